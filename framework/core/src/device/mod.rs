@@ -1,0 +1,222 @@
+//! Finding and opening devices.
+
+mod choice;
+mod limits;
+
+pub use choice::{DeviceChoice, DeviceKind};
+pub use limits::Limits;
+
+use crate::{Error, Precision, Real, Result, with_precision};
+use cubecl::device::{DeviceId, RuntimeId, WgpuDeviceKind};
+use cubecl::prelude::{Client, Scalar};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::{fmt, panic};
+
+/// An open device. Clones are cheap and refer to the same one.
+#[derive(Clone)]
+pub struct Device {
+    client: Client,
+    kind: DeviceKind,
+    number: usize,
+    limits: Limits,
+    pub(crate) memory: Arc<MemoryMeter>,
+    /// Fills uninitialised arrays with NaN, so that reading one shows.
+    pub(crate) poisoned: bool,
+}
+
+impl Device {
+    /// A real GPU if there is one, else the CPU; never a software driver.
+    pub fn auto() -> Result<Self> {
+        Self::open(DeviceChoice::Auto)
+    }
+
+    /// Opens a device, or says what is missing.
+    pub fn open(choice: DeviceChoice) -> Result<Self> {
+        match choice {
+            DeviceChoice::Auto | DeviceChoice::Gpu(0) => {
+                Self::gpu(0).or_else(|_| Self::numbered(DeviceKind::Cpu, 0))
+            }
+            DeviceChoice::Gpu(number) => Self::gpu(number),
+            DeviceChoice::Numbered(kind, number) => Self::numbered(kind, number),
+        }
+    }
+
+    /// Every device that opens, the preferred back ends first.
+    pub fn all() -> Vec<Self> {
+        let open_all = |kind| {
+            let found = discover(kind).into_iter().enumerate();
+            found.filter_map(move |(number, device)| Self::start(kind, number, &device).ok())
+        };
+        DeviceKind::ALL.into_iter().flat_map(open_all).collect()
+    }
+
+    /// Counts within the first back end that has a GPU, since wgpu lists CUDA's cards again.
+    fn gpu(number: usize) -> Result<Self> {
+        for kind in DeviceKind::ALL {
+            let gpus: Vec<_> = discover(kind).into_iter().filter(is_gpu).collect();
+            if let Some(device) = gpus.get(number) {
+                return Self::start(kind, number, device);
+            } else if !gpus.is_empty() {
+                break;
+            }
+        }
+        Err(Error::NoDevice(format!("this machine has no GPU number {number}")))
+    }
+
+    fn numbered(kind: DeviceKind, number: usize) -> Result<Self> {
+        let found = discover(kind);
+        if let Some(device) = found.get(number) {
+            return Self::start(kind, number, device);
+        }
+        let (built, needs) = match kind {
+            DeviceKind::Cpu => (cfg!(feature = "cpu"), "a processor that LLVM knows"),
+            DeviceKind::Cuda => (cfg!(feature = "cuda"), "an NVIDIA card and its driver"),
+            DeviceKind::Hip => (cfg!(feature = "hip"), "an AMD card and ROCm"),
+            DeviceKind::Wgpu => (cfg!(feature = "wgpu"), "a Vulkan, Metal or DirectX driver"),
+        };
+        Err(Error::NoDevice(match found.len() {
+            _ if !built => format!("this build has no {kind} back end: turn on the cargo feature `{kind}`"),
+            0 => format!("no {kind} device was found: it needs {needs}"),
+            count => format!("there is no {kind}:{number}; the last is {kind}:{}", count - 1),
+        }))
+    }
+
+    fn start(kind: DeviceKind, number: usize, device: &cubecl::Device) -> Result<Self> {
+        // CubeCL reports a driver that fails to start by panicking.
+        let client = panic::catch_unwind(|| device.client())
+            .map_err(|_| Error::Device(format!("the driver of {kind}:{number} failed to start")))?;
+        let limits = Limits::of(kind, client.properties());
+        Ok(Self { client, kind, number, limits, memory: Arc::default(), poisoned: false })
+    }
+
+    /// The back end.
+    pub fn kind(&self) -> DeviceKind {
+        self.kind
+    }
+
+    /// The number among its back end's devices, from 0.
+    pub fn number(&self) -> usize {
+        self.number
+    }
+
+    /// The name that the maker gave it.
+    pub fn name(&self) -> &str {
+        &self.client.properties().identity.name
+    }
+
+    /// What it can take.
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// The same device under other limits, to test how work is split.
+    pub fn with_limits(&self, change: impl FnOnce(&mut Limits)) -> Self {
+        let mut device = self.clone();
+        change(&mut device.limits);
+        device
+    }
+
+    /// CubeCL's client, for what this crate does not wrap.
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    /// The precisions that it computes in, narrowest first.
+    pub fn precisions(&self) -> Vec<Precision> {
+        let works = |&precision: &Precision| with_precision!(precision, F => self.require::<F>().is_ok());
+        Precision::ALL.iter().copied().filter(works).collect()
+    }
+
+    /// Fails if it cannot compute in `F`, or in the integers of `F`'s width.
+    pub fn require<F: Real>(&self) -> Result<()> {
+        if self.has::<F>() && self.has::<F::Fixed>() {
+            return Ok(());
+        }
+        Err(Error::Precision {
+            precision: F::PRECISION,
+            reason: format!("{self} has no arithmetic of that width"),
+        })
+    }
+
+    pub(crate) fn has<T: Scalar>(&self) -> bool {
+        self.client.properties().supports_type(T::elem_type_native())
+    }
+
+    /// Waits until all launched work is done.
+    pub fn sync(&self) -> Result<()> {
+        cubecl::future::block_on(self.client.sync()).map_err(|error| self.failure(error))
+    }
+
+    pub(crate) fn failure(&self, error: impl fmt::Display) -> Error {
+        Error::Device(format!("{self} failed: {error}"))
+    }
+
+    /// The same device, counting the memory of its arrays from zero.
+    pub(crate) fn metered(&self) -> Self {
+        Self { memory: Arc::default(), ..self.clone() }
+    }
+}
+
+/// The spelling that [`DeviceChoice`] parses, then the maker's name: `cuda:0 (NVIDIA H100)`.
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.kind {
+            DeviceKind::Cpu => write!(f, "cpu ({})", self.name()),
+            kind => write!(f, "{kind}:{} ({})", self.number, self.name()),
+        }
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// One back end's devices, real GPUs first. No other back end's driver is loaded.
+fn discover(kind: DeviceKind) -> Vec<cubecl::Device> {
+    let peers = |device: cubecl::Device| {
+        cubecl::Device::enumerate(device.to_id()).into_iter().map(cubecl::Device::from_id)
+    };
+    let only = |runtime: RuntimeId| peers(cubecl::Device::from_id(runtime.stamp(DeviceId::new(0, 0))));
+    match kind {
+        DeviceKind::Cpu => only(RuntimeId::Cpu).collect(),
+        DeviceKind::Cuda => only(RuntimeId::Cuda).collect(),
+        DeviceKind::Hip => only(RuntimeId::Hip).collect(),
+        DeviceKind::Wgpu => {
+            use WgpuDeviceKind::{Cpu, DiscreteGpu, IntegratedGpu, VirtualGpu};
+            let adapter = |kind| cubecl::Device::Wgpu(cubecl::device::WgpuDevice::new(kind));
+            [DiscreteGpu(0), IntegratedGpu(0), VirtualGpu(0), Cpu].map(adapter).into_iter().flat_map(peers).collect()
+        }
+    }
+}
+
+fn is_gpu(device: &cubecl::Device) -> bool {
+    match device {
+        cubecl::Device::Cpu(_) => false,
+        cubecl::Device::Wgpu(adapter) => adapter.kind != WgpuDeviceKind::Cpu,
+        _ => true,
+    }
+}
+
+/// The bytes that a device's arrays hold, and the most they have held.
+#[derive(Default)]
+pub(crate) struct MemoryMeter {
+    held: AtomicUsize,
+    peak: AtomicUsize,
+}
+
+impl MemoryMeter {
+    pub(crate) fn take(&self, bytes: usize) {
+        self.peak.fetch_max(self.held.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+    }
+
+    pub(crate) fn release(&self, bytes: usize) {
+        self.held.fetch_sub(bytes, Relaxed);
+    }
+
+    pub(crate) fn peak(&self) -> usize {
+        self.peak.load(Relaxed)
+    }
+}

@@ -1,0 +1,192 @@
+//! From "this many items" to launches that suit a device.
+//!
+//! A [`Launch`] names the work. It becomes one or more [`Piece`]s, each of which holds the first
+//! four arguments of a kernel's generated `launch` function. The kernel finds its own share of
+//! the work in [`Items`]. The crate's front page has an example.
+
+use crate::{Device, Error, Limits, Result, Watch};
+use cubecl::prelude::*;
+use std::ops::Range;
+
+/// Cubes of a CPU launch: enough for interleaved runs to even out items of unequal cost.
+const CPU_CUBES: usize = 64;
+
+/// A number of items to be worked on, and how long each takes.
+#[derive(Clone)]
+pub struct Launch {
+    shape: [usize; 3],
+    per_cube: bool,
+    steps: usize,
+    watch: Watch,
+}
+
+impl Launch {
+    /// Items that each belong to one unit: the kernel loops over `items.start()..items.end()`.
+    pub fn items(count: usize) -> Self {
+        Self::grid([count])
+    }
+
+    /// Items in 1, 2 or 3 dimensions, in row-major order; see [`Items::position`].
+    pub fn grid<const RANK: usize>(shape: [usize; RANK]) -> Self {
+        const { assert!(RANK >= 1 && RANK <= 3, "a grid has 1, 2 or 3 dimensions") };
+        let mut padded = [1; 3];
+        padded[3 - RANK..].copy_from_slice(&shape);
+        Self { shape: padded, per_cube: false, steps: 1, watch: Watch::default() }
+    }
+
+    /// Items that each take a whole cube of [`Limits::units`] units: see [`Items::of_cube`].
+    pub fn cubes(count: usize) -> Self {
+        Self { per_cube: true, ..Self::items(count) }
+    }
+
+    /// The most loop iterations that a unit runs for one item, all loops together; 1 by default.
+    ///
+    /// More than [`Limits::steps_per_unit`] is an error, because some drivers would cut the loops
+    /// short and say nothing. Divide such a loop among launches with [`passes`].
+    pub fn steps(self, steps: usize) -> Self {
+        Self { steps: steps.max(1), ..self }
+    }
+
+    /// Reports progress after each piece, and stops there if cancelled.
+    pub fn watch(self, watch: &Watch) -> Self {
+        Self { watch: watch.clone(), ..self }
+    }
+
+    /// Calls `launch` for each piece; never, if there are no items. The last piece is left
+    /// running: reading an array waits for it.
+    pub fn run(&self, device: &Device, mut launch: impl FnMut(Piece<'_>)) -> Result<()> {
+        let limits = device.limits();
+        let count = (self.shape.iter())
+            .try_fold(1usize, |count, &len| count.checked_mul(len))
+            .filter(|&count| count <= i32::MAX as usize)
+            .ok_or_else(|| Error::input(format!("{:?} items are more than one launch can count", self.shape)))?;
+        if count > 0 && self.steps > limits.steps_per_unit {
+            return Err(Error::Device(format!(
+                "one item needs {} loop steps, and {device} allows {}: divide it, or use another device",
+                self.steps, limits.steps_per_unit
+            )));
+        }
+        let piece_len = self.piece_len(limits);
+        for first in (0..count).step_by(piece_len) {
+            if first > 0 {
+                device.sync()?;
+            }
+            self.watch.report(first as f64 / count as f64)?;
+            launch(self.piece(device, first..count.min(first + piece_len)));
+        }
+        Ok(())
+    }
+
+    fn piece_len(&self, limits: &Limits) -> usize {
+        let most_cubes = limits.cubes_per_axis.saturating_mul(limits.cubes_per_axis);
+        let paced = limits.steps_per_launch / self.steps;
+        match self.per_cube {
+            true => (paced / limits.units).clamp(1, most_cubes),
+            false => paced.clamp(limits.units, most_cubes.saturating_mul(limits.units)),
+        }
+    }
+
+    fn piece<'a>(&self, device: &'a Device, range: Range<usize>) -> Piece<'a> {
+        let limits = device.limits();
+        let run = match limits.cooperative || self.per_cube {
+            true => 1,
+            false => (range.len().div_ceil(CPU_CUBES * limits.units)).min(limits.steps_per_unit / self.steps),
+        };
+        let cubes = range.len().div_ceil(if self.per_cube { 1 } else { run * limits.units });
+        let rows = cubes.div_ceil(limits.cubes_per_axis);
+        Piece {
+            client: device.client(),
+            grid: [cubes.div_ceil(rows) as u32, rows as u32],
+            units: limits.units as u32,
+            range,
+            run,
+            shape: self.shape,
+        }
+    }
+}
+
+/// One launch's part of the work.
+pub struct Piece<'a> {
+    /// The first argument of a kernel's `launch`.
+    pub client: &'a Client,
+    grid: [u32; 2],
+    units: u32,
+    range: Range<usize>,
+    run: usize,
+    shape: [usize; 3],
+}
+
+impl Piece<'_> {
+    /// The second argument of a kernel's `launch`.
+    pub fn cubes(&self) -> CubeCount {
+        CubeCount::Static(self.grid[0], self.grid[1], 1)
+    }
+
+    /// The third argument of a kernel's `launch`.
+    pub fn units(&self) -> CubeDim {
+        CubeDim::new_1d(self.units)
+    }
+
+    /// The kernel's [`Items`] argument.
+    pub fn items(&self) -> ItemsLaunch {
+        let [_, rows, columns] = self.shape;
+        let [first, limit, run, rows, columns] =
+            [self.range.start, self.range.end, self.run, rows, columns].map(|n| n as u32);
+        ItemsLaunch::new(first, limit, run, rows, columns)
+    }
+}
+
+pub use items::{Items, ItemsExpand, ItemsLaunch};
+
+#[allow(missing_docs, reason = "CubeCL's derives make undocumented companions")]
+mod items {
+    use cubecl::prelude::*;
+
+    /// A kernel's view of its [`Launch`](super::Launch).
+    #[derive(CubeLaunch, CubeType)]
+    pub struct Items {
+        first: u32,
+        limit: u32,
+        run: u32,
+        rows: u32,
+        columns: u32,
+    }
+
+    #[cube]
+    impl Items {
+        /// This unit's first item.
+        pub fn start(&self) -> usize {
+            min(self.first as usize + ABSOLUTE_POS * self.run as usize, self.limit as usize)
+        }
+
+        /// One past this unit's last item. A unit has a run of items on a CPU, at most one on a GPU.
+        pub fn end(&self) -> usize {
+            min(self.start() + self.run as usize, self.limit as usize)
+        }
+
+        /// This cube's item, under [`Launch::cubes`](super::Launch::cubes). Spare cubes get the
+        /// last item again, so that they reach the same barriers; see [`Items::cube_is_live`].
+        pub fn of_cube(&self) -> usize {
+            min(self.first as usize + CUBE_POS, self.limit as usize - 1)
+        }
+
+        /// False in a spare cube, which must write nothing.
+        pub fn cube_is_live(&self) -> bool {
+            self.first as usize + CUBE_POS < self.limit as usize
+        }
+
+        /// An item's (layer, row, column) in a [`Launch::grid`](super::Launch::grid); axes that
+        /// the grid lacks come first and are 0.
+        pub fn position(&self, item: usize) -> (usize, usize, usize) {
+            let line = item / self.columns as usize;
+            (line / self.rows as usize, line % self.rows as usize, item % self.columns as usize)
+        }
+    }
+}
+
+/// Divides a loop of `len` iterations, each of `steps` loop steps, into ranges that one unit may
+/// run in one launch. There is always at least one range.
+pub fn passes(limits: &Limits, len: usize, steps: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+    let most = (limits.steps_per_unit / steps.max(1)).max(1);
+    (0..len.max(1)).step_by(most).map(move |start| start..len.min(start.saturating_add(most)))
+}
