@@ -1,0 +1,64 @@
+//! The user's choice of columns.
+
+use std::str::FromStr;
+
+use crate::error::refuse;
+use crate::{Error, Result};
+
+/// Which column plays which role, parsed from `time=A,value=B,error=C,band=D,id=E`.
+///
+/// A column is given by name, in any case, or by number from 0. Roles left out are found by their
+/// usual names. `error`, `band` and `id` may be `none`, to ignore such a column.
+#[derive(Clone, Debug, Default)]
+pub struct Columns {
+    pub(crate) time: Choice,
+    pub(crate) value: Choice,
+    pub(crate) error: Choice,
+    pub(crate) band: Choice,
+    pub(crate) id: Choice,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum Choice {
+    #[default]
+    Automatic,
+    Ignored,
+    Number(usize),
+    Name(String),
+}
+
+impl FromStr for Columns {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let mut columns = Self::default();
+        for pair in text.split(',').filter(|pair| !pair.trim().is_empty()) {
+            let Some((role, column)) = pair.split_once('=') else {
+                refuse!("`{pair}` is not ROLE=COLUMN, as in time=0,value=flux");
+            };
+            let role = role.trim().to_lowercase();
+            let (slot, required) = match role.as_str() {
+                "time" => (&mut columns.time, true),
+                "value" => (&mut columns.value, true),
+                "error" => (&mut columns.error, false),
+                "band" => (&mut columns.band, false),
+                "id" => (&mut columns.id, false),
+                _ => refuse!("`{role}` is not one of time, value, error, band and id"),
+            };
+            if *slot != Choice::Automatic {
+                refuse!("`{role}` is given twice");
+            }
+            let column = column.trim();
+            let ignored = column.eq_ignore_ascii_case("none");
+            if column.is_empty() || (ignored && required) {
+                refuse!("`{role}` needs a column's name or its number from 0");
+            }
+            *slot = match column.parse() {
+                Ok(number) => Choice::Number(number),
+                Err(_) if ignored => Choice::Ignored,
+                Err(_) => Choice::Name(column.to_owned()),
+            };
+        }
+        Ok(columns)
+    }
+}

@@ -1,0 +1,66 @@
+//! The crate's one error type.
+
+use std::path::Path;
+
+/// Why a file could not be read or written: one line with the file, the place and the cause.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    message: String,
+    bad_input: bool,
+}
+
+/// The result of reading or writing a file.
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    /// Whether the user's file or argument is at fault, rather than the machine (a full disk, say).
+    pub fn is_bad_input(&self) -> bool {
+        self.bad_input
+    }
+
+    pub(crate) fn bad_input(message: impl Into<String>) -> Self {
+        Self {
+            message: printable(&message.into()),
+            bad_input: true,
+        }
+    }
+
+    pub(crate) fn system(message: impl Into<String>) -> Self {
+        Self {
+            bad_input: false,
+            ..Self::bad_input(message)
+        }
+    }
+
+    pub(crate) fn in_file(mut self, path: &Path) -> Self {
+        let name = if crate::input::is_standard_input(path) {
+            "standard input".into()
+        } else {
+            path.to_string_lossy()
+        };
+        self.message = format!("{}: {}", printable(&name), self.message);
+        self
+    }
+}
+
+/// Returns early with a bad-input error.
+macro_rules! refuse {
+    ($($format:tt)*) => {
+        return Err($crate::Error::bad_input(format!($($format)*)))
+    };
+}
+pub(crate) use refuse;
+
+/// Keeps a file's own text from breaking the line or steering the terminal.
+pub(crate) fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+/// As much of a cell or name as a message needs.
+pub(crate) fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(40) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
+}

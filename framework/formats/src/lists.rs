@@ -1,0 +1,50 @@
+//! Files that hold one list.
+
+use std::path::Path;
+
+use crate::error::refuse;
+use crate::table::{Content, Heading, Table, with_table};
+use crate::{Result, input, text};
+
+/// Reads a list of finite numbers, such as trial periods: a 1-D `.npy` array, or the first column
+/// of a 2-D array or of a table.
+///
+/// # Errors
+/// If the file is unreadable or empty, or an entry is missing or not a finite number.
+pub fn read_numbers(path: &Path) -> Result<Vec<f64>> {
+    let is_known = |key: &str| ["period", "periods", "frequency", "freq"].contains(&key);
+    input::bytes(path)
+        .and_then(|bytes| with_table(&bytes, is_known, first_column))
+        .map_err(|error| error.in_file(path))
+}
+
+/// Reads one name a line, without the blanks around it. Blank lines are skipped.
+///
+/// # Errors
+/// If the file is unreadable or not text.
+pub fn read_lines(path: &Path) -> Result<Vec<String>> {
+    let read = || -> Result<_> {
+        let bytes = input::bytes(path)?;
+        let content = input::text(&bytes)?;
+        let lines = content.split(text::LINE_ENDS).map(str::trim);
+        Ok(lines.filter(|l| !l.is_empty()).map(String::from).collect())
+    };
+    read().map_err(|error| error.in_file(path))
+}
+
+fn first_column(table: &dyn Table) -> Result<Vec<f64>> {
+    // pandas and R put row numbers first, in a column with no name.
+    let named = |heading: &Heading| !heading.name.is_empty();
+    let column = table.headings().iter().position(named).unwrap_or(0);
+    if table.may_be_split_decimals() {
+        refuse!(
+            "lines such as `1,5` could be one number or two; use decimal points, or add a header"
+        );
+    }
+    let mut cells = table.read(&[(column, Content::Numbers)], &[])?;
+    let numbers = cells.numbers.remove(0);
+    if let Some(index) = numbers.iter().position(|number| !number.is_finite()) {
+        refuse!("entry {index}, counting from 0, is missing or not finite");
+    }
+    Ok(numbers)
+}

@@ -1,0 +1,159 @@
+//! A NumPy array as a table: 1-D, rows × columns, or structured.
+
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+
+use crate::error::{excerpt, refuse};
+use crate::scalar::{ByteOrder, Number, Scalar};
+use crate::table::{Cells, Content, Heading, Labels, Table, check_width};
+use crate::{Error, Result, limits};
+
+pub const MAGIC: &[u8] = b"\x93NUMPY";
+
+pub struct Array<'a> {
+    data: &'a [u8],
+    rows: usize,
+    row_stride: usize,
+    headings: Vec<Heading>,
+    /// Each column's first byte and type.
+    fields: Vec<(usize, DType)>,
+}
+
+pub fn open(mut bytes: &[u8]) -> Result<Array<'_>> {
+    check_header(bytes)?;
+    let header = NpyHeader::from_reader(&mut bytes).map_err(|_| damaged_header())?;
+    let dtype = header.dtype();
+    let Some(item_size) = dtype.num_bytes().filter(|&size| size > 0) else {
+        refuse!("the array holds Python objects; save it as float64");
+    };
+    if header.shape().contains(&0) {
+        refuse!("the array is empty");
+    }
+    if header.len() > (bytes.len() / item_size) as u64 {
+        refuse!("the .npy file is truncated: it ends before its last number");
+    }
+    let (rows, width) = match (header.shape(), &dtype) {
+        ([], _) => (1, 1),
+        (&[rows], _) => (rows as usize, 1),
+        (&[rows, width], DType::Plain(_)) => (rows as usize, width as usize),
+        (shape, _) => refuse!("an array of shape {shape:?} is neither a list nor a table"),
+    };
+    check_width(width)?;
+    let (row_stride, column_stride) = match header.order() {
+        Order::C => (width * item_size, item_size),
+        Order::Fortran => (item_size, rows * item_size),
+    };
+    let (mut headings, mut fields) = (Vec::new(), Vec::new());
+    if let DType::Record(record) = dtype {
+        let mut offset = 0;
+        for field in record {
+            let size = field.dtype.num_bytes().ok_or_else(damaged_header)?;
+            headings.push(Heading::new(&field.name));
+            fields.push((offset, field.dtype));
+            offset += size;
+        }
+    } else {
+        headings.resize(width, Heading::default());
+        fields.extend((0..width).map(|column| (column * column_stride, dtype.clone())));
+    }
+    Ok(Array {
+        data: bytes,
+        rows,
+        row_stride,
+        headings,
+        fields,
+    })
+}
+
+/// `npyz` trusts a header's length, nesting and shape, so those are checked first.
+fn check_header(bytes: &[u8]) -> Result<()> {
+    let (length, rest) = match bytes[MAGIC.len()..] {
+        [1, _, a, b, ref rest @ ..] => (usize::from(u16::from_le_bytes([a, b])), rest),
+        [_, _, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]) as usize, rest),
+        _ => return Err(damaged_header()),
+    };
+    if length > rest.len().min(limits::NPY_HEADER_BYTES) {
+        return Err(damaged_header());
+    }
+    let header = String::from_utf8_lossy(&rest[..length]);
+    let mut depth = 0usize;
+    for character in header.chars() {
+        match character {
+            '(' | '[' | '{' => depth += 1,
+            ')' | ']' | '}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > limits::NPY_HEADER_DEPTH {
+            return Err(damaged_header());
+        }
+    }
+    let (_, shape) = header.rsplit_once("shape").ok_or_else(damaged_header)?;
+    let mut axes = shape
+        .split(|c: char| !c.is_ascii_digit())
+        .filter(|digits| !digits.is_empty());
+    let items = axes.try_fold(1u64, |items, axis| {
+        items.checked_mul(axis.parse::<u64>().ok()?.max(1))
+    });
+    items.map(drop).ok_or_else(damaged_header)
+}
+
+fn damaged_header() -> Error {
+    Error::bad_input("the .npy header is truncated or damaged")
+}
+
+impl Array<'_> {
+    fn column(&self, index: usize) -> Result<impl Iterator<Item = Number>> {
+        let (offset, dtype) = &self.fields[index];
+        let Some((scalar, order)) = real_type(dtype) else {
+            refuse!(
+                "column {} has the type {}, not float32, float64 or an integer",
+                self.headings[index].label(index),
+                excerpt(&dtype.descr())
+            );
+        };
+        let cell = move |row| &self.data[offset + row * self.row_stride..];
+        Ok((0..self.rows).map(move |row| scalar.decode(cell(row), order)))
+    }
+}
+
+fn real_type(dtype: &DType) -> Option<(Scalar, ByteOrder)> {
+    let DType::Plain(plain) = dtype else {
+        return None;
+    };
+    let scalar = match (plain.type_char(), plain.num_bytes()?) {
+        (TypeChar::Float, 4) => Scalar::F32,
+        (TypeChar::Float, 8) => Scalar::F64,
+        (TypeChar::Int, size @ 1..=8) => Scalar::Signed(size),
+        (TypeChar::Uint, size @ 1..=8) => Scalar::Unsigned(size),
+        _ => return None,
+    };
+    match plain.endianness() {
+        Endianness::Big => Some((scalar, ByteOrder::Big)),
+        _ => Some((scalar, ByteOrder::Little)),
+    }
+}
+
+impl Table for Array<'_> {
+    fn headings(&self) -> &[Heading] {
+        &self.headings
+    }
+
+    fn is_positional(&self) -> bool {
+        self.headings.iter().all(|heading| heading.name.is_empty())
+    }
+
+    fn read(&self, numbers: &[(usize, Content)], labels: &[usize]) -> Result<Cells> {
+        let mut cells = Cells::default();
+        for &(index, _) in numbers {
+            let column = self.column(index)?.map(Number::to_f64);
+            cells.numbers.push(column.collect());
+        }
+        for &index in labels {
+            let mut column = Labels::default();
+            for number in self.column(index)? {
+                column.push(&number.to_label());
+            }
+            cells.labels.push(column);
+        }
+        Ok(cells)
+    }
+}
