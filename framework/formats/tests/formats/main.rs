@@ -1,0 +1,9 @@
+//! Tests of the public interface.
+
+mod damage;
+mod fits;
+mod lists;
+mod output;
+mod real_files;
+mod support;
+mod text;
