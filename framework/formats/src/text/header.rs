@@ -57,7 +57,7 @@ impl<'a> Search<'_, 'a> {
         while let Some(row) = rows.get(first_data_row)
             && first_data_row <= index + 2
             && !row.has_number()
-            && row.cells.iter().any(|cell| is_text(cell))
+            && row.cells.iter().any(|cell| is_text(cell) || *cell == "-")
         {
             for (heading, unit) in headings.iter_mut().zip(&row.cells) {
                 if heading.unit.is_empty() {

@@ -37,6 +37,11 @@ pub fn open(text: &str, is_known: fn(&str) -> bool) -> Result<TextTable<'_>> {
     if header.first_data_row >= sample.rows.len() {
         refuse!("has a header but no rows of numbers");
     }
+    if header.positional && sample.starts_with_column_numbers() {
+        refuse!(
+            "the first row could be data or the columns' numbers; replace it with names, or put names above it"
+        );
+    }
     Ok(TextTable {
         text,
         sample,

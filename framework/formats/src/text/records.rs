@@ -31,7 +31,7 @@ impl<'a> Records<'a> {
             let start = self.rest;
             cells.clear();
             self.skip_blanks();
-            if self.rest.starts_with('#') {
+            if is_comment(self.rest) {
                 self.skip_line();
                 continue;
             }
@@ -46,8 +46,8 @@ impl<'a> Records<'a> {
     fn take_cells(&mut self, cells: &mut Vec<&'a str>) {
         while cells.len() <= limits::COLUMNS {
             self.skip_blanks();
-            let at_end = matches!(self.peek(), None | Some(b'\n' | b'\r' | b'#'));
-            if self.separator == Separator::Blanks && at_end {
+            let at_end = matches!(self.peek(), None | Some(b'\n' | b'\r'));
+            if self.separator == Separator::Blanks && (at_end || is_comment(self.rest)) {
                 break;
             }
             cells.push(self.take_quoted().unwrap_or_else(|| self.take_plain()));
@@ -112,6 +112,12 @@ impl<'a> Records<'a> {
         let end = self.rest.bytes().position(|b| matches!(b, b'\n' | b'\r'));
         self.rest = end.map_or("", |end| &self.rest[end + 1..]);
     }
+}
+
+/// A row that starts with a spreadsheet's error value is data, and must not vanish.
+fn is_comment(line: &str) -> bool {
+    let errors = ["#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?"];
+    line.starts_with('#') && !errors.iter().any(|error| line.starts_with(error))
 }
 
 /// The line of `text`, from 1, on which its suffix `rest` starts.

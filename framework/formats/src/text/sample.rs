@@ -1,6 +1,6 @@
 //! The first rows of a text table, and what they show of its separator and columns.
 
-use super::cell::is_numeric;
+use super::cell::{is_numeric, plain_number};
 use super::records::{Records, Separator, filled_width};
 use crate::error::refuse;
 use crate::table::check_width;
@@ -64,6 +64,20 @@ impl<'a> Sample<'a> {
     pub fn numeric_cells(&self, row: &Row<'a>) -> impl Iterator<Item = &'a str> {
         let columns = (0..self.width()).filter(|&column| self.numeric[column]);
         columns.map(|column| row.cells.get(column).copied().unwrap_or_default())
+    }
+
+    /// Whether the first row is `0,1,2`, as pandas heads unnamed columns, and unlike the next.
+    pub fn starts_with_column_numbers(&self) -> bool {
+        let [first, second, ..] = &self.rows[..] else {
+            return false;
+        };
+        let numbers = first.cells.strip_prefix(&[""]).unwrap_or(&first.cells);
+        let mut numbered = numbers.iter().enumerate();
+        // Time 0 and flux 1 is a plausible row, unless the next time is far away.
+        let is_far = plain_number(second.cells[0]).is_some_and(|time| time > 100.0);
+        numbered.all(|(index, cell)| *cell == index.to_string())
+            && second.cells.iter().any(|cell| cell.contains('.'))
+            && (first.cells.len() > 2 || is_far)
     }
 
     /// The first row that is beyond doubt data, or the number of rows if none is.

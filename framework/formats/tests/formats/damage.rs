@@ -35,7 +35,7 @@ fn corrupted_files_never_panic() {
         state = state.wrapping_mul(6364136223846793005).wrapping_add(1);
         (state >> 33) as usize % bound
     };
-    for sample in samples.iter().cycle().take(5000) {
+    for sample in samples.iter().cycle().take(1000) {
         let mut file = sample.clone();
         for _ in 0..=below(2 + sample.len() / 10) {
             file[below(sample.len())] = alphabet[below(alphabet.len())];

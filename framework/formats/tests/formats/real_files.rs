@@ -11,7 +11,7 @@ use crate::support::{assert_refused, options};
 fn read(name: &str, columns: &str) -> Option<Result<File>> {
     let Some(root) = std::env::var_os("SCICUBE_DATA") else {
         // Unlike `eprintln!`, this is not captured by the test harness.
-        writeln!(std::io::stderr(), "skipped {name}: SCICUBE_DATA is unset").unwrap();
+        let _ = writeln!(std::io::stderr(), "skipped {name}: SCICUBE_DATA is unset");
         return None;
     };
     let path = PathBuf::from(root).join("data").join(name);

@@ -21,6 +21,7 @@ fn every_way_of_saving_a_table_gives_the_same_curve() {
         "BJD-2457000 [d] FLUX (e- / s) e_flux\n1.5 10.25 0.5 # good\n0.25d1 \u{2212}2.D1 +.125\n",
         "time,flux,err\nd,e/s,e/s\n1.5,10.25,0.5\ntime,flux,err\n2.5,-20,0.125\n",
         ",note,time,flux,err\n0,\"a, \"\"b\"\"\nc\",1.5,10.25,0.5\n1,\"5,2.5,-20,0.125\n",
+        "time,flux,err\n-,-,-\n1.5,10.25,0.5\n#2,3,4\n2.5,-20,0.125\n",
         "|time|flux|err|\n|---|---|---|\n|1.5|10.25|0.5|\n|2.5|-20|0.125|\n",
     ];
     let utf16 = format!("\u{feff}{CLEAN}");
@@ -55,6 +56,9 @@ fn doubtful_tables_are_refused_with_the_place_and_the_cure() {
         ("a,b\n1,2\n", "--columns time=NAME (the columns are a, b)"),
         ("time,flux,FLUX\n1,2,3\n", "--columns value=1"),
         ("7,1.5,2\n7,2.5,3\n7,3.5,4\n", "--columns id=0"),
+        (",0,1\n0,1.5,2\n1,2.5,3\n", "the columns' numbers"),
+        ("0,1\n2457000.5,0.9\n", "the columns' numbers"),
+        ("t,y\n1,2\n#DIV/0!,3\n3,4\n", "line 3, column t"),
         ("1.5\n2.5\n", "too few columns"),
         ("time\tflux\n1\t1,234\n2\t1,250\n", "thousands"),
         ("time;flux\n1,5;1.234\n2,5;1.250\n", "one decimal mark"),
