@@ -136,51 +136,44 @@ impl Piece<'_> {
     }
 }
 
-pub use items::{Items, ItemsExpand, ItemsLaunch};
+/// A kernel's view of its [`Launch`].
+#[derive(CubeLaunch, CubeType)]
+pub struct Items {
+    first: u32,
+    limit: u32,
+    run: u32,
+    rows: u32,
+    columns: u32,
+}
 
-#[allow(missing_docs, reason = "CubeCL's derives make undocumented companions")]
-mod items {
-    use cubecl::prelude::*;
-
-    /// A kernel's view of its [`Launch`](super::Launch).
-    #[derive(CubeLaunch, CubeType)]
-    pub struct Items {
-        first: u32,
-        limit: u32,
-        run: u32,
-        rows: u32,
-        columns: u32,
+#[cube]
+impl Items {
+    /// This unit's first item.
+    pub fn start(&self) -> usize {
+        min(self.first as usize + ABSOLUTE_POS * self.run as usize, self.limit as usize)
     }
 
-    #[cube]
-    impl Items {
-        /// This unit's first item.
-        pub fn start(&self) -> usize {
-            min(self.first as usize + ABSOLUTE_POS * self.run as usize, self.limit as usize)
-        }
+    /// One past this unit's last item. A unit has a run of items on a CPU, at most one on a GPU.
+    pub fn end(&self) -> usize {
+        min(self.start() + self.run as usize, self.limit as usize)
+    }
 
-        /// One past this unit's last item. A unit has a run of items on a CPU, at most one on a GPU.
-        pub fn end(&self) -> usize {
-            min(self.start() + self.run as usize, self.limit as usize)
-        }
+    /// This cube's item, under [`Launch::cubes`]. Spare cubes get the
+    /// last item again, so that they reach the same barriers; see [`Items::cube_is_live`].
+    pub fn of_cube(&self) -> usize {
+        min(self.first as usize + CUBE_POS, self.limit as usize - 1)
+    }
 
-        /// This cube's item, under [`Launch::cubes`](super::Launch::cubes). Spare cubes get the
-        /// last item again, so that they reach the same barriers; see [`Items::cube_is_live`].
-        pub fn of_cube(&self) -> usize {
-            min(self.first as usize + CUBE_POS, self.limit as usize - 1)
-        }
+    /// False in a spare cube, which must write nothing.
+    pub fn cube_is_live(&self) -> bool {
+        self.first as usize + CUBE_POS < self.limit as usize
+    }
 
-        /// False in a spare cube, which must write nothing.
-        pub fn cube_is_live(&self) -> bool {
-            self.first as usize + CUBE_POS < self.limit as usize
-        }
-
-        /// An item's (layer, row, column) in a [`Launch::grid`](super::Launch::grid); axes that
-        /// the grid lacks come first and are 0.
-        pub fn position(&self, item: usize) -> (usize, usize, usize) {
-            let line = item / self.columns as usize;
-            (line / self.rows as usize, line % self.rows as usize, item % self.columns as usize)
-        }
+    /// An item's (layer, row, column) in a [`Launch::grid`]; axes that
+    /// the grid lacks come first and are 0.
+    pub fn position(&self, item: usize) -> (usize, usize, usize) {
+        let line = item / self.columns as usize;
+        (line / self.rows as usize, line % self.rows as usize, item % self.columns as usize)
     }
 }
 

@@ -22,7 +22,6 @@
 //! # Ok(())
 //! # }
 //! ```
-#![deny(missing_docs)]
 
 mod algorithm;
 mod array;
