@@ -25,10 +25,18 @@ pub trait Algorithm: Sized + 'static {
     type Plan<F: Real>: Send;
 
     /// Checks the parameters, and refuses a precision that cannot give a right answer.
-    fn plan<F: Real>(device: &Device, params: &Self::Params, setup: &Self::Setup) -> Result<Self::Plan<F>>;
+    fn plan<F: Real>(
+        device: &Device,
+        params: &Self::Params,
+        setup: &Self::Setup,
+    ) -> Result<Self::Plan<F>>;
 
     /// Does the whole job on the plan's device. The same input gives the same bits every time.
-    fn run<F: Real>(plan: &mut Self::Plan<F>, input: &Self::Input, watch: &Watch) -> Result<Self::Output>;
+    fn run<F: Real>(
+        plan: &mut Self::Plan<F>,
+        input: &Self::Input,
+        watch: &Watch,
+    ) -> Result<Self::Output>;
 
     /// The definition, in plain f64 loops that share no code with the kernels.
     fn reference(case: &Case<Self>) -> Result<Self::Output>;
@@ -40,7 +48,12 @@ pub trait Algorithm: Sized + 'static {
     fn cost(case: &Case<Self>, precision: Precision) -> Cost;
 
     /// Whether `got` is as right as `precision` allows. Near ties may make two answers right.
-    fn compare(case: &Case<Self>, got: &Self::Output, want: &Self::Output, precision: Precision) -> Verdict;
+    fn compare(
+        case: &Case<Self>,
+        got: &Self::Output,
+        want: &Self::Output,
+        precision: Precision,
+    ) -> Verdict;
 
     /// What was put into [`Algorithm::sample`]'s problem, beside what `output` found in it.
     fn findings(_size: Size, _seed: u64, _output: &Self::Output) -> Vec<Finding> {
@@ -118,12 +131,18 @@ impl Verdict {
 
     /// Fails for a reason that has no size.
     pub fn failed(fault: impl Into<String>) -> Self {
-        Self { error: f64::INFINITY, fault: Some(fault.into()) }
+        Self {
+            error: f64::INFINITY,
+            fault: Some(fault.into()),
+        }
     }
 
     /// The larger error and the first fault of the two.
     pub fn and(self, other: Self) -> Self {
-        Self { error: self.error.max(other.error), fault: self.fault.or(other.fault) }
+        Self {
+            error: self.error.max(other.error),
+            fault: self.fault.or(other.fault),
+        }
     }
 }
 
@@ -142,6 +161,10 @@ pub struct Finding {
 impl Finding {
     /// A finding.
     pub fn new(quantity: impl Into<String>, truth: f64, found: f64) -> Self {
-        Self { quantity: quantity.into(), truth, found }
+        Self {
+            quantity: quantity.into(),
+            truth,
+            found,
+        }
     }
 }

@@ -33,9 +33,13 @@ pub struct DeviceArray<T: Element, D: Dimension = Ix1> {
 impl<T: Element, D: Dimension> DeviceArray<T, D> {
     /// An array with arbitrary contents, for a kernel to fill.
     pub fn uninit(device: &Device, shape: impl IntoDimension<Dim = D>) -> Result<Self> {
-        Self::allocate(device, shape.into_dimension(), |bytes| match device.poisoned {
-            true => device.client().create(Bytes::from_elems(vec![0xffu8; bytes])),
-            false => device.client().empty(bytes),
+        Self::allocate(device, shape.into_dimension(), |bytes| {
+            match device.poisoned {
+                true => device
+                    .client()
+                    .create(Bytes::from_elems(vec![0xffu8; bytes])),
+                false => device.client().empty(bytes),
+            }
         })
     }
 
@@ -48,7 +52,11 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
     pub fn from_ndarray(device: &Device, array: &ArrayRef<T, D>) -> Result<Self> {
         match array.as_slice() {
             Some(values) => Self::upload(device, array.raw_dim(), values),
-            None => Self::upload(device, array.raw_dim(), &Vec::from_iter(array.iter().copied())),
+            None => Self::upload(
+                device,
+                array.raw_dim(),
+                &Vec::from_iter(array.iter().copied()),
+            ),
         }
     }
 
@@ -63,7 +71,10 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
 
     fn allocate(device: &Device, shape: D, create: impl FnOnce(usize) -> Handle) -> Result<Self> {
         if !device.has::<T>() {
-            return Err(Error::Device(format!("{device} cannot store {}", T::type_name())));
+            return Err(Error::Device(format!(
+                "{device} cannot store {}",
+                T::type_name()
+            )));
         }
         let most = device.limits().buffer_bytes;
         let bytes = (shape.size_checked())
@@ -77,7 +88,13 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
                 ))
             })?;
         device.memory.take(bytes);
-        Ok(Self { device: device.clone(), handle: create(bytes), shape, bytes, element: PhantomData })
+        Ok(Self {
+            device: device.clone(),
+            handle: create(bytes),
+            shape,
+            bytes,
+            element: PhantomData,
+        })
     }
 
     /// The device that holds it.
@@ -110,11 +127,17 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
     /// copy. A kernel that failed to compile or to run gives an error here.
     pub fn read<R>(&self, read: impl FnOnce(&[T]) -> R) -> Result<R> {
         let client = self.device.client();
-        let bytes = client.read_one(self.handle.clone()).map_err(|error| self.device.failure(error))?;
+        let bytes = client
+            .read_one(self.handle.clone())
+            .map_err(|error| self.device.failure(error))?;
         let bytes = &bytes[..self.len() * size_of::<T>()];
         Ok(match bytemuck::try_cast_slice(bytes) {
             Ok(values) => read(values),
-            Err(_) => read(&Vec::from_iter(bytes.chunks(size_of::<T>()).map(bytemuck::pod_read_unaligned))),
+            Err(_) => read(&Vec::from_iter(
+                bytes
+                    .chunks(size_of::<T>())
+                    .map(bytemuck::pod_read_unaligned),
+            )),
         })
     }
 
@@ -125,7 +148,8 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
 
     /// A copy on the host.
     pub fn to_ndarray(&self) -> Result<Array<T, D>> {
-        Array::from_shape_vec(self.shape.clone(), self.to_vec()?).map_err(|error| self.device.failure(error))
+        Array::from_shape_vec(self.shape.clone(), self.to_vec()?)
+            .map_err(|error| self.device.failure(error))
     }
 }
 
@@ -172,7 +196,11 @@ impl<T: Element> Ragged<T> {
             )));
         }
         let offsets = DeviceArray::from_slice(values.device(), &host_offsets)?;
-        Ok(Self { values, offsets, host_offsets })
+        Ok(Self {
+            values,
+            offsets,
+            host_offsets,
+        })
     }
 
     /// All rows, end to end.
@@ -187,7 +215,9 @@ impl<T: Element> Ragged<T> {
 
     /// The length of each row.
     pub fn lengths(&self) -> impl ExactSizeIterator<Item = usize> + '_ {
-        self.host_offsets.windows(2).map(|ends| (ends[1] - ends[0]) as usize)
+        self.host_offsets
+            .windows(2)
+            .map(|ends| (ends[1] - ends[0]) as usize)
     }
 
     /// The rows on the host.

@@ -14,15 +14,17 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 /// plan refuses with [`Error::Precision`] conforms.
 pub fn check<A: Algorithm, F: Real>(device: &Device) -> Vec<String> {
     let mut faults = Vec::new();
-    let mut attempt = |name: &str, check: &dyn Fn() -> Result<(), Fault>| {
-        match catch_unwind(AssertUnwindSafe(check)) {
-            Ok(Ok(()) | Err(Fault::Refused)) => {}
-            Ok(Err(Fault::Found(fault))) => faults.push(format!("{name}: {fault}")),
-            Err(_) => faults.push(format!("{name}: it panicked")),
-        }
+    let mut attempt = |name: &str, check: &dyn Fn() -> Result<(), Fault>| match catch_unwind(
+        AssertUnwindSafe(check),
+    ) {
+        Ok(Ok(()) | Err(Fault::Refused)) => {}
+        Ok(Err(Fault::Found(fault))) => faults.push(format!("{name}: {fault}")),
+        Err(_) => faults.push(format!("{name}: it panicked")),
     };
     attempt("tiny sample", &|| agrees::<A, F>(device, SampleSize::Tiny));
-    attempt("small sample", &|| agrees::<A, F>(device, SampleSize::Small));
+    attempt("small sample", &|| {
+        agrees::<A, F>(device, SampleSize::Small)
+    });
     attempt("reused plan", &|| repeats::<A, F>(device));
     let case = A::sample(SampleSize::Tiny, 0);
     for (name, input) in damage::variants(&case.input) {
@@ -56,22 +58,38 @@ fn agrees<A: Algorithm, F: Real>(device: &Device, size: SampleSize) -> Result<()
     let mut device = device.metered();
     device.poisoned = true;
     let case = A::sample(size, 0);
-    let got = A::run(&mut plan::<A, F>(&device, &case)?, &case.input, &Watch::default())?;
+    let got = A::run(
+        &mut plan::<A, F>(&device, &case)?,
+        &case.input,
+        &Watch::default(),
+    )?;
     if let Some(fault) = A::compare(&case, &got, &A::reference(&case)?, F::PRECISION).fault {
         return Err(Fault::Found(fault));
     }
-    let (held, stated) = (device.memory.peak() as u64, A::cost(&case, F::PRECISION).peak_bytes);
+    let (held, stated) = (
+        device.memory.peak() as u64,
+        A::cost(&case, F::PRECISION).peak_bytes,
+    );
     if held > stated {
-        return Err(Fault::Found(format!("it held {held} bytes, and its cost says {stated}")));
+        return Err(Fault::Found(format!(
+            "it held {held} bytes, and its cost says {stated}"
+        )));
     }
     Ok(())
 }
 
 fn repeats<A: Algorithm, F: Real>(device: &Device) -> Result<(), Fault> {
-    let (case, other) = (A::sample(SampleSize::Small, 0), A::sample(SampleSize::Small, 1));
+    let (case, other) = (
+        A::sample(SampleSize::Small, 0),
+        A::sample(SampleSize::Small, 1),
+    );
     // JSON keeps every digit of a float, so equal text means equal values.
     let run = |plan: &mut A::Plan<F>, input| -> Result<String, Fault> {
-        Ok(serde_json::to_string(&A::run(plan, input, &Watch::default())?)?)
+        Ok(serde_json::to_string(&A::run(
+            plan,
+            input,
+            &Watch::default(),
+        )?)?)
     };
     let mut fresh = plan::<A, F>(device, &case)?;
     let first = run(&mut fresh, &case.input)?;

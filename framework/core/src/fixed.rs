@@ -53,8 +53,8 @@ pub fn atomic_add<F: Real>(sums: &[Atomic<u32>], index: usize, value: Fixed<F>) 
     if comptime!(words::<F>() == 1) {
         sums[index].fetch_add(low);
     } else {
-        let before = sums[2 * index].fetch_add(low);
-        let carry = u32::cast_from(before + low < low);
+        let after = sums[2 * index].fetch_add(low) + low;
+        let carry = u32::cast_from(after < low);
         sums[2 * index + 1].fetch_add(u32::cast_from(u64::cast_from(value) >> 32) + carry);
     }
 }
@@ -67,5 +67,16 @@ pub fn atomic_load<F: Real>(sums: &[Atomic<u32>], index: usize) -> Fixed<F> {
     } else {
         let high = u64::cast_from(sums[2 * index + 1].load());
         Fixed::<F>::cast_from((high << 32) | u64::cast_from(sums[2 * index].load()))
+    }
+}
+
+/// Sets sum number `index` of those that [`atomic_add`] makes. No other unit may be adding to it.
+#[cube]
+pub fn atomic_store<F: Real>(sums: &[Atomic<u32>], index: usize, value: Fixed<F>) {
+    if comptime!(words::<F>() == 1) {
+        sums[index].store(u32::cast_from(value));
+    } else {
+        sums[2 * index].store(u32::cast_from(value));
+        sums[2 * index + 1].store(u32::cast_from(u64::cast_from(value) >> 32));
     }
 }

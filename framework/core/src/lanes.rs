@@ -48,7 +48,10 @@ pub fn scatter_add<T: Numeric, W: Size, N: Size>(
     for lane in 0..N::value() {
         let bin = index.extract_dynamic(lane) as usize;
         // SAFETY: both positions were clamped above.
-        unsafe { *bins.get_unchecked_mut(bin) = *bins.get_unchecked(bin) + *terms.get_unchecked(start + lane) };
+        unsafe {
+            *bins.get_unchecked_mut(bin) =
+                *bins.get_unchecked(bin) + *terms.get_unchecked(start + lane)
+        };
     }
 }
 

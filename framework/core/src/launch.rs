@@ -31,12 +31,20 @@ impl Launch {
         const { assert!(RANK >= 1 && RANK <= 3, "a grid has 1, 2 or 3 dimensions") };
         let mut padded = [1; 3];
         padded[3 - RANK..].copy_from_slice(&shape);
-        Self { shape: padded, per_cube: false, steps: 1, watch: Watch::default() }
+        Self {
+            shape: padded,
+            per_cube: false,
+            steps: 1,
+            watch: Watch::default(),
+        }
     }
 
     /// Items that each take a whole cube of [`Limits::units`] units: see [`Items::of_cube`].
     pub fn cubes(count: usize) -> Self {
-        Self { per_cube: true, ..Self::items(count) }
+        Self {
+            per_cube: true,
+            ..Self::items(count)
+        }
     }
 
     /// The most loop iterations that a unit runs for one item, all loops together; 1 by default.
@@ -44,12 +52,18 @@ impl Launch {
     /// More than [`Limits::steps_per_unit`] is an error, because some drivers would cut the loops
     /// short and say nothing. Divide such a loop among launches with [`passes`].
     pub fn steps(self, steps: usize) -> Self {
-        Self { steps: steps.max(1), ..self }
+        Self {
+            steps: steps.max(1),
+            ..self
+        }
     }
 
     /// Reports progress after each piece, and stops there if cancelled.
     pub fn watch(self, watch: &Watch) -> Self {
-        Self { watch: watch.clone(), ..self }
+        Self {
+            watch: watch.clone(),
+            ..self
+        }
     }
 
     /// Calls `launch` for each piece; never, if there are no items. The last piece is left
@@ -59,7 +73,12 @@ impl Launch {
         let count = (self.shape.iter())
             .try_fold(1usize, |count, &len| count.checked_mul(len))
             .filter(|&count| count <= i32::MAX as usize)
-            .ok_or_else(|| Error::input(format!("{:?} items are more than one launch can count", self.shape)))?;
+            .ok_or_else(|| {
+                Error::input(format!(
+                    "{:?} items are more than one launch can count",
+                    self.shape
+                ))
+            })?;
         if count > 0 && self.steps > limits.steps_per_unit {
             return Err(Error::Device(format!(
                 "one item needs {} loop steps, and {device} allows {}: divide it, or use another device",
@@ -90,9 +109,12 @@ impl Launch {
         let limits = device.limits();
         let run = match limits.cooperative || self.per_cube {
             true => 1,
-            false => (range.len().div_ceil(CPU_CUBES * limits.units)).min(limits.steps_per_unit / self.steps),
+            false => (range.len().div_ceil(CPU_CUBES * limits.units))
+                .min(limits.steps_per_unit / self.steps),
         };
-        let cubes = range.len().div_ceil(if self.per_cube { 1 } else { run * limits.units });
+        let cubes = range
+            .len()
+            .div_ceil(if self.per_cube { 1 } else { run * limits.units });
         let rows = cubes.div_ceil(limits.cubes_per_axis);
         Piece {
             client: device.client(),
@@ -150,7 +172,10 @@ pub struct Items {
 impl Items {
     /// This unit's first item.
     pub fn start(&self) -> usize {
-        min(self.first as usize + ABSOLUTE_POS * self.run as usize, self.limit as usize)
+        min(
+            self.first as usize + ABSOLUTE_POS * self.run as usize,
+            self.limit as usize,
+        )
     }
 
     /// One past this unit's last item. A unit has a run of items on a CPU, at most one on a GPU.
@@ -173,13 +198,23 @@ impl Items {
     /// the grid lacks come first and are 0.
     pub fn position(&self, item: usize) -> (usize, usize, usize) {
         let line = item / self.columns as usize;
-        (line / self.rows as usize, line % self.rows as usize, item % self.columns as usize)
+        (
+            line / self.rows as usize,
+            line % self.rows as usize,
+            item % self.columns as usize,
+        )
     }
 }
 
 /// Divides a loop of `len` iterations, each of `steps` loop steps, into ranges that one unit may
 /// run in one launch. There is always at least one range.
-pub fn passes(limits: &Limits, len: usize, steps: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+pub fn passes(
+    limits: &Limits,
+    len: usize,
+    steps: usize,
+) -> impl Iterator<Item = Range<usize>> + use<> {
     let most = (limits.steps_per_unit / steps.max(1)).max(1);
-    (0..len.max(1)).step_by(most).map(move |start| start..len.min(start.saturating_add(most)))
+    (0..len.max(1))
+        .step_by(most)
+        .map(move |start| start..len.min(start.saturating_add(most)))
 }

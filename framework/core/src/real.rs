@@ -56,7 +56,9 @@ impl FromStr for Precision {
             "f16" | "bf16" => Err(Error::input(
                 "half precision is not supported: its 3 digits cannot hold times or sums; use f32 or f64",
             )),
-            _ => Err(Error::input(format!("unknown precision `{name}`: use f32 or f64"))),
+            _ => Err(Error::input(format!(
+                "unknown precision `{name}`: use f32 or f64"
+            ))),
         }
     }
 }

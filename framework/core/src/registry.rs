@@ -16,7 +16,11 @@ impl Registry {
 
     /// The list with `A` added.
     pub fn with<A: Algorithm>(mut self) -> Self {
-        self.entries.push(Entry { name: A::NAME, summary: A::SUMMARY, demo: demo::<A> });
+        self.entries.push(Entry {
+            name: A::NAME,
+            summary: A::SUMMARY,
+            demo: demo::<A>,
+        });
         self
     }
 
@@ -27,10 +31,16 @@ impl Registry {
 
     /// The algorithm of this name.
     pub fn get(&self, name: &str) -> Result<&Entry> {
-        self.entries.iter().find(|entry| entry.name == name).ok_or_else(|| {
-            let names: Vec<_> = self.entries.iter().map(|entry| entry.name).collect();
-            crate::Error::input(format!("unknown algorithm `{name}`: use {}", names.join(", ")))
-        })
+        self.entries
+            .iter()
+            .find(|entry| entry.name == name)
+            .ok_or_else(|| {
+                let names: Vec<_> = self.entries.iter().map(|entry| entry.name).collect();
+                crate::Error::input(format!(
+                    "unknown algorithm `{name}`: use {}",
+                    names.join(", ")
+                ))
+            })
     }
 }
 

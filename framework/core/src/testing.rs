@@ -7,7 +7,11 @@ use std::path::PathBuf;
 /// Says that the running test was skipped, past the test harness's capture of output.
 pub fn skip(reason: &str) {
     let thread = std::thread::current();
-    let _ = writeln!(std::io::stderr(), "SKIPPED {}: {reason}", thread.name().unwrap_or("a test"));
+    let _ = writeln!(
+        std::io::stderr(),
+        "SKIPPED {}: {reason}",
+        thread.name().unwrap_or("a test")
+    );
 }
 
 /// The first device of this kind if it computes in `F`; otherwise reports a skip.
@@ -34,7 +38,9 @@ pub fn device<F: Real>(kind: DeviceKind) -> Option<Device> {
 /// If the variable is set and the file is missing.
 pub fn data(relative: &str) -> Option<PathBuf> {
     let Some(root) = std::env::var_os("SCICUBE_DATA") else {
-        skip(&format!("SCICUBE_DATA is not set, so there is no {relative}"));
+        skip(&format!(
+            "SCICUBE_DATA is not set, so there is no {relative}"
+        ));
         return None;
     };
     let path = PathBuf::from(root).join(relative);

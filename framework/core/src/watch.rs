@@ -12,7 +12,9 @@ pub struct Watch {
 impl Watch {
     /// Calls `observer` with the fraction done, from 0 to 1. `Break` cancels the computation.
     pub fn new(observer: impl Fn(f64) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
-        Self { observer: Some(Arc::new(observer)) }
+        Self {
+            observer: Some(Arc::new(observer)),
+        }
     }
 
     /// The watch for a stage that takes the whole from the fraction `from` to the fraction `to`.

@@ -1,8 +1,8 @@
 //! Bad inputs made from a good one, through its serde form.
 
+use serde::Serialize;
 use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
-use serde::Serialize;
 use serde_json::{Error, Value};
 
 /// JSON has no NaN, so this text stands for it until [`WithNan`] reads the value back.
@@ -40,12 +40,15 @@ pub(super) fn variants<T: Serialize + DeserializeOwned>(input: &T) -> Vec<(Strin
 /// JSON pointers to the lists that are not empty, looking only into the first member of each.
 fn lists(value: &Value, pointer: &str) -> Vec<String> {
     match value {
-        Value::Array(list) if !list.is_empty() => {
-            [vec![pointer.to_owned()], lists(&list[0], &format!("{pointer}/0"))].concat()
-        }
-        Value::Object(fields) => {
-            fields.iter().flat_map(|(key, field)| lists(field, &format!("{pointer}/{key}"))).collect()
-        }
+        Value::Array(list) if !list.is_empty() => [
+            vec![pointer.to_owned()],
+            lists(&list[0], &format!("{pointer}/0")),
+        ]
+        .concat(),
+        Value::Object(fields) => fields
+            .iter()
+            .flat_map(|(key, field)| lists(field, &format!("{pointer}/{key}")))
+            .collect(),
         _ => Vec::new(),
     }
 }
@@ -72,17 +75,27 @@ impl<'de> Deserializer<'de> for WithNan {
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         match self.0 {
             Value::String(text) if text == NAN => visitor.visit_f64(f64::NAN),
-            Value::Array(list) => visitor.visit_seq(SeqDeserializer::new(list.into_iter().map(WithNan))),
+            Value::Array(list) => {
+                visitor.visit_seq(SeqDeserializer::new(list.into_iter().map(WithNan)))
+            }
             Value::Object(fields) => visitor.visit_map(entries(fields)),
             other => other.deserialize_any(visitor),
         }
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        if self.0.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
+        if self.0.is_null() {
+            visitor.visit_none()
+        } else {
+            visitor.visit_some(self)
+        }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -93,7 +106,9 @@ impl<'de> Deserializer<'de> for WithNan {
         visitor: V,
     ) -> Result<V::Value, Error> {
         match self.0 {
-            Value::Object(fields) => visitor.visit_enum(MapAccessDeserializer::new(entries(fields))),
+            Value::Object(fields) => {
+                visitor.visit_enum(MapAccessDeserializer::new(entries(fields)))
+            }
             other => other.deserialize_enum(name, variants, visitor),
         }
     }

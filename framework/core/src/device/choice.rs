@@ -60,7 +60,9 @@ impl FromStr for DeviceChoice {
             return Ok(Self::Gpu(number));
         }
         let (name, number) = lower.split_once(':').unwrap_or((&lower, "0"));
-        let kind = DeviceKind::ALL.into_iter().find(|kind| kind.to_string() == name);
+        let kind = DeviceKind::ALL
+            .into_iter()
+            .find(|kind| kind.to_string() == name);
         match (kind, number.parse()) {
             (Some(kind), Ok(number)) => Ok(Self::Numbered(kind, number)),
             _ => Err(Error::input(format!(

@@ -36,13 +36,25 @@ impl Limits {
         let (x, y, _) = hardware.max_cube_count;
         Self {
             cooperative,
-            units: if cooperative { 1 << most_units.min(256).ilog2() } else { most_units },
-            vector_bytes: if cooperative { 0 } else { hardware.load_width as usize / 8 },
+            units: if cooperative {
+                1 << most_units.min(256).ilog2()
+            } else {
+                most_units
+            },
+            vector_bytes: if cooperative {
+                0
+            } else {
+                hardware.load_width as usize / 8
+            },
             shared_bytes: hardware.max_shared_memory_size,
             // Kernels hold lengths in 32 bits.
             buffer_bytes: properties.memory.max_page_size.min(u32::MAX.into()) as usize,
             cubes_per_axis: x.min(y) as usize,
-            steps_per_unit: if kind == DeviceKind::Wgpu { SHADER_STEPS } else { u32::MAX as usize },
+            steps_per_unit: if kind == DeviceKind::Wgpu {
+                SHADER_STEPS
+            } else {
+                u32::MAX as usize
+            },
             steps_per_launch: match kind {
                 DeviceKind::Cpu => most_units << 27,
                 DeviceKind::Wgpu => 1 << 29,

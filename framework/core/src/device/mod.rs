@@ -61,7 +61,9 @@ impl Device {
                 break;
             }
         }
-        Err(Error::NoDevice(format!("this machine has no GPU number {number}")))
+        Err(Error::NoDevice(format!(
+            "this machine has no GPU number {number}"
+        )))
     }
 
     fn numbered(kind: DeviceKind, number: usize) -> Result<Self> {
@@ -76,9 +78,14 @@ impl Device {
             DeviceKind::Wgpu => (cfg!(feature = "wgpu"), "a Vulkan, Metal or DirectX driver"),
         };
         Err(Error::NoDevice(match found.len() {
-            _ if !built => format!("this build has no {kind} back end: turn on the cargo feature `{kind}`"),
+            _ if !built => {
+                format!("this build has no {kind} back end: turn on the cargo feature `{kind}`")
+            }
             0 => format!("no {kind} device was found: it needs {needs}"),
-            count => format!("there is no {kind}:{number}; the last is {kind}:{}", count - 1),
+            count => format!(
+                "there is no {kind}:{number}; the last is {kind}:{}",
+                count - 1
+            ),
         }))
     }
 
@@ -87,7 +94,14 @@ impl Device {
         let client = panic::catch_unwind(|| device.client())
             .map_err(|_| Error::Device(format!("the driver of {kind}:{number} failed to start")))?;
         let limits = Limits::of(kind, client.properties());
-        Ok(Self { client, kind, number, limits, memory: Arc::default(), poisoned: false })
+        Ok(Self {
+            client,
+            kind,
+            number,
+            limits,
+            memory: Arc::default(),
+            poisoned: false,
+        })
     }
 
     /// The back end.
@@ -124,7 +138,8 @@ impl Device {
 
     /// The precisions that it computes in, narrowest first.
     pub fn precisions(&self) -> Vec<Precision> {
-        let works = |&precision: &Precision| with_precision!(precision, F => self.require::<F>().is_ok());
+        let works =
+            |&precision: &Precision| with_precision!(precision, F => self.require::<F>().is_ok());
         Precision::ALL.iter().copied().filter(works).collect()
     }
 
@@ -140,7 +155,9 @@ impl Device {
     }
 
     pub(crate) fn has<T: Scalar>(&self) -> bool {
-        self.client.properties().supports_type(T::elem_type_native())
+        self.client
+            .properties()
+            .supports_type(T::elem_type_native())
     }
 
     /// Waits until all launched work is done.
@@ -154,7 +171,10 @@ impl Device {
 
     /// The same device, counting the memory of its arrays from zero.
     pub(crate) fn metered(&self) -> Self {
-        Self { memory: Arc::default(), ..self.clone() }
+        Self {
+            memory: Arc::default(),
+            ..self.clone()
+        }
     }
 }
 
@@ -177,9 +197,12 @@ impl fmt::Debug for Device {
 /// One back end's devices, real GPUs first. No other back end's driver is loaded.
 fn discover(kind: DeviceKind) -> Vec<cubecl::Device> {
     let peers = |device: cubecl::Device| {
-        cubecl::Device::enumerate(device.to_id()).into_iter().map(cubecl::Device::from_id)
+        cubecl::Device::enumerate(device.to_id())
+            .into_iter()
+            .map(cubecl::Device::from_id)
     };
-    let only = |runtime: RuntimeId| peers(cubecl::Device::from_id(runtime.stamp(DeviceId::new(0, 0))));
+    let only =
+        |runtime: RuntimeId| peers(cubecl::Device::from_id(runtime.stamp(DeviceId::new(0, 0))));
     match kind {
         DeviceKind::Cpu => only(RuntimeId::Cpu).collect(),
         DeviceKind::Cuda => only(RuntimeId::Cuda).collect(),
@@ -187,7 +210,11 @@ fn discover(kind: DeviceKind) -> Vec<cubecl::Device> {
         DeviceKind::Wgpu => {
             use WgpuDeviceKind::{Cpu, DiscreteGpu, IntegratedGpu, VirtualGpu};
             let adapter = |kind| cubecl::Device::Wgpu(cubecl::device::WgpuDevice::new(kind));
-            [DiscreteGpu(0), IntegratedGpu(0), VirtualGpu(0), Cpu].map(adapter).into_iter().flat_map(peers).collect()
+            [DiscreteGpu(0), IntegratedGpu(0), VirtualGpu(0), Cpu]
+                .map(adapter)
+                .into_iter()
+                .flat_map(peers)
+                .collect()
         }
     }
 }
@@ -209,7 +236,8 @@ pub(crate) struct MemoryMeter {
 
 impl MemoryMeter {
     pub(crate) fn take(&self, bytes: usize) {
-        self.peak.fetch_max(self.held.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+        self.peak
+            .fetch_max(self.held.fetch_add(bytes, Relaxed) + bytes, Relaxed);
     }
 
     pub(crate) fn release(&self, bytes: usize) {

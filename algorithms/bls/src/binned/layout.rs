@@ -1,0 +1,129 @@
+//! Jobs as the flat arrays that the kernels read.
+
+use super::Schedule;
+use super::job::{Fold, Job};
+use crate::curve::split_time;
+use crate::kernels::fold::ROW_PADDING;
+use crate::kernels::records::{JobRecord, TRIAL_FIELDS, split_length};
+use scicube_core::{Fixed, Real, fixed};
+
+/// Neighbours in time fall in the same bin and wait for each other, so points are dealt from
+/// this many distant stretches of the curve in turn. No vector has more lanes.
+pub(super) const STRETCHES: usize = 16;
+
+/// The points of jobs that fold them one by one.
+#[derive(Default)]
+pub(super) struct Points<F: Real> {
+    pub wholes: Vec<i32>,
+    pub rests: Vec<F>,
+    /// (s, w) of each point.
+    pub terms: Vec<Fixed<F>>,
+}
+
+impl<F: Real> Points<F> {
+    pub fn push(&mut self, job: &Job<F>) {
+        let stretch = job.data_len() / STRETCHES;
+        for place in 0..job.data_len() {
+            let point = place % STRETCHES * stretch + place / STRETCHES;
+            let (time, term) = match job.curve.elapsed.get(point) {
+                Some(elapsed) => (elapsed / job.bin, job.curve.term(point)),
+                None => (0.0, [0, 0]),
+            };
+            let (whole, rest) = split_time::<F>(time, job.most_bins as f64);
+            self.wholes.push(whole);
+            self.rests.push(rest);
+            self.terms.extend(term.map(fixed::from_i64::<F>));
+        }
+    }
+}
+
+/// The tables of jobs that fold by rows. With R cells a bin, row r holds the cells r, r + R, …,
+/// so that the cells one bin apart are side by side. An exact table goes on to row R.
+#[derive(Default)]
+pub(super) struct Tables<F: Real> {
+    /// Σs over the points before each cell.
+    pub s: Vec<Fixed<F>>,
+    /// Σw over the points before each cell.
+    pub w: Vec<Fixed<F>>,
+    /// How far into each cell its time lies; only for exact tables.
+    pub edges: Vec<F>,
+}
+
+impl<F: Real> Tables<F> {
+    pub fn push(&mut self, job: &Job<F>) {
+        let (start, row_length, rows) = (self.s.len(), job.row_length(), 1usize << job.row_bits);
+        let exact = job.fold == Fold::ExactRows;
+        if exact {
+            self.edges.resize(start + job.data_len(), F::narrow(0.0));
+        }
+        // The points before each cell, in time order of the cells.
+        let mut before = vec![0u32; row_length * rows + 1];
+        for elapsed in &job.curve.elapsed {
+            let position = elapsed / job.bin * rows as f64;
+            let cell = position as usize + ROW_PADDING * rows;
+            before[cell + 1] += 1;
+            if exact {
+                self.edges[start + cell % rows * row_length + cell / rows] =
+                    F::narrow(position - (position as usize) as f64);
+            }
+        }
+        for cell in 1..before.len() {
+            before[cell] += before[cell - 1];
+        }
+        for row in 0..rows + usize::from(exact) {
+            let sums = |column: usize| job.curve.running[before[column * rows + row] as usize];
+            self.s
+                .extend((0..row_length).map(|column| fixed::from_i64::<F>(sums(column)[0])));
+            self.w
+                .extend((0..row_length).map(|column| fixed::from_i64::<F>(sums(column)[1])));
+        }
+    }
+}
+
+/// The records of jobs and of their trials.
+#[derive(Default)]
+pub(super) struct Records<F: Real> {
+    pub jobs: Vec<u32>,
+    pub trials: Vec<u32>,
+    pub rests: Vec<F>,
+    data: usize,
+}
+
+impl<F: Real> Records<F> {
+    pub fn push(&mut self, job: &Job<F>, periods: &[f64], schedule: Schedule) {
+        let extent = if job.fold == Fold::Points {
+            job.data_len()
+        } else {
+            job.row_length()
+        };
+        let record = JobRecord {
+            data: self.data,
+            extent,
+            row_bits: job.row_bits,
+            seam: job.seam,
+            widths: &job.widths,
+        };
+        let job_at = record.write(&mut self.jobs);
+        self.data += job.data_len();
+        self.trials.reserve(periods.len() * TRIAL_FIELDS);
+        self.rests.reserve(periods.len());
+        for period in periods {
+            let length = period / job.bin;
+            let bins = ceil(length);
+            let (whole, rest) = split_length::<F>(length * f64::from(1 << job.row_bits));
+            let last_cycle = (job.curve.span() / period) as u32;
+            for stretch in 0..schedule.stretches(job, bins) {
+                let first_box = stretch * schedule.boxes_per_stretch(job);
+                self.trials
+                    .extend([job_at, bins as u32, whole, last_cycle, first_box as u32]);
+                self.rests.push(rest);
+            }
+        }
+    }
+}
+
+/// `f64::ceil` is a library call on the baseline x86 target, and this runs for every period.
+pub(super) fn ceil(length: f64) -> usize {
+    let whole = length as u32;
+    whole as usize + usize::from(f64::from(whole) < length)
+}

@@ -1,0 +1,174 @@
+//! The slow trend of a light curve: Tukey's biweight in a sliding window of time.
+
+use crate::kernels::biweight::refine_locations;
+use crate::limits::check_positive;
+use crate::window::{SlidingWindow, median};
+use crate::{Ephemeris, LightCurve};
+use rayon::prelude::*;
+use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
+use scicube_core::{Error, Result};
+use std::ops::Range;
+
+/// Ordinary windows settle in about ten rounds.
+const MOST_ROUNDS: usize = 512;
+const ROUNDS_PER_LAUNCH: usize = 32;
+/// The windows that one host thread slides through in one go.
+const WINDOWS_PER_TASK: usize = 4096;
+
+/// A biweight filter, the same as wotan's.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Biweight {
+    /// The window's length in time; about three times the longest transit keeps transits whole.
+    pub window: f64,
+    /// No window reaches across a gap longer than this; two thirds of the window by default.
+    pub gap: f64,
+    /// Transits whose points are left out of every window.
+    pub masks: Vec<Ephemeris>,
+}
+
+impl Biweight {
+    /// A filter with this window.
+    pub fn new(window: f64) -> Self {
+        Self {
+            window,
+            gap: window * 2.0 / 3.0,
+            masks: Vec::new(),
+        }
+    }
+
+    /// The trend at each row; divide the fluxes and errors by it. It is NaN at an unusable row,
+    /// and where the masks leave a window empty.
+    pub fn trend<F: Real>(&self, device: &Device, curve: &LightCurve) -> Result<Vec<f64>> {
+        device.require::<F>()?;
+        check_positive("the detrending window", self.window)?;
+        check_positive("the gap that splits a trend", self.gap)?;
+        self.masks.iter().try_for_each(Ephemeris::check)?;
+        let rows = curve.usable_rows()?;
+        let sorted = curve.select(&rows);
+        let kept: Vec<usize> = (0..rows.len())
+            .filter(|&i| !self.masks.iter().any(|mask| mask.contains(sorted.time[i])))
+            .collect();
+        let source = sorted.select(&kept);
+
+        let (places, windows): (Vec<usize>, Vec<Range<usize>>) = self
+            .windows(&sorted.time, &source.time)
+            .enumerate()
+            .filter(|(_, window)| !window.is_empty())
+            .unzip();
+        let mut trend = vec![f64::NAN; curve.len()];
+        for (place, location) in
+            places
+                .into_iter()
+                .zip(locations::<F>(device, &source.flux, &windows)?)
+        {
+            trend[rows[place]] = location;
+        }
+        Ok(trend)
+    }
+
+    /// For each time, the `sources` of its segment in [t − window/2, t + window/2).
+    pub(crate) fn windows<'a>(
+        &'a self,
+        times: &'a [f64],
+        sources: &'a [f64],
+    ) -> impl Iterator<Item = Range<usize>> + 'a {
+        times
+            .chunk_by(|a, b| b - a <= self.gap)
+            .flat_map(move |segment| {
+                let mut start = sources.partition_point(|&source| source < segment[0]);
+                let limit = sources.partition_point(|&source| source <= segment[segment.len() - 1]);
+                let mut end = start;
+                segment.iter().map(move |time| {
+                    start += sources[start..limit]
+                        .iter()
+                        .take_while(|&&source| source < time - 0.5 * self.window)
+                        .count();
+                    end += sources[end..limit]
+                        .iter()
+                        .take_while(|&&source| source < time + 0.5 * self.window)
+                        .count();
+                    start..end
+                })
+            })
+    }
+}
+
+/// The host slides a sorted window for each median and MAD, and the device iterates from there.
+fn locations<F: Real>(
+    device: &Device,
+    values: &[f64],
+    windows: &[Range<usize>],
+) -> Result<Vec<f64>> {
+    let starts: Vec<(f64, f64)> = (windows.par_chunks(WINDOWS_PER_TASK))
+        .flat_map_iter(|windows| {
+            let mut sliding = SlidingWindow::new(values);
+            windows.iter().map(move |window| {
+                sliding.move_to(window.clone());
+                let centre = sliding.median();
+                (centre, sliding.median_distance(centre))
+            })
+        })
+        .collect();
+
+    // Centred and scaled in f64, so that any unit of flux suits any precision.
+    let level = median(&mut values.to_vec());
+    let scale = starts
+        .iter()
+        .map(|start| start.1)
+        .fold(f64::MIN_POSITIVE, f64::max);
+    let narrow = |value: f64| F::narrow((value / scale).clamp(-1e18, 1e18));
+    let lanes = device.limits().lanes::<F>();
+    let padded: Vec<F> = values
+        .iter()
+        .map(|value| narrow(value - level))
+        .chain((0..lanes).map(|_| narrow(0.0)))
+        .collect();
+    let padded = DeviceArray::from_slice(device, &padded)?;
+    let bounds: Vec<u32> = windows
+        .iter()
+        .flat_map(|window| [window.start as u32, window.end as u32])
+        .collect();
+    let bounds = DeviceArray::from_slice(device, &bounds)?;
+    let states: Vec<F> = starts
+        .iter()
+        .flat_map(|&(centre, mad)| [centre - level, mad, 0.0].map(narrow))
+        .collect();
+    let states = DeviceArray::from_slice(device, &states)?;
+
+    let widest = windows.iter().map(Range::len).max().unwrap_or(0);
+    let steps = widest.div_ceil(lanes) + 2;
+    let rounds = (device.limits().steps_per_unit / steps).min(ROUNDS_PER_LAUNCH);
+    if rounds == 0 {
+        return Err(Error::input(format!(
+            "a detrending window of {widest} points is too long for {device}: shorten it, or use the cpu device"
+        )));
+    }
+    for _ in 0..MOST_ROUNDS.div_ceil(rounds) {
+        Launch::items(windows.len())
+            .steps(rounds * steps)
+            .run(device, |p| {
+                refine_locations::launch::<F>(
+                    p.client,
+                    p.cubes(),
+                    p.units(),
+                    lanes,
+                    p.items(),
+                    padded.arg(),
+                    bounds.arg(),
+                    states.arg(),
+                    rounds as u32,
+                )
+            })?;
+        if states.read(|states| states.chunks(3).all(|state| state[1].widen() == 0.0))? {
+            break;
+        }
+    }
+    states.read(|states| {
+        starts
+            .iter()
+            .zip(states.chunks(3))
+            .map(|(start, state)| start.0 + scale * state[2].widen())
+            .collect()
+    })
+}

@@ -1,0 +1,13 @@
+//! The device code. Lengths are in bins of width b, and sums are fixed-point: s = w·(y − mean)
+//! adds up to exactly 0 over a curve, and w to exactly W = 2^bits.
+#![allow(
+    clippy::too_many_arguments,
+    reason = "a kernel's arguments are its buffers"
+)]
+
+pub mod biweight;
+pub mod cooperative;
+pub mod direct;
+pub mod fold;
+pub mod lanes;
+pub mod records;

@@ -1,0 +1,72 @@
+//! Sizes past which a search is refused before anything is allocated.
+
+use scicube_core::{Error, Result};
+
+const MOST_PERIODS: f64 = 2e7;
+const MOST_BINS_IN_PERIOD: f64 = (1 << 22) as f64;
+const MOST_BINS_IN_SPAN: f64 = (1 << 30) as f64;
+/// Roughly the processor cycles of a day's work on one core.
+const MOST_WORK: f64 = 3e14;
+const MOST_LISTED_TRIALS: f64 = 5e7;
+
+fn at_most(count: f64, most: f64, what: &str, cure: &str) -> Result<()> {
+    if count <= most {
+        return Ok(());
+    }
+    Err(Error::input(format!(
+        "the search would have {count:.3e} {what}, and the limit is {most:.1e}: {cure}"
+    )))
+}
+
+pub(crate) fn check_periods(count: f64) -> Result<()> {
+    at_most(
+        count,
+        MOST_PERIODS,
+        "periods",
+        "narrow the range of periods or make the grid coarser, and check the unit of time",
+    )
+}
+
+/// `bin` is the step in phase.
+pub(crate) fn check_resolution(span: f64, longest_period: f64, bin: f64) -> Result<()> {
+    let cure = "use a longer least duration or a smaller oversample, and check the unit of time";
+    at_most(
+        longest_period / bin,
+        MOST_BINS_IN_PERIOD,
+        "phase steps in its longest period",
+        cure,
+    )?;
+    at_most(
+        span / bin,
+        MOST_BINS_IN_SPAN,
+        "phase steps in the light curve's span",
+        cure,
+    )
+}
+
+pub(crate) fn check_work(operations: f64) -> Result<()> {
+    at_most(
+        operations,
+        MOST_WORK,
+        "operations",
+        "use fewer periods or durations, a smaller oversample or a faster method",
+    )
+}
+
+pub(crate) fn check_listed_trials(count: f64) -> Result<()> {
+    at_most(
+        count,
+        MOST_LISTED_TRIALS,
+        "trials to list",
+        "ask for fewer periods at a time",
+    )
+}
+
+pub(crate) fn check_positive(name: &str, value: f64) -> Result<()> {
+    if value > 0.0 && value.is_finite() {
+        return Ok(());
+    }
+    Err(Error::input(format!(
+        "{name} must be positive and finite, not {value}"
+    )))
+}

@@ -1,0 +1,87 @@
+//! Medians, of a slice and of a window that slides along one.
+
+use std::ops::Range;
+
+/// The median of values in any order, which it rearranges; NaN if there are none.
+pub(crate) fn median(values: &mut [f64]) -> f64 {
+    let count = values.len();
+    if count == 0 {
+        return f64::NAN;
+    }
+    let (below, &mut upper, _) = values.select_nth_unstable_by(count / 2, f64::total_cmp);
+    if count % 2 == 1 {
+        upper
+    } else {
+        0.5 * (below.iter().copied().fold(f64::MIN, f64::max) + upper)
+    }
+}
+
+/// The standard deviation that the median absolute deviation implies for Gaussian noise.
+pub(crate) fn robust_scatter(mut values: Vec<f64>) -> f64 {
+    let centre = median(&mut values);
+    values
+        .iter_mut()
+        .for_each(|value| *value = (*value - centre).abs());
+    1.4826 * median(&mut values)
+}
+
+/// A range of finite values that is kept sorted as it moves forward.
+pub(crate) struct SlidingWindow<'a> {
+    values: &'a [f64],
+    range: Range<usize>,
+    sorted: Vec<f64>,
+}
+
+impl<'a> SlidingWindow<'a> {
+    pub fn new(values: &'a [f64]) -> Self {
+        Self {
+            values,
+            range: 0..0,
+            sorted: Vec::new(),
+        }
+    }
+
+    /// Neither end may move back.
+    pub fn move_to(&mut self, range: Range<usize>) {
+        if range.start >= self.range.end {
+            self.sorted.clear();
+            self.sorted.extend(&self.values[range.clone()]);
+            self.sorted.sort_unstable_by(f64::total_cmp);
+        } else {
+            let rank = |sorted: &[f64], value: f64| sorted.partition_point(|&other| other < value);
+            for &value in &self.values[self.range.start..range.start] {
+                self.sorted.remove(rank(&self.sorted, value));
+            }
+            for &value in &self.values[self.range.end..range.end] {
+                self.sorted.insert(rank(&self.sorted, value), value);
+            }
+        }
+        self.range = range;
+    }
+
+    /// The window must not be empty.
+    pub fn median(&self) -> f64 {
+        let count = self.sorted.len();
+        0.5 * (self.sorted[(count - 1) / 2] + self.sorted[count / 2])
+    }
+
+    /// The median distance from `centre`. The window must not be empty.
+    pub fn median_distance(&self, centre: f64) -> f64 {
+        let count = self.sorted.len();
+        0.5 * (self.nth_distance(centre, (count - 1) / 2) + self.nth_distance(centre, count / 2))
+    }
+
+    /// The n + 1 values nearest to `centre` are neighbours; bisection finds where they start.
+    fn nth_distance(&self, centre: f64, n: usize) -> f64 {
+        let (mut low, mut high) = (0, self.sorted.len() - 1 - n);
+        while low < high {
+            let middle = (low + high) / 2;
+            if centre - self.sorted[middle] > self.sorted[middle + n + 1] - centre {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        (centre - self.sorted[low]).max(self.sorted[low + n] - centre)
+    }
+}

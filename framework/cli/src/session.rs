@@ -1,0 +1,197 @@
+//! What every command shares: its device and precision, notes, progress, timing and output.
+
+use crate::{Failure, Outcome};
+use indicatif::{ProgressBar, ProgressStyle};
+use scicube_core::{Device, DeviceChoice, Precision, Watch, with_precision};
+use scicube_formats::output::{self, Column};
+use serde_json::{Value, json};
+use std::io::{ErrorKind, Write};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// A run shorter than this shows no progress bar.
+const PROGRESS_DELAY: Duration = Duration::from_millis(700);
+const PROGRESS_STEPS: u64 = 1000;
+
+/// The flags that every command takes.
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Common options", about = None, long_about = None)]
+pub struct CommonFlags {
+    /// auto (a real GPU if there is one, else cpu), cpu, cuda[:N], wgpu[:N] or a GPU's number
+    #[arg(long, global = true, default_value = "auto")]
+    device: DeviceChoice,
+    /// f32 or f64 [default: f64, where the device has it]
+    #[arg(long, global = true)]
+    precision: Option<Precision>,
+    /// Print one JSON object and nothing else
+    #[arg(long, global = true)]
+    json: bool,
+    /// Write the full table, as .csv or .npy
+    #[arg(long, global = true, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Draw the result, as .svg or .png
+    #[arg(long, global = true, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    /// Compute N times, and report the first and the median time
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    repeat: Option<u32>,
+}
+
+/// One run of a command. Files are held back until [`Session::finish`], so that a command that
+/// fails writes none.
+pub struct Session {
+    flags: CommonFlags,
+    device: Device,
+    precision: Precision,
+    bar: ProgressBar,
+    /// The seconds of each repetition.
+    seconds: Vec<f64>,
+    files: Vec<(PathBuf, Vec<u8>)>,
+}
+
+impl Session {
+    /// Checks the output paths, opens the device and settles the precision.
+    pub fn start(flags: CommonFlags) -> Outcome<Self> {
+        for (path, extensions) in [(&flags.out, ["csv", "npy"]), (&flags.plot, ["svg", "png"])] {
+            path.as_ref()
+                .map_or(Ok(()), |path| output::check_destination(path, &extensions))?;
+        }
+        let device = Device::open(flags.device)?;
+        let precision = flags
+            .precision
+            .or(device.precisions().pop())
+            .unwrap_or(Precision::F32);
+        with_precision!(precision, F => device.require::<F>())?;
+        let style = ProgressStyle::with_template("{bar:40} {percent}%, {eta} left")
+            .unwrap_or(ProgressStyle::default_bar());
+        let session = Self {
+            seconds: vec![0.0; flags.repeat.unwrap_or(1) as usize],
+            bar: ProgressBar::new(PROGRESS_STEPS).with_style(style),
+            files: Vec::new(),
+            flags,
+            device,
+            precision,
+        };
+        if session.flags.precision.is_none() && precision != Precision::F64 {
+            session.note(format!(
+                "{} has no f64, so the precision is {precision}",
+                session.device
+            ));
+        }
+        Ok(session)
+    }
+
+    /// The device to compute on.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// The precision to compute in.
+    pub fn precision(&self) -> Precision {
+        self.precision
+    }
+
+    /// Tells the user something, on standard error.
+    pub fn note(&self, note: impl AsRef<str>) {
+        let note = note.as_ref().replace(char::is_control, " ");
+        self.bar
+            .suspend(|| drop(writeln!(std::io::stderr(), "note: {note}")));
+    }
+
+    /// A watch that shows a long run's progress, if standard error is a terminal.
+    pub fn watch(&self) -> Watch {
+        let bar = self.bar.clone();
+        Watch::new(move |done| {
+            if bar.elapsed() > PROGRESS_DELAY {
+                bar.set_position((done * PROGRESS_STEPS as f64) as u64);
+            }
+            ControlFlow::Continue(())
+        })
+    }
+
+    /// Runs `compute` as many times as `--repeat` says, and returns its last result. The times
+    /// of several calls add up.
+    pub fn timed<T, E>(
+        &mut self,
+        mut compute: impl FnMut(&Device) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let mut repetition = 0;
+        loop {
+            let start = Instant::now();
+            let result = compute(&self.device)?;
+            self.seconds[repetition] += start.elapsed().as_secs_f64();
+            repetition += 1;
+            if repetition == self.seconds.len() {
+                return Ok(result);
+            }
+        }
+    }
+
+    /// The file that `--plot` names.
+    pub fn plot_path(&self) -> Option<&Path> {
+        self.flags.plot.as_deref()
+    }
+
+    /// Whether `--out` was given.
+    pub fn wants_table(&self) -> bool {
+        self.flags.out.is_some()
+    }
+
+    /// Gives the contents of the `--plot` file.
+    pub fn set_plot(&mut self, image: Vec<u8>) {
+        self.files
+            .extend(self.flags.plot.clone().map(|path| (path, image)));
+    }
+
+    /// Gives the columns of the `--out` file.
+    pub fn set_table(&mut self, columns: &[(&str, Column<'_>)]) -> Outcome {
+        if let Some(path) = &self.flags.out {
+            self.files
+                .push((path.clone(), output::table_bytes(path, columns)?));
+        }
+        Ok(())
+    }
+
+    /// Writes the files, then prints `text`, or with `--json` the object `fields` with the
+    /// device, the precision and any timing added.
+    pub fn finish(mut self, fields: Value, text: impl std::fmt::Display) -> Outcome {
+        self.bar.finish_and_clear();
+        for (path, bytes) in &self.files {
+            output::write_whole(path, bytes)?;
+        }
+        let mut object = json!({ "device": self.device.to_string(), "precision": self.precision });
+        let mut text = text.to_string();
+        if let Some(repeat) = self.flags.repeat {
+            let first = self.seconds[0];
+            self.seconds.sort_by(f64::total_cmp);
+            let median = self.seconds[(self.seconds.len() - 1) / 2];
+            object["timing"] =
+                json!({ "repeat": repeat, "first_seconds": first, "median_seconds": median });
+            text += &format!(
+                "\n{repeat} runs on {} in {}: first {first:.4} s, median {median:.4} s\n",
+                self.device, self.precision
+            );
+        }
+        if let (Value::Object(object), Value::Object(fields)) = (&mut object, fields) {
+            object.extend(fields);
+        }
+        let printed = if self.flags.json {
+            format!("{object}\n")
+        } else {
+            text
+        };
+        match std::io::stdout().write_all(printed.as_bytes()) {
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+                Err(Failure::other(format!("cannot print the result: {error}")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

@@ -1,0 +1,17 @@
+//! Scientific kernels written once, generic over precision, that run on CPU, CUDA and wgpu.
+//!
+//! This crate gathers the framework ([`Device`], [`DeviceArray`], [`Algorithm`] and the rest),
+//! the file readers ([`formats`]) and the algorithms ([`bls`]), and holds the command line.
+#![deny(missing_docs)]
+#![forbid(unsafe_code)]
+
+pub mod cli;
+
+pub use scicube_bls as bls;
+pub use scicube_core::*;
+pub use scicube_formats as formats;
+
+/// The algorithms that come with scicube.
+pub fn registry() -> Registry {
+    Registry::new().with::<bls::Bls>()
+}
