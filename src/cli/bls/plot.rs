@@ -22,8 +22,8 @@ pub fn spectrum(title: &str, power: &str, spectrum: &Spectrum, marked_period: f6
         .map(|fit| (fit.period, fit.power.max(0.0)))
         .collect();
     points.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let shortest = points[0].0.min(marked_period) * 0.999;
-    let longest = points[points.len() - 1].0.max(marked_period) * 1.001;
+    let shortest = points[0].0.min(marked_period) * 0.98;
+    let longest = points[points.len() - 1].0.max(marked_period) * 1.02;
     let column =
         |period: f64| (COLUMNS * (period / shortest).ln() / (longest / shortest).ln()) as usize;
     let envelope = points

@@ -93,6 +93,12 @@ pub fn notes(objects: &[Object], no_detrend: bool) -> Vec<String> {
     if report.errors_estimated {
         notes.push("no errors were given, so they are estimated from the scatter".into());
     }
+    if report.error_scale != 1.0 {
+        notes.push(format!(
+            "the errors given do not match the scatter, so they are multiplied by {:.3}",
+            report.error_scale
+        ));
+    }
     if !report.relative_depths {
         notes.push("the values scatter about zero, so depths are in the file's own unit".into());
     }

@@ -38,7 +38,12 @@ pub struct Arguments {
     #[arg(long, value_name = "P")]
     max_period: Option<f64>,
     /// In days [default: a quarter of a central transit to twice it, at each period]
-    #[arg(long, value_delimiter = ',', value_name = "D,D,...")]
+    #[arg(
+        long,
+        allow_hyphen_values = true,
+        value_delimiter = ',',
+        value_name = "D,D,..."
+    )]
     durations: Option<Vec<f64>>,
     /// The star's density in solar units [default: the file's, or 1]
     #[arg(long, value_name = "RHO")]

@@ -17,7 +17,13 @@ pub struct Arguments {
     /// A light curve: FITS or a text table, gzipped or not
     file: PathBuf,
     /// The lengths of the boxes, in the file's unit of time
-    #[arg(long, required = true, value_delimiter = ',', value_name = "D,D,...")]
+    #[arg(
+        long,
+        required = true,
+        allow_hyphen_values = true,
+        value_delimiter = ',',
+        value_name = "D,D,..."
+    )]
     durations: Vec<f64>,
     /// The trial periods, from a .npy or text file, in place of a grid
     #[arg(long, value_name = "FILE", conflicts_with_all = ["grid", "min_period", "max_period", "frequency_factor", "density"])]

@@ -146,7 +146,7 @@ impl<'a, F: Real> Job<'a, F> {
     }
 
     /// The fewest row bits with which different times are in different cells, if few enough do.
-    fn bits_that_separate_times(&self) -> Option<u32> {
+    pub(super) fn bits_that_separate_times(&self) -> Option<u32> {
         let gaps = self.curve.elapsed.windows(2).map(|pair| pair[1] - pair[0]);
         let closest = gaps.filter(|&gap| gap > 0.0).fold(f64::INFINITY, f64::min);
         // The margin covers the rounding of times to cells.

@@ -4,6 +4,8 @@ mod batch;
 mod job;
 mod layout;
 mod schedule;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use job::Job;
 

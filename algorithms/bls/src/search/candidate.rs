@@ -1,7 +1,7 @@
 //! A candidate, and the warnings that its numbers raise.
 
 use super::refine::{TIE, aliases};
-use crate::vet::{Statistics, statistics};
+use crate::vet::{Statistics, depth_and_transits, statistics};
 use crate::{Alias, Ephemeris, LightCurve, Spectrum};
 use scicube_core::Result;
 use serde::Serialize;
@@ -10,6 +10,8 @@ use std::fmt;
 /// The Kepler mission's threshold of detection.
 const LEAST_SNR: f64 = 7.1;
 const ODD_EVEN_SIGMAS: f64 = 3.0;
+/// At a high SNR, how a planet's ingresses happen to be sampled makes depths differ by many σ.
+const ODD_EVEN_SHARE: f64 = 0.1;
 const SECONDARY_SIGMAS: f64 = 4.0;
 
 /// A periodic dip.
@@ -18,7 +20,8 @@ const SECONDARY_SIGMAS: f64 = 4.0;
 pub struct Candidate {
     /// In days.
     pub period: f64,
-    /// The middle of the first transit that has data, in the input's time system.
+    /// The first mid-transit after the first time, or that of the only transit seen, in the
+    /// input's time system.
     pub transit_time: f64,
     /// The box's length, which is a little less than that of the whole transit.
     pub duration: f64,
@@ -59,7 +62,7 @@ pub enum Flag {
     SingleTransit,
     /// One of the aliases fits as well: the transits that tell them apart have no data.
     AmbiguousPeriod,
-    /// Odd and even depths differ by over 3σ, as for a binary at twice the period.
+    /// Odd and even depths differ by over 3σ and over 10%, as for a binary at twice the period.
     OddEvenMismatch,
     /// There is a dip of over 4σ half a period later.
     SecondaryEclipse,
@@ -75,11 +78,11 @@ impl fmt::Display for Flag {
 
 impl Candidate {
     pub(super) fn vet(curve: &LightCurve, ephemeris: &Ephemeris, sde: f64) -> Result<Self> {
-        let first_seen = curve.time.iter().find(|&&time| ephemeris.contains(time));
-        let ephemeris = ephemeris.every(
-            1.0,
-            first_seen.map_or(0, |&time| ephemeris.epoch(time)) as f64,
-        );
+        let cycles = match depth_and_transits(curve, ephemeris).1[..] {
+            [only] => only as f64,
+            _ => ((curve.time[0] - ephemeris.transit_time) / ephemeris.period).ceil(),
+        };
+        let ephemeris = ephemeris.every(1.0, cycles);
         let statistics = statistics(curve, &ephemeris)?;
         let (depth, odd, even) = (
             statistics.depth,
@@ -102,7 +105,11 @@ impl Candidate {
                     .iter()
                     .any(|alias| (alias.snr / depth.snr() - 1.0).abs() < TIE),
             ),
-            (Flag::OddEvenMismatch, odd_even_sigma > ODD_EVEN_SIGMAS),
+            (
+                Flag::OddEvenMismatch,
+                odd_even_sigma > ODD_EVEN_SIGMAS
+                    && (odd.value - even.value).abs() > ODD_EVEN_SHARE * depth.value,
+            ),
             (
                 Flag::SecondaryEclipse,
                 statistics.depth_phased.snr() > SECONDARY_SIGMAS,

@@ -9,6 +9,8 @@ use scicube_core::{Device, Error, Real, Result};
 
 /// Flares and cosmic rays: points this many standard deviations above the trend are left out.
 const CLIP_SIGMAS: f64 = 4.0;
+/// Given errors are trusted if the scatter is within this factor of them.
+const ERROR_TRUST: f64 = 2.0;
 const LEAST_POINTS: usize = 10;
 const LEAST_WINDOW: f64 = 0.75;
 /// A trend needs windows with this many points, which cover this share of the window's time.
@@ -27,6 +29,7 @@ pub(super) struct Joined {
 pub(super) struct Flat {
     pub curve: LightCurve,
     pub clipped: usize,
+    pub error_scale: f64,
 }
 
 impl Joined {
@@ -135,6 +138,17 @@ impl Joined {
             .map(|row| (curve.flux[row] - 1.0) / curve.error_at(row))
             .collect();
         let mut scatter = robust_scatter(excess.clone());
+        let trusted = scatter == 0.0 || (1.0 / ERROR_TRUST..=ERROR_TRUST).contains(&scatter);
+        let error_scale = if trusted || !self.has_errors() {
+            1.0
+        } else {
+            scatter
+        };
+        curve
+            .error
+            .iter_mut()
+            .flatten()
+            .for_each(|error| *error *= error_scale);
         if scatter == 0.0 {
             // Simulations without noise, and coarsely rounded values.
             scatter = (excess.iter().map(|excess| excess * excess).sum::<f64>()
@@ -151,6 +165,7 @@ impl Joined {
             .filter(|&row| excess[row] <= CLIP_SIGMAS * scatter)
             .collect();
         Ok(Flat {
+            error_scale,
             clipped: curve.len() - kept.len(),
             curve: curve.select(&kept),
         })

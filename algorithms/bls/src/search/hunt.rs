@@ -1,6 +1,7 @@
 //! The search of one star as it goes, and the round that gives many stars one more candidate.
 
 use super::clean::Joined;
+use super::polish::{middle_duration, polish};
 use super::refine::{Zoom, best_harmonic, middle_of_best};
 use super::trials::{self, Trials};
 use super::{Candidate, Options, Report, Star, own_fault};
@@ -45,6 +46,7 @@ impl Hunt {
             dropped_rows: joined.dropped,
             clipped_rows: flat.clipped,
             errors_estimated: !joined.has_errors(),
+            error_scale: flat.error_scale,
             relative_depths: joined.relative,
             window,
             density,
@@ -211,6 +213,8 @@ pub(super) fn find_next<F: Real>(
         .map(|(hunt, zoomed)| {
             let (lead, fits) = zoomed?;
             let ephemeris = middle_of_best(&fits[0]).ok_or_else(no_dip)?.ephemeris();
+            let ephemeris = polish(&hunt.remaining, ephemeris, &hunt.trials);
+            let ephemeris = middle_duration(&hunt.remaining, ephemeris, &hunt.trials);
             hunt.accept(Lead { ephemeris, ..lead }, options)
         })
         .collect();

@@ -3,6 +3,7 @@
 mod candidate;
 mod clean;
 mod hunt;
+mod polish;
 mod refine;
 mod trials;
 
@@ -129,6 +130,8 @@ pub struct Report {
     pub clipped_rows: usize,
     /// Whether the errors were estimated from the scatter, for want of given ones.
     pub errors_estimated: bool,
+    /// The factor on the given errors: 1, unless the scatter showed them to be off by over two.
+    pub error_scale: f64,
     /// Whether depths are shares of the star's flux. If the fluxes scatter about zero, depths
     /// are in their own unit.
     pub relative_depths: bool,

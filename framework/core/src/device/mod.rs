@@ -9,6 +9,7 @@ pub use limits::Limits;
 use crate::{Error, Precision, Real, Result, with_precision};
 use cubecl::device::{DeviceId, RuntimeId, WgpuDeviceKind};
 use cubecl::prelude::{Client, Scalar};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{fmt, panic};
@@ -54,6 +55,9 @@ impl Device {
     /// Counts within the first back end that has a GPU, since wgpu lists CUDA's cards again.
     fn gpu(number: usize) -> Result<Self> {
         for kind in DeviceKind::ALL {
+            if kind == DeviceKind::Wgpu && !may_have_gpu() {
+                continue;
+            }
             let gpus: Vec<_> = discover(kind).into_iter().filter(is_gpu).collect();
             if let Some(device) = gpus.get(number) {
                 return Self::start(kind, number, device);
@@ -196,27 +200,47 @@ impl fmt::Debug for Device {
 
 /// One back end's devices, real GPUs first. No other back end's driver is loaded.
 fn discover(kind: DeviceKind) -> Vec<cubecl::Device> {
-    let peers = |device: cubecl::Device| {
-        cubecl::Device::enumerate(device.to_id())
-            .into_iter()
-            .map(cubecl::Device::from_id)
+    let runtime = match kind {
+        DeviceKind::Cpu => RuntimeId::Cpu,
+        DeviceKind::Cuda => RuntimeId::Cuda,
+        DeviceKind::Hip => RuntimeId::Hip,
+        DeviceKind::Wgpu => return adapters(),
     };
-    let only =
-        |runtime: RuntimeId| peers(cubecl::Device::from_id(runtime.stamp(DeviceId::new(0, 0))));
-    match kind {
-        DeviceKind::Cpu => only(RuntimeId::Cpu).collect(),
-        DeviceKind::Cuda => only(RuntimeId::Cuda).collect(),
-        DeviceKind::Hip => only(RuntimeId::Hip).collect(),
-        DeviceKind::Wgpu => {
-            use WgpuDeviceKind::{Cpu, DiscreteGpu, IntegratedGpu, VirtualGpu};
-            let adapter = |kind| cubecl::Device::Wgpu(cubecl::device::WgpuDevice::new(kind));
-            [DiscreteGpu(0), IntegratedGpu(0), VirtualGpu(0), Cpu]
-                .map(adapter)
-                .into_iter()
-                .flat_map(peers)
-                .collect()
-        }
-    }
+    let found = cubecl::Device::enumerate(runtime.stamp(DeviceId::new(0, 0)));
+    found.into_iter().map(cubecl::Device::from_id).collect()
+}
+
+#[cfg(feature = "wgpu")]
+fn adapters() -> Vec<cubecl::Device> {
+    use cubecl::__private::Runtime;
+    let found = <cubecl::wgpu::WgpuRuntime>::enumerate_all_devices().into_iter();
+    let mut ids: Vec<_> = found.map(|id| RuntimeId::Wgpu.stamp(id)).collect();
+    // Types count from discrete cards, through integrated ones, to software.
+    ids.sort_by_key(|id| (!is_gpu(&cubecl::Device::from_id(*id)), id.type_id));
+    ids.into_iter().map(cubecl::Device::from_id).collect()
+}
+
+#[cfg(not(feature = "wgpu"))]
+fn adapters() -> Vec<cubecl::Device> {
+    Vec::new()
+}
+
+/// False where Linux shows no GPU at all. Loading Vulkan's drivers to learn the same takes
+/// longer than a small search.
+fn may_have_gpu() -> bool {
+    let nodes = [
+        "dri",
+        "dxg",
+        "kfd",
+        "nvidiactl",
+        "nvmap",
+        "mali0",
+        "kgsl-3d0",
+    ];
+    !cfg!(target_os = "linux")
+        || nodes
+            .iter()
+            .any(|node| Path::new("/dev").join(node).exists())
 }
 
 fn is_gpu(device: &cubecl::Device) -> bool {

@@ -1,0 +1,8 @@
+//! The tests of the whole product, in one binary because each one links LLVM.
+
+mod bls_cli;
+mod bls_library;
+mod bls_real_files;
+mod bls_reference;
+mod commands;
+mod support;
