@@ -108,10 +108,10 @@ fn repeats<A: Algorithm, F: Real>(device: &Device) -> Result<(), Fault> {
 #[macro_export]
 macro_rules! conformance {
     ($algorithm:ty) => {
-        fn conformance<F: $crate::Real>(device: &$crate::Device) {
+        fn conforms<F: $crate::Real>(device: &$crate::Device) {
             let faults = $crate::conformance::check::<$algorithm, F>(device);
             assert!(faults.is_empty(), "{faults:#?}");
         }
-        $crate::device_tests!(conformance);
+        $crate::device_tests!(conforms);
     };
 }
