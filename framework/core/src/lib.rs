@@ -31,6 +31,7 @@ mod error;
 pub mod fixed;
 pub mod lanes;
 pub mod launch;
+pub mod math;
 mod real;
 pub mod reduce;
 mod registry;

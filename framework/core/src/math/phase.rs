@@ -1,0 +1,84 @@
+//! Phases as fractions of a turn in 64-bit fixed point.
+//!
+//! An f32 product of frequency and time has lost its phase after a million cycles. Integers wrap
+//! at a whole turn and lose nothing, so a kernel can form `start + k·step` from two phases that
+//! the host made in f64. They are pairs of 32-bit words, which every device has.
+
+use super::operator::operator;
+use super::trigonometry::sincos_in_quadrant;
+use crate::{Error, Real, Result, constant};
+use cubecl::prelude::*;
+use std::f64::consts::TAU;
+
+const WORD: f64 = (1u64 << 32) as f64;
+
+/// The words `[high, low]` of `frequency`·`time` turns, on the host. The product is not rounded,
+/// so the phase is right to 2⁻⁶³ of a turn however many cycles there are.
+pub fn words(frequency: f64, time: f64) -> Result<[u32; 2]> {
+    let turns = frequency * time;
+    if !turns.is_finite() {
+        return Err(Error::input(format!(
+            "a frequency of {frequency:e} and a time of {time:e} have no finite phase"
+        )));
+    }
+    let fixed = |turns: f64| (turns.fract() * WORD * WORD).round() as i128 as u64;
+    let phase = fixed(turns).wrapping_add(fixed(frequency.mul_add(time, -turns)));
+    Ok([(phase >> 32) as u32, phase as u32])
+}
+
+/// `N` phases of high·2⁻³² + low·2⁻⁶⁴ turns, with exact `+` and `-` in kernels.
+#[derive(CubeType, CubeTypeMut, Clone, Copy)]
+#[expand(derive(Clone, Copy))]
+pub struct Phase<N: Size> {
+    /// The leading 32 bits of the fraction of a turn.
+    pub high: Vector<u32, N>,
+    /// The next 32 bits.
+    pub low: Vector<u32, N>,
+}
+
+#[cube]
+impl<N: Size> Phase<N> {
+    /// The phases with these [`words`].
+    pub fn new(high: Vector<u32, N>, low: Vector<u32, N>) -> Self {
+        Phase::<N> { high, low }
+    }
+
+    fn plus(self, other: Self) -> Self {
+        let low = self.low + other.low;
+        Self::new(
+            self.high + other.high + Vector::<u32, N>::cast_from(low.less_than(&self.low)),
+            low,
+        )
+    }
+
+    fn minus(self, other: Self) -> Self {
+        let borrow = Vector::<u32, N>::cast_from(self.low.less_than(&other.low));
+        Self::new(self.high - other.high - borrow, self.low - other.low)
+    }
+
+    /// k·self, exactly.
+    pub fn times(self, k: Vector<u32, N>) -> Self {
+        Self::new(self.high * k + self.low.mul_hi(k), self.low * k)
+    }
+
+    /// The sine and the cosine, to about `F`'s epsilon in absolute terms.
+    pub fn sincos<F: Real>(self) -> (Vector<F, N>, Vector<F, N>) {
+        let quadrant_shift = Vector::<u32, N>::new(30u32);
+        let quadrant = (self.high + Vector::new(0x2000_0000u32)) >> quadrant_shift;
+        let rest = Vector::<i32, N>::reinterpret(self.high - (quadrant << quadrant_shift));
+        let steps = fma(
+            Vector::<F, N>::cast_from(self.low),
+            constant::<F, N>(comptime!(1.0 / WORD)),
+            Vector::<F, N>::cast_from(rest),
+        );
+        sincos_in_quadrant::<F, N>(
+            Vector::<i32, N>::cast_from(quadrant),
+            steps * constant::<F, N>(comptime!(TAU / WORD)),
+        )
+    }
+}
+
+operator!(Phase, PhaseExpand, <N: Size>:
+    Add::add, AddExpand::__expand_add_method => plus, __expand_plus_method);
+operator!(Phase, PhaseExpand, <N: Size>:
+    Sub::sub, SubExpand::__expand_sub_method => minus, __expand_minus_method);
