@@ -1,6 +1,7 @@
 //! Fixed-point sums: integers add exactly, so their sum has the same bits in any order and an
 //! empty sum is exactly 0. Running totals may wrap; their differences are still right.
 
+use crate::math::float::settled;
 use crate::{Fixed, Precision, Real};
 use cubecl::prelude::*;
 
@@ -34,7 +35,8 @@ pub fn to_real<F: Real, N: Size>(value: Vector<Fixed<F>, N>) -> Vector<F, N> {
     if comptime!(F::PRECISION == Precision::F64) {
         // The last bits of 1.5·2^52 count in ones. AVX2 has no vector conversion from i64.
         let bias = crate::constant::<F, N>(6755399441055744.0);
-        Vector::<F, N>::reinterpret(value + Vector::<Fixed<F>, N>::reinterpret(bias)) - bias
+        let biased = Vector::<F, N>::reinterpret(value + Vector::<Fixed<F>, N>::reinterpret(bias));
+        settled::<F, N>(biased - bias)
     } else {
         Vector::<F, N>::cast_from(value)
     }
