@@ -107,6 +107,10 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
         self.shape.slice()
     }
 
+    pub(crate) fn raw_shape(&self) -> D {
+        self.shape.clone()
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         self.shape.size()

@@ -4,7 +4,31 @@
 //! of the cube, [`Limits::units`](crate::Limits::units). Each call takes about 2·log₂(units) loop
 //! steps, and shared memory for one value a unit.
 
+use super::blocks::Block;
+use super::record::{Fields, Lanes, set_lanes};
+use super::term::MapReduce;
 use cubecl::prelude::*;
+
+/// The sum of `value` over all units, added in pairs.
+#[cube]
+pub fn sum<T: Numeric>(value: T, #[comptime] units: usize) -> T {
+    let mut sums = Shared::<[T]>::new_slice(units);
+    let unit = UNIT_POS as usize;
+    let mut reach = comptime!(units.next_power_of_two() / 2).runtime();
+    sums[unit] = value;
+    sync_cube();
+    while reach > 0 {
+        if unit < reach && unit + reach < units {
+            let other = sums[unit + reach];
+            sums[unit] += other;
+        }
+        sync_cube();
+        reach /= 2;
+    }
+    let total = sums[0];
+    sync_cube();
+    total
+}
 
 /// The sum of `value` over the units before this one.
 #[cube]
@@ -53,4 +77,81 @@ pub fn arg_max<T: Numeric>(value: T, index: u32, #[comptime] units: usize) -> (T
     let (best, best_index) = (values[0], indices[0]);
     sync_cube();
     (best, best_index)
+}
+
+/// How many units hold a larger `value`, or an equal one with a lower `index`: the top k are the
+/// units whose rank is below k. No value may be NaN. It takes `units` loop steps.
+#[cube]
+pub fn rank<T: Numeric>(value: T, index: u32, #[comptime] units: usize) -> u32 {
+    let mut values = Shared::<[T]>::new_slice(units);
+    let mut indices = Shared::<[u32]>::new_slice(units);
+    values[UNIT_POS as usize] = value;
+    indices[UNIT_POS as usize] = index;
+    sync_cube();
+    let mut ahead = 0u32;
+    for unit in 0..units {
+        let (rival, rival_index) = (values[unit], indices[unit]);
+        ahead += u32::cast_from(rival > value || (rival == value && rival_index < index));
+    }
+    sync_cube();
+    ahead
+}
+
+/// The join of the terms with indices `start..end`, which form row number `row`. [`Lanes`] is 1.
+/// It takes 2·(end − start)/units further loop steps.
+#[cube]
+pub fn map_reduce<M: MapReduce>(
+    terms: &M,
+    row: usize,
+    start: usize,
+    end: usize,
+    #[comptime] units: usize,
+) -> M::Value {
+    set_lanes(1usize);
+    let (zero, one) = (0usize.runtime(), 1usize.runtime());
+    let block = Block {
+        index: start,
+        row,
+        position: zero,
+        len: max(end, start) - start,
+        width: one,
+        stride: one,
+        slot: zero,
+    };
+    <M::Value as Fields>::from_unit(fold_block::<M>(terms, &block, units), zero, units)
+}
+
+/// The join of a block's terms, in unit 0.
+#[cube]
+pub(super) fn fold_block<M: MapReduce>(
+    terms: &M,
+    block: &Block,
+    #[comptime] units: usize,
+) -> M::Value {
+    let unit = UNIT_POS as usize;
+    let each = block.len.div_ceil(units);
+    let mut value = M::identity();
+    for i in 0..each {
+        let offset = if comptime!(M::COMMUTES) {
+            i * units + unit
+        } else {
+            unit * each + i
+        };
+        if offset < block.len {
+            value = M::join(value, M::term(terms, &block.at(offset, false, true)));
+        }
+    }
+    // Each round doubles the run of units that a value covers, keeping their order.
+    let mut reach = 1usize;
+    while reach < units {
+        let later = <M::Value as Fields>::from_unit(
+            value,
+            min(unit + reach, comptime!(units - 1).runtime()),
+            units,
+        );
+        let exists = Vector::<bool, Lanes>::new(unit + reach < units);
+        value = <M::Value as Fields>::choose(exists, M::join(value, later), value);
+        reach *= 2;
+    }
+    value
 }
