@@ -162,6 +162,12 @@ impl<T: Element> DeviceArray<T> {
     pub fn from_slice(device: &Device, values: &[T]) -> Result<Self> {
         Self::upload(device, Ix1(values.len()), values)
     }
+
+    /// The first `len` elements at most, in the same memory.
+    pub(crate) fn truncated(mut self, len: usize) -> Self {
+        self.shape = Ix1(len.min(self.len()));
+        self
+    }
 }
 
 impl<T: Element, D: Dimension> Drop for DeviceArray<T, D> {

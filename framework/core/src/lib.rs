@@ -23,6 +23,7 @@
 //! # }
 //! ```
 
+pub mod accumulate;
 mod algorithm;
 mod array;
 pub mod conformance;
