@@ -1,0 +1,23 @@
+//! The core's tests, in one binary because each one links all of CubeCL.
+
+#![allow(
+    clippy::needless_range_loop,
+    reason = "kernels have no iterator adapters"
+)]
+
+mod accumulate;
+mod array;
+mod built_ins;
+mod complex;
+mod conformance;
+mod cube;
+mod device;
+mod elementary;
+mod fixed;
+mod lanes;
+mod launch;
+mod phase;
+mod platform;
+mod random;
+mod reduce;
+mod support;
