@@ -243,8 +243,8 @@ fn false_positives_are_flagged() {
 #[test]
 fn a_tie_goes_to_the_longer_period_within_the_limits() {
     let device = cpu!();
-    let full = with_transits(quiet_star(6), 14.0, 2003.0, 0.01);
-    let seen = |row: &usize| (full.time[*row] - 2010.0).abs() > 1.0;
+    let full = with_transits(quiet_star(6), 14.0, 2004.0, 0.01);
+    let seen = |row: &usize| (full.time[*row] - 2011.0).abs() > 1.0;
     let (time, flux) = (0..full.time.len())
         .filter(seen)
         .map(|row| (full.time[row], full.flux[row]))

@@ -65,19 +65,13 @@ pub fn table_position<F: Real>(
 ) -> (usize, F) {
     let drift = F::cast_from(cycle) * trial.period.rest;
     let whole_drift = if exact { drift.floor() } else { drift.round() };
-    let cell = cycle * trial.period.whole + i32::cast_from(whole_drift);
-    let row_bits = trial.row_bits as i32;
-    let row = cell - ((cell >> row_bits) << row_bits);
-    let padding = comptime!(ROW_PADDING as i32);
-    let column = clamp(
-        (cell >> row_bits) + bin as i32 + padding,
-        0,
-        trial.extent as i32 - padding,
-    );
-    (
-        trial.data + row as usize * trial.extent + column as usize,
-        drift - whole_drift,
-    )
+    // A lap later, so that no cell is negative: CubeCL's `>>` may lose the sign on a CPU.
+    let lap = trial.bins as u32 + 1;
+    let cell = (cycle * trial.period.whole + i32::cast_from(whole_drift)) as u32 + (lap << trial.row_bits);
+    let row = cell & ((1u32 << trial.row_bits) - 1);
+    let column = max((cell >> trial.row_bits) as usize + bin + ROW_PADDING, lap as usize) - lap as usize;
+    let column = min(column, trial.extent - ROW_PADDING);
+    (trial.data + row as usize * trial.extent + column, drift - whole_drift)
 }
 
 /// C(u) = Σ(s, w) over x < u, for N times one bin apart. The table holds C at each cell's start.

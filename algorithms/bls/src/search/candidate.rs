@@ -12,6 +12,7 @@ const LEAST_SNR: f64 = 7.1;
 const ODD_EVEN_SIGMAS: f64 = 3.0;
 /// At a high SNR, how a planet's ingresses happen to be sampled makes depths differ by many σ.
 const ODD_EVEN_SHARE: f64 = 0.1;
+const SINGLE_SHARE: f64 = 0.9;
 const SECONDARY_SIGMAS: f64 = 4.0;
 
 /// A periodic dip.
@@ -58,7 +59,7 @@ pub struct Candidate {
 pub enum Flag {
     /// The SNR is under 7.1.
     LowSnr,
-    /// Only one transit has data, so the period is unknown.
+    /// One transit gives over 90% of the gain in likelihood, so the period is unknown.
     SingleTransit,
     /// One of the aliases fits as well: the transits that tell them apart have no data.
     AmbiguousPeriod,
@@ -96,9 +97,11 @@ impl Candidate {
             .filter(|transit| transit.count > 0)
             .count();
         let aliases = aliases(curve, &ephemeris);
+        let gains = || statistics.transits.iter().map(|transit| transit.log_likelihood.max(0.0));
+ let strongest = gains().fold(0.0, f64::max);
         let flags = [
             (Flag::LowSnr, depth.snr() < LEAST_SNR),
-            (Flag::SingleTransit, transits == 1),
+            (Flag::SingleTransit, strongest > SINGLE_SHARE * gains().sum::<f64>()),
             (
                 Flag::AmbiguousPeriod,
                 aliases

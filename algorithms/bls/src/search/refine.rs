@@ -72,19 +72,17 @@ struct Harmonic {
     ratio: [u32; 2],
     ephemeris: Ephemeris,
     snr: f64,
-    transits: usize,
 }
 
 fn harmonics(curve: &LightCurve, base: &Ephemeris) -> Vec<Harmonic> {
     let harmonic = |ratio @ [p, q]: [u32; 2]| {
         let places = (0..p).map(|shift| {
             let ephemeris = base.every(f64::from(p) / f64::from(q), shift.into());
-            let (depth, epochs) = depth_and_transits(curve, &ephemeris);
+            let (depth, _) = depth_and_transits(curve, &ephemeris);
             Harmonic {
                 ratio,
                 ephemeris,
                 snr: depth.snr(),
-                transits: epochs.len(),
             }
         });
         places.max_by(|a, b| a.snr.total_cmp(&b.snr))
@@ -114,14 +112,12 @@ pub(super) fn aliases(curve: &LightCurve, base: &Ephemeris) -> Vec<Alias> {
 /// Two SNRs closer than this share are those of the same points.
 pub(super) const TIE: f64 = 1e-9;
 
-/// Moves to a harmonic with a higher SNR and two transits or more, for as long as there is one.
+/// Moves to a harmonic with a higher SNR, for as long as there is one.
 /// Then takes the longest period that has the same points in transit.
 pub(super) fn best_harmonic(curve: &LightCurve, mut best: Ephemeris, trials: &Trials) -> Ephemeris {
     let (depth, _) = depth_and_transits(curve, &best);
     let mut snr = depth.snr();
-    let fair = |harmonic: &Harmonic| {
-        harmonic.transits >= 2 && trials.allowed.contains(&harmonic.ephemeris.period)
-    };
+    let fair = |harmonic: &Harmonic| trials.allowed.contains(&harmonic.ephemeris.period);
     while let Some(better) = (harmonics(curve, &best).into_iter().filter(fair))
         .max_by(|a, b| a.snr.total_cmp(&b.snr))
         .filter(|harmonic| harmonic.snr > snr.abs() * (1.0 + TIE))
