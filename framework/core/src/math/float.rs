@@ -101,6 +101,24 @@ pub fn settled<F: Real, N: Size>(x: Vector<F, N>) -> Vector<F, N> {
     }
 }
 
+/// The whole number nearest to a finite `x`. Without AVX-512, Mesa's `round` and `floor` return an
+/// f64 above 2²⁴ as it is, so a shader rounds by adding a number whose last digit counts ones.
+#[cube]
+pub fn nearest<F: Real, N: Size>(x: Vector<F, N>) -> Vector<F, N> {
+    let hardware = cubecl::frontend::comptime::hardware_properties();
+    if comptime!(hardware.num_cpu_cores.is_some() || F::PRECISION == Precision::F32) {
+        x.round()
+    } else {
+        let shift = constant::<F, N>(comptime!(2f64.powi(52)));
+        let whole = settled::<F, N>(settled::<F, N>(x.abs() + shift) - shift);
+        select_many(
+            x.abs().less_than(&shift),
+            negate_if::<F, N>(has_minus::<F, N>(x), whole),
+            x,
+        )
+    }
+}
+
 /// `x` within ±`limit`.
 #[cube]
 pub fn bounded<F: Real, N: Size>(x: Vector<F, N>, limit: Vector<F, N>) -> Vector<F, N> {

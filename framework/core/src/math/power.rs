@@ -4,7 +4,7 @@ use super::coefficients::{AREA_TANGENT, CUBE_ROOT};
 use super::exponential::exp_near_zero;
 use super::float::{
     bounded, decompose, either, evaluate, has_minus, head, infinity, is_infinite, is_nan, nan_if,
-    negate_if, scale, settled, two_to,
+    nearest, negate_if, scale, settled, two_to,
 };
 use crate::{Precision, Real, constant};
 use cubecl::prelude::*;
@@ -73,11 +73,13 @@ pub fn pow<F: Real, N: Size>(x: Vector<F, N>, y: Vector<F, N>) -> Vector<F, N> {
     );
 
     let half = y * constant::<F, N>(0.5);
-    let odd = y.floor().equal(&y).vec_and(half.floor().not_equal(&half));
+    let odd = nearest::<F, N>(y)
+        .equal(&y)
+        .vec_and(nearest::<F, N>(half).not_equal(&half));
     let value = negate_if::<F, N>(has_minus::<F, N>(x).vec_and(odd), value);
     let not_real = select_many(extreme, zero, x)
         .less_than(&zero)
-        .vec_and(y.floor().not_equal(&y));
+        .vec_and(nearest::<F, N>(y).not_equal(&y));
     let value = nan_if::<F, N>(not_real.or(x_is_nan).or(y_is_nan), value);
     let trivial = select_many(y_is_nan, one, y)
         .equal(&zero)

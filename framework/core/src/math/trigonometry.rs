@@ -2,7 +2,7 @@
 
 use super::coefficients::{ARC_TANGENT, COSINE, SINE};
 use super::float::{
-    either, evaluate, exceeds, has_minus, is_infinite, is_nan, nan_if, negate_if, settled,
+    either, evaluate, exceeds, has_minus, is_infinite, is_nan, nan_if, nearest, negate_if, settled,
 };
 use crate::{Real, constant};
 use cubecl::prelude::*;
@@ -14,7 +14,7 @@ use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, PI};
 pub fn sincos<F: Real, N: Size>(x: Vector<F, N>) -> (Vector<F, N>, Vector<F, N>) {
     let outside = exceeds::<F, N>(x, either::<F, N>(8192.0, 536870912.0));
     let x = select_many(outside, constant::<F, N>(0.0), x);
-    let k = (x * constant::<F, N>(FRAC_2_PI)).round();
+    let k = nearest::<F, N>(x * constant::<F, N>(FRAC_2_PI));
     // π/2 in four parts. The first three have 11 or 24 bits, so their products with k are exact.
     let r = settled::<F, N>(fma(k, either::<F, N>(-1.5703125, -1.5707963705062866), x));
     let r = settled::<F, N>(fma(
@@ -44,7 +44,7 @@ pub fn sincos<F: Real, N: Size>(x: Vector<F, N>) -> (Vector<F, N>, Vector<F, N>)
 pub fn sincos_turns<F: Real, N: Size>(t: Vector<F, N>) -> (Vector<F, N>, Vector<F, N>) {
     let undefined = is_nan::<F, N>(t).or(is_infinite::<F, N>(t));
     let t = select_many(undefined, constant::<F, N>(0.0), t);
-    let quarters = settled::<F, N>(t - t.round()) * constant::<F, N>(4.0);
+    let quarters = settled::<F, N>(t - nearest::<F, N>(t)) * constant::<F, N>(4.0);
     let k = quarters.round();
     let r = settled::<F, N>(quarters - k) * constant::<F, N>(FRAC_PI_2);
     let (sine, cosine) = sincos_in_quadrant::<F, N>(Vector::<i32, N>::cast_from(k), r);

@@ -298,6 +298,7 @@ fn pow<F: Real>(device: &Device) {
         to_any_size(between(0.999, 1.001, 8)),
         to_any_size(magnitudes::<F>(device, 4)),
         zip(between(-5.0, 0.0, 6), whole),
+        zip(vec![-1.0; 3], vec![1e9 + 1.0, 1e9 + 2.0, 1e9 + 0.5]),
         special_pairs(),
     ];
     check_pairs::<F>(device, Function::Pow, pairs.concat(), libm::pow, 3.0);
