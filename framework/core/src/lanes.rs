@@ -7,52 +7,166 @@
 use cubecl::prelude::*;
 
 #[cube]
-fn inside<N: Size>(start: usize, len: usize) -> usize {
-    min(start, max(len, N::value()) - N::value())
+fn inside(start: usize, count: usize, len: usize) -> usize {
+    min(start, max(len, count) - count)
 }
 
-/// `values[start..start + N]`
+/// The caller has checked that there are N values from `start`.
 #[cube]
-pub fn load<T: Scalar, N: Size>(values: &[T], start: usize) -> Vector<T, N> {
-    let start = inside::<N>(start, values.len());
+fn read<T: Scalar, N: Size>(values: &[T], start: usize) -> Vector<T, N> {
     let mut vector = Vector::<T, N>::empty();
     // Left to LLVM to unroll, which compiles faster than unrolling here.
     for lane in 0..N::value() {
-        // SAFETY: `inside` leaves room for N values.
+        // SAFETY: see above.
         vector.insert_dynamic(lane, unsafe { *values.get_unchecked(start + lane) });
     }
     vector
 }
 
+/// `values[start..start + N]`
+#[cube]
+pub fn load<T: Scalar, N: Size>(values: &[T], start: usize) -> Vector<T, N> {
+    read::<T, N>(values, inside(start, N::value(), values.len()))
+}
+
+/// `count` vectors in a row from `start`, with one bounds check. The slice must hold that many.
+#[cube]
+pub fn load_many<T: Scalar, N: Size>(
+    values: &[T],
+    start: usize,
+    #[comptime] count: usize,
+) -> Sequence<Vector<T, N>> {
+    let start = inside(start, count * N::value(), values.len());
+    let mut vectors = Sequence::<Vector<T, N>>::new();
+    #[unroll]
+    for vector in 0..count {
+        vectors.push(read::<T, N>(values, start + vector * N::value()));
+    }
+    vectors
+}
+
 /// `values[start..start + N] = vector`
 #[cube]
 pub fn store<T: Scalar, N: Size>(values: &mut [T], start: usize, vector: Vector<T, N>) {
-    let start = inside::<N>(start, values.len());
+    let start = inside(start, N::value(), values.len());
     for lane in 0..N::value() {
         // SAFETY: `inside` leaves room for N values.
         unsafe { *values.get_unchecked_mut(start + lane) = vector.extract_dynamic(lane) };
     }
 }
 
-/// `bins[index[l]] += terms[start + l]` for each lane `l` in turn, so indices may repeat.
-/// No other unit may touch those bins.
+/// `bins[places[i]] += terms[start + i]` for each `i` below `count` in turn, so places may repeat.
+/// No other unit may touch those bins. Working out a block of places first, with vectors, and
+/// adding afterwards keeps a CPU from waiting on each place.
 #[cube]
-pub fn scatter_add<T: Numeric, W: Size, N: Size>(
-    bins: &mut [Vector<T, W>],
-    index: Vector<u32, N>,
+pub fn scatter_add<T: Numeric, W: Size>(
+    bins: &mut [T],
+    places: &[u32],
     terms: &[Vector<T, W>],
     start: usize,
+    count: usize,
 ) {
-    let start = inside::<N>(start, terms.len());
-    let index = min(index, Vector::new(max(bins.len(), 1) as u32 - 1));
-    for lane in 0..N::value() {
-        let bin = index.extract_dynamic(lane) as usize;
-        // SAFETY: both positions were clamped above.
+    let count = min(count, min(places.len(), terms.len()));
+    let start = inside(start, count, terms.len());
+    let last = max(bins.len() / W::value(), 1) as u32 - 1;
+    for i in 0..count {
+        // SAFETY: `count`, `start` and the place are clamped.
         unsafe {
-            *bins.get_unchecked_mut(bin) =
-                *bins.get_unchecked(bin) + *terms.get_unchecked(start + lane)
-        };
+            let at = min(*places.get_unchecked(i), last) as usize * W::value();
+            let sum = read::<T, W>(&*bins, at) + *terms.get_unchecked(start + i);
+            #[unroll]
+            for lane in 0..W::value() {
+                *bins.get_unchecked_mut(at + lane) = sum.extract(lane);
+            }
+        }
     }
+}
+
+/// The even and the odd lanes of `first` followed by `second`.
+#[cube]
+pub fn unzip<T: Scalar, N: Size>(
+    first: Vector<T, N>,
+    second: Vector<T, N>,
+) -> (Vector<T, N>, Vector<T, N>) {
+    (
+        every_other::<T, N>(first, second, 0usize),
+        every_other::<T, N>(first, second, 1usize),
+    )
+}
+
+#[cube]
+fn every_other<T: Scalar, N: Size>(
+    first: Vector<T, N>,
+    second: Vector<T, N>,
+    #[comptime] from: usize,
+) -> Vector<T, N> {
+    let lanes = N::value();
+    let mut vector = Vector::<T, N>::empty();
+    #[unroll]
+    for lane in 0..lanes {
+        let source = if comptime!(2 * lane + from < lanes) {
+            first
+        } else {
+            second
+        };
+        vector.insert(lane, source.extract(comptime!((2 * lane + from) % lanes)));
+    }
+    vector
+}
+
+/// In each lane, the sum of the lanes up to and including it.
+#[cube]
+pub fn running_sums<T: Numeric, N: Size>(vector: Vector<T, N>) -> Vector<T, N> {
+    let lanes = N::value();
+    let mut sums = vector;
+    #[unroll]
+    for level in 0..comptime!(lanes.ilog2() as usize) {
+        // The upper half of each block of lanes takes the total of the lower half.
+        let mut lower = Vector::<T, N>::from_int(0);
+        #[unroll]
+        for lane in 0..lanes {
+            if comptime!((lane >> level) & 1 == 1) {
+                lower.insert(lane, sums.extract(comptime!((lane >> level << level) - 1)));
+            }
+        }
+        sums += lower;
+    }
+    sums
+}
+
+/// Whether any lane is true.
+#[cube]
+pub fn any<N: Size>(mask: Vector<bool, N>) -> bool {
+    let mut found = mask.extract(0usize);
+    #[unroll]
+    for lane in 1..N::value() {
+        found = found | mask.extract(lane);
+    }
+    found
+}
+
+/// The greater of two vectors in each lane; `b` if either is NaN. It is one instruction on a CPU,
+/// where `max` spends two more on NaN.
+#[cube]
+pub fn larger<T: Numeric, N: Size>(a: Vector<T, N>, b: Vector<T, N>) -> Vector<T, N> {
+    select_many(a.greater_than(&b), a, b)
+}
+
+/// The greatest lane. None may be NaN.
+#[cube]
+pub fn highest<T: Numeric, N: Size>(vector: Vector<T, N>) -> T {
+    let lanes = N::value();
+    let mut top = vector;
+    #[unroll]
+    for level in 0..comptime!(lanes.ilog2() as usize) {
+        let mut swapped = Vector::<T, N>::empty();
+        #[unroll]
+        for lane in 0..lanes {
+            swapped.insert(lane, top.extract(comptime!(lane ^ (1 << level))));
+        }
+        top = larger::<T, N>(top, swapped);
+    }
+    top.extract(0usize)
 }
 
 /// 0, 1, …, N − 1

@@ -7,8 +7,8 @@ use crate::kernels::fold::ROW_PADDING;
 use crate::kernels::records::{JobRecord, TRIAL_FIELDS, split_length};
 use scicube_core::{Fixed, Real, fixed};
 
-/// Neighbours in time fall in the same bin and wait for each other, so points are dealt from
-/// this many distant stretches of the curve in turn. No vector has more lanes.
+/// Where neighbours in time fall in the same bin and would wait for each other, points are dealt
+/// from this many distant stretches of the curve in turn. No vector has more lanes.
 pub(super) const STRETCHES: usize = 16;
 
 /// The points of jobs that fold them one by one.
@@ -22,9 +22,21 @@ pub(super) struct Points<F: Real> {
 
 impl<F: Real> Points<F> {
     pub fn push(&mut self, job: &Job<F>) {
-        let stretch = job.data_len() / STRETCHES;
+        // Otherwise time order is better, since it walks through the histogram in order.
+        let crowded = job
+            .curve
+            .elapsed
+            .windows(2)
+            .filter(|pair| pair[1] - pair[0] < job.bin)
+            .count();
+        let stretches = if 2 * crowded > job.curve.len() {
+            STRETCHES
+        } else {
+            1
+        };
+        let stretch = job.data_len() / stretches;
         for place in 0..job.data_len() {
-            let point = place % STRETCHES * stretch + place / STRETCHES;
+            let point = place % stretches * stretch + place / stretches;
             let (time, term) = match job.curve.elapsed.get(point) {
                 Some(elapsed) => (elapsed / job.bin, job.curve.term(point)),
                 None => (0.0, [0, 0]),

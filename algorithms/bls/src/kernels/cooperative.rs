@@ -3,7 +3,9 @@
 //! Either fold leaves the running sums F[first_box + i] of s at 2i, and of w at 2i + 1, for up
 //! to `span` values of i. A cube tries the boxes that start in its first `span` − max m bins.
 
-use super::fold::{NO_SCORE, bin_and_carry, cumulative, phase, score, table_position, whole_bins};
+use super::fold::{
+    NO_SCORE, add_cumulative, bin_and_carry, phase, score, table_position, whole_bins,
+};
 use super::records::{RESULT_FIELDS, Trial};
 use scicube_core::fixed::{self, atomic_add, atomic_load, atomic_store};
 use scicube_core::prelude::*;
@@ -44,20 +46,27 @@ pub fn fold_rows<F: Real>(
             let repeat = select(term == 1, min(bin - last, trial.seam), 0usize);
             let source = select(repeats, select(term == 0, last, repeat), bin);
             let sign = Fixed::<F>::cast_from(select(term == 2, -1i32, 1i32));
+            let mut s = Array::<Vector<Fixed<F>, Const<1>>>::new(1usize);
+            let mut w = Array::<Vector<Fixed<F>, Const<1>>>::new(1usize);
+            s[0] = Vector::from_int(0);
+            w[0] = Vector::from_int(0);
             for lap in 0..trial.last_cycle + 2 {
                 let (at, into) = table_position::<F>(&trial, lap - 1, source, exact);
-                let (s, w) = cumulative::<F, Const<1>>(
+                add_cumulative::<F, Const<1>>(
+                    &mut s,
+                    &mut w,
                     table_s,
                     table_w,
                     edges,
                     at,
                     into,
                     trial.extent,
+                    1usize,
                     exact,
                 );
-                sum_s += sign * s.extract(0usize);
-                sum_w += sign * w.extract(0usize);
             }
+            sum_s += sign * s[0].extract(0usize);
+            sum_w += sign * w[0].extract(0usize);
         }
         atomic_store::<F>(&running, 2 * place as usize, sum_s);
         atomic_store::<F>(&running, 2 * place as usize + 1, sum_w);
@@ -183,10 +192,14 @@ fn best_box<F: Real>(
         let left = max(trial.boxes(width), trial.first_box) - trial.first_box;
         for first in range_stepped(UNIT_POS, min(left, span - trial.widest) as u32, CUBE_DIM) {
             let (s, v) = box_sums::<F>(running, first as usize, width);
-            let (score, admissible) =
-                score::<F, Const<1>>(Vector::new(s), Vector::new(v), likelihood);
-            if admissible.extract(0usize) && score.extract(0usize) > best {
-                best = score.extract(0usize);
+            let (gain, divisor) = score::<F, Const<1>>(
+                Vector::new(Fixed::<F>::from_int(0) - s),
+                Vector::new(v),
+                likelihood,
+            );
+            let score = (gain / divisor).extract(0usize);
+            if divisor.extract(0usize) > F::from_int(0) && score > best {
+                best = score;
                 best_key = (duration * span) as u32 + first;
             }
         }

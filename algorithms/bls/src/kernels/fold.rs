@@ -67,61 +67,79 @@ pub fn table_position<F: Real>(
     let whole_drift = if exact { drift.floor() } else { drift.round() };
     // A lap later, so that no cell is negative: CubeCL's `>>` may lose the sign on a CPU.
     let lap = trial.bins as u32 + 1;
-    let cell = (cycle * trial.period.whole + i32::cast_from(whole_drift)) as u32 + (lap << trial.row_bits);
+    let cell =
+        (cycle * trial.period.whole + i32::cast_from(whole_drift)) as u32 + (lap << trial.row_bits);
     let row = cell & ((1u32 << trial.row_bits) - 1);
-    let column = max((cell >> trial.row_bits) as usize + bin + ROW_PADDING, lap as usize) - lap as usize;
+    let column = max(
+        (cell >> trial.row_bits) as usize + bin + ROW_PADDING,
+        lap as usize,
+    ) - lap as usize;
     let column = min(column, trial.extent - ROW_PADDING);
-    (trial.data + row as usize * trial.extent + column, drift - whole_drift)
+    (
+        trial.data + row as usize * trial.extent + column,
+        drift - whole_drift,
+    )
 }
 
-/// C(u) = Σ(s, w) over x < u, for N times one bin apart. The table holds C at each cell's start.
-/// An `exact` table has at most one time in a cell; it counts if its `edge` is short of `into`.
+/// Adds C(u) = Σ(s, w) over x < u, for `count` vectors of times one bin apart, to the sums. The
+/// table holds C at each cell's start. An `exact` table has at most one time in a cell; it counts
+/// if its `edge` is short of `into`.
 #[cube]
-pub fn cumulative<F: Real, N: Size>(
+pub fn add_cumulative<F: Real, N: Size>(
+    sum_s: &mut Array<Vector<Fixed<F>, N>>,
+    sum_w: &mut Array<Vector<Fixed<F>, N>>,
     table_s: &[Fixed<F>],
     table_w: &[Fixed<F>],
     edges: &[F],
     at: usize,
     into: F,
     row_length: usize,
+    #[comptime] count: usize,
     #[comptime] exact: bool,
-) -> (Vector<Fixed<F>, N>, Vector<Fixed<F>, N>) {
-    let mut s = lanes::load::<Fixed<F>, N>(table_s, at);
-    let mut w = lanes::load::<Fixed<F>, N>(table_w, at);
+) {
+    let s = lanes::load_many::<Fixed<F>, N>(table_s, at, count);
+    let w = lanes::load_many::<Fixed<F>, N>(table_w, at, count);
     if exact {
-        let passed = lanes::load::<F, N>(edges, at).less_than(&Vector::new(into));
-        s = select_many(
-            passed,
-            lanes::load::<Fixed<F>, N>(table_s, at + row_length),
-            s,
-        );
-        w = select_many(
-            passed,
-            lanes::load::<Fixed<F>, N>(table_w, at + row_length),
-            w,
-        );
+        let edge = lanes::load_many::<F, N>(edges, at, count);
+        let next_s = lanes::load_many::<Fixed<F>, N>(table_s, at + row_length, count);
+        let next_w = lanes::load_many::<Fixed<F>, N>(table_w, at + row_length, count);
+        #[unroll]
+        for part in 0..count {
+            let passed = edge[part].less_than(&Vector::new(into));
+            sum_s[part] += select_many(passed, next_s[part], s[part]);
+            sum_w[part] += select_many(passed, next_w[part], w[part]);
+        }
+    } else {
+        #[unroll]
+        for part in 0..count {
+            sum_s[part] += s[part];
+            sum_w[part] += w[part];
+        }
     }
-    (s, w)
 }
 
 /// Just below the score of a box of depth 0, and above that of any brightening.
 pub const NO_SCORE: f64 = -1e-35;
 
-/// A box's score, which grows with its objective, and whether it has data inside and outside:
-/// −S|S| / (V(W − V)) for the SNR, and −S|S| / (V(W − V)²) for the `likelihood`.
+/// A box's score, which grows with its objective, as a fraction: −S|S| / (V(W − V)) for the SNR, and
+/// −S|S| / (V(W − V)²) for the `likelihood`. Only a box with data inside and outside has a positive
+/// divisor. `dip` is −S.
 #[cube]
 pub fn score<F: Real, N: Size>(
-    s: Vector<Fixed<F>, N>,
+    dip: Vector<Fixed<F>, N>,
     v: Vector<Fixed<F>, N>,
     #[comptime] likelihood: bool,
-) -> (Vector<F, N>, Vector<bool, N>) {
-    let s = fixed::to_real::<F, N>(s);
+) -> (Vector<F, N>, Vector<F, N>) {
+    let dip = fixed::to_real::<F, N>(dip);
     let inside = fixed::to_real::<F, N>(v);
     let outside = constant::<F, N>(comptime!((1u64 << fixed::bits::<F>()) as f64)) - inside;
     let spread = inside * outside;
-    let divisor = if likelihood { spread * outside } else { spread };
     (
-        -s * s.abs() / divisor,
-        spread.greater_than(&constant::<F, N>(0.0)),
+        dip * dip.abs(),
+        if likelihood {
+            spread * outside.abs()
+        } else {
+            spread
+        },
     )
 }

@@ -97,11 +97,19 @@ impl Candidate {
             .filter(|transit| transit.count > 0)
             .count();
         let aliases = aliases(curve, &ephemeris);
-        let gains = || statistics.transits.iter().map(|transit| transit.log_likelihood.max(0.0));
- let strongest = gains().fold(0.0, f64::max);
+        let gains = || {
+            statistics
+                .transits
+                .iter()
+                .map(|transit| transit.log_likelihood.max(0.0))
+        };
+        let strongest = gains().fold(0.0, f64::max);
         let flags = [
             (Flag::LowSnr, depth.snr() < LEAST_SNR),
-            (Flag::SingleTransit, strongest > SINGLE_SHARE * gains().sum::<f64>()),
+            (
+                Flag::SingleTransit,
+                strongest > SINGLE_SHARE * gains().sum::<f64>(),
+            ),
             (
                 Flag::AmbiguousPeriod,
                 aliases

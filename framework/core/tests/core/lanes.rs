@@ -3,7 +3,8 @@ use scicube_core::{device_tests, lanes, prelude::*};
 
 device_tests!(
     loads_and_stores_at_any_offset,
-    scatters_with_repeated_indices
+    scatters_with_repeated_indices,
+    works_across_lanes
 );
 
 /// out[to..to + N] = values[from..from + N] + (0, 1, …)
@@ -67,43 +68,94 @@ fn loads_and_stores_at_any_offset<F: Real>(device: &Device) {
 }
 
 #[cube(launch)]
-fn scatter_pairs<F: Real, N: Size>(
+fn scatter_pairs<F: Real>(
     items: Items,
-    index: &[Vector<u32, N>],
+    places: &[u32],
     terms: &[Vector<F, Const<2>>],
-    bins: &mut [Vector<F, Const<2>>],
+    bins: &mut [F],
 ) {
     for _ in items.start()..items.end() {
-        lanes::scatter_add::<F, Const<2>, N>(bins, index[0], terms, 3usize);
+        lanes::scatter_add::<F, Const<2>>(bins, places, terms, 3usize, 13usize);
     }
 }
 
 fn scatters_with_repeated_indices<F: Real>(device: &Device) {
-    let (terms, index) = (
+    let (terms, places) = (
         whole_numbers(64, 2),
-        Vec::from_iter((0..16).map(|lane| (lane * lane + 1) % 3)),
+        Vec::from_iter((0..16).map(|i| (i * i + 1) % 3)),
     );
-    let (term_array, index_array) = (upload::<F>(device, &terms), array::<u32>(device, &index));
+    let (term_array, place_array) = (upload::<F>(device, &terms), array::<u32>(device, &places));
+    let bins = DeviceArray::<F>::zeros(device, 6).unwrap();
+    Launch::items(1)
+        .run(device, |p| {
+            scatter_pairs::launch::<F>(
+                p.client,
+                p.cubes(),
+                p.units(),
+                p.items(),
+                place_array.arg(),
+                term_array.arg(),
+                bins.arg(),
+            )
+        })
+        .unwrap();
+    let mut want = [0.0; 6];
+    for i in 0..2 * 13 {
+        want[2 * places[i / 2] as usize + i % 2] += terms[6 + i];
+    }
+    assert_eq!(download(&bins), want);
+}
+
+/// Of the two vectors from `values[1]`: their even lanes, their odd lanes, the first one's running
+/// sums, the highest lane of both, and whether the first is above the second in any lane.
+#[cube(launch)]
+fn across_lanes<F: Real, N: Size>(items: Items, values: &[F], out: &mut [Vector<F, N>]) {
+    for _ in items.start()..items.end() {
+        let pair = lanes::load_many::<F, N>(values, 1usize, 2usize);
+        let (first, second) = (pair[0usize], pair[1usize]);
+        let (even, odd) = lanes::unzip::<F, N>(first, second);
+        out[0] = even;
+        out[1] = odd;
+        out[2] = lanes::running_sums::<F, N>(first);
+        out[3] = Vector::new(lanes::highest::<F, N>(lanes::larger::<F, N>(first, second)));
+        out[4] = Vector::new(F::cast_from(lanes::any::<N>(first.greater_than(&second))));
+    }
+}
+
+fn works_across_lanes<F: Real>(device: &Device) {
     for lanes in widths::<F>(device) {
-        let bins = DeviceArray::<F>::zeros(device, 6).unwrap();
-        Launch::items(1)
-            .run(device, |p| {
-                scatter_pairs::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    lanes,
-                    p.items(),
-                    index_array.arg(),
-                    term_array.arg(),
-                    bins.arg(),
-                )
-            })
-            .unwrap();
-        let mut want = [0.0; 6];
-        for i in 0..2 * lanes {
-            want[2 * index[i / 2] as usize + i % 2] += terms[6 + i];
+        for values in [whole_numbers(64, 3), Vec::from_iter((0..64).map(f64::from))] {
+            let input = upload::<F>(device, &values);
+            let out = DeviceArray::<F>::zeros(device, 5 * lanes).unwrap();
+            Launch::items(1)
+                .run(device, |p| {
+                    across_lanes::launch::<F>(
+                        p.client,
+                        p.cubes(),
+                        p.units(),
+                        lanes,
+                        p.items(),
+                        input.arg(),
+                        out.arg(),
+                    )
+                })
+                .unwrap();
+            let both = &values[1..=2 * lanes];
+            let mut want = Vec::from_iter(
+                both.iter()
+                    .step_by(2)
+                    .chain(both[1..].iter().step_by(2))
+                    .copied(),
+            );
+            want.extend((1..=lanes).map(|count| both[..count].iter().sum::<f64>()));
+            want.resize(4 * lanes, both.iter().copied().fold(f64::MIN, f64::max));
+            want.resize(
+                5 * lanes,
+                (0..lanes)
+                    .any(|lane| both[lane] > both[lanes + lane])
+                    .into(),
+            );
+            assert_eq!(download(&out), want, "{lanes} lanes");
         }
-        assert_eq!(download(&bins), want);
     }
 }
