@@ -1,0 +1,26 @@
+"""python -m compare SCICUBE WORKLOADS [ALGORITHM...]"""
+
+import sys
+from pathlib import Path
+
+from . import bls
+from .harness import CORES, Bench
+
+ALGORITHMS = {"bls": bls.compare}
+
+
+def main() -> None:
+    binary, workloads, *names = sys.argv[1:]
+    unknown = set(names) - set(ALGORITHMS)
+    if unknown:
+        sys.exit(f"no comparison for {', '.join(sorted(unknown))}: choose from {', '.join(ALGORITHMS)}")
+    bench = Bench(Path(binary), Path(workloads))
+    print(f"{CORES} cores. Medians of warm runs, unless a row says otherwise.")
+    for name in names or ALGORITHMS:
+        ALGORITHMS[name](bench)
+    if bench.disagreements:
+        sys.exit("the answers disagree: " + "; ".join(bench.disagreements))
+
+
+if __name__ == "__main__":
+    main()
