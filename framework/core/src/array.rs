@@ -163,6 +163,15 @@ impl<T: Element> DeviceArray<T> {
         Self::upload(device, Ix1(values.len()), values)
     }
 
+    /// The same values, without a further copy on the host.
+    pub fn from_vec(device: &Device, mut values: Vec<T>) -> Result<Self> {
+        Self::allocate(device, Ix1(values.len()), |bytes| {
+            values.reserve_exact(bytes / size_of::<T>() - values.len());
+            values.resize(bytes / size_of::<T>(), T::zeroed());
+            device.client().create(Bytes::from_elems(values))
+        })
+    }
+
     /// The first `len` elements at most, in the same memory.
     pub(crate) fn truncated(mut self, len: usize) -> Self {
         self.shape = Ix1(len.min(self.len()));

@@ -140,7 +140,7 @@ pub fn any<N: Size>(mask: Vector<bool, N>) -> bool {
     let mut found = mask.extract(0usize);
     #[unroll]
     for lane in 1..N::value() {
-        found = found | mask.extract(lane);
+        found |= mask.extract(lane);
     }
     found
 }

@@ -29,6 +29,7 @@ mod array;
 pub mod conformance;
 mod device;
 mod error;
+pub mod fft;
 pub mod fixed;
 pub mod lanes;
 pub mod launch;

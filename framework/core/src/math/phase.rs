@@ -8,22 +8,42 @@ use super::operator::operator;
 use super::trigonometry::sincos_in_quadrant;
 use crate::{Error, Real, Result, constant};
 use cubecl::prelude::*;
+use num_traits::float::FloatCore;
 use std::f64::consts::TAU;
 
 const WORD: f64 = (1u64 << 32) as f64;
 
 /// The words `[high, low]` of `frequency`·`time` turns, on the host. The product is not rounded,
 /// so the phase is right to 2⁻⁶³ of a turn however many cycles there are.
+#[inline]
 pub fn words(frequency: f64, time: f64) -> Result<[u32; 2]> {
-    let turns = frequency * time;
-    if !turns.is_finite() {
-        return Err(Error::input(format!(
-            "a frequency of {frequency:e} and a time of {time:e} have no finite phase"
-        )));
+    if !(frequency * time).is_finite() {
+        return Err(no_phase(frequency, time));
     }
-    let fixed = |turns: f64| (turns.fract() * WORD * WORD).round() as i128 as u64;
-    let phase = fixed(turns).wrapping_add(fixed(frequency.mul_add(time, -turns)));
+    let ((a, a_exponent, a_sign), (b, b_exponent, b_sign)) = (
+        FloatCore::integer_decode(frequency),
+        FloatCore::integer_decode(time),
+    );
+    let product = u128::from(a) * u128::from(b);
+    let shift = i32::from(a_exponent) + i32::from(b_exponent) + 64;
+    let size = if shift >= 0 {
+        product.unbounded_shl(shift as u32)
+    } else {
+        product.unbounded_shr(shift.unsigned_abs())
+    } as u64;
+    let phase = if a_sign == b_sign {
+        size
+    } else {
+        size.wrapping_neg()
+    };
     Ok([(phase >> 32) as u32, phase as u32])
+}
+
+#[cold]
+fn no_phase(frequency: f64, time: f64) -> Error {
+    Error::input(format!(
+        "a frequency of {frequency:e} and a time of {time:e} have no finite phase"
+    ))
 }
 
 /// `N` phases of high·2⁻³² + low·2⁻⁶⁴ turns, with exact `+` and `-` in kernels.

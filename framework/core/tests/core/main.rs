@@ -13,6 +13,7 @@ mod conformance;
 mod cube;
 mod device;
 mod elementary;
+mod fft;
 mod fixed;
 mod lanes;
 mod launch;

@@ -1,0 +1,212 @@
+//! Batched complex Fourier transforms whose length is a power of two.
+//!
+//! A complex number is two neighbouring values, the real part first. Nothing is scaled.
+//! [`Fft::transform`] is the whole job. A kernel that makes its own input and consumes its own
+//! output calls [`in_unit`] instead, and finds each bin at its [`Fft::position`].
+//!
+//! ```
+//! use scicube_core::fft::{Direction, Fft};
+//! use scicube_core::{Device, DeviceArray};
+//!
+//! # fn main() -> scicube_core::Result<()> {
+//! let device = Device::auto()?;
+//! let ones = DeviceArray::from_slice(&device, &[1.0f32, 0.0].repeat(4))?;
+//! let bins = Fft::new(&device, 4)?.transform(&ones, Direction::Forward)?;
+//! assert_eq!(bins.to_vec()?, [4.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
+//! # Ok(())
+//! # }
+//! ```
+
+mod butterfly;
+mod passes;
+mod unit;
+
+pub use unit::{in_unit, spread};
+
+use crate::launch::Launch;
+use crate::{Device, DeviceArray, Error, Real, Result};
+use passes::CUBE_LEN;
+use std::f64::consts::TAU;
+
+const MOST_LEN: usize = 1 << 26;
+/// Rows share a vector only while their scratch stays this small; longer ones would leave the cache.
+const MOST_SCRATCH_BYTES: usize = 16 << 20;
+
+/// The sign of the exponent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// Xₖ = Σⱼ xⱼ·e^(−2πi·jk/n)
+    Forward,
+    /// Xₖ = Σⱼ xⱼ·e^(+2πi·jk/n), which undoes `Forward` but for a factor of n.
+    Backward,
+}
+
+/// The transform of one length on one device.
+pub struct Fft<F: Real> {
+    len: usize,
+    twiddles: DeviceArray<F>,
+}
+
+impl<F: Real> Fft<F> {
+    /// `len` must be a power of two from 4 to 2²⁶.
+    pub fn new(device: &Device, len: usize) -> Result<Self> {
+        device.require::<F>()?;
+        if !len.is_power_of_two() || !(4..=MOST_LEN).contains(&len) {
+            return Err(Error::input(format!(
+                "an FFT's length must be a power of two from 4 to {MOST_LEN}, not {len}"
+            )));
+        }
+        let mut twiddles = Vec::with_capacity(6 * len / 4);
+        for block in 0..len as u32 / 4 {
+            let turns = f64::from(block.reverse_bits()) * 0.5f64.powi(34);
+            for power in [1.0, 2.0, 3.0] {
+                let (sine, cosine) = (TAU * power * turns).sin_cos();
+                twiddles.extend([F::narrow(cosine), F::narrow(sine)]);
+            }
+        }
+        Ok(Self {
+            len,
+            twiddles: DeviceArray::from_slice(device, &twiddles)?,
+        })
+    }
+
+    /// The table that [`in_unit`] takes.
+    pub fn twiddles(&self) -> &DeviceArray<F> {
+        &self.twiddles
+    }
+
+    /// Where a scrambled transform leaves a bin, which is taken modulo the length: its bits reversed.
+    pub fn position(&self, bin: usize) -> usize {
+        bin.reverse_bits() >> (usize::BITS - self.len.ilog2())
+    }
+
+    /// The transform of each row of `data`, in natural order.
+    pub fn transform(&self, data: &DeviceArray<F>, direction: Direction) -> Result<DeviceArray<F>> {
+        let (device, len, rows) = (self.twiddles.device(), self.len, self.rows(data)?);
+        let limits = device.limits();
+        let mirrored = u32::from(direction == Direction::Forward);
+        let out = DeviceArray::<F>::uninit(device, data.len())?;
+        if limits.cooperative {
+            let copy = DeviceArray::<F>::uninit(device, data.len())?;
+            Launch::items(data.len()).run(device, |p| {
+                passes::copy::launch::<F>(
+                    p.client,
+                    p.cubes(),
+                    p.units(),
+                    p.items(),
+                    data.arg(),
+                    copy.arg(),
+                )
+            })?;
+            self.scramble(&copy)?;
+            Launch::items(rows * len).run(device, |p| {
+                passes::unscramble::launch::<F>(
+                    p.client,
+                    p.cubes(),
+                    p.units(),
+                    p.items(),
+                    copy.arg(),
+                    out.arg(),
+                    len.ilog2(),
+                    mirrored,
+                )
+            })?;
+            return Ok(out);
+        }
+        let shares_vectors =
+            rows > limits.units && 2 * len * limits.vector_bytes <= MOST_SCRATCH_BYTES;
+        let lanes = if shares_vectors {
+            limits.lanes::<F>()
+        } else {
+            1
+        };
+        let groups = rows.div_ceil(lanes);
+        let scratch = DeviceArray::<F>::uninit(device, 2 * len * lanes * limits.units.min(groups))?;
+        Launch::items(groups)
+            .steps(len * (lanes + len.ilog2() as usize))
+            .run(device, |p| {
+                unit::rows_in_lanes::launch::<F>(
+                    p.client,
+                    p.cubes(),
+                    p.units(),
+                    lanes,
+                    p.items(),
+                    data.arg(),
+                    self.twiddles.arg(),
+                    scratch.arg(),
+                    out.arg(),
+                    rows as u32,
+                    len.ilog2(),
+                    mirrored,
+                )
+            })?;
+        Ok(out)
+    }
+
+    /// The [`Direction::Backward`] transform of each row of `data`, in place, with each bin left
+    /// at its [`Fft::position`].
+    pub fn scramble(&self, data: &DeviceArray<F>) -> Result<()> {
+        let (device, len) = (self.twiddles.device(), self.len);
+        let (limits, points, bits) = (device.limits(), self.rows(data)? * len, len.ilog2());
+        let mut block_bits = bits & !1;
+        if block_bits < bits {
+            Launch::items(points / 2).run(device, |p| {
+                passes::halves::launch::<F>(
+                    p.client,
+                    p.cubes(),
+                    p.units(),
+                    p.items(),
+                    data.arg(),
+                    bits,
+                )
+            })?;
+        }
+        let shares_memory =
+            limits.cooperative && limits.shared_bytes >= 2 * CUBE_LEN * size_of::<F>();
+        while block_bits > if shares_memory { CUBE_LEN.ilog2() } else { 0 } {
+            Launch::items(points / 4).run(device, |p| {
+                passes::quarters::launch::<F>(
+                    p.client,
+                    p.cubes(),
+                    p.units(),
+                    p.items(),
+                    data.arg(),
+                    self.twiddles.arg(),
+                    bits,
+                    block_bits,
+                )
+            })?;
+            block_bits -= 2;
+        }
+        if block_bits == 0 {
+            return Ok(());
+        }
+        Launch::cubes(points.div_ceil(CUBE_LEN))
+            .steps(4 * CUBE_LEN.div_ceil(limits.units) + 16)
+            .run(device, |p| {
+                passes::in_cube::launch::<F>(
+                    p.client,
+                    p.cubes(),
+                    p.units(),
+                    p.items(),
+                    data.arg(),
+                    self.twiddles.arg(),
+                    points as u32,
+                    bits,
+                    block_bits,
+                    limits.units,
+                )
+            })
+    }
+
+    fn rows(&self, data: &DeviceArray<F>) -> Result<usize> {
+        if !data.len().is_multiple_of(2 * self.len) {
+            return Err(Error::input(format!(
+                "{} values are not whole rows of {} complex numbers",
+                data.len(),
+                self.len
+            )));
+        }
+        Ok(data.len() / (2 * self.len))
+    }
+}

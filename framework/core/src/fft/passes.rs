@@ -1,0 +1,120 @@
+//! Transforms by many units: one launch for each of the first levels, then one for the rest in
+//! shared memory. Rows of 2^`bits` points lie end to end, and the host has checked their number.
+
+use super::butterfly::{four, position, twiddle, two};
+use crate::Real;
+use crate::launch::Items;
+use cubecl::prelude::*;
+
+/// The points that a cube holds: 16 KiB in f64, the least that a GPU has.
+pub(super) const CUBE_LEN: usize = 1024;
+
+type One = Const<1>;
+
+/// The first level of an odd power of two; an item is a butterfly.
+#[cube(launch)]
+pub(super) fn halves<F: Real>(items: Items, data: &mut [Vector<F, One>], bits: u32) {
+    let half = (1u32 << (bits - 1)) as usize;
+    for item in items.start()..items.end() {
+        two::<F, One>(data, 2 * item - (item & (half - 1)), half);
+    }
+}
+
+/// Butterfly number `item` of the level with blocks of 2^`block_bits`, where `data` starts at
+/// point `origin` of all rows.
+#[cube]
+fn step<F: Real>(
+    data: &mut [Vector<F, One>],
+    twiddles: &[F],
+    origin: usize,
+    item: usize,
+    bits: u32,
+    block_bits: u32,
+) {
+    let quarter = (1u32 << (block_bits - 2)) as usize;
+    let at = 4 * item - 3 * (item & (quarter - 1));
+    let block = ((origin + at) as u32 & ((1u32 << bits) - 1)) >> block_bits;
+    four::<F, One>(
+        data,
+        at,
+        quarter,
+        &twiddle::<F, One>(twiddles, block as usize),
+    );
+}
+
+/// One level; an item is a butterfly.
+#[cube(launch)]
+pub(super) fn quarters<F: Real>(
+    items: Items,
+    data: &mut [Vector<F, One>],
+    twiddles: &[F],
+    bits: u32,
+    block_bits: u32,
+) {
+    for item in items.start()..items.end() {
+        step::<F>(data, twiddles, 0usize, item, bits, block_bits);
+    }
+}
+
+/// Every level from blocks of 2^`top_bits` down, on [`CUBE_LEN`] of the `points` a cube.
+#[cube(launch)]
+pub(super) fn in_cube<F: Real>(
+    items: Items,
+    data: &mut [Vector<F, One>],
+    twiddles: &[F],
+    points: u32,
+    bits: u32,
+    top_bits: u32,
+    #[comptime] units: usize,
+) {
+    let mut held = Shared::<[Vector<F, One>]>::new_slice(2 * CUBE_LEN);
+    let origin = items.of_cube() * CUBE_LEN;
+    let count = select(
+        items.cube_is_live(),
+        min(points as usize - origin, CUBE_LEN),
+        0usize,
+    );
+    for value in range_stepped(UNIT_POS as usize, 2 * count, units) {
+        held[value] = data[2 * origin + value];
+    }
+    sync_cube();
+    for level in 0..top_bits / 2 {
+        for item in range_stepped(UNIT_POS as usize, count / 4, units) {
+            step::<F>(
+                &mut held,
+                twiddles,
+                origin,
+                item,
+                bits,
+                top_bits - 2 * level,
+            );
+        }
+        sync_cube();
+    }
+    for value in range_stepped(UNIT_POS as usize, 2 * count, units) {
+        data[2 * origin + value] = held[value];
+    }
+}
+
+#[cube(launch)]
+#[allow(clippy::manual_memcpy, reason = "a kernel has no such method")]
+pub(super) fn copy<F: Real>(items: Items, data: &[F], out: &mut [F]) {
+    for item in items.start()..items.end() {
+        out[item] = data[item];
+    }
+}
+
+/// Puts bins in natural order; an item is a bin.
+#[cube(launch)]
+pub(super) fn unscramble<F: Real>(
+    items: Items,
+    data: &[Vector<F, Const<2>>],
+    out: &mut [Vector<F, Const<2>>],
+    bits: u32,
+    mirrored: u32,
+) {
+    for item in items.start()..items.end() {
+        let bin = item & ((1u32 << bits) as usize - 1);
+        out[item] = data[item - bin + position(bin, bits, mirrored)];
+    }
+}
