@@ -2,39 +2,91 @@
 //! `cargo run --release --example write_workloads FOLDER`.
 
 use scicube::bls::sample::Survey;
-use scicube::formats::output::{Column::Numbers, table_bytes, write_whole};
-use std::path::PathBuf;
+use scicube::formats::output::{Column, table_bytes, write_whole};
+use scicube::lsp::{Frequencies, sample::Workload};
+use std::path::{Path, PathBuf};
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+fn write(folder: &Path, name: &str, columns: &[(&str, &[f64])]) -> Outcome {
+    let path = folder.join(format!("{name}.csv"));
+    let columns = Vec::from_iter(
+        columns
+            .iter()
+            .map(|&(name, numbers)| (name, Column::Numbers(numbers))),
+    );
+    Ok(write_whole(&path, &table_bytes(&path, &columns)?)?)
+}
+
+fn bls(folder: &Path, name: &str, survey: Survey) -> Outcome {
+    let star = survey.simulate(0);
+    let (curve, grid) = (star.curve, star.grid);
+    let error = curve.error.unwrap_or_default();
+    write(
+        folder,
+        &format!("bls-{name}-curve"),
+        &[
+            ("time", &curve.time),
+            ("flux", &curve.flux),
+            ("flux_err", &error),
+        ],
+    )?;
+    write(
+        folder,
+        &format!("bls-{name}-periods"),
+        &[("period", &grid.periods)],
+    )?;
+    write(
+        folder,
+        &format!("bls-{name}-durations"),
+        &[("duration", &grid.durations)],
+    )
+}
+
+fn lsp(folder: &Path, name: &str, workload: Workload) -> Outcome {
+    let simulation = workload.simulate(0);
+    let [mut id, mut time, mut value, mut error] = [const { Vec::new() }; 4];
+    for (number, series) in simulation.series.into_iter().enumerate() {
+        time.extend(series.time);
+        value.extend(series.value);
+        error.extend(series.error.unwrap_or_default());
+        id.resize(time.len(), number as f64);
+    }
+    write(
+        folder,
+        &format!("lsp-{name}-curves"),
+        &[
+            ("id", &id),
+            ("time", &time),
+            ("mag", &value),
+            ("mag_err", &error),
+        ],
+    )?;
+    let Frequencies::Regular { first, step, count } = simulation.frequencies else {
+        return Err("the workload's grid is not regular".into());
+    };
+    write(
+        folder,
+        &format!("lsp-{name}-grid"),
+        &[
+            ("first", &[first]),
+            ("step", &[step]),
+            ("count", &[count as f64]),
+        ],
+    )
+}
+
+fn main() -> Outcome {
     let folder = PathBuf::from(
         std::env::args_os()
             .nth(1)
             .ok_or("name a folder to write into")?,
     );
     std::fs::create_dir_all(&folder)?;
-    for (name, survey) in [
-        ("tess", Survey::Tess),
-        ("kepler", Survey::Kepler),
-        ("ground", Survey::Ground),
-    ] {
-        let star = survey.simulate(0);
-        let (curve, grid) = (star.curve, star.grid);
-        let error = curve.error.unwrap_or_default();
-        for (part, columns) in [
-            (
-                "curve",
-                vec![
-                    ("time", Numbers(&curve.time)),
-                    ("flux", Numbers(&curve.flux)),
-                    ("flux_err", Numbers(&error)),
-                ],
-            ),
-            ("periods", vec![("period", Numbers(&grid.periods))]),
-            ("durations", vec![("duration", Numbers(&grid.durations))]),
-        ] {
-            let path = folder.join(format!("bls-{name}-{part}.csv"));
-            write_whole(&path, &table_bytes(&path, &columns)?)?;
-        }
-    }
-    Ok(())
+    bls(&folder, "tess", Survey::Tess)?;
+    bls(&folder, "kepler", Survey::Kepler)?;
+    bls(&folder, "ground", Survey::Ground)?;
+    lsp(&folder, "survey", Workload::Survey)?;
+    lsp(&folder, "bootstrap", Workload::Bootstrap)?;
+    lsp(&folder, "space", Workload::Space)
 }

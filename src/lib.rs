@@ -1,7 +1,7 @@
 //! Scientific kernels written once, generic over precision, that run on CPU, CUDA and wgpu.
 //!
 //! This crate gathers the framework ([`Device`], [`DeviceArray`], [`Algorithm`] and the rest),
-//! the file readers ([`formats`]) and the algorithms ([`bls`]), and holds the command line.
+//! the file readers ([`formats`]) and the algorithms ([`bls`], [`lsp`]), and holds the command line.
 #![deny(missing_docs)]
 #![forbid(unsafe_code)]
 
@@ -10,8 +10,9 @@ pub mod cli;
 pub use scicube_bls as bls;
 pub use scicube_core::*;
 pub use scicube_formats as formats;
+pub use scicube_lsp as lsp;
 
 /// The algorithms that come with scicube.
 pub fn registry() -> Registry {
-    Registry::new().with::<bls::Bls>()
+    Registry::new().with::<bls::Bls>().with::<lsp::Lsp>()
 }

@@ -3,10 +3,10 @@
 import sys
 from pathlib import Path
 
-from . import bls
+from . import bls, lsp
 from .harness import CORES, Bench
 
-ALGORITHMS = {"bls": bls.compare}
+ALGORITHMS = {"bls": bls.compare, "lsp": lsp.compare}
 
 
 def main() -> None:

@@ -11,11 +11,10 @@ import gerbls
 import numpy as np
 
 from . import bls_astropy
-from .harness import CORES, HERE, Bench, timed, whole_process
+from .harness import CORES, HERE, MOST_MEGABYTES, Bench, timed, whole_process
 
 # Ratios to astropy: for its own numbers in f64, and for the fast fold in f32.
 TARGETS = {"tess": (5, 50), "kepler": (6, 15), "ground": (6, 15)}
-MOST_MEGABYTES = 400
 
 
 @dataclass

@@ -16,6 +16,7 @@ import numpy as np
 T = TypeVar("T")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 HERE = Path(__file__).parent
+MOST_MEGABYTES = 400
 
 
 def timed(work: Callable[[], T], repeat: int = 3) -> tuple[float, T]:

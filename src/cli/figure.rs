@@ -6,6 +6,34 @@ use scicube_cli::{Failure, Outcome};
 use std::path::Path;
 
 const PANEL_SIZE: (f64, f64) = (640.0, 380.0);
+const ENVELOPE_COLUMNS: usize = 1200;
+/// A scatter plot shows at most this many points.
+pub const MOST_POINTS: usize = 5000;
+
+pub const INK: &str = "#1f4e79";
+pub const FAINT: &str = "#b4bcc4";
+pub const ACCENT: &str = "#d1495b";
+
+/// A line that looks like all the points, given in any order: the lowest and the highest in each
+/// narrow column. `across` puts an x between 0 and 1.
+pub fn envelope(
+    points: impl Iterator<Item = (f64, f64)>,
+    across: impl Fn(f64) -> f64,
+) -> Vec<(f64, f64)> {
+    let mut columns: Vec<Option<[(f64, f64); 2]>> = vec![None; ENVELOPE_COLUMNS + 1];
+    for point in points {
+        let column = (across(point.0) * ENVELOPE_COLUMNS as f64) as usize;
+        let [low, high] = columns[column.min(ENVELOPE_COLUMNS)].get_or_insert([point; 2]);
+        if point.1 < low.1 {
+            *low = point;
+        } else if point.1 > high.1 {
+            *high = point;
+        }
+    }
+    let mut line = Vec::from_iter(columns.into_iter().flatten().flatten());
+    line.sort_by(|a, b| a.0.total_cmp(&b.0));
+    line
+}
 
 /// What one pair of axes shows.
 pub struct Panel {

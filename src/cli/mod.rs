@@ -2,6 +2,8 @@
 
 mod bls;
 mod figure;
+mod lsp;
+mod reading;
 
 use clap::{Parser, Subcommand};
 use scicube_cli::{CommonFlags, exit_with};
@@ -22,6 +24,10 @@ enum Command {
     /// Find transits in light curves, by box least squares
     #[command(subcommand)]
     Bls(Box<bls::Command>),
+    /// Find periods in unevenly timed measurements, by the Lomb-Scargle periodogram
+    Lsp(Box<lsp::Arguments>),
+    /// The classical periodogram, with the flags and files of CULSP
+    Culsp(Box<lsp::culsp::Arguments>),
     #[command(flatten)]
     Generic(scicube_cli::Command),
 }
@@ -31,6 +37,8 @@ pub fn main() -> ExitCode {
     let Arguments { command, common } = Arguments::parse();
     exit_with(|| match command {
         Command::Bls(command) => command.run(common),
+        Command::Lsp(arguments) => lsp::run(&arguments, common),
+        Command::Culsp(arguments) => lsp::culsp::run(&arguments, common),
         Command::Generic(command) => command.run(&crate::registry(), common),
     })
 }

@@ -5,4 +5,8 @@ mod bls_library;
 mod bls_real_files;
 mod bls_reference;
 mod commands;
+mod lsp_cli;
+mod lsp_library;
+mod lsp_real_files;
+mod lsp_reference;
 mod support;

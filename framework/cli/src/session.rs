@@ -38,6 +38,13 @@ pub struct CommonFlags {
     repeat: Option<u32>,
 }
 
+impl CommonFlags {
+    /// Takes `--out` away, for a command whose output is not a table: see [`Session::add_file`].
+    pub fn take_out(&mut self) -> Option<PathBuf> {
+        self.out.take()
+    }
+}
+
 /// One run of a command. Files are held back until [`Session::finish`], so that a command that
 /// fails writes none.
 pub struct Session {
@@ -142,6 +149,11 @@ impl Session {
     pub fn set_plot(&mut self, image: Vec<u8>) {
         self.files
             .extend(self.flags.plot.clone().map(|path| (path, image)));
+    }
+
+    /// Gives the contents of any other file.
+    pub fn add_file(&mut self, path: PathBuf, bytes: Vec<u8>) {
+        self.files.push((path, bytes));
     }
 
     /// Gives the columns of the `--out` file.

@@ -5,11 +5,11 @@ mod report;
 mod search;
 mod spectrum;
 
+use super::reading::Reading;
 use clap::ValueEnum;
 use scicube_bls::{LightCurve, Method};
 use scicube_cli::{CommonFlags, Outcome, Session};
-use scicube_formats::{Columns, light_curve};
-use std::path::Path;
+use scicube_formats::light_curve;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -26,33 +26,6 @@ impl Command {
             Self::Search(arguments) => search::run(&arguments, session),
             Self::Spectrum(arguments) => spectrum::run(&arguments, session),
         }
-    }
-}
-
-/// How to read a light curve.
-#[derive(clap::Args)]
-struct Reading {
-    /// Columns by name or by number from 0: time=A,value=B,error=C,id=D
-    #[arg(long, value_name = "ROLE=COLUMN,...")]
-    columns: Option<Columns>,
-    /// The values are magnitudes; a column named as one implies it
-    #[arg(long)]
-    magnitudes: bool,
-    /// Keep the rows that the mission's quality flags mark as bad
-    #[arg(long)]
-    keep_flagged: bool,
-}
-
-impl Reading {
-    fn read(&self, path: &Path) -> Outcome<light_curve::File> {
-        let mut options = light_curve::Options::default();
-        options.columns = self.columns.clone().unwrap_or_default();
-        options.keep_flagged = self.keep_flagged;
-        let mut file = light_curve::read(path, &options)?;
-        file.curves
-            .iter_mut()
-            .for_each(|curve| curve.magnitudes |= self.magnitudes);
-        Ok(file)
     }
 }
 

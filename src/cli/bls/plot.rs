@@ -1,43 +1,24 @@
 //! The two panels of a transit search: the spectrum, and the folded light curve.
 
-use crate::cli::figure::Panel;
+use crate::cli::figure::{ACCENT, FAINT, INK, MOST_POINTS, Panel, envelope};
 use kuva::prelude::{Layout, LinePlot, Plot, ReferenceLine, ScatterPlot};
 use scicube_bls::{Ephemeris, LightCurve, Spectrum, vet};
 
-/// The spectrum is drawn as the lowest and highest power in this many columns.
-const COLUMNS: f64 = 1200.0;
-const MOST_POINTS: usize = 5000;
 /// The folded curve shows this many durations on each side of mid-transit.
 const REACH: f64 = 2.5;
 const BINS_PER_DURATION: f64 = 8.0;
 
-const INK: &str = "#1f4e79";
-const FAINT: &str = "#b4bcc4";
-const ACCENT: &str = "#d1495b";
-
 pub fn spectrum(title: &str, power: &str, spectrum: &Spectrum, marked_period: f64) -> Panel {
-    let mut points: Vec<(f64, f64)> = spectrum
+    let periods = || spectrum.fits.iter().map(|fit| fit.period);
+    let shortest = periods().fold(marked_period, f64::min) * 0.98;
+    let longest = periods().fold(marked_period, f64::max) * 1.02;
+    let points = spectrum
         .fits
         .iter()
-        .map(|fit| (fit.period, fit.power.max(0.0)))
-        .collect();
-    points.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let shortest = points[0].0.min(marked_period) * 0.98;
-    let longest = points[points.len() - 1].0.max(marked_period) * 1.02;
-    let column =
-        |period: f64| (COLUMNS * (period / shortest).ln() / (longest / shortest).ln()) as usize;
-    let envelope = points
-        .chunk_by(|a, b| column(a.0) == column(b.0))
-        .flat_map(|points| {
-            let by_power = |a: &&(f64, f64), b: &&(f64, f64)| a.1.total_cmp(&b.1);
-            [
-                points.iter().min_by(by_power),
-                points.iter().max_by(by_power),
-            ]
-            .into_iter()
-            .flatten()
-            .copied()
-        });
+        .map(|fit| (fit.period, fit.power.max(0.0)));
+    let envelope = envelope(points, |period| {
+        (period / shortest).ln() / (longest / shortest).ln()
+    });
     let plots = vec![Plot::Line(
         LinePlot::new()
             .with_data(envelope)

@@ -3,15 +3,13 @@
 use super::report::{self, Object, Source};
 use super::{MethodName, Reading, columns_of, plot};
 use crate::cli::figure::{self, Panel};
+use crate::cli::reading::{BATCH_ROWS, Files};
 use scicube_bls::search::{Detrend, Options, Star, search};
 use scicube_cli::{Failure, Outcome, Session};
 use scicube_core::{Watch, with_precision};
-use scicube_formats::{light_curve::LightCurve, read_lines};
+use scicube_formats::light_curve::LightCurve;
 use serde_json::json;
-use std::path::PathBuf;
 
-/// Files are read until this many rows wait, which bounds the memory of a long list.
-const BATCH_ROWS: usize = 1 << 20;
 const MOST_PLOTTED_CANDIDATES: usize = 10;
 /// A header's density outside this range is more likely a catalogue's error than a planet host.
 const PLAUSIBLE_DENSITIES: (f64, f64) = (0.02, 50.0);
@@ -19,12 +17,8 @@ const PLAUSIBLE_DENSITIES: (f64, f64) = (0.02, 50.0);
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Arguments {
-    /// Light curves with times in days: FITS or text tables, gzipped or not
-    #[arg(value_name = "FILE", required_unless_present = "files_from")]
-    files: Vec<PathBuf>,
-    /// A list of more files, one a line
-    #[arg(long, value_name = "LIST")]
-    files_from: Option<PathBuf>,
+    #[command(flatten)]
+    files: Files,
     /// Take all the files as one star, normalising each on its own
     #[arg(long)]
     join: bool,
@@ -78,19 +72,6 @@ impl Arguments {
             self.window.map_or(Detrend::Auto, Detrend::Window)
         };
         options
-    }
-
-    fn paths(&self) -> Outcome<Vec<PathBuf>> {
-        let listed = self
-            .files_from
-            .as_deref()
-            .map_or(Ok(Vec::new()), read_lines)?;
-        Ok(self
-            .files
-            .iter()
-            .cloned()
-            .chain(listed.into_iter().map(PathBuf::from))
-            .collect())
     }
 
     /// The curves of one star, on the clock of the first.
@@ -181,7 +162,7 @@ impl Run {
 }
 
 pub fn run(arguments: &Arguments, session: Session) -> Outcome {
-    let paths = arguments.paths()?;
+    let paths = arguments.files.paths()?;
     let watch = session.watch();
     let mut run = Run {
         session,
@@ -192,7 +173,7 @@ pub fn run(arguments: &Arguments, session: Session) -> Outcome {
     let (mut batch, mut joined, mut rows, mut searched) = (Vec::new(), Vec::new(), 0, 0);
     let mut said = std::collections::HashSet::new();
     for (index, path) in paths.iter().enumerate() {
-        match arguments.reading.read(path) {
+        match arguments.reading.read_as_one_band(path) {
             Ok(file) => {
                 file.notes
                     .into_iter()

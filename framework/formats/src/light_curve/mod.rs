@@ -7,6 +7,7 @@ mod rows;
 
 use std::path::Path;
 
+use crate::columns::Choice;
 use crate::error::printable;
 use crate::table::{Heading, Table, with_table};
 use crate::text::plain_number;
@@ -16,6 +17,8 @@ use rows::Rows;
 
 /// The Sun's log g, in cgs units.
 const SOLAR_LOG_GRAVITY: f64 = 4.438;
+/// Surveys write −99.99, 99.999 and the like for a missing magnitude.
+const PLACEHOLDER_MAGNITUDE: f64 = 90.0;
 
 /// How to read a file.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +28,8 @@ pub struct Options {
     pub columns: Columns,
     /// Keep the rows that the mission's quality flags would drop.
     pub keep_flagged: bool,
+    /// The values are magnitudes, whatever their column is called.
+    pub magnitudes: bool,
 }
 
 /// The usable rows of one object, in the file's order.
@@ -39,6 +44,8 @@ pub struct LightCurve {
     pub value: Vec<f64>,
     /// Finite, positive errors of `value`.
     pub error: Option<Vec<f64>>,
+    /// Each row's place in [`File::bands`].
+    pub band: Option<Vec<u32>>,
     /// Whether the value column's name or unit says that it holds magnitudes.
     pub magnitudes: bool,
     /// `BJDREFI + BJDREFF`: add it to `time` for the full barycentric Julian date.
@@ -55,7 +62,7 @@ pub struct LightCurve {
 pub struct Dropped {
     /// Rows with a bad quality flag.
     pub flagged: usize,
-    /// Rows whose time or value is missing or not finite, or whose error is not finite and positive.
+    /// Rows whose time or value is missing, a placeholder or not finite, or whose error is not finite and positive.
     pub unusable: usize,
 }
 
@@ -72,6 +79,8 @@ impl Dropped {
 pub struct File {
     /// One curve, or one for each id in order of first appearance. A curve may have no rows left.
     pub curves: Vec<LightCurve>,
+    /// The names in the band column, in alphabetical order.
+    pub bands: Vec<String>,
     /// The choices made in reading, one line each, for the user. The first names the columns.
     pub notes: Vec<String>,
 }
@@ -94,6 +103,12 @@ fn read_table(table: &dyn Table, path: &Path, options: &Options) -> Result<File>
     let mut notes = vec![roles.note(headings)];
     notes.extend_from_slice(&rows.notes);
     notes.extend(note_on_time_unit(&headings[roles.time]));
+    if options.columns.band == Choice::Automatic && roles.band.is_none() {
+        let instrument = headings
+            .iter()
+            .find(|heading| names::INSTRUMENT.contains(&heading.key.as_str()));
+        notes.extend(instrument.map(|Heading { name, .. }| format!("column {name} is ignored; if its instruments differ in zero point, use --columns band={name}")));
+    }
 
     // An error with no unit of its own has the value's.
     let value_unit = &headings[roles.value].unit;
@@ -118,7 +133,8 @@ fn read_table(table: &dyn Table, path: &Path, options: &Options) -> Result<File>
         time: Vec::new(),
         value: Vec::new(),
         error: rows.error.as_ref().map(|_| Vec::new()),
-        magnitudes: names::is_magnitude(&headings[roles.value]),
+        band: rows.bands.as_ref().map(|_| Vec::new()),
+        magnitudes: options.magnitudes || names::is_magnitude(&headings[roles.value]),
         time_origin: time_origin(table, &headings[roles.time]),
         stellar_density: stellar_density(table),
         dropped: Dropped::default(),
@@ -131,22 +147,40 @@ fn read_table(table: &dyn Table, path: &Path, options: &Options) -> Result<File>
         Some(ids) => ids.distinct.iter().map(named).collect(),
         None => vec![empty],
     };
+    // Sorted, so that a band's number does not depend on the order of the rows.
+    let labels = rows.bands.as_ref().map_or(&[][..], |bands| &bands.distinct);
+    let mut bands = labels.to_vec();
+    bands.sort_unstable();
+    let numbers = Vec::from_iter(
+        labels
+            .iter()
+            .map(|label| bands.partition_point(|band| band < label) as u32),
+    );
     for row in 0..rows.time.len() {
         let curve = &mut curves[rows.ids.as_ref().map_or(0, |ids| ids.rows[row])];
+        let is_placeholder =
+            curve.magnitudes && (rows.value[row] / value_divisor).abs() >= PLACEHOLDER_MAGNITUDE;
         if rows.is_flagged(row) {
             curve.dropped.flagged += 1;
-        } else if rows.is_usable(row) {
+        } else if rows.is_usable(row) && !is_placeholder {
             curve.time.push(rows.time[row]);
             curve.value.push(rows.value[row] / value_divisor);
             if let (Some(kept), Some(error)) = (&mut curve.error, &rows.error) {
                 kept.push(error[row] / error_divisor);
+            }
+            if let (Some(kept), Some(bands)) = (&mut curve.band, &rows.bands) {
+                kept.push(numbers[bands.rows[row]]);
             }
         } else {
             curve.dropped.unusable += 1;
         }
     }
     let notes = notes.iter().map(|note| printable(note)).collect();
-    Ok(File { curves, notes })
+    Ok(File {
+        curves,
+        bands,
+        notes,
+    })
 }
 
 fn note_on_time_unit(time: &Heading) -> Option<String> {

@@ -64,6 +64,8 @@ pub const ERROR: &[&str] = &[
 
 pub const BAND: &[&str] = &["band", "filter", "filtercode", "passband"];
 
+pub const INSTRUMENT: &[&str] = &["tel", "telescope", "inst", "instrument"];
+
 pub const ID: &[&str] = &["id", "objectid", "objid", "sourceid", "starid", "oid"];
 
 pub fn is_known(key: &str) -> bool {

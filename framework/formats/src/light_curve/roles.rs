@@ -75,9 +75,13 @@ impl Roles {
         let label = |column: usize| headings[column].label(column);
         let error = self.error.map_or("none".to_owned(), label);
         let (time, value) = (label(self.time), label(self.value));
-        let id = self.id.map(|id| format!(", id={}", label(id)));
-        let id = id.unwrap_or_default();
-        format!("columns: time={time}, value={value}, error={error}{id}")
+        let optional = |role, column: Option<usize>| {
+            column.map_or(String::new(), |column| {
+                format!(", {role}={}", label(column))
+            })
+        };
+        let (band, id) = (optional("band", self.band), optional("id", self.id));
+        format!("columns: time={time}, value={value}, error={error}{band}{id}")
     }
 }
 

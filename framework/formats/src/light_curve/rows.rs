@@ -13,6 +13,7 @@ pub struct Rows {
     pub value: Vec<f64>,
     pub error: Option<Vec<f64>>,
     pub ids: Option<Labels>,
+    pub bands: Option<Labels>,
     pub notes: Vec<String>,
     /// Errors that the user turned off, which still mark missing fluxes.
     ignored_error: Option<Vec<f64>>,
@@ -50,6 +51,7 @@ impl Rows {
             ignored_error: ignored_error.map(|_| next()).filter(|e| !is_blank(e)),
             flags: flags.map(|(_, mask)| (next(), mask)),
             ids: roles.id.and_then(|_| labels.next()),
+            bands: roles.band.and_then(|_| labels.next()),
             notes: cells.notes,
         };
 
@@ -72,14 +74,6 @@ impl Rows {
             let name = label(column);
             rows.notes.push(format!(
                 "column {name} is ignored: the file does not say whose flags it holds"
-            ));
-        }
-        if let (Some(column), Some(bands)) = (roles.band, labels.next())
-            && bands.distinct.len() > 1
-        {
-            let (name, count) = (label(column), bands.distinct.len());
-            rows.notes.push(format!(
-                "column {name} holds {count} bands, which are read together"
             ));
         }
         Ok(rows)

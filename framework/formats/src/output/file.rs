@@ -8,7 +8,7 @@ use super::has_extension;
 use crate::error::refuse;
 use crate::{Error, Result};
 
-/// Checks, before long work, that `path` can name an output file.
+/// Checks, before long work, that `path` can name an output file. No `extensions` allows any.
 ///
 /// # Errors
 /// If its extension is none of `extensions` (in any case), its folder is missing, or it is a folder.
@@ -31,7 +31,7 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 fn check_extension(path: &Path, extensions: &[&str]) -> Result<()> {
-    if !extensions.iter().any(|e| has_extension(path, e)) {
+    if !extensions.is_empty() && !extensions.iter().any(|e| has_extension(path, e)) {
         let dotted = |extension: &&str| format!(".{}", extension.trim_start_matches('.'));
         let endings: Vec<_> = extensions.iter().map(dotted).collect();
         refuse!("the name must end in {}", endings.join(" or "));

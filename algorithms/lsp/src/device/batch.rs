@@ -1,0 +1,325 @@
+//! The launches of one batch, from points to powers.
+
+use super::layout::Layout;
+use super::resampler::Weighted;
+use super::tables::Tables;
+use super::{Resampler, Row, Scheme, Track};
+use crate::kernels::inputs::Terms;
+use crate::kernels::{direct, power, screen, tiles};
+use scicube_core::Result;
+use scicube_core::launch::passes;
+use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Watch};
+
+pub(super) struct Batch<'a, F: Real> {
+    pub device: &'a Device,
+    pub terms: Terms,
+    pub scheme: Scheme,
+    pub stencil: &'a DeviceArray<F>,
+    pub tables: &'a Tables<F>,
+    pub rows: &'a [Row],
+    /// The most that a curve has.
+    pub bands: usize,
+}
+
+/// Each group's powers, as vectors whose lanes are its tiles, and the same of its segments' maxima.
+pub(super) struct Powers<F: Real> {
+    pub all: DeviceArray<F>,
+    pub maxima: DeviceArray<F>,
+}
+
+/// What every kind of sum reads.
+struct Points<F: Real> {
+    groups: DeviceArray<u32>,
+    bounds: DeviceArray<u32>,
+    starts: DeviceArray<u32>,
+    steps: DeviceArray<u32>,
+    terms: Weighted<F>,
+}
+
+impl<F: Real> Batch<'_, F> {
+    pub fn lanes(&self) -> usize {
+        self.device.limits().lanes::<F>()
+    }
+
+    fn groups(&self) -> usize {
+        self.rows.last().map_or(0, |row| row.groups.end)
+    }
+
+    fn slots(&self) -> usize {
+        self.bands * self.terms.slots()
+    }
+
+    fn sums_for(&self, groups: usize) -> Result<DeviceArray<F>> {
+        DeviceArray::uninit(
+            self.device,
+            groups
+                * self
+                    .scheme
+                    .group_bytes::<F>(self.device.limits(), self.slots())
+                / size_of::<F>(),
+        )
+    }
+
+    pub fn powers(
+        &self,
+        tracks: &mut [Track],
+        resampler: Option<&Resampler<F>>,
+        watch: &Watch,
+    ) -> Result<Powers<F>> {
+        let device = self.device;
+        let mut layout = Layout::new(self, tracks)?;
+        let same_weights = resampler.is_some() && !tracks[0].job.curve.has_errors;
+        if same_weights {
+            layout.order_by_frequency();
+        }
+        let terms = match resampler.zip(tracks[0].draw) {
+            Some((resampler, first)) => {
+                let (terms, squares) = resampler.on_device(first..first + tracks.len())?;
+                tracks.iter_mut().zip(squares).for_each(|(track, square)| {
+                    track.chi_squared = track.job.curve.chi_squared * square.widen()
+                });
+                terms
+            }
+            None => Weighted {
+                weights: DeviceArray::from_vec(device, std::mem::take(&mut layout.weights))?,
+                values: DeviceArray::from_vec(device, std::mem::take(&mut layout.values))?,
+                shares: DeviceArray::from_slice(device, &layout.shares)?,
+            },
+        };
+        let points = Points {
+            groups: DeviceArray::from_slice(device, layout.groups.as_flattened())?,
+            bounds: DeviceArray::from_slice(device, &layout.bounds)?,
+            starts: DeviceArray::from_vec(
+                device,
+                std::mem::take(&mut layout.starts).into_flattened(),
+            )?,
+            steps: DeviceArray::from_vec(
+                device,
+                std::mem::take(&mut layout.steps).into_flattened(),
+            )?,
+            terms,
+        };
+        let count = self.groups() * self.scheme.tile * self.lanes();
+        let powers = Powers {
+            all: DeviceArray::uninit(device, count)?,
+            maxima: DeviceArray::uninit(device, count / self.scheme.segment)?,
+        };
+        match self.scheme.bits.zip(self.tables.fft.as_ref()) {
+            Some((bits, fft)) if self.scheme.is_fused(device.limits()) => {
+                let most_points = tracks
+                    .iter()
+                    .map(|track| track.job.curve.len())
+                    .max()
+                    .unwrap_or(0);
+                self.fused(
+                    &points,
+                    bits,
+                    fft.twiddles(),
+                    most_points,
+                    same_weights,
+                    &powers,
+                    watch,
+                )?;
+            }
+            Some((bits, fft)) => {
+                let rings = self.gather(&points, &layout, bits, watch)?;
+                fft.scramble(&rings)?;
+                self.solve(&points, &rings, &powers)?;
+            }
+            None => self.solve(&points, &self.direct(&points, &layout, watch)?, &powers)?,
+        }
+        Ok(powers)
+    }
+
+    #[allow(clippy::too_many_arguments, reason = "it passes them to one kernel")]
+    fn fused(
+        &self,
+        points: &Points<F>,
+        bits: u32,
+        twiddles: &DeviceArray<F>,
+        most_points: usize,
+        same_weights: bool,
+        powers: &Powers<F>,
+        watch: &Watch,
+    ) -> Result<()> {
+        let Self {
+            device,
+            scheme,
+            tables,
+            terms,
+            ..
+        } = self;
+        let rings = self.sums_for(device.limits().units.min(self.groups()))?;
+        let steps = most_points * 8 * terms.slots()
+            + ((self.slots() * bits as usize) << bits) / 4
+            + scheme.tile * terms.steps(self.bands);
+        Launch::items(self.groups())
+            .steps(steps.min(device.limits().steps_per_unit))
+            .watch(watch)
+            .run(device, |p| {
+                tiles::fused::launch::<F>(
+                    p.client,
+                    p.cubes(),
+                    p.units(),
+                    self.lanes(),
+                    p.items(),
+                    points.groups.arg(),
+                    points.bounds.arg(),
+                    points.starts.arg(),
+                    points.steps.arg(),
+                    points.terms.weights.arg(),
+                    points.terms.values.arg(),
+                    points.terms.shares.arg(),
+                    self.stencil.arg(),
+                    twiddles.arg(),
+                    tables.places.arg(),
+                    tables.scales.arg(),
+                    rings.arg(),
+                    powers.all.arg(),
+                    powers.maxima.arg(),
+                    bits,
+                    scheme.tile as u32,
+                    scheme.segment as u32,
+                    self.slots() as u32,
+                    u32::from(same_weights),
+                    *terms,
+                )
+            })
+    }
+
+    fn gather(
+        &self,
+        points: &Points<F>,
+        layout: &Layout<F>,
+        bits: u32,
+        watch: &Watch,
+    ) -> Result<DeviceArray<F>> {
+        let (device, harmonics) = (self.device, self.terms.harmonics);
+        let (rings, lists) = (
+            self.sums_for(self.groups())?,
+            DeviceArray::from_slice(device, &layout.lists)?,
+        );
+        for pass in passes(device.limits(), layout.most_terms, 1) {
+            let done = |terms: usize| terms as f64 / layout.most_terms as f64;
+            let launch = Launch::grid([self.groups(), self.bands * 2 * harmonics, 1 << bits]);
+            launch
+                .steps(pass.len())
+                .watch(&watch.stage(done(pass.start), done(pass.end)))
+                .run(device, |p| {
+                    tiles::gather::launch::<F>(
+                        p.client,
+                        p.cubes(),
+                        p.units(),
+                        p.items(),
+                        points.groups.arg(),
+                        points.bounds.arg(),
+                        lists.arg(),
+                        points.starts.arg(),
+                        points.steps.arg(),
+                        points.terms.weights.arg(),
+                        points.terms.values.arg(),
+                        self.stencil.arg(),
+                        rings.arg(),
+                        bits,
+                        self.scheme.tile as u32,
+                        self.slots() as u32,
+                        pass.start as u32,
+                        pass.end as u32,
+                        harmonics,
+                    )
+                })?;
+        }
+        Ok(rings)
+    }
+
+    fn direct(
+        &self,
+        points: &Points<F>,
+        layout: &Layout<F>,
+        watch: &Watch,
+    ) -> Result<DeviceArray<F>> {
+        let (device, harmonics, tile) = (self.device, self.terms.harmonics, self.scheme.tile);
+        let sums = self.sums_for(self.groups())?;
+        let (wholes, rests) = (
+            DeviceArray::from_slice(device, &layout.wholes)?,
+            DeviceArray::from_slice(device, &layout.rests)?,
+        );
+        let per_point = 3 * harmonics + 2;
+        for pass in passes(device.limits(), layout.most_terms, per_point) {
+            let done = |terms: usize| terms as f64 / layout.most_terms as f64;
+            let launch = Launch::grid([self.groups(), self.bands, tile]);
+            launch
+                .steps(pass.len() * per_point)
+                .watch(&watch.stage(done(pass.start), done(pass.end)))
+                .run(device, |p| {
+                    direct::sums::launch::<F>(
+                        p.client,
+                        p.cubes(),
+                        p.units(),
+                        self.lanes(),
+                        p.items(),
+                        points.groups.arg(),
+                        points.bounds.arg(),
+                        points.steps.arg(),
+                        points.terms.weights.arg(),
+                        points.terms.values.arg(),
+                        wholes.arg(),
+                        rests.arg(),
+                        sums.arg(),
+                        tile as u32,
+                        self.slots() as u32,
+                        pass.start as u32,
+                        pass.end as u32,
+                        harmonics,
+                    )
+                })?;
+        }
+        Ok(sums)
+    }
+
+    /// Powers and their maxima from sums in memory.
+    fn solve(&self, points: &Points<F>, sums: &DeviceArray<F>, powers: &Powers<F>) -> Result<()> {
+        let Self {
+            device,
+            scheme,
+            tables,
+            terms,
+            ..
+        } = self;
+        Launch::grid([self.groups(), scheme.tile])
+            .steps(terms.steps(self.bands))
+            .run(device, |p| {
+                power::powers::launch::<F>(
+                    p.client,
+                    p.cubes(),
+                    p.units(),
+                    self.lanes(),
+                    p.items(),
+                    points.groups.arg(),
+                    points.terms.shares.arg(),
+                    sums.arg(),
+                    tables.places.arg(),
+                    tables.scales.arg(),
+                    powers.all.arg(),
+                    scheme.tile as u32,
+                    scheme.stride(device.limits()) as u32,
+                    self.slots() as u32,
+                    *terms,
+                )
+            })?;
+        Launch::items(powers.maxima.len() / self.lanes())
+            .steps(scheme.segment)
+            .run(device, |p| {
+                screen::maxima::launch::<F>(
+                    p.client,
+                    p.cubes(),
+                    p.units(),
+                    self.lanes(),
+                    p.items(),
+                    powers.all.arg(),
+                    powers.maxima.arg(),
+                    scheme.segment as u32,
+                )
+            })
+    }
+}

@@ -1,0 +1,199 @@
+//! From a batch's powers to each track: whole, or only the segments that matter to its peaks.
+
+use super::Resampler;
+use super::batch::{Batch, Powers};
+use crate::kernels::inputs::Terms;
+use crate::kernels::screen;
+use crate::peaks::Summits;
+use crate::plan::Job;
+use crate::{fit, limits};
+use rayon::prelude::*;
+use scicube_core::Result;
+use scicube_core::prelude::{DeviceArray, Launch, Real};
+
+/// One spectrum in the making: that of a curve, or of one draw from it.
+pub(crate) struct Track<'a> {
+    pub job: &'a Job,
+    pub draw: Option<usize>,
+    pub summits: Summits<'a>,
+    /// Standard powers in order of frequency; empty if they are not kept.
+    pub spectrum: Vec<f64>,
+    pub chi_squared: f64,
+}
+
+impl<'a> Track<'a> {
+    pub fn new(job: &'a Job, draw: Option<usize>, summits: Summits<'a>, keep: bool) -> Self {
+        Self {
+            job,
+            draw,
+            summits,
+            spectrum: vec![0.0; if keep { job.grid.count() } else { 0 }],
+            chi_squared: job.curve.chi_squared,
+        }
+    }
+}
+
+pub(super) fn collect<F: Real>(
+    batch: &Batch<F>,
+    powers: &Powers<F>,
+    tracks: &mut [Track],
+    resampler: Option<&Resampler<F>>,
+) -> Result<()> {
+    if tracks[0].spectrum.is_empty() {
+        return screened(batch, powers, tracks, resampler);
+    }
+    let (tile, lanes, terms) = (batch.scheme.tile, batch.lanes(), batch.terms);
+    powers.all.read(|all| {
+        tracks
+            .par_iter_mut()
+            .zip(batch.rows)
+            .try_for_each(|(track, row)| {
+                let (first, spectrum) = (
+                    row.frequencies.start,
+                    &mut track.spectrum[row.frequencies.clone()],
+                );
+                untangle(
+                    &all[row.groups.start * tile * lanes..],
+                    tile,
+                    lanes,
+                    spectrum,
+                );
+                repair::<F>(track.job, None, terms, spectrum, |place| first + place)?;
+                track.summits.take(first, spectrum);
+                Ok(())
+            })
+    })?
+}
+
+fn screened<F: Real>(
+    batch: &Batch<F>,
+    powers: &Powers<F>,
+    tracks: &mut [Track],
+    resampler: Option<&Resampler<F>>,
+) -> Result<()> {
+    let (device, lanes, terms) = (batch.device, batch.lanes(), batch.terms);
+    let (segment, per_tile) = (
+        batch.scheme.segment,
+        batch.scheme.tile / batch.scheme.segment,
+    );
+    let needed: Vec<Vec<usize>> = powers.maxima.read(|all| {
+        let choose = |(track, row): (&Track, &super::Row)| {
+            let mut maxima = vec![0.0; row.frequencies.len().div_ceil(segment)];
+            untangle(
+                &all[row.groups.start * per_tile * lanes..],
+                per_tile,
+                lanes,
+                &mut maxima,
+            );
+            track.summits.segments_needed(&maxima, segment)
+        };
+        tracks.par_iter().zip(batch.rows).map(choose).collect()
+    })?;
+
+    let (mut starts, mut offsets) = (Vec::new(), Vec::new());
+    for (segments, row) in needed.iter().zip(batch.rows) {
+        offsets.push(starts.len() * segment);
+        starts.extend(segments.iter().map(|number| {
+            let (tile, part) = (number / per_tile, number % per_tile);
+            ((((row.groups.start + tile / lanes) * per_tile + part) * segment) * lanes
+                + tile % lanes) as u32
+        }));
+    }
+    let fetched = DeviceArray::<F>::uninit(device, starts.len() * segment)?;
+    let starts = DeviceArray::from_slice(device, &starts)?;
+    Launch::grid([starts.len(), segment]).run(device, |p| {
+        screen::fetch::launch::<F>(
+            p.client,
+            p.cubes(),
+            p.units(),
+            p.items(),
+            powers.all.arg(),
+            starts.arg(),
+            fetched.arg(),
+            lanes as u32,
+        )
+    })?;
+
+    fetched.read(|fetched| {
+        tracks
+            .par_iter_mut()
+            .zip(batch.rows)
+            .zip(needed)
+            .zip(offsets)
+            .try_for_each(|(((track, row), segments), offset)| {
+                let rank = |place: usize| {
+                    row.frequencies.start + segments[place / segment] * segment + place % segment
+                };
+                // The last segment is always there, and may reach past the grid.
+                let spare = row.frequencies.len().next_multiple_of(segment) - row.frequencies.len();
+                let mut powers = Vec::from_iter(
+                    fetched[offset..][..segments.len() * segment - spare]
+                        .iter()
+                        .map(|power| power.widen()),
+                );
+                repair(
+                    track.job,
+                    resampler.zip(track.draw),
+                    terms,
+                    &mut powers,
+                    rank,
+                )?;
+                powers
+                    .chunks(segment)
+                    .enumerate()
+                    .for_each(|(number, run)| track.summits.take(rank(number * segment), run));
+                Ok(())
+            })
+    })?
+}
+
+/// From vectors whose lanes are runs of `run` values, to the order of frequency.
+fn untangle<F: Real>(vectors: &[F], run: usize, lanes: usize, out: &mut [f64]) {
+    const BLOCK: usize = 256;
+    let group = |(out, vectors): (&mut [f64], &[F])| {
+        for first in (0..run).step_by(BLOCK) {
+            for (lane, out) in out
+                .chunks_mut(run)
+                .enumerate()
+                .filter(|(_, out)| out.len() > first)
+            {
+                let values = vectors[first * lanes..].chunks_exact(lanes).take(BLOCK);
+                out[first..]
+                    .iter_mut()
+                    .zip(values)
+                    .for_each(|(out, vector)| *out = vector[lane].widen());
+            }
+        }
+    };
+    out.par_chunks_mut(run * lanes)
+        .zip(vectors.par_chunks(run * lanes))
+        .with_min_len((1 << 16) / (run * lanes))
+        .for_each(group);
+}
+
+/// Redoes in f64 the powers that the device marked as ill-conditioned.
+fn repair<F: Real>(
+    job: &Job,
+    draw: Option<(&Resampler<F>, usize)>,
+    terms: Terms,
+    powers: &mut [f64],
+    rank: impl Fn(usize) -> usize + Sync,
+) -> Result<()> {
+    let marked = Vec::from_iter(
+        powers
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, power)| !(0.0..=1.0).contains(*power)),
+    );
+    if marked.is_empty() {
+        return Ok(());
+    }
+    limits::check_repairs(marked.len() as f64 * job.curve.len() as f64)?;
+    let drawn = draw.map(|(resampler, draw)| resampler.on_host(draw));
+    let curve = drawn.as_ref().unwrap_or(&job.curve);
+    marked
+        .into_par_iter()
+        .with_min_len(4096 / curve.len())
+        .for_each(|(place, power)| *power = fit::power(curve, terms, job.grid.ranked(rank(place))));
+    Ok(())
+}

@@ -1,0 +1,197 @@
+//! A batch's rows as the flat arrays that the kernels read.
+
+use super::batch::Batch;
+use super::{Row, Track};
+use crate::kernels::inputs::GROUP_FIELDS;
+use crate::kernels::tiles::taps;
+use crate::plan::Job;
+use crate::series::Curve;
+use rayon::prelude::*;
+use scicube_core::math::phase;
+use scicube_core::{Real, Result};
+use std::ops::Range;
+
+/// Fewer points than this are not worth sharing among threads.
+const PARALLEL_POINTS: usize = 1 << 14;
+
+#[derive(Default)]
+pub(super) struct Layout<F: Real> {
+    /// See [`Group`](crate::kernels::inputs::Group).
+    pub groups: Vec<[u32; GROUP_FIELDS]>,
+    pub bounds: Vec<u32>,
+    /// The phases f₀·t; only for tiles.
+    pub starts: Vec<[u32; 2]>,
+    /// The phases Δf·t, or for direct sums the fractions t/S.
+    pub steps: Vec<[u32; 2]>,
+    /// w, w·y and each band's Σw; empty for draws, which the device makes.
+    pub weights: Vec<F>,
+    pub values: Vec<F>,
+    pub shares: Vec<F>,
+    /// f·S as a whole number and a rest; only for direct sums.
+    pub wholes: Vec<u32>,
+    pub rests: Vec<F>,
+    /// See [`gather`](crate::kernels::tiles::gather).
+    pub lists: Vec<u32>,
+    /// The most terms that one sum or one cell takes.
+    pub most_terms: usize,
+}
+
+impl<F: Real> Layout<F> {
+    pub fn new(batch: &Batch<F>, tracks: &[Track]) -> Result<Self> {
+        let mut layout = Self::default();
+        let (tile, lanes) = (batch.scheme.tile, batch.lanes());
+        let (mut curve_at, mut listed) = ([0; 3], (0, 0..0));
+        for (number, (track, row)) in tracks.iter().zip(batch.rows).enumerate() {
+            let curve = &track.job.curve;
+            let is_new = number == 0 || track.draw.is_none();
+            if is_new {
+                curve_at = [layout.steps.len(), layout.bounds.len(), layout.lists.len()];
+                layout.push_times(batch, track.job)?;
+            }
+            let (terms, shares) = match track.draw {
+                Some(_) => (number * curve.len(), number * curve.bands.len()),
+                None => layout.push_terms(curve),
+            };
+            if batch.scheme.bits.is_none() && (is_new || listed.1 != row.frequencies) {
+                listed = (layout.wholes.len() / lanes, row.frequencies.clone());
+                layout.push_frequencies(track.job, row, tile, lanes);
+            }
+            for (within, out) in row.groups.clone().enumerate() {
+                let first = if batch.scheme.bits.is_some() {
+                    row.frequencies.start + within * tile * lanes
+                } else {
+                    listed.0 + within * tile
+                };
+                let [points, bounds, lists] = curve_at;
+                layout.groups.push(
+                    [
+                        points,
+                        bounds,
+                        curve.bands.len(),
+                        terms,
+                        shares,
+                        first,
+                        lists,
+                        out,
+                    ]
+                    .map(|field| field as u32),
+                );
+            }
+        }
+        Ok(layout)
+    }
+
+    /// Puts groups of the same frequencies side by side.
+    pub fn order_by_frequency(&mut self) {
+        self.groups.sort_by_key(|&[_, _, _, _, _, first, ..]| first);
+    }
+
+    fn push_times(&mut self, batch: &Batch<F>, Job { curve, grid }: &Job) -> Result<()> {
+        self.bounds.push(0);
+        self.bounds
+            .extend(curve.bands.iter().map(|band| band.points.end as u32));
+        let Some(bits) = batch.scheme.bits else {
+            self.most_terms = curve
+                .bands
+                .iter()
+                .map(|band| band.points.len())
+                .fold(self.most_terms, usize::max);
+            return push_phases(&mut self.steps, 1.0 / time_scale(curve), &curve.time);
+        };
+        let first = self.steps.len();
+        push_phases(&mut self.starts, grid.min_frequency(), &curve.time)?;
+        push_phases(&mut self.steps, grid.step(), &curve.time)?;
+        for band in curve
+            .bands
+            .iter()
+            .filter(|_| batch.device.limits().cooperative)
+        {
+            for multiple in 1..=2 * batch.terms.harmonics as u64 {
+                self.push_list(first, band.points.clone(), multiple, bits);
+            }
+        }
+        Ok(())
+    }
+
+    /// A counting sort of a band's points by their first cell.
+    fn push_list(&mut self, first: usize, points: Range<usize>, multiple: u64, bits: u32) {
+        let (cells, taps) = (1usize << bits, taps(F::PRECISION));
+        let cell = |point: usize| {
+            let [high, low] = self.steps[first + point].map(u64::from);
+            ((((high << 32) | low).wrapping_mul(multiple) >> (64 - bits)) as usize + cells + 1
+                - taps / 2)
+                % cells
+        };
+        let at = self.lists.len();
+        self.lists.resize(at + cells + 1 + points.len(), 0);
+        let (starts, sorted) = self.lists[at..].split_at_mut(cells + 1);
+        points.clone().for_each(|point| starts[cell(point)] += 1);
+        self.most_terms = starts
+            .iter()
+            .map(|&count| taps * count as usize)
+            .fold(self.most_terms, usize::max);
+        (0..cells).for_each(|cell| starts[cell + 1] += starts[cell]);
+        for point in points.rev() {
+            starts[cell(point)] -= 1;
+            sorted[starts[cell(point)] as usize] = point as u32;
+        }
+    }
+
+    fn push_terms(&mut self, curve: &Curve) -> (usize, usize) {
+        let at = (self.weights.len(), self.shares.len());
+        self.weights
+            .extend(curve.weight.iter().map(|&w| F::narrow(w)));
+        self.values.extend(
+            curve
+                .weight
+                .iter()
+                .zip(&curve.value)
+                .map(|(w, y)| F::narrow(w * y)),
+        );
+        self.shares
+            .extend(curve.bands.iter().map(|band| F::narrow(band.share)));
+        at
+    }
+
+    /// In the order of the powers: the lanes of a vector are a tile apart.
+    fn push_frequencies(
+        &mut self,
+        Job { curve, grid }: &Job,
+        row: &Row,
+        tile: usize,
+        lanes: usize,
+    ) {
+        let scale = time_scale(curve);
+        for first in row.frequencies.clone().step_by(tile * lanes) {
+            for place in 0..tile * lanes {
+                let cycles = scale
+                    * grid.ranked(
+                        (first + place % lanes * tile + place / lanes).min(grid.count() - 1),
+                    );
+                let whole = (cycles + 0.5) as u32;
+                self.wholes.push(whole);
+                self.rests.push(F::narrow(cycles - f64::from(whole)));
+            }
+        }
+    }
+}
+
+/// S: a power of two that is over twice the span, and at most four times.
+fn time_scale(curve: &Curve) -> f64 {
+    libm::ldexp(4.0, libm::ilogb(curve.span))
+}
+
+fn push_phases(phases: &mut Vec<[u32; 2]>, frequency: f64, times: &[f64]) -> Result<()> {
+    let first = phases.len();
+    phases.resize(first + times.len(), [0; 2]);
+    let fill = |(phases, times): (&mut [[u32; 2]], &[f64])| {
+        phases
+            .iter_mut()
+            .zip(times)
+            .try_for_each(|(words, &time)| phase::words(frequency, time).map(|made| *words = made))
+    };
+    phases[first..]
+        .par_chunks_mut(PARALLEL_POINTS)
+        .zip(times.par_chunks(PARALLEL_POINTS))
+        .try_for_each(fill)
+}

@@ -1,0 +1,123 @@
+//! Sweeps over many spectra: their groups of tiles are packed into batches, each of a few launches.
+
+mod batch;
+mod collect;
+mod layout;
+mod resampler;
+mod scheme;
+mod tables;
+
+pub(crate) use collect::Track;
+pub(crate) use resampler::Resampler;
+pub(crate) use scheme::{Scheme, peak_bytes};
+
+use crate::Model;
+use crate::kernels::inputs::Terms;
+use batch::Batch;
+use scicube_core::{Device, DeviceArray, Real, Result, Watch};
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::ops::Range;
+use tables::Tables;
+
+/// The points of one batch, unless one curve has more.
+const BATCH_POINTS: usize = 1 << 21;
+
+/// The part of one track that a batch covers.
+struct Row {
+    /// Ranks on the grid.
+    frequencies: Range<usize>,
+    /// Its groups' places in the batch's output.
+    groups: Range<usize>,
+}
+
+pub(crate) struct Engine<F: Real> {
+    device: Device,
+    terms: Terms,
+    stencil: DeviceArray<F>,
+    tables: BTreeMap<Scheme, Tables<F>>,
+}
+
+impl<F: Real> Engine<F> {
+    pub fn new(device: &Device, model: Model) -> Result<Self> {
+        Ok(Self {
+            device: device.clone(),
+            terms: model.terms(),
+            stencil: tables::stencil(device)?,
+            tables: BTreeMap::new(),
+        })
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Gives each track its powers. With a `resampler`, the tracks are successive draws of its curve.
+    pub fn sweep(
+        &mut self,
+        scheme: Scheme,
+        tracks: &mut [Track],
+        resampler: Option<&Resampler<F>>,
+        watch: &Watch,
+    ) -> Result<()> {
+        let Self {
+            device,
+            terms,
+            stencil,
+            tables,
+        } = self;
+        let tables = match tables.entry(scheme) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(Tables::new(device, scheme)?),
+        };
+        let bands = tracks
+            .iter()
+            .map(|track| track.job.curve.bands.len())
+            .max()
+            .unwrap_or(1);
+        let most_groups = scheme.most_groups::<F>(device.limits(), bands * terms.slots());
+        let most_points = BATCH_POINTS.min(device.limits().buffer_bytes / 8 / terms.slots());
+        let group_len = scheme.tile * device.limits().lanes::<F>();
+        let total: usize = tracks.iter().map(|track| track.job.grid.count()).sum();
+
+        let (mut next_track, mut next_rank, mut done) = (0, 0, 0);
+        while next_track < tracks.len() {
+            let (first_track, before) = (next_track, done);
+            let (mut rows, mut groups, mut points) = (Vec::new(), 0, 0);
+            while let Some(track) = tracks.get(next_track).filter(|_| groups < most_groups) {
+                points +=
+                    track.job.curve.len() + scheme.list_len(device.limits(), &track.job.curve);
+                if !rows.is_empty() && points > most_points {
+                    break;
+                }
+                let count = track.job.grid.count();
+                let end = count.min(next_rank + (most_groups - groups) * group_len);
+                let taken = (end - next_rank).div_ceil(group_len);
+                rows.push(Row {
+                    frequencies: next_rank..end,
+                    groups: groups..groups + taken,
+                });
+                groups += taken;
+                done += end - next_rank;
+                (next_track, next_rank) = if end == count {
+                    (next_track + 1, 0)
+                } else {
+                    (next_track, end)
+                };
+            }
+            let tracks = &mut tracks[first_track..first_track + rows.len()];
+            let watch = watch.stage(before as f64 / total as f64, done as f64 / total as f64);
+            let batch = Batch {
+                device,
+                terms: *terms,
+                scheme,
+                stencil,
+                tables,
+                rows: &rows,
+                bands,
+            };
+            let powers = batch.powers(tracks, resampler, &watch)?;
+            collect::collect(&batch, &powers, tracks, resampler)?;
+        }
+        Ok(())
+    }
+}

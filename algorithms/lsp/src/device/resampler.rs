@@ -1,0 +1,149 @@
+//! Bootstrap draws of one curve, made on the device.
+
+use crate::kernels::resample::{self, Moments, MomentsLaunch};
+use crate::series::Curve;
+use crate::{Bootstrap, draws};
+use scicube_core::Result;
+use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
+use scicube_core::reduce::{self, Rows};
+use std::ops::Range;
+
+/// w, w·y and each band's Σw, for each row of a batch in turn.
+pub(super) struct Weighted<F: Real> {
+    pub weights: DeviceArray<F>,
+    pub values: DeviceArray<F>,
+    pub shares: DeviceArray<F>,
+}
+
+pub(crate) struct Resampler<'a, F: Real> {
+    curve: &'a Curve,
+    bootstrap: &'a Bootstrap,
+    centred: bool,
+    bands: DeviceArray<u32>,
+    bounds: DeviceArray<u32>,
+    weights: DeviceArray<F>,
+    values: DeviceArray<F>,
+}
+
+impl<'a, F: Real> Resampler<'a, F> {
+    pub fn new(
+        device: &Device,
+        curve: &'a Curve,
+        bootstrap: &'a Bootstrap,
+        centred: bool,
+    ) -> Result<Self> {
+        let (mut bands, mut bounds, mut values) = (Vec::new(), vec![0], Vec::new());
+        for (number, band) in (0..).zip(&curve.bands) {
+            bands.resize(band.points.end, number);
+            bounds.push(band.points.end as u32);
+            // About the median, or a draw that misses a wild outlier would have few digits left.
+            let own = &curve.value[band.points.clone()];
+            let median = if centred {
+                *own.to_vec()
+                    .select_nth_unstable_by(own.len() / 2, f64::total_cmp)
+                    .1
+            } else {
+                0.0
+            };
+            values.extend(own.iter().map(|y| F::narrow(y - median)));
+        }
+        Ok(Self {
+            bands: DeviceArray::from_slice(device, &bands)?,
+            bounds: DeviceArray::from_slice(device, &bounds)?,
+            weights: DeviceArray::from_slice(
+                device,
+                &Vec::from_iter(curve.weight.iter().map(|&w| F::narrow(w))),
+            )?,
+            values: DeviceArray::from_slice(device, &values)?,
+            curve,
+            bootstrap,
+            centred,
+        })
+    }
+
+    /// One draw in f64, for repairs.
+    pub(super) fn on_host(&self, draw: usize) -> Curve {
+        self.curve.resampled(
+            &draws::sources(self.bootstrap, self.curve, draw),
+            self.centred,
+        )
+    }
+
+    /// The draws, and the χ² of each as a share of the curve's.
+    pub(super) fn on_device(&self, draws: Range<usize>) -> Result<(Weighted<F>, Vec<F>)> {
+        let (device, points, bands) = (
+            self.bands.device(),
+            self.curve.len(),
+            self.curve.bands.len(),
+        );
+        let (key, given) = match self.bootstrap {
+            &Bootstrap::Seeded { seed, .. } => (draws::key(seed), Vec::new()),
+            Bootstrap::Given(_) => (
+                [0; 2],
+                draws
+                    .clone()
+                    .flat_map(|draw| draws::sources(self.bootstrap, self.curve, draw))
+                    .collect(),
+            ),
+        };
+        let given = DeviceArray::from_slice(device, &given)?;
+        let each = |len: usize| DeviceArray::<F>::uninit(device, draws.len() * len);
+        let (weights, values, shares, squares) =
+            (each(points)?, each(points)?, each(bands)?, each(1)?);
+        let launch = Launch::grid([draws.len(), points]).steps(bands + 1);
+        launch.run(device, |p| {
+            resample::pick::launch::<F>(
+                p.client,
+                p.cubes(),
+                p.units(),
+                p.items(),
+                self.bands.arg(),
+                self.bounds.arg(),
+                self.weights.arg(),
+                self.values.arg(),
+                given.arg(),
+                weights.arg(),
+                values.arg(),
+                draws.start as u32,
+                key[0],
+                key[1],
+                u32::from(!given.is_empty()),
+            )
+        })?;
+        let rows = Rows::ragged(
+            draws
+                .clone()
+                .flat_map(|_| self.curve.bands.iter().map(|band| band.points.len())),
+        );
+        let (band_weights, means, band_squares) =
+            reduce::map_reduce::<Moments<F>>(device, &rows, || {
+                MomentsLaunch::new(weights.arg(), values.arg())
+            })?;
+        launch.run(device, |p| {
+            resample::normalise::launch::<F>(
+                p.client,
+                p.cubes(),
+                p.units(),
+                p.items(),
+                self.bands.arg(),
+                band_weights.arg(),
+                means.arg(),
+                band_squares.arg(),
+                weights.arg(),
+                values.arg(),
+                shares.arg(),
+                squares.arg(),
+                bands as u32,
+                u32::from(self.centred),
+            )
+        })?;
+        Ok((
+            Weighted {
+                weights,
+                values,
+                shares,
+            },
+            squares.to_vec()?,
+        ))
+    }
+}

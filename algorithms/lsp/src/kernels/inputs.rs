@@ -1,0 +1,115 @@
+//! What the kernels are told.
+
+use scicube_core::math::phase::Phase;
+use scicube_core::prelude::*;
+
+/// The model, as a compile-time key. Column 0 is the constant, 2h − 1 is sin hx and 2h is cos hx.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Terms {
+    /// H
+    pub harmonics: usize,
+    /// The first column: 1 without a floating mean.
+    pub first: usize,
+    /// One past the last of each band's own columns.
+    pub own: usize,
+    /// The columns that all bands share; 0 if they are independent.
+    pub shared: usize,
+}
+
+impl Terms {
+    pub fn slots(self) -> usize {
+        3 * self.harmonics
+    }
+
+    /// The columns that one band's points enter.
+    pub fn columns(self) -> usize {
+        self.own - self.first + self.shared
+    }
+
+    pub fn is_one_sinusoid(self) -> bool {
+        self.harmonics == 1 && self.shared == 0
+    }
+
+    /// λ: a millionth of the trace of the normal matrix, on each band's own columns.
+    pub fn ridge(self) -> f64 {
+        if self.shared == 0 {
+            0.0
+        } else {
+            1e-6 * (self.own.div_ceil(2) + self.shared.div_ceil(2)) as f64
+        }
+    }
+
+    /// An upper bound on the loop steps of one power.
+    pub fn steps(self, bands: usize) -> usize {
+        let size = self.columns() + 3;
+        if self.is_one_sinusoid() {
+            bands + 1
+        } else {
+            (bands + 1) * (size.pow(3) / 6 + 2 * size * size)
+        }
+    }
+}
+
+pub const GROUP_FIELDS: usize = 8;
+
+/// One group of tiles of one curve, or of one draw from it.
+#[derive(CubeType)]
+pub struct Group {
+    /// Where the curve's phases start.
+    pub points: usize,
+    /// Where the bands' first points, counted from the curve's, start among the bounds.
+    pub bounds: usize,
+    pub bands: usize,
+    /// Where the weights and weighted values start.
+    pub terms: usize,
+    /// Where each band's sum of weights starts.
+    pub shares: usize,
+    /// The index of the first frequency: on the curve's grid, or for direct sums in the batch's list.
+    pub first: usize,
+    /// Where the curve's cell lists start, for the gathering kernel.
+    pub lists: usize,
+    /// The group's place in the output.
+    pub out: usize,
+}
+
+#[cube]
+impl Group {
+    pub fn read(groups: &[u32], number: usize) -> Group {
+        let at = number * GROUP_FIELDS;
+        Group {
+            points: groups[at] as usize,
+            bounds: groups[at + 1] as usize,
+            bands: groups[at + 2] as usize,
+            terms: groups[at + 3] as usize,
+            shares: groups[at + 4] as usize,
+            first: groups[at + 5] as usize,
+            lists: groups[at + 6] as usize,
+            out: groups[at + 7] as usize,
+        }
+    }
+}
+
+/// Phase number `index` in every lane.
+#[cube]
+pub fn phase_at<N: Size>(words: &[u32], index: usize) -> Phase<N> {
+    Phase::<N>::new(
+        Vector::new(words[2 * index]),
+        Vector::new(words[2 * index + 1]),
+    )
+}
+
+/// (high·2⁻³² + low·2⁻⁶⁴), with `high` read as signed: from −½ to ½.
+#[cube]
+pub fn signed_turns<F: Real, N: Size>(phase: Phase<N>) -> Vector<F, N> {
+    let high = Vector::<F, N>::cast_from(Vector::<i32, N>::reinterpret(phase.high))
+        * constant::<F, N>(comptime!(0.5f64.powi(32)));
+    if comptime!(F::PRECISION == Precision::F32) {
+        high
+    } else {
+        fma(
+            Vector::<F, N>::cast_from(phase.low),
+            constant::<F, N>(comptime!(0.5f64.powi(64))),
+            high,
+        )
+    }
+}

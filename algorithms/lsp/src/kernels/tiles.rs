@@ -1,0 +1,276 @@
+//! The sums on a regular grid, by one non-uniform FFT for each tile and slot.
+//!
+//! With f = f꜀ + d·Δf about a tile's centre, a point's term e^(2πi·mf꜀t) is spread over the few cells
+//! round M·frac(mΔf·t) of a ring of M cells. Bin d of the ring's transform is then the sum at mf,
+//! times the stencil's own transform.
+
+use super::inputs::{Group, Terms, phase_at, signed_turns};
+use super::power::{Bin, power};
+use super::screen::segment_maximum;
+use scicube_core::math::Complex;
+use scicube_core::math::phase::Phase;
+use scicube_core::prelude::*;
+use scicube_core::{fft, lanes};
+
+/// The cells that a point is spread over.
+pub const fn taps(precision: Precision) -> usize {
+    if matches!(precision, Precision::F32) {
+        8
+    } else {
+        14
+    }
+}
+
+/// The coefficients of each tap's polynomial.
+pub const fn coefficients(precision: Precision) -> usize {
+    if matches!(precision, Precision::F32) {
+        8
+    } else {
+        13
+    }
+}
+
+/// The taps in a row of the stencil's table, and the spare cells after a ring.
+pub const MOST_TAPS: usize = 16;
+
+type One = Const<1>;
+
+/// The first of a point's cells, and its place between two cells, from −½ to ½.
+#[cube]
+fn locate<F: Real>(step: Phase<One>, multiple: usize, bits: u32) -> (usize, F) {
+    let phase = step.times(Vector::new(multiple as u32));
+    let (high, low) = (phase.high.extract(0usize), phase.low.extract(0usize));
+    let cells = 1u32 << bits;
+    let first = ((high >> (32 - bits)) + cells - comptime!(taps(F::PRECISION) as u32 / 2 - 1))
+        & (cells - 1);
+    let within = Phase::<One>::new(
+        Vector::new(((high << bits) | (low >> (32 - bits))) ^ 0x8000_0000u32),
+        Vector::new(low << bits),
+    );
+    (
+        first as usize,
+        signed_turns::<F, One>(within).extract(0usize),
+    )
+}
+
+/// e^(2πi·f·t) at the grid's frequencies number `index`.
+#[cube]
+fn phasor<F: Real, N: Size>(
+    starts: &[u32],
+    steps: &[u32],
+    point: usize,
+    index: Vector<u32, N>,
+) -> Complex<F, N> {
+    let (sine, cosine) =
+        (phase_at::<N>(starts, point) + phase_at::<N>(steps, point).times(index)).sincos::<F>();
+    Complex::<F, N>::new(cosine, sine)
+}
+
+/// Everything from points to powers and their segments' maxima, with one unit to a group.
+/// If `same_weights`, a unit keeps the sums of weights from one group to the next with the same tiles.
+#[cube(launch)]
+pub fn fused<F: Real, N: Size>(
+    items: Items,
+    groups: &[u32],
+    bounds: &[u32],
+    starts: &[u32],
+    steps: &[u32],
+    weights: &[F],
+    values: &[F],
+    shares: &[F],
+    stencil: &[F],
+    twiddles: &[F],
+    places: &[u32],
+    scales: &[F],
+    rings: &mut [Vector<F, N>],
+    out: &mut [Vector<F, N>],
+    maxima: &mut [Vector<F, N>],
+    bits: u32,
+    tile: u32,
+    segment: u32,
+    slots: u32,
+    same_weights: u32,
+    #[comptime] terms: Terms,
+) {
+    let harmonics = comptime!(terms.harmonics);
+    let taps = comptime!(taps(F::PRECISION));
+    let (cells, tile) = ((1u32 << bits) as usize, tile as usize);
+    let stride = cells + MOST_TAPS;
+    let own = UNIT_POS as usize * slots as usize * stride;
+    let mut factors = Array::<F>::new(MOST_TAPS);
+    for item in items.start()..items.end() {
+        let group = Group::read(groups, item);
+        let fresh = same_weights == 0
+            || item == items.start()
+            || Group::read(groups, max(item, 1) - 1).first != group.first;
+        let first_slot = select(fresh, comptime!(terms.first), 2 * harmonics);
+        // W(f) has no use in a single sinusoid without a floating mean.
+        let first_slot = if comptime!(harmonics > 1) {
+            select(fresh, 0usize, first_slot)
+        } else {
+            first_slot
+        };
+        let centres = lanes::indices::<u32, N>() * Vector::new(tile as u32)
+            + Vector::new((group.first + tile / 2) as u32);
+        for band in 0..group.bands {
+            let ring = own + band * 3 * harmonics * stride;
+            for at in 2 * (ring + first_slot * stride)..2 * (ring + 3 * harmonics * stride) {
+                rings[at] = constant::<F, N>(0.0);
+            }
+            for point in
+                bounds[group.bounds + band] as usize..bounds[group.bounds + band + 1] as usize
+            {
+                let phasor = phasor::<F, N>(starts, steps, group.points + point, centres);
+                let step = phase_at::<One>(steps, group.points + point);
+                let (w, wy) = (
+                    Vector::new(weights[group.terms + point]),
+                    Vector::new(values[group.terms + point]),
+                );
+                let mut wave = phasor;
+                for m in 0..select(fresh, 2 * harmonics, harmonics) {
+                    let (cell, place) = locate::<F>(step, m + 1, bits);
+                    evaluate_stencil::<F, N>(stencil, place, factors.as_mut_slice());
+                    if m >= first_slot {
+                        fft::spread::<F, N>(
+                            rings,
+                            ring + m * stride + cell,
+                            factors.as_slice(),
+                            wave.scale(w),
+                            taps,
+                        );
+                    }
+                    if m < harmonics {
+                        fft::spread::<F, N>(
+                            rings,
+                            ring + (2 * harmonics + m) * stride + cell,
+                            factors.as_slice(),
+                            wave.scale(wy),
+                            taps,
+                        );
+                    }
+                    wave = wave * phasor;
+                }
+            }
+            for slot in first_slot..3 * harmonics {
+                let start = ring + slot * stride;
+                for at in 2 * start..2 * (start + taps) {
+                    let spilt = rings[at + 2 * cells];
+                    rings[at] += spilt;
+                }
+                fft::in_unit::<F, N>(rings, start, bits, twiddles);
+            }
+        }
+        for offset in 0..tile {
+            let bin = Bin::<F> {
+                at: own + places[offset] as usize,
+                stride,
+                scale: scales[offset],
+            };
+            out[group.out * tile + offset] = power::<F, N>(&*rings, &bin, &group, shares, terms);
+        }
+        let segments = tile / segment as usize;
+        for number in group.out * segments..(group.out + 1) * segments {
+            maxima[number] = segment_maximum::<F, N>(&*out, number, segment as usize);
+        }
+    }
+}
+
+/// Every tap's factor for a point at `place`, by Horner's rule with vectors across the taps.
+#[cube]
+fn evaluate_stencil<F: Real, N: Size>(stencil: &[F], place: F, factors: &mut [F]) {
+    let lanes = N::value();
+    let per_row = comptime!(MOST_TAPS / lanes);
+    let rows = comptime!(coefficients(F::PRECISION));
+    let table = lanes::load_many::<F, N>(stencil, 0usize, comptime!(rows * per_row));
+    #[unroll]
+    for part in 0..comptime!(taps(F::PRECISION).div_ceil(lanes)) {
+        let mut factor = table[part];
+        #[unroll]
+        for row in 1..rows {
+            factor = fma(
+                factor,
+                Vector::new(place),
+                table[comptime!(row * per_row + part)],
+            );
+        }
+        lanes::store::<F, N>(factors, part * lanes, factor);
+    }
+}
+
+/// Fills the rings with one unit to a cell of one multiple m of one band, which gathers terms
+/// `from..to` of those that reach it: no atomics, and the same sums on every run.
+///
+/// For each band and m, `lists` has where each cell's points start and where the last one's end,
+/// then the band's points in order of their first cell.
+#[cube(launch)]
+pub fn gather<F: Real>(
+    items: Items,
+    groups: &[u32],
+    bounds: &[u32],
+    lists: &[u32],
+    starts: &[u32],
+    steps: &[u32],
+    weights: &[F],
+    values: &[F],
+    stencil: &[F],
+    rings: &mut [Vector<F, Const<2>>],
+    bits: u32,
+    tile: u32,
+    slots: u32,
+    from: u32,
+    to: u32,
+    #[comptime] harmonics: usize,
+) {
+    let cells = (1u32 << bits) as usize;
+    for item in items.start()..items.end() {
+        let (number, layer, cell) = items.position(item);
+        let (band, m) = (layer / (2 * harmonics), layer % (2 * harmonics));
+        let group = Group::read(groups, number);
+        let mut of_weights = Complex::<F, One>::new(Vector::from_int(0), Vector::from_int(0));
+        let mut of_values = of_weights;
+        if band < group.bands {
+            let first_point = bounds[group.bounds + band] as usize;
+            let points = bounds[group.bounds + band + 1] as usize - first_point;
+            let list = group.lists + layer * (cells + 1) + 2 * harmonics * first_point + m * points;
+            let farthest = (cell + cells - comptime!(taps(F::PRECISION) - 1)) & (cells - 1);
+            let start = lists[list + farthest] as usize;
+            let end = lists[list + cell + 1] as usize + select(farthest > cell, points, 0usize);
+            for entry in start + from as usize..min(end, start + to as usize) {
+                let point = lists
+                    [list + cells + 1 + entry - select(entry >= points, points, 0usize)]
+                    as usize;
+                let multiple = Vector::<u32, One>::new(m as u32 + 1);
+                let step = phase_at::<One>(steps, group.points + point);
+                let (sine, cosine) = (phase_at::<One>(starts, group.points + point)
+                    + step.times(Vector::new(group.first as u32 + tile / 2)))
+                .times(multiple)
+                .sincos::<F>();
+                let (first_cell, place) = locate::<F>(step, m + 1, bits);
+                let tap = (cell + cells - first_cell) & (cells - 1);
+                let mut factor = stencil[tap];
+                #[unroll]
+                for row in 1..comptime!(coefficients(F::PRECISION)) {
+                    factor = fma(factor, place, stencil[row * MOST_TAPS + tap]);
+                }
+                let wave = Complex::<F, One>::new(cosine, sine).scale(Vector::new(factor));
+                of_weights = of_weights + wave.scale(Vector::new(weights[group.terms + point]));
+                of_values = of_values + wave.scale(Vector::new(values[group.terms + point]));
+            }
+        }
+        let ring = (number * slots as usize + band * 3 * harmonics + m) * cells + cell;
+        deposit::<F>(rings, ring, of_weights, from);
+        if m < harmonics {
+            deposit::<F>(rings, ring + 2 * harmonics * cells, of_values, from);
+        }
+    }
+}
+
+#[cube]
+fn deposit<F: Real>(rings: &mut [Vector<F, Const<2>>], at: usize, sum: Complex<F, One>, from: u32) {
+    let mut pair = Vector::<F, Const<2>>::new(sum.re.extract(0usize));
+    pair.insert(1usize, sum.im.extract(0usize));
+    if from > 0 {
+        pair += rings[at];
+    }
+    rings[at] = pair;
+}

@@ -1,0 +1,260 @@
+//! From series to periodograms.
+
+use crate::device::{Engine, Resampler, Scheme, Track};
+use crate::grid::Grids;
+use crate::peaks::Summits;
+use crate::series::Curve;
+use crate::{
+    Bootstrap, FalseAlarm, Fit, Frequencies, Grid, Maxima, Normalization, Params, Peak, Series,
+    draws, limits,
+};
+use rayon::prelude::*;
+use scicube_core::{Device, Real, Result, Watch};
+use serde::Serialize;
+
+/// Draws are followed this many at a time, which bounds the host's memory.
+const DRAWS_AT_ONCE: usize = 1 << 14;
+
+/// The periodogram of one series.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Periodogram {
+    /// The frequencies tried.
+    pub grid: Grid,
+    /// The power at each; empty without [`Params::keep_power`].
+    pub power: Vec<f64>,
+    /// The highest first; there is at least one.
+    pub peaks: Vec<Peak>,
+    /// The model at the highest peak.
+    pub fit: Fit,
+    /// The formulas, where they hold: for one harmonic in one band of centred data.
+    pub false_alarm: Option<FalseAlarm>,
+    /// With [`Params::bootstrap`].
+    pub bootstrap: Option<Maxima>,
+    /// The points used.
+    pub points: usize,
+    /// The rows left out: unusable ones, and those of a band with too few points to fit on its own.
+    pub dropped_rows: usize,
+    /// The time from the first point to the last.
+    pub span: f64,
+}
+
+/// One series that is ready for the device.
+pub(crate) struct Job {
+    pub curve: Curve,
+    pub grid: Grid,
+}
+
+impl Job {
+    pub fn new(series: &Series, grids: &Grids, params: &Params) -> Result<Self> {
+        let curve = Curve::new(series, &params.model)?;
+        let grid = grids.of(curve.len(), curve.span)?;
+        limits::check_cycles(grid.max_frequency() * curve.span)?;
+        params
+            .bootstrap
+            .iter()
+            .try_for_each(|bootstrap| draws::check(bootstrap, &curve))?;
+        Ok(Self { curve, grid })
+    }
+
+    pub fn summits(&self, params: &Params, wanted: usize) -> Summits<'_> {
+        Summits::new(
+            &self.grid,
+            wanted,
+            1.0 / (self.curve.span * params.model.terms().harmonics as f64),
+        )
+    }
+
+    /// `power` holds standard powers in order of frequency, or nothing.
+    pub fn periodogram(
+        &self,
+        params: &Params,
+        mut power: Vec<f64>,
+        summits: &Summits,
+        bootstrap: Option<Maxima>,
+    ) -> Periodogram {
+        let Self { curve, grid } = self;
+        let normalise = |standard| {
+            params
+                .normalization
+                .apply(standard, curve.len(), curve.chi_squared)
+        };
+        if params.normalization != Normalization::Standard {
+            power
+                .par_iter_mut()
+                .with_min_len(1 << 14)
+                .for_each(|power| *power = normalise(*power));
+        }
+        let peaks = summits.peaks(curve.span, normalise);
+        Periodogram {
+            grid: grid.clone(),
+            power: grid.reorder(power),
+            fit: Fit::of(curve, params.model.terms(), peaks[0].frequency),
+            false_alarm: FalseAlarm::new(curve, grid, params),
+            points: curve.len(),
+            dropped_rows: curve.dropped,
+            span: curve.span,
+            peaks,
+            bootstrap,
+        }
+    }
+}
+
+/// Checked options, and the tables that runs in `F` on one device share.
+pub struct Plan<F: Real> {
+    engine: Engine<F>,
+    grids: Grids,
+    params: Params,
+}
+
+impl<F: Real> Plan<F> {
+    /// Checks the frequencies and the options.
+    pub fn new(device: &Device, frequencies: &Frequencies, params: &Params) -> Result<Self> {
+        device.require::<F>()?;
+        params.check()?;
+        Ok(Self {
+            grids: Grids::new(frequencies)?,
+            engine: Engine::new(device, params.model)?,
+            params: params.clone(),
+        })
+    }
+
+    /// The periodogram of each series, many in each launch. A series that cannot be used gets an
+    /// error of its own and the others go on; the outer error is for too much work, a failed
+    /// device or cancellation.
+    pub fn run(&mut self, series: &[Series], watch: &Watch) -> Result<Vec<Result<Periodogram>>> {
+        let Self {
+            engine,
+            grids,
+            params,
+        } = self;
+        let limits = engine.device().limits().clone();
+        let prepare = |one: &Series| {
+            let job = Job::new(one, grids, params)?;
+            let scheme = Scheme::choose::<F>(&limits, &job, params, series.len())?;
+            limits::check_work(
+                scheme.1 * (1 + params.bootstrap.as_ref().map_or(0, Bootstrap::draws)) as f64,
+            )?;
+            Ok((job, scheme.0))
+        };
+        let prepared: Vec<Result<(Job, Scheme)>> = series.par_iter().map(prepare).collect();
+        let mut jobs: Vec<(usize, &Job, Scheme)> = (prepared.iter().enumerate())
+            .filter_map(|(place, job)| job.as_ref().ok().map(|(job, scheme)| (place, job, *scheme)))
+            .collect();
+        jobs.sort_by_key(|&(_, _, scheme)| scheme);
+        let frequencies = |jobs: &[(usize, &Job, Scheme)]| {
+            jobs.iter()
+                .map(|(_, job, _)| job.grid.count() as f64)
+                .sum::<f64>()
+        };
+        let total = frequencies(&jobs);
+        if params.keep_power {
+            limits::check_kept_powers(total)?;
+        }
+
+        let draws = params.bootstrap.as_ref().map_or(0, Bootstrap::draws) as f64;
+        let mut done = 0.0;
+        let mut stage = |frequencies: f64| {
+            let share = frequencies / total / (1.0 + draws);
+            done += share;
+            watch.stage(done - share, done)
+        };
+        let mut tracks = Vec::from_iter(jobs.iter().map(|&(_, job, _)| {
+            Track::new(
+                job,
+                None,
+                job.summits(params, params.peaks),
+                params.keep_power,
+            )
+        }));
+        let mut first = 0;
+        for alike in jobs.chunk_by(|a, b| a.2 == b.2) {
+            engine.sweep(
+                alike[0].2,
+                &mut tracks[first..first + alike.len()],
+                None,
+                &stage(frequencies(alike)),
+            )?;
+            first += alike.len();
+        }
+        let mut maxima = Vec::new();
+        for &(_, job, _) in &jobs {
+            let watch = stage(draws * job.grid.count() as f64);
+            maxima.push(
+                params
+                    .bootstrap
+                    .as_ref()
+                    .map(|bootstrap| resample(engine, job, params, bootstrap, &watch))
+                    .transpose()?,
+            );
+        }
+
+        let finish = |((track, maxima), &(place, job, _)): ((Track, _), &(usize, &Job, Scheme))| {
+            (
+                place,
+                job.periodogram(params, track.spectrum, &track.summits, maxima),
+            )
+        };
+        let mut found: Vec<_> = tracks
+            .into_par_iter()
+            .zip(maxima)
+            .zip(&jobs)
+            .map(finish)
+            .map(|(place, found)| (place, Ok(found)))
+            .collect();
+        found.extend(
+            prepared
+                .iter()
+                .enumerate()
+                .filter_map(|(place, job)| Some((place, Err(job.as_ref().err()?.clone())))),
+        );
+        found.sort_by_key(|(place, _)| *place);
+        Ok(found.into_iter().map(|(_, outcome)| outcome).collect())
+    }
+}
+
+fn resample<F: Real>(
+    engine: &mut Engine<F>,
+    job: &Job,
+    params: &Params,
+    bootstrap: &Bootstrap,
+    watch: &Watch,
+) -> Result<Maxima> {
+    let (draws, curve) = (bootstrap.draws(), &job.curve);
+    let (scheme, _) = Scheme::choose::<F>(engine.device().limits(), job, params, draws)?;
+    let resampler = Resampler::new(engine.device(), curve, bootstrap, params.model.is_centred())?;
+    let mut maxima = Vec::with_capacity(draws);
+    for first in (0..draws).step_by(DRAWS_AT_ONCE) {
+        let end = draws.min(first + DRAWS_AT_ONCE);
+        let mut tracks = Vec::from_iter(
+            (first..end).map(|draw| Track::new(job, Some(draw), job.summits(params, 1), false)),
+        );
+        engine.sweep(
+            scheme,
+            &mut tracks,
+            Some(&resampler),
+            &watch.stage(first as f64 / draws as f64, end as f64 / draws as f64),
+        )?;
+        let maximum = |track: &Track| {
+            params.normalization.apply(
+                track.summits.best[0].powers[1],
+                curve.len(),
+                track.chi_squared,
+            )
+        };
+        maxima.extend(tracks.iter().map(maximum));
+    }
+    Ok(Maxima { maxima })
+}
+
+/// The periodogram of one series, computed in `F`.
+pub fn periodogram<F: Real>(
+    device: &Device,
+    series: &Series,
+    frequencies: &Frequencies,
+    params: &Params,
+) -> Result<Periodogram> {
+    Plan::<F>::new(device, frequencies, params)?
+        .run(std::slice::from_ref(series), &Watch::default())?
+        .remove(0)
+}

@@ -1,0 +1,107 @@
+//! `scicube culsp`
+
+use super::plot;
+use super::report::{Object, Source};
+use crate::cli::figure;
+use crate::cli::reading::Reading;
+use scicube_cli::{CommonFlags, Failure, Outcome, Session};
+use scicube_core::with_precision;
+use scicube_formats::output::check_destination;
+use scicube_lsp::{Formula, Series, culsp, periodogram};
+use serde_json::json;
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::time::Instant;
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Arguments {
+    /// Pairs of a time and a value. --out, of any name, gets pairs of a frequency and a power
+    #[arg(long = "in", value_name = "FILE")]
+    input: PathBuf,
+    /// The step in frequency is 1/(X·T), for a span T
+    #[arg(long, default_value_t = 1.0, value_name = "X")]
+    over: f64,
+    /// The highest frequency, in units of N/2T for N points
+    #[arg(long, default_value_t = 1.0, value_name = "X")]
+    high: f64,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+pub fn run(arguments: &Arguments, mut common: CommonFlags) -> Outcome {
+    let out = common
+        .take_out()
+        .ok_or(Failure::input("culsp needs --out FILE"))?;
+    check_destination(&out, &[])?;
+    let mut session = Session::start(common)?;
+    let about = |failure: Failure| failure.about(arguments.input.display());
+    let file = arguments.reading.read_as_one_band(&arguments.input)?;
+    file.notes.iter().for_each(|note| session.note(note));
+    let [curve] = <[_; 1]>::try_from(file.curves).map_err(|curves| {
+        about(Failure::input(format!(
+            "holds {} objects, and culsp takes one: use scicube lsp",
+            curves.len()
+        )))
+    })?;
+    if curve.error.is_some() {
+        session.note("culsp ignores the errors; scicube lsp uses them");
+    }
+    session.note(format!(
+        "{} points, after dropping {} flagged or unusable rows",
+        curve.time.len(),
+        curve.dropped.total()
+    ));
+    let source = Source::of(&curve, &[]);
+    let series = Series::new(curve.time, curve.value, None);
+
+    let grid = culsp::Grid::of(&series.time, &series.value, arguments.over, arguments.high)
+        .map_err(|error| about(error.into()))?;
+    let (precision, mut seconds) = (session.precision(), 0.0);
+    let found = session.timed(|device| {
+        let start = Instant::now();
+        let found = with_precision!(precision, F => periodogram::<F>(device, &series, &grid.frequencies(), &culsp::params()));
+        seconds = start.elapsed().as_secs_f64();
+        found
+    })?;
+
+    let mut rows = String::new();
+    for (frequency, &power) in found.grid.frequencies().zip(&found.power) {
+        let _ = writeln!(
+            rows,
+            "{:>16} {:>16}",
+            c_exponent(frequency),
+            c_exponent(power)
+        );
+    }
+    session.add_file(out, rows.into_bytes());
+    if let Some(path) = session.plot_path() {
+        let panels = vec![
+            plot::spectrum(&source.id, &found, Formula::default()),
+            plot::folded(&source, &series, &found.fit),
+        ];
+        session.set_plot(figure::render(path, 2, panels)?);
+    }
+    let object = Object {
+        source,
+        outcome: Ok(found),
+    };
+    let fields =
+        json!({ "processing_seconds": seconds, "objects": [object.json(Formula::default())] });
+    session.finish(
+        fields,
+        format!("Processing time: {:.6} (ms)\n", 1e3 * seconds),
+    )
+}
+
+/// C's `%.8E`, whose exponent has a sign and at least two digits.
+fn c_exponent(number: f64) -> String {
+    let text = format!("{number:.8E}");
+    match text
+        .split_once('E')
+        .map(|(digits, exponent)| (digits, exponent.parse::<i32>()))
+    {
+        Some((digits, Ok(exponent))) => format!("{digits}E{exponent:+03}"),
+        _ => text,
+    }
+}

@@ -1,0 +1,162 @@
+//! Real stars, an asteroid and a planet, from their files as published.
+
+use crate::support::*;
+use scicube::testing::data;
+use serde_json::Value;
+
+/// The first peak, in both precisions, has this period to a grid step and this power to three places.
+fn assert_found(
+    file: &str,
+    [lowest, highest]: [f64; 2],
+    flags: &str,
+    period: f64,
+    power: Option<f64>,
+) -> Option<Value> {
+    let path = data(&format!("data/lsp/{file}"))?;
+    let check = |precision| {
+        let line = format!(
+            "lsp --precision {precision} --min-frequency {lowest} --max-frequency {highest} --samples-per-peak 10 {flags}"
+        );
+        let object = json(&line, &[&path])["objects"][0].take();
+        let peak = &object["peaks"][0];
+        assert_near(
+            number(&peak["frequency"]),
+            1.0 / period,
+            number(&object["grid"]["step"]) + 5e-6 / period,
+        );
+        power
+            .into_iter()
+            .for_each(|power| assert_near(number(&peak["power"]), power, 5e-4));
+        object
+    };
+    check("f32");
+    Some(check("f64"))
+}
+
+#[test]
+fn pulsating_stars() {
+    assert_found(
+        "LINEAR_11375941.csv",
+        [0.1, 24.0],
+        "",
+        0.107_505_6,
+        Some(0.737),
+    );
+    assert_found(
+        "OGLE-LMC-CEP-0227.dat",
+        [0.01, 5.0],
+        "",
+        3.79717,
+        Some(0.497),
+    );
+    assert_found(
+        "lc_1.3444.614.B.mjd",
+        [0.01, 5.0],
+        "",
+        0.936_965,
+        Some(0.453),
+    );
+    assert_found("s82_1013184.csv", [0.8, 5.0], "", 0.614_318, None);
+    assert_found(
+        "s82_1013184.csv",
+        [0.8, 5.0],
+        "--bands flexible:1,0",
+        0.614_318,
+        None,
+    );
+}
+
+#[test]
+fn an_eclipsing_binary_needs_harmonics() {
+    for (harmonics, period) in [(1, 0.36494), (2, 0.36494), (6, 0.729_887)] {
+        assert_found(
+            "LINEAR_14752041.csv",
+            [0.2, 5.0],
+            &format!("--nterms {harmonics}"),
+            period,
+            None,
+        );
+    }
+}
+
+#[test]
+fn the_asteroid_ida() {
+    assert_found(
+        "243_normalized_ztf_filter2.txt",
+        [0.5, 24.0],
+        "--columns id=0,time=1,value=2 --no-fit-mean",
+        0.096_536,
+        Some(0.944),
+    );
+}
+
+#[test]
+fn two_planets_of_hd_164922() {
+    let Some(first) = assert_found("164922_fixed.txt", [0.0002, 0.5], "", 1188.6, Some(0.685))
+    else {
+        return;
+    };
+    let (fit, wave) = (&first["fit"], &first["fit"]["waves"][0]);
+    let residual = |line: &str| {
+        let cells = Vec::from_iter(
+            line.split_whitespace()
+                .take(3)
+                .map(|cell| cell.parse::<f64>().unwrap()),
+        );
+        let x = std::f64::consts::TAU
+            * number(&fit["frequency"])
+            * (cells[0] - number(&fit["time_origin"]));
+        format!(
+            "{} {} {}\n",
+            cells[0],
+            cells[1] - number(&wave["amplitude"]) * (x + number(&wave["phase"])).sin(),
+            cells[2]
+        )
+    };
+    let text = std::fs::read_to_string(data("data/lsp/164922_fixed.txt").unwrap()).unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, String::from_iter(text.lines().skip(1).map(residual))).unwrap();
+    let second = json(
+        "lsp --min-frequency 0.0002 --max-frequency 0.5 --samples-per-peak 10",
+        &[file.path()],
+    );
+    assert_near(
+        number(&second["objects"][0]["peaks"][0]["period"]),
+        75.77,
+        0.01,
+    );
+}
+
+#[test]
+fn a_hundred_rr_lyrae() {
+    let Some(path) = data("data/lsp/s82_rrlyrae_100.csv") else {
+        return;
+    };
+    let known =
+        std::fs::read_to_string(path.with_file_name("s82_rrlyrae_100_periods.csv")).unwrap();
+    let found = json(
+        "lsp --band g --min-frequency 0.8 --max-frequency 5 --samples-per-peak 10",
+        &[&path],
+    );
+    let objects = found["objects"].as_array().unwrap();
+    let is_right = |line: &&str| {
+        let cells = Vec::from_iter(line.split(','));
+        let object = objects
+            .iter()
+            .find(|object| object["id"] == cells[0])
+            .unwrap();
+        is_close(
+            number(&object["peaks"][0]["period"]),
+            cells[2].parse().unwrap(),
+            1e-3,
+        )
+    };
+    assert_eq!(known.lines().skip(1).filter(is_right).count(), 72);
+    assert_eq!(
+        objects
+            .iter()
+            .map(|object| number(&object["dropped_rows"]))
+            .sum::<f64>(),
+        23.0
+    );
+}
