@@ -21,6 +21,7 @@ DRAWS, DRAWS_AT_ONCE = 1000, 10
 TOLERANCE = 2e-5
 
 Grid = tuple[float, float, int]
+Objects = list[dict[str, Any]]
 
 
 def power(
@@ -70,7 +71,7 @@ class Workload:
         self.arguments = ["lsp", file, "--grid", ",".join(map(str, self.grid)), "--peaks", 1]
 
     def rows(
-        self, flags: list[object], peer: tuple[str, float], judge: Callable[[Any], tuple[str, bool]]
+        self, flags: list[object], peer: tuple[str, float], judge: Callable[[Objects], tuple[str, bool]]
     ) -> None:
         for precision, target in zip(PRECISIONS, TARGETS[self.name], strict=True):
             ours, printed = self.bench.warm([*self.arguments, *flags, "--precision", precision])
@@ -80,7 +81,7 @@ class Workload:
 def survey(pool: Pool, work: Workload) -> None:
     peer, theirs = quickest(pool, partial(peak, work.grid), [(curve,) for curve in work.curves])
 
-    def judge(objects: Any) -> tuple[str, bool]:
+    def judge(objects: Objects) -> tuple[str, bool]:
         pairs = [(found["peaks"][0], *want) for found, want in zip(objects, theirs, strict=True)]
         same = sum(ours["index"] == index for ours, index, _ in pairs)
         error = max(abs(ours["power"] - height) for ours, _, height in pairs)
@@ -94,7 +95,7 @@ def bootstrap(pool: Pool, work: Workload) -> None:
     peer, theirs = quickest(pool, partial(maxima, work.grid), tasks)
     level = np.quantile(theirs, 0.9)
 
-    def judge(objects: Any) -> tuple[str, bool]:
+    def judge(objects: Objects) -> tuple[str, bool]:
         share = np.mean(np.array(objects[0]["bootstrap"]["maxima"]) >= level)
         return f"{share:.1%} of our draws reach its 10% level", abs(share - 0.1) < 4 * np.sqrt(0.18 / DRAWS)
 
@@ -105,7 +106,7 @@ def space(pool: Pool, work: Workload) -> None:
     peer, (theirs,) = quickest(pool, partial(power, work.grid), [tuple(work.curves[0])])
     out = work.bench.workloads / "lsp-spectrum.npy"
 
-    def judge(_: Any) -> tuple[str, bool]:
+    def judge(_: Objects) -> tuple[str, bool]:
         error = np.abs(np.load(out)[:, 1] - theirs).max()
         return f"every power within {error:.0e}", error < TOLERANCE
 

@@ -84,6 +84,8 @@ fn every_model_at_hard_frequencies<F: Real>(device: &Device) {
         (fixed_mean(Model::default()), 1),
         (Model::window(), 1),
         (Model::harmonics(3), 2),
+        (Model::harmonics(6), 1),
+        (Model::flexible(4, 0), 2),
         (fixed_mean(Model::harmonics(2)), 1),
         (Model::flexible(2, 1), 3),
         (Model::flexible(0, 1), 2),

@@ -45,7 +45,7 @@ impl Terms {
         if self.is_one_sinusoid() {
             bands + 1
         } else {
-            (bands + 1) * (size.pow(3) / 6 + 2 * size * size)
+            (bands + 1) * (size.pow(3) / 6 + 3 * size * size)
         }
     }
 }

@@ -8,8 +8,9 @@ use scicube_core::prelude::*;
 /// In place of a power whose fit is too ill-conditioned to trust; the host redoes those.
 pub const MARK: f64 = 2.0;
 
-/// The sums' error enters a power P as P/L, where L is the least eigenvalue or pivot of the normal
-/// matrix. P is trusted if L exceeds this times 1 + 10P.
+/// An error in the sums enters a power P times Σx², for the fitted coefficients x. That is at most
+/// P/L, for the normal matrix's least eigenvalue L. One sinusoid is trusted if L exceeds this times
+/// 1 + 10P; more terms, if every pivot exceeds this and Σx² is under a fifth of its inverse.
 const fn least_pivot(precision: Precision) -> f64 {
     if matches!(precision, Precision::F32) {
         4e-3
@@ -144,6 +145,7 @@ fn eliminate<F: Real, N: Size>(
     let floor = least * constant::<F, N>(comptime!(0.5 * least_pivot(F::PRECISION)));
     for column in from..to {
         let pivot = larger::<F, N>(matrix[column * size + column], floor);
+        matrix[column * size + column] = pivot;
         least = select_many(pivot.less_than(&least), pivot, least);
         let inverse = constant::<F, N>(-1.0) / pivot;
         for row in column + 1..size {
@@ -158,6 +160,32 @@ fn eliminate<F: Real, N: Size>(
         }
     }
     least / Vector::new(share)
+}
+
+/// Σx² over the unknowns `from..to` after their elimination, with any later ones held at 0.
+#[cube]
+fn squared_unknowns<F: Real, N: Size>(
+    matrix: &mut Array<Vector<F, N>>,
+    from: usize,
+    to: usize,
+    #[comptime] size: usize,
+) -> Vector<F, N> {
+    let mut total = constant::<F, N>(0.0);
+    for done in 0..to - from {
+        let column = to - 1 - done;
+        let mut rest = matrix[column * size + size - 1];
+        for row in column + 1..to {
+            rest = fma(
+                -matrix[column * size + row],
+                matrix[row * size + size - 1],
+                rest,
+            );
+        }
+        let unknown = rest / matrix[column * size + column];
+        matrix[column * size + size - 1] = unknown;
+        total = fma(unknown, unknown, total);
+    }
+    total
 }
 
 /// r′G⁻¹r for the normal matrix G and the right side r, by eliminating each band's own columns and
@@ -185,6 +213,7 @@ fn many_terms<F: Real, N: Size>(
     let ridge = constant::<F, N>(comptime!(terms.ridge()));
     let per_band = one / Vector::new(F::cast_from(group.bands));
     let mut least = one;
+    let mut gain = zero;
     for band in 0..group.bands {
         let (share, slot) = (shares[group.shares + band], band * comptime!(terms.slots()));
         w[0] = Vector::new(share);
@@ -235,19 +264,25 @@ fn many_terms<F: Real, N: Size>(
             least,
             eliminate::<F, N>(&mut matrix, 0usize, own, share, size),
         );
+        gain = fma(
+            squared_unknowns::<F, N>(&mut matrix, 0usize, own, size),
+            Vector::new(share),
+            gain,
+        );
     }
     if comptime!(terms.shared > 0) {
         least = min(
             least,
             eliminate::<F, N>(&mut matrix, own, comptime!(size - 1), F::from_int(1), size),
         );
+        gain += squared_unknowns::<F, N>(&mut matrix, own, comptime!(size - 1), size);
     }
     let power = min(-matrix[comptime!(size * size - 1)], one);
-    select_many(
-        least.greater_than(&pivot_needed::<F, N>(power.abs())),
-        power,
-        constant::<F, N>(MARK),
-    )
+    let floor = constant::<F, N>(comptime!(least_pivot(F::PRECISION)));
+    let is_trusted = least
+        .greater_than(&floor)
+        .vec_and((gain * floor).less_than(&constant::<F, N>(0.2)));
+    select_many(is_trusted, power, constant::<F, N>(MARK))
 }
 
 /// The powers of sums that another kernel left in memory; an item is one vector of frequencies.

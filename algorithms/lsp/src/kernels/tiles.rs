@@ -33,6 +33,9 @@ pub const fn coefficients(precision: Precision) -> usize {
 /// The taps in a row of the stencil's table, and the spare cells after a ring.
 pub const MOST_TAPS: usize = 16;
 
+/// Each step of the spreading takes this many points in turn, so that a CPU overlaps their latencies.
+const BLOCK: usize = 16;
+
 type One = Const<1>;
 
 /// The first of a point's cells, and its place between two cells, from −½ to ½.
@@ -97,7 +100,11 @@ pub fn fused<F: Real, N: Size>(
     let (cells, tile) = ((1u32 << bits) as usize, tile as usize);
     let stride = cells + MOST_TAPS;
     let own = UNIT_POS as usize * slots as usize * stride;
-    let mut factors = Array::<F>::new(MOST_TAPS);
+
+    let mut phasors = Array::<Vector<F, N>>::new(2 * BLOCK);
+    let mut waves = Array::<Vector<F, N>>::new(2 * BLOCK);
+    let mut first_cells = Array::<u32>::new(BLOCK);
+    let mut factors = Array::<F>::new(BLOCK * MOST_TAPS);
     for item in items.start()..items.end() {
         let group = Group::read(groups, item);
         let fresh = same_weights == 0
@@ -117,38 +124,61 @@ pub fn fused<F: Real, N: Size>(
             for at in 2 * (ring + first_slot * stride)..2 * (ring + 3 * harmonics * stride) {
                 rings[at] = constant::<F, N>(0.0);
             }
-            for point in
-                bounds[group.bounds + band] as usize..bounds[group.bounds + band + 1] as usize
-            {
-                let phasor = phasor::<F, N>(starts, steps, group.points + point, centres);
-                let step = phase_at::<One>(steps, group.points + point);
-                let (w, wy) = (
-                    Vector::new(weights[group.terms + point]),
-                    Vector::new(values[group.terms + point]),
+            let end = bounds[group.bounds + band + 1] as usize;
+            for first in range_stepped(bounds[group.bounds + band] as usize, end, BLOCK) {
+                let (count, point, term) = (
+                    min(end - first, BLOCK),
+                    group.points + first,
+                    group.terms + first,
                 );
-                let mut wave = phasor;
+                for i in 0..count {
+                    let phasor = phasor::<F, N>(starts, steps, point + i, centres);
+                    phasors[2 * i] = phasor.re;
+                    phasors[2 * i + 1] = phasor.im;
+                    waves[2 * i] = phasor.re;
+                    waves[2 * i + 1] = phasor.im;
+                }
                 for m in 0..select(fresh, 2 * harmonics, harmonics) {
-                    let (cell, place) = locate::<F>(step, m + 1, bits);
-                    evaluate_stencil::<F, N>(stencil, place, factors.as_mut_slice());
-                    if m >= first_slot {
-                        fft::spread::<F, N>(
-                            rings,
-                            ring + m * stride + cell,
-                            factors.as_slice(),
-                            wave.scale(w),
-                            taps,
+                    for i in 0..count {
+                        let (cell, place) =
+                            locate::<F>(phase_at::<One>(steps, point + i), m + 1, bits);
+                        first_cells[i] = cell as u32;
+                        evaluate_stencil::<F, N>(
+                            stencil,
+                            place,
+                            factors.as_mut_slice(),
+                            i * MOST_TAPS,
                         );
                     }
-                    if m < harmonics {
-                        fft::spread::<F, N>(
-                            rings,
-                            ring + (2 * harmonics + m) * stride + cell,
-                            factors.as_slice(),
-                            wave.scale(wy),
-                            taps,
-                        );
+                    for i in 0..count {
+                        let wave = Complex::<F, N>::new(waves[2 * i], waves[2 * i + 1]);
+                        let cell = ring + m * stride + first_cells[i] as usize;
+                        if m >= first_slot {
+                            let weighted = wave.scale(Vector::new(weights[term + i]));
+                            fft::spread::<F, N>(
+                                rings,
+                                cell,
+                                factors.as_slice(),
+                                i * MOST_TAPS,
+                                weighted,
+                                taps,
+                            );
+                        }
+                        if m < harmonics {
+                            let weighted = wave.scale(Vector::new(values[term + i]));
+                            fft::spread::<F, N>(
+                                rings,
+                                cell + 2 * harmonics * stride,
+                                factors.as_slice(),
+                                i * MOST_TAPS,
+                                weighted,
+                                taps,
+                            );
+                        }
+                        let next = wave * Complex::<F, N>::new(phasors[2 * i], phasors[2 * i + 1]);
+                        waves[2 * i] = next.re;
+                        waves[2 * i + 1] = next.im;
                     }
-                    wave = wave * phasor;
                 }
             }
             for slot in first_slot..3 * harmonics {
@@ -177,7 +207,7 @@ pub fn fused<F: Real, N: Size>(
 
 /// Every tap's factor for a point at `place`, by Horner's rule with vectors across the taps.
 #[cube]
-fn evaluate_stencil<F: Real, N: Size>(stencil: &[F], place: F, factors: &mut [F]) {
+fn evaluate_stencil<F: Real, N: Size>(stencil: &[F], place: F, factors: &mut [F], at: usize) {
     let lanes = N::value();
     let per_row = comptime!(MOST_TAPS / lanes);
     let rows = comptime!(coefficients(F::PRECISION));
@@ -193,7 +223,7 @@ fn evaluate_stencil<F: Real, N: Size>(stencil: &[F], place: F, factors: &mut [F]
                 table[comptime!(row * per_row + part)],
             );
         }
-        lanes::store::<F, N>(factors, part * lanes, factor);
+        lanes::store::<F, N>(factors, at + part * lanes, factor);
     }
 }
 

@@ -59,21 +59,24 @@ pub fn in_unit<F: Real, N: Size>(
     }
 }
 
-/// Adds `factors[i]`·`term` to complex number `start + i`, for each `i` below `count`: the gridding
+/// Adds `factors[from + i]`·`term` to complex number `start + i`, for each `i` below `count`: the gridding
 /// step of a non-uniform transform. It does nothing if either slice is too short.
 #[cube]
 pub fn spread<F: Real, N: Size>(
     data: &mut [Vector<F, N>],
     start: usize,
     factors: &[F],
+    from: usize,
     term: Complex<F, N>,
     #[comptime] count: usize,
 ) {
-    if start < max(data.len() / 2 + 1, count) - count && count <= factors.len() {
+    if start < max(data.len() / 2 + 1, count) - count
+        && from < max(factors.len() + 1, count) - count
+    {
         #[unroll]
         for i in 0..count {
             // SAFETY: checked above.
-            let factor = Vector::<F, N>::new(unsafe { *factors.get_unchecked(i) });
+            let factor = Vector::<F, N>::new(unsafe { *factors.get_unchecked(from + i) });
             let cell = get::<F, N>(&*data, start + i);
             put::<F, N>(
                 data,
