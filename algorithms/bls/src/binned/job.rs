@@ -108,8 +108,7 @@ impl<'a, F: Real> Job<'a, F> {
     pub(super) fn data_len(&self) -> usize {
         match self.fold {
             Fold::Points => self.curve.len().next_multiple_of(super::layout::STRETCHES),
-            Fold::RoundedRows => self.row_length() << self.row_bits,
-            Fold::ExactRows => (self.row_length() << self.row_bits) + self.row_length(),
+            Fold::RoundedRows | Fold::ExactRows => self.row_length() << self.row_bits,
         }
     }
 
@@ -124,7 +123,8 @@ impl<'a, F: Real> Job<'a, F> {
             count * span / self.bin + cycles * overhang + 1.5 * (bins + count * overhang);
         let per_read = size_of::<F>() as f64 / 24.0;
 
-        let mut least = 2.5 * (count * self.curve.len() as f64 + bins);
+        let per_point = 1.5 + 0.375 * size_of::<F>() as f64;
+        let mut least = per_point * (count * self.curve.len() as f64 + bins);
         let mut best = (Fold::Points, 0);
         let rounded =
             (method == Method::Fast).then_some((Fold::RoundedRows, ROUNDED_ROW_BITS, 2.0));

@@ -50,7 +50,7 @@ impl<F: Real> Points<F> {
 }
 
 /// The tables of jobs that fold by rows. With R cells a bin, row r holds the cells r, r + R, …,
-/// so that the cells one bin apart are side by side. An exact table goes on to row R.
+/// so that the cells one bin apart are side by side.
 #[derive(Default)]
 pub(super) struct Tables<F: Real> {
     /// Σs over the points before each cell.
@@ -82,7 +82,7 @@ impl<F: Real> Tables<F> {
         for cell in 1..before.len() {
             before[cell] += before[cell - 1];
         }
-        for row in 0..rows + usize::from(exact) {
+        for row in 0..rows {
             let sums = |column: usize| job.curve.running[before[column * rows + row] as usize];
             self.s
                 .extend((0..row_length).map(|column| fixed::from_i64::<F>(sums(column)[0])));

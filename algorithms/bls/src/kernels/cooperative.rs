@@ -51,18 +51,9 @@ pub fn fold_rows<F: Real>(
             s[0] = Vector::from_int(0);
             w[0] = Vector::from_int(0);
             for lap in 0..trial.last_cycle + 2 {
-                let (at, into) = table_position::<F>(&trial, lap - 1, source, exact);
+                let (at, next, into) = table_position::<F>(&trial, lap - 1, source, exact);
                 add_cumulative::<F, Const<1>>(
-                    &mut s,
-                    &mut w,
-                    table_s,
-                    table_w,
-                    edges,
-                    at,
-                    into,
-                    trial.extent,
-                    1usize,
-                    exact,
+                    &mut s, &mut w, table_s, table_w, edges, at, next, into, 1usize, exact,
                 );
             }
             sum_s += sign * s[0].extract(0usize);

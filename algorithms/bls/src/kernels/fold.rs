@@ -54,7 +54,7 @@ pub fn whole_bins<F: Real>(period: &Length<F>) -> usize {
     (period.whole - i32::cast_from(period.rest < F::from_int(0))) as usize
 }
 
-/// Where the time `cycle`·P + `bin`·b lies in the table, and how far into its cell.
+/// Where the time `cycle`·P + `bin`·b lies in the table, where the next cell is, and how far into its own it is.
 /// Unless `exact`, the time is rounded to the nearest cell's start.
 #[cube]
 pub fn table_position<F: Real>(
@@ -62,7 +62,7 @@ pub fn table_position<F: Real>(
     cycle: i32,
     bin: usize,
     #[comptime] exact: bool,
-) -> (usize, F) {
+) -> (usize, usize, F) {
     let drift = F::cast_from(cycle) * trial.period.rest;
     let whole_drift = if exact { drift.floor() } else { drift.round() };
     // A lap later, so that no cell is negative: CubeCL's `>>` may lose the sign on a CPU.
@@ -74,11 +74,14 @@ pub fn table_position<F: Real>(
         (cell >> trial.row_bits) as usize + bin + ROW_PADDING,
         lap as usize,
     ) - lap as usize;
-    let column = min(column, trial.extent - ROW_PADDING);
-    (
-        trial.data + row as usize * trial.extent + column,
-        drift - whole_drift,
-    )
+    let first_row = trial.data + min(column, trial.extent - ROW_PADDING - 1);
+    let at = first_row + row as usize * trial.extent;
+    let next = select(
+        row + 1 == 1u32 << trial.row_bits,
+        first_row + 1,
+        at + trial.extent,
+    );
+    (at, next, drift - whole_drift)
 }
 
 /// Adds C(u) = Σ(s, w) over x < u, for `count` vectors of times one bin apart, to the sums. The
@@ -92,8 +95,8 @@ pub fn add_cumulative<F: Real, N: Size>(
     table_w: &[Fixed<F>],
     edges: &[F],
     at: usize,
+    next: usize,
     into: F,
-    row_length: usize,
     #[comptime] count: usize,
     #[comptime] exact: bool,
 ) {
@@ -101,8 +104,8 @@ pub fn add_cumulative<F: Real, N: Size>(
     let w = lanes::load_many::<Fixed<F>, N>(table_w, at, count);
     if exact {
         let edge = lanes::load_many::<F, N>(edges, at, count);
-        let next_s = lanes::load_many::<Fixed<F>, N>(table_s, at + row_length, count);
-        let next_w = lanes::load_many::<Fixed<F>, N>(table_w, at + row_length, count);
+        let next_s = lanes::load_many::<Fixed<F>, N>(table_s, next, count);
+        let next_w = lanes::load_many::<Fixed<F>, N>(table_w, next, count);
         #[unroll]
         for part in 0..count {
             let passed = edge[part].less_than(&Vector::new(into));

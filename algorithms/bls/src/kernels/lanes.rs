@@ -48,18 +48,9 @@ pub fn fold_rows<F: Real, N: Size>(
             // Cycle −1 has data only past the end of the first lap.
             let first_cycle = -i32::cast_from(bin + TILE * N::value() >= trial.bins);
             for cycle in first_cycle..trial.last_cycle + 1 {
-                let (at, into) = table_position::<F>(&trial, cycle, bin, exact);
+                let (at, next, into) = table_position::<F>(&trial, cycle, bin, exact);
                 add_cumulative::<F, N>(
-                    &mut sum_s,
-                    &mut sum_w,
-                    table_s,
-                    table_w,
-                    edges,
-                    at,
-                    into,
-                    trial.extent,
-                    TILE,
-                    exact,
+                    &mut sum_s, &mut sum_w, table_s, table_w, edges, at, next, into, TILE, exact,
                 );
             }
             for part in 0..TILE {
