@@ -1,7 +1,7 @@
 //! Scientific kernels written once, generic over precision, that run on CPU, CUDA and wgpu.
 //!
 //! This crate gathers the framework ([`Device`], [`DeviceArray`], [`Algorithm`] and the rest),
-//! the file readers ([`formats`]) and the algorithms ([`bls`], [`lsp`]), and holds the command line.
+//! the file readers ([`formats`]) and the algorithms ([`bls`], [`lsp`], [`mie`]), and holds the command line.
 #![deny(missing_docs)]
 #![forbid(unsafe_code)]
 
@@ -11,8 +11,9 @@ pub use scicube_bls as bls;
 pub use scicube_core::*;
 pub use scicube_formats as formats;
 pub use scicube_lsp as lsp;
+pub use scicube_mie as mie;
 
 /// The algorithms that come with scicube.
 pub fn registry() -> Registry {
-    Registry::new().with::<bls::Bls>().with::<lsp::Lsp>()
+    Registry::new().with::<bls::Bls>().with::<lsp::Lsp>().with::<mie::Mie>()
 }

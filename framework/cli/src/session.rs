@@ -70,7 +70,7 @@ impl Session {
             .or(device.precisions().pop())
             .unwrap_or(Precision::F32);
         with_precision!(precision, F => device.require::<F>())?;
-        let style = ProgressStyle::with_template("{bar:40} {percent}%, {eta} left")
+        let style = ProgressStyle::with_template("{bar:40} {percent}%, {eta} left  {msg}")
             .unwrap_or(ProgressStyle::default_bar());
         let session = Self {
             seconds: vec![0.0; flags.repeat.unwrap_or(1) as usize],
@@ -108,13 +108,12 @@ impl Session {
 
     /// A watch that shows a long run's progress, if standard error is a terminal.
     pub fn watch(&self) -> Watch {
-        let bar = self.bar.clone();
+        let (bar, same_bar) = (self.bar.clone(), self.bar.clone());
         Watch::new(move |done| {
             if bar.elapsed() > PROGRESS_DELAY {
                 bar.set_position((done * PROGRESS_STEPS as f64) as u64);
             }
-            ControlFlow::Continue(())
-        })
+            ControlFlow::Continue(()) }).with_remarks(move |remark| { if same_bar.elapsed() > PROGRESS_DELAY { same_bar.set_message(remark.to_owned()); } })
     }
 
     /// Runs `compute` as many times as `--repeat` says, and returns its last result. The times

@@ -1,0 +1,112 @@
+//! Fields near, inside and far from the spheres. An item is one tile of points or directions, and
+//! gets three quads: a vector for each helicity. A pass takes the spheres `from..to`.
+
+use super::quad::{Quad, complex_zero, set_complex};
+use super::space::{Bearing, POSITION_VALUES, first_value, wave};
+use super::waves::{RADIAL_VALUES, Waves, expand};
+use crate::basis::values_per_sphere;
+use scicube_core::math::Complex;
+use scicube_core::prelude::*;
+
+/// Σ f·(outgoing waves about each sphere), from u = f/σ and Zₗ = σₗ·hₗ(kr), which is at most 1 outside.
+#[cube(launch)]
+pub fn outside<F: Real, N: Size>(
+    items: Items,
+    points: &[Vector<F, N>],
+    centres: &[F],
+    wavenumber: &[F],
+    ratios: &[F],
+    coefficients: &[F],
+    legendre: &[F],
+    out: &mut [Vector<F, N>],
+    from: u32,
+    to: u32,
+    #[comptime] order: usize,
+) {
+    let mut radial = Array::<Vector<F, N>>::new(RADIAL_VALUES * order);
+    for item in items.start()..items.end() {
+        let mut sum = Waves::<F, N>::zero();
+        for sphere in from as usize..to as usize {
+            let bearing = Bearing::<F, N>::between(points, item, centres, sphere);
+            let z = bearing.distance * Vector::new(wavenumber[0]);
+            let inverse = constant::<F, N>(1.0) / z;
+            // σₗ·hₗ₋₁ and σₗ·hₗ, from l = 0, where σ is 1.
+            let mut below = wave::<F, N>(z).scale(inverse);
+            let mut value = Complex::<F, N>::new(below.im, -below.re);
+            for l in 1..order + 1 {
+                let ratio = Vector::new(ratios[first_value::<N>(sphere, order) + (l - 1) * N::value()]);
+                let next = value.scale(ratio * inverse * Vector::new(F::cast_from(2 * l - 1))) - below.scale(ratio);
+                below = value.scale(ratio);
+                value = next;
+                set_complex::<F, N>(radial.as_mut_slice(), 3 * l - 3, value);
+                set_complex::<F, N>(radial.as_mut_slice(), 3 * l - 2, value.scale(inverse));
+                set_complex::<F, N>(radial.as_mut_slice(), 3 * l - 1, below - value.scale(inverse * Vector::new(F::cast_from(l))));
+            }
+            let first = first_value::<N>(sphere, comptime!(values_per_sphere(order)));
+            sum = sum.sum(expand::<F, N>(coefficients, first, radial.as_slice(), bearing, radial.as_slice(), legendre, false, order).cartesian(bearing));
+        }
+        sum.deposit(out, item, from == 0);
+    }
+}
+
+/// Regular waves about the sphere that holds each tile. A tile of `points` has its direction from
+/// the centre, then its radial functions.
+#[cube(launch)]
+pub fn inside<F: Real, N: Size>(items: Items, spheres: &[u32], points: &[Vector<F, N>], coefficients: &[F], legendre: &[F], out: &mut [Vector<F, N>], #[comptime] order: usize) {
+    let per_tile = comptime!(4 + RADIAL_VALUES * order);
+    for item in items.start()..items.end() {
+        let bearing = Bearing::<F, N>::listed(points, item * per_tile);
+        let first = first_value::<N>(spheres[item] as usize, comptime!(values_per_sphere(order)));
+        let radial = &points[item * per_tile + 4..(item + 1) * per_tile];
+        expand::<F, N>(coefficients, first, radial, bearing, radial, legendre, false, order).cartesian(bearing).deposit(out, item, true);
+    }
+}
+
+/// The amplitude F of F·e^(ikr)/(kr): Σ f·e^(−ik·e_r·r) over the spheres, then the waves once, with
+/// Zₗ = (−i)^(l+1) and Z′ = (−i)^l. It is in (r, θ, φ), or in (x, y, z) if `is_cartesian`.
+#[cube(launch)]
+pub fn far<F: Real, N: Size>(
+    items: Items,
+    directions: &[Vector<F, N>],
+    centres: &[F],
+    wavenumber: &[F],
+    coefficients: &[F],
+    legendre: &[F],
+    out: &mut [Vector<F, N>],
+    from: u32,
+    to: u32,
+    is_cartesian: u32,
+    #[comptime] order: usize,
+) {
+    let values = comptime!(values_per_sphere(order));
+    let mut radial = Array::<Vector<F, N>>::new(RADIAL_VALUES * order);
+    let mut slope = Complex::<F, N>::new(constant::<F, N>(0.0), constant::<F, N>(-1.0));
+    for l in 0..order {
+        set_complex::<F, N>(radial.as_mut_slice(), 3 * l + 2, slope);
+        slope = Complex::<F, N>::new(slope.im, -slope.re);
+        set_complex::<F, N>(radial.as_mut_slice(), 3 * l, slope);
+        set_complex::<F, N>(radial.as_mut_slice(), 3 * l + 1, complex_zero::<F, N>());
+    }
+    let mut sums = Array::<Vector<F, N>>::new(values);
+    for item in items.start()..items.end() {
+        let bearing = Bearing::<F, N>::listed(directions, 4 * item);
+        for quad in 0..values / 4 {
+            Quad::<F, N>::zero().put(sums.as_mut_slice(), quad);
+        }
+        for sphere in from as usize..to as usize {
+            let at = first_value::<N>(sphere, POSITION_VALUES);
+            let planar = bearing.azimuth.re * Vector::new(centres[at]) + bearing.azimuth.im * Vector::new(centres[at + N::value()]);
+            let along = bearing.polar.im * planar + bearing.polar.re * Vector::new(centres[at + 2 * N::value()]);
+            let delay = wave::<F, N>(along * Vector::new(-wavenumber[0]));
+            let first = first_value::<N>(sphere, values);
+            for quad in 0..values / 4 {
+                Quad::<F, N>::at(sums.as_slice(), quad).add_times(Quad::<F, N>::of_sphere(coefficients, first, quad), delay, delay).put(sums.as_mut_slice(), quad);
+            }
+        }
+        let mut waves = expand::<F, N>(coefficients, 0usize, sums.as_slice(), bearing, radial.as_slice(), legendre, true, order);
+        if is_cartesian != 0 {
+            waves = waves.cartesian(bearing);
+        }
+        waves.deposit(out, item, from == 0);
+    }
+}

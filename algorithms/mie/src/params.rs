@@ -1,0 +1,120 @@
+//! The options of a solve.
+
+use crate::limits::{MOST_ANGLES, MOST_INCIDENCES, check_count};
+use crate::{Direction, Polarization};
+use scicube_core::{Error, Precision, Result};
+use serde::{Deserialize, Serialize};
+
+/// The highest multipole order L of each sphere.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Order {
+    /// x + 4.05·∛x + 2 for the largest sphere, then two more at a time until the cross-sections
+    /// change by under 1% of the extinction, or twelve have been added.
+    #[default]
+    Automatic,
+    /// This order.
+    Fixed(usize),
+    /// This order, and a second solve at two more for [`Response::order_change`](crate::Response::order_change).
+    Checked(usize),
+}
+
+/// How the cluster lies in the light.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Orientation {
+    /// As given.
+    #[default]
+    Fixed,
+    /// The mean over all orientations, by a quadrature over incident directions that is exact for
+    /// the cross-sections and g. The light's own direction and polarisation are not used.
+    Random,
+    /// The same if that takes no more directions than this. Otherwise the mean over this many,
+    /// evenly spread, with [`Response::standard_error`](crate::Response::standard_error).
+    Sampled(usize),
+}
+
+/// Whether to invert the coupling within groups of up to 16 neighbours, which helps close metal spheres.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Preconditioner {
+    /// From the first restart on.
+    #[default]
+    Auto,
+    /// Never.
+    None,
+    /// From the start. Above order 14 even a pair is too large, and there is none.
+    Blocks,
+}
+
+/// The options of a solve.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Params {
+    /// [`Order::Automatic`] by default.
+    pub order: Order,
+    /// Where the light goes; along +z by default.
+    pub direction: Direction,
+    /// [`Polarization::Unpolarized`] by default.
+    pub polarization: Polarization,
+    /// [`Orientation::Fixed`] by default.
+    pub orientation: Orientation,
+    /// The residual to reach, relative to the right side; by default 10⁻⁸ in f64 and 10⁻⁵ in f32.
+    pub tolerance: Option<f64>,
+    /// For each solve; 2000 by default.
+    pub max_iterations: usize,
+    /// [`Preconditioner::Auto`] by default.
+    pub preconditioner: Preconditioner,
+    /// The bytes for the solver's vectors, which set the restart length and the batch; 512 MiB by
+    /// default. A preconditioner may take half as much again.
+    pub memory: usize,
+    /// Whether to find g; true by default.
+    pub asymmetry: bool,
+    /// The scattering angles of the [`Pattern`](crate::Pattern), from 0° to 180°; 181 by default, 0 for none.
+    pub angles: usize,
+    /// Whether to return the [`Solution`](crate::Solution)s, for fields; true by default.
+    pub keep_solutions: bool,
+}
+
+impl Default for Params {
+    fn default() -> Self {
+        Self {
+            order: Order::default(),
+            direction: Direction::default(),
+            polarization: Polarization::default(),
+            orientation: Orientation::default(),
+            tolerance: None,
+            max_iterations: 2000,
+            preconditioner: Preconditioner::default(),
+            memory: 512 << 20,
+            asymmetry: true,
+            angles: 181,
+            keep_solutions: true,
+        }
+    }
+}
+
+impl Params {
+    pub(crate) fn tolerance_in(&self, precision: Precision) -> f64 {
+        self.tolerance.unwrap_or(if precision == Precision::F64 { 1e-8 } else { 1e-5 })
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if let Some(tolerance) = self.tolerance.filter(|tolerance| !(*tolerance > 0.0 && *tolerance < 1.0)) {
+            return Err(Error::input(format!("the tolerance must be between 0 and 1, not {tolerance}")));
+        }
+        if self.angles == 1 || self.angles > MOST_ANGLES {
+            return Err(Error::input(format!("the number of angles must be 0, or from 2 to {MOST_ANGLES}")));
+        }
+        if let Orientation::Sampled(count) = self.orientation {
+            check_count("the number of incident directions", count, MOST_INCIDENCES)?;
+        }
+        self.direction.frame()?;
+        self.polarization.waves()?;
+        check_count("the limit on iterations", self.max_iterations, u32::MAX as usize)
+    }
+}
