@@ -4,6 +4,7 @@
 use scicube::bls::sample::Survey;
 use scicube::formats::output::{Column, table_bytes, write_whole};
 use scicube::lsp::{Frequencies, sample::Workload};
+use scicube::mie;
 use std::path::{Path, PathBuf};
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
@@ -76,6 +77,42 @@ fn lsp(folder: &Path, name: &str, workload: Workload) -> Outcome {
     )
 }
 
+fn mie_spheres(folder: &Path, name: &str, spheres: &[mie::Sphere]) -> Outcome {
+    let [x, y, z] =
+        [0, 1, 2].map(|axis| Vec::from_iter(spheres.iter().map(|sphere| sphere.centre[axis])));
+    let radii = Vec::from_iter(spheres.iter().map(|sphere| sphere.radius));
+    write(
+        folder,
+        &format!("mie-{name}-spheres"),
+        &[("x", &x), ("y", &y), ("z", &z), ("r", &radii)],
+    )
+}
+
+fn mie(folder: &Path, name: &str, workload: mie::sample::Workload) -> Outcome {
+    let simulation = workload.simulate(0);
+    let [x, y, z] =
+        [0, 1, 2].map(|axis| Vec::from_iter(simulation.points.iter().map(|point| point[axis])));
+    if !x.is_empty() {
+        write(
+            folder,
+            &format!("mie-{name}-points"),
+            &[("x", &x), ("y", &y), ("z", &z)],
+        )?;
+    }
+    let column =
+        |value: fn(&mie::Optics) -> f64| Vec::from_iter(simulation.optics.iter().map(value));
+    write(
+        folder,
+        &format!("mie-{name}-materials"),
+        &[
+            ("wavelength", &column(|optics| optics.wavelength)),
+            ("n0", &column(|optics| optics.indices[0].re)),
+            ("k0", &column(|optics| optics.indices[0].im)),
+        ],
+    )?;
+    mie_spheres(folder, name, &simulation.spheres)
+}
+
 fn main() -> Outcome {
     let folder = PathBuf::from(
         std::env::args_os()
@@ -88,5 +125,9 @@ fn main() -> Outcome {
     bls(&folder, "ground", Survey::Ground)?;
     lsp(&folder, "survey", Workload::Survey)?;
     lsp(&folder, "bootstrap", Workload::Bootstrap)?;
-    lsp(&folder, "space", Workload::Space)
+    lsp(&folder, "space", Workload::Space)?;
+    mie(&folder, "powder", mie::sample::Workload::Powder)?;
+    mie(&folder, "soot", mie::sample::Workload::Soot)?;
+    mie(&folder, "map", mie::sample::Workload::FieldMap)?;
+    mie_spheres(&folder, "large", &mie::sample::packing(5000, 100.0, 0))
 }

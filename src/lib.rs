@@ -15,5 +15,8 @@ pub use scicube_mie as mie;
 
 /// The algorithms that come with scicube.
 pub fn registry() -> Registry {
-    Registry::new().with::<bls::Bls>().with::<lsp::Lsp>().with::<mie::Mie>()
+    Registry::new()
+        .with::<bls::Bls>()
+        .with::<lsp::Lsp>()
+        .with::<mie::Mie>()
 }

@@ -3,10 +3,10 @@
 import sys
 from pathlib import Path
 
-from . import bls, lsp
+from . import bls, lsp, mie
 from .harness import CORES, Bench
 
-ALGORITHMS = {"bls": bls.compare, "lsp": lsp.compare}
+ALGORITHMS = {"bls": bls.compare, "lsp": lsp.compare, "mie": mie.compare}
 
 
 def main() -> None:

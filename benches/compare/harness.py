@@ -37,9 +37,9 @@ def output_of(command: list[object]) -> str:
     return done.stdout
 
 
-def whole_process(command: list[object]) -> tuple[float, float]:
-    """The median seconds of three fresh processes, and the most megabytes that one held."""
-    runs = [output_of([sys.executable, "-I", HERE / "measure.py", *command]).split() for _ in range(3)]
+def whole_process(command: list[object], repeat: int = 3) -> tuple[float, float]:
+    """The median seconds of fresh processes, and the most megabytes that one held."""
+    runs = [output_of([sys.executable, "-I", HERE / "measure.py", *command]).split() for _ in range(repeat)]
     return statistics.median(float(run[0]) for run in runs), max(float(run[1]) for run in runs) / 1e6
 
 

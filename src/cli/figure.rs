@@ -13,6 +13,8 @@ pub const MOST_POINTS: usize = 5000;
 pub const INK: &str = "#1f4e79";
 pub const FAINT: &str = "#b4bcc4";
 pub const ACCENT: &str = "#d1495b";
+/// For several curves in one panel.
+pub const COLOURS: [&str; 6] = [INK, "#e08e0b", "#2a9d8f", "#9b5094", ACCENT, "#6c757d"];
 
 /// A line that looks like all the points, given in any order: the lowest and the highest in each
 /// narrow column. `across` puts an x between 0 and 1.

@@ -3,6 +3,8 @@
 mod bls;
 mod figure;
 mod lsp;
+mod mie;
+mod numbers;
 mod reading;
 
 use clap::{Parser, Subcommand};
@@ -28,6 +30,9 @@ enum Command {
     Lsp(Box<lsp::Arguments>),
     /// The classical periodogram, with the flags and files of CULSP
     Culsp(Box<lsp::culsp::Arguments>),
+    /// Scatter light from spheres: spectra, phase functions and fields
+    #[command(subcommand)]
+    Mie(mie::Command),
     #[command(flatten)]
     Generic(scicube_cli::Command),
 }
@@ -39,6 +44,7 @@ pub fn main() -> ExitCode {
         Command::Bls(command) => command.run(common),
         Command::Lsp(arguments) => lsp::run(&arguments, common),
         Command::Culsp(arguments) => lsp::culsp::run(&arguments, common),
+        Command::Mie(command) => command.run(common),
         Command::Generic(command) => command.run(&crate::registry(), common),
     })
 }

@@ -9,4 +9,8 @@ mod lsp_cli;
 mod lsp_library;
 mod lsp_real_files;
 mod lsp_reference;
+mod mie_cli;
+mod mie_library;
+mod mie_real_files;
+mod mie_reference;
 mod support;

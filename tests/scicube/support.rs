@@ -1,6 +1,7 @@
 //! Running the binary, and comparing numbers.
 
 use scicube::bls::LightCurve;
+use scicube::mie::Complex64;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -131,4 +132,44 @@ pub fn with_transits(mut curve: LightCurve, period: f64, first: f64, depth: f64)
         };
     }
     curve
+}
+
+/// The shape and the entries of a complex `.npy` file, last axis fastest.
+pub fn complex_array(path: &Path) -> (Vec<usize>, Vec<Complex64>) {
+    let bytes = std::fs::read(path).unwrap();
+    let file = npyz::NpyFile::new(&bytes[..]).unwrap();
+    let sizes = |sizes: &[u64]| Vec::from_iter(sizes.iter().map(|&size| size as usize));
+    let (shape, strides) = (sizes(file.shape()), sizes(file.strides()));
+    let stored = file.into_vec::<Complex64>().unwrap();
+    let place = |number: usize| {
+        shape
+            .iter()
+            .zip(&strides)
+            .rfold((number, 0), |(rest, place), (len, stride)| {
+                (rest / len, place + rest % len * stride)
+            })
+            .1
+    };
+    let values = (0..stored.len())
+        .map(|number| stored[place(number)])
+        .collect();
+    (shape, values)
+}
+
+/// Every entry is within `tolerance` of the largest that is wanted.
+#[track_caller]
+pub fn assert_same_array(what: &str, got: &[Complex64], want: &[Complex64], tolerance: f64) {
+    assert_eq!(got.len(), want.len(), "{what}");
+    let largest = want.iter().map(|value| value.norm()).fold(0.0, f64::max);
+    let worst = got
+        .iter()
+        .zip(want)
+        .map(|(got, want)| (got - want).norm())
+        .max_by(f64::total_cmp)
+        .unwrap();
+    assert!(
+        worst <= tolerance * largest,
+        "{what} is off by {:.1e}",
+        worst / largest
+    );
 }

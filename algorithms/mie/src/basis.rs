@@ -38,7 +38,13 @@ pub(crate) fn mix([a, b]: [Complex64; 2]) -> [Complex64; 2] {
 }
 
 fn slot_factor(m: usize) -> f64 {
-    if m == 0 { 0.5 } else if m.is_multiple_of(2) { FRAC_1_SQRT_2 } else { -FRAC_1_SQRT_2 }
+    if m == 0 {
+        0.5
+    } else if m.is_multiple_of(2) {
+        FRAC_1_SQRT_2
+    } else {
+        -FRAC_1_SQRT_2
+    }
 }
 
 pub(crate) fn pack(standard: &[Complex64], order: usize) -> Vec<Complex64> {
@@ -46,7 +52,10 @@ pub(crate) fn pack(standard: &[Complex64], order: usize) -> Vec<Complex64> {
     for sphere in standard.chunks_exact(modes(order)) {
         let helicities = |n: usize| mix([sphere[n], sphere[n + modes(order) / 2]]);
         for (l, m) in slots(order) {
-            let (up, down) = (helicities(l * (l + 1) + m - 1), helicities(l * (l + 1) - m - 1));
+            let (up, down) = (
+                helicities(l * (l + 1) + m - 1),
+                helicities(l * (l + 1) - m - 1),
+            );
             packed.extend([0, 1].map(|h| (up[h] + down[h]) * slot_factor(m)));
             packed.extend([0, 1].map(|h| (up[h] - down[h]) * Complex64::new(0.0, slot_factor(m))));
         }
@@ -56,11 +65,18 @@ pub(crate) fn pack(standard: &[Complex64], order: usize) -> Vec<Complex64> {
 
 pub(crate) fn unpack(packed: &[Complex64], order: usize) -> Vec<Complex64> {
     let mut standard = vec![Complex64::ZERO; packed.len() / packed_len(order) * modes(order)];
-    for (packed, sphere) in packed.chunks_exact(packed_len(order)).zip(standard.chunks_exact_mut(modes(order))) {
+    for (packed, sphere) in packed
+        .chunks_exact(packed_len(order))
+        .zip(standard.chunks_exact_mut(modes(order)))
+    {
         for ((l, m), slot) in slots(order).zip(packed.chunks_exact(4)) {
             let factor = if m == 0 { 1.0 } else { slot_factor(m) };
-            for (n, i) in [(l * (l + 1) + m - 1, -Complex64::I), (l * (l + 1) - m - 1, Complex64::I)] {
-                [sphere[n], sphere[n + modes(order) / 2]] = mix([0, 1].map(|h| (slot[h] + i * slot[2 + h]) * factor));
+            for (n, i) in [
+                (l * (l + 1) + m - 1, -Complex64::I),
+                (l * (l + 1) - m - 1, Complex64::I),
+            ] {
+                [sphere[n], sphere[n + modes(order) / 2]] =
+                    mix([0, 1].map(|h| (slot[h] + i * slot[2 + h]) * factor));
             }
         }
     }
@@ -68,17 +84,33 @@ pub(crate) fn unpack(packed: &[Complex64], order: usize) -> Vec<Complex64> {
 }
 
 pub(crate) fn norm(values: &[Complex64]) -> f64 {
-    let largest = values.iter().map(|value| value.l1_norm()).fold(f64::MIN_POSITIVE, f64::max);
-    largest * values.iter().map(|value| (value / largest).norm_sqr()).sum::<f64>().sqrt()
+    let largest = values
+        .iter()
+        .map(|value| value.l1_norm())
+        .fold(f64::MIN_POSITIVE, f64::max);
+    largest
+        * values
+            .iter()
+            .map(|value| (value / largest).norm_sqr())
+            .sum::<f64>()
+            .sqrt()
 }
 
 /// Re Σ ā·b
 pub(crate) fn real_dot(a: &[Complex64], b: &[Complex64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a.re * b.re + a.im * b.im).sum()
+    a.iter()
+        .zip(b)
+        .map(|(a, b)| a.re * b.re + a.im * b.im)
+        .sum()
 }
 
 /// Appends records of `width` values each, in tiles of `lanes` records. Spare lanes are 0.
-pub(crate) fn push_tiles<F: Real>(out: &mut Vec<F>, values: impl IntoIterator<Item = f64>, width: usize, lanes: usize) {
+pub(crate) fn push_tiles<F: Real>(
+    out: &mut Vec<F>,
+    values: impl IntoIterator<Item = f64>,
+    width: usize,
+    lanes: usize,
+) {
     let (mut first, mut lane, mut value) = (0, 0, 0);
     values.into_iter().for_each(|number| {
         if (lane, value) == (0, 0) {
@@ -86,11 +118,19 @@ pub(crate) fn push_tiles<F: Real>(out: &mut Vec<F>, values: impl IntoIterator<It
             out.resize(first + width * lanes, F::narrow(0.0));
         }
         out[first + value * lanes + lane] = F::narrow(number);
-        (lane, value) = if value + 1 < width { (lane, value + 1) } else { ((lane + 1) % lanes, 0) };
+        (lane, value) = if value + 1 < width {
+            (lane, value + 1)
+        } else {
+            ((lane + 1) % lanes, 0)
+        };
     });
 }
 
-pub(crate) fn tiles<F: Real>(values: impl IntoIterator<Item = f64>, width: usize, lanes: usize) -> Vec<F> {
+pub(crate) fn tiles<F: Real>(
+    values: impl IntoIterator<Item = f64>,
+    width: usize,
+    lanes: usize,
+) -> Vec<F> {
     let mut out = Vec::new();
     push_tiles(&mut out, values, width, lanes);
     out
@@ -99,11 +139,23 @@ pub(crate) fn tiles<F: Real>(values: impl IntoIterator<Item = f64>, width: usize
 /// The real and imaginary parts of `values`, each over `scale`.
 pub(crate) fn parts(values: &[Complex64], scale: f64) -> impl Iterator<Item = f64> + '_ {
     let factor = if scale > 0.0 { 1.0 / scale } else { 0.0 };
-    values.iter().flat_map(move |value| [value.re * factor, value.im * factor])
+    values
+        .iter()
+        .flat_map(move |value| [value.re * factor, value.im * factor])
 }
 
 /// The `count` complex numbers of one record in tiles.
-pub(crate) fn record<F: Real>(tiles: &[F], number: usize, count: usize, lanes: usize) -> impl Iterator<Item = Complex64> + '_ {
+pub(crate) fn record<F: Real>(
+    tiles: &[F],
+    number: usize,
+    count: usize,
+    lanes: usize,
+) -> impl Iterator<Item = Complex64> + '_ {
     let first = number / lanes * 2 * count * lanes + number % lanes;
-    (0..count).map(move |k| Complex64::new(tiles[first + 2 * k * lanes].widen(), tiles[first + (2 * k + 1) * lanes].widen()))
+    (0..count).map(move |k| {
+        Complex64::new(
+            tiles[first + 2 * k * lanes].widen(),
+            tiles[first + (2 * k + 1) * lanes].widen(),
+        )
+    })
 }

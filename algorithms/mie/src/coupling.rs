@@ -1,6 +1,8 @@
 //! Products with the coupling matrices, which are never stored.
 
-use crate::basis::{norm, pack, packed_len, parts, push_tiles, real_dot, record, tiles, unpack, values_per_sphere};
+use crate::basis::{
+    norm, pack, packed_len, parts, push_tiles, real_dot, record, tiles, unpack, values_per_sphere,
+};
 use crate::kernels::coupling::{self as kernel, Shape};
 use crate::kernels::space::POSITION_VALUES;
 use crate::limits::check_phase;
@@ -15,7 +17,10 @@ const GPU_UNITS: usize = 1 << 17;
 const MOST_SLICES: usize = 64;
 const MOST_PARTIAL_BYTES: usize = 64 << 20;
 
-pub(crate) fn upload<F: Real>(device: &Device, values: impl IntoIterator<Item = f64>) -> Result<DeviceArray<F>> {
+pub(crate) fn upload<F: Real>(
+    device: &Device,
+    values: impl IntoIterator<Item = f64>,
+) -> Result<DeviceArray<F>> {
     DeviceArray::from_vec(device, values.into_iter().map(F::narrow).collect())
 }
 
@@ -36,11 +41,17 @@ pub(crate) struct Tables<F: Real> {
 }
 
 impl<F: Real> Tables<F> {
-pub fn device(&self) -> &Device { self.turns.device() }
+    pub fn device(&self) -> &Device {
+        self.turns.device()
+    }
 
     pub fn new(device: &Device, order: usize) -> Result<Self> {
         device.require::<F>()?;
-        Ok(Self { order, turns: upload(device, tables::quarter_turns(order))?, shifts: upload(device, tables::shifts(order))? })
+        Ok(Self {
+            order,
+            turns: upload(device, tables::quarter_turns(order))?,
+            shifts: upload(device, tables::shifts(order))?,
+        })
     }
 }
 
@@ -61,27 +72,53 @@ pub(crate) struct Partial<F: Real> {
 
 /// The slices that the sources are cut into, so that there are items enough for all units.
 fn slices(limits: &Limits, spheres: usize, items: usize, bytes: usize) -> usize {
-    let wanted = if limits.cooperative { GPU_UNITS } else { 16 * limits.units };
-    wanted.div_ceil(items).min(spheres / 4).min(MOST_SLICES).min(MOST_PARTIAL_BYTES.min(limits.buffer_bytes) / bytes).max(1)
+    let wanted = if limits.cooperative {
+        GPU_UNITS
+    } else {
+        16 * limits.units
+    };
+    wanted
+        .div_ceil(items)
+        .min(spheres / 4)
+        .min(MOST_SLICES)
+        .min(MOST_PARTIAL_BYTES.min(limits.buffer_bytes) / bytes)
+        .max(1)
 }
 
 impl<'a, F: Real> Coupler<'a, F> {
     pub fn new(tables: &'a Tables<F>, scenes: &[&Scene], spheres: &[usize]) -> Result<Self> {
-        let (device, cluster) = (tables.device(),  &scenes[0].cluster);
+        let (device, cluster) = (tables.device(), &scenes[0].cluster);
         let lanes = device.limits().lanes::<F>();
         let mut ratios = Vec::new();
         for scene in scenes {
             check_phase::<F>("a sphere", scene.wavenumber * cluster.reach)?;
-            push_tiles(&mut ratios, spheres.iter().flat_map(|&number| &scene.sphere(number).orders).map(|order| order.ratio), tables.order, lanes);
+            push_tiles(
+                &mut ratios,
+                spheres
+                    .iter()
+                    .flat_map(|&number| &scene.sphere(number).orders)
+                    .map(|order| order.ratio),
+                tables.order,
+                lanes,
+            );
         }
         // Spare lanes repeat a sphere: at the centroid they might be too close to one.
-        let padded = spheres.iter().cycle().take(spheres.len().next_multiple_of(lanes));
-        let positions = padded.flat_map(|&number| cluster.position::<F>(cluster.spheres[number].centre));
+        let padded = spheres
+            .iter()
+            .cycle()
+            .take(spheres.len().next_multiple_of(lanes));
+        let positions =
+            padded.flat_map(|&number| cluster.position::<F>(cluster.spheres[number].centre));
         Ok(Self {
             tables,
             spheres: spheres.len(),
             positions: DeviceArray::from_vec(device, tiles(positions, POSITION_VALUES, lanes))?,
-            wavenumbers: upload(device, scenes.iter().map(|scene| scene.wavenumber * cluster.largest))?,
+            wavenumbers: upload(
+                device,
+                scenes
+                    .iter()
+                    .map(|scene| scene.wavenumber * cluster.largest),
+            )?,
             ratios: DeviceArray::from_vec(device, ratios)?,
         })
     }
@@ -105,9 +142,17 @@ impl<'a, F: Real> Coupler<'a, F> {
 
     /// Packed vectors, each scaled to a norm of 1, and their norms.
     pub fn upload(&self, vectors: &[Vec<Complex64>]) -> Result<(DeviceArray<F>, Vec<f64>)> {
-        let (mut values, norms) = (Vec::with_capacity(vectors.len() * self.values()), Vec::from_iter(vectors.iter().map(|vector| norm(vector))));
+        let (mut values, norms) = (
+            Vec::with_capacity(vectors.len() * self.values()),
+            Vec::from_iter(vectors.iter().map(|vector| norm(vector))),
+        );
         for (vector, &norm) in vectors.iter().zip(&norms) {
-            push_tiles(&mut values, parts(vector, norm), values_per_sphere(self.tables.order), self.lanes());
+            push_tiles(
+                &mut values,
+                parts(vector, norm),
+                values_per_sphere(self.tables.order),
+                self.lanes(),
+            );
         }
         Ok((DeviceArray::from_vec(self.device(), values)?, norms))
     }
@@ -118,44 +163,106 @@ impl<'a, F: Real> Coupler<'a, F> {
         let mut sum = vec![Complex64::ZERO; self.spheres * per_sphere];
         for vector in values.chunks_exact(self.values()) {
             for (sphere, sum) in sum.chunks_exact_mut(per_sphere).enumerate() {
-                sum.iter_mut().zip(record(vector, sphere, per_sphere, self.lanes())).for_each(|(sum, value)| *sum += value * scale);
+                sum.iter_mut()
+                    .zip(record(vector, sphere, per_sphere, self.lanes()))
+                    .for_each(|(sum, value)| *sum += value * scale);
             }
         }
         sum
     }
 
     /// `members` pairs a vector's place in `input` with its scene.
-    pub fn launch(&self, members: &DeviceArray<u32>, input: &DeviceArray<F>, waves: Waves, watch: &Watch) -> Result<Partial<F>> {
+    pub fn launch(
+        &self,
+        members: &DeviceArray<u32>,
+        input: &DeviceArray<F>,
+        waves: Waves,
+        watch: &Watch,
+    ) -> Result<Partial<F>> {
         let (device, order, count) = (self.device(), self.tables.order, members.len() / 2);
         let limits = device.limits();
-        let slices = slices(limits, self.spheres, count * self.tiles(), count * self.values() * size_of::<F>());
+        let slices = slices(
+            limits,
+            self.spheres,
+            count * self.tiles(),
+            count * self.values() * size_of::<F>(),
+        );
         let sums = DeviceArray::<F>::uninit(device, count * slices * self.values())?;
-        let (per_slice, per_item, per_pair) = (self.spheres.div_ceil(slices), packed_len(order), kernel::steps(order));
+        let (per_slice, per_item, per_pair) = (
+            self.spheres.div_ceil(slices),
+            packed_len(order),
+            kernel::steps(order),
+        );
         let flag = |name: &str| std::env::var(name).is_ok();
-        let shape = Shape { order, unroll_l: flag("UL"), unroll_m: flag("UM") };
+        let shape = Shape {
+            order,
+            unroll_l: flag("UL"),
+            unroll_m: flag("UM"),
+        };
         for pass in passes(limits, per_slice, per_pair + per_item) {
-            Launch::grid([count, slices, self.tiles()]).steps(pass.len() * per_pair + per_item).watch(watch).run(device, |p| {
-                kernel::couple::launch::<F>(
-                    p.client, p.cubes(), p.units(), self.lanes(), p.items(),
-                    members.arg(), self.wavenumbers.arg(), self.positions.arg(), self.positions.arg(), self.ratios.arg(), self.ratios.arg(),
-                    self.tables.turns.arg(), self.tables.shifts.arg(), input.arg(), sums.arg(),
-                    self.spheres as u32, per_slice as u32, pass.start as u32, pass.end as u32, u32::from(waves == Waves::Regular), shape,
-                )
-            })?;
+            Launch::grid([count, slices, self.tiles()])
+                .steps(pass.len() * per_pair + per_item)
+                .watch(watch)
+                .run(device, |p| {
+                    kernel::couple::launch::<F>(
+                        p.client,
+                        p.cubes(),
+                        p.units(),
+                        self.lanes(),
+                        p.items(),
+                        members.arg(),
+                        self.wavenumbers.arg(),
+                        self.positions.arg(),
+                        self.positions.arg(),
+                        self.ratios.arg(),
+                        self.ratios.arg(),
+                        self.tables.turns.arg(),
+                        self.tables.shifts.arg(),
+                        input.arg(),
+                        sums.arg(),
+                        self.spheres as u32,
+                        per_slice as u32,
+                        pass.start as u32,
+                        pass.end as u32,
+                        u32::from(waves == Waves::Regular),
+                        shape,
+                    )
+                })?;
         }
         Ok(Partial { sums, slices })
     }
 
     /// The products with packed vectors on the host, each in its scene.
-    pub fn products(&self, vectors: &[Vec<Complex64>], scenes: &[usize], waves: Waves) -> Result<Vec<Vec<Complex64>>> {
-        let members = DeviceArray::from_vec(self.device(), (0..).zip(scenes).flat_map(|(place, &scene)| [place, scene as u32]).collect())?;
+    pub fn products(
+        &self,
+        vectors: &[Vec<Complex64>],
+        scenes: &[usize],
+        waves: Waves,
+    ) -> Result<Vec<Vec<Complex64>>> {
+        let members = DeviceArray::from_vec(
+            self.device(),
+            (0..)
+                .zip(scenes)
+                .flat_map(|(place, &scene)| [place, scene as u32])
+                .collect(),
+        )?;
         let (input, norms) = self.upload(vectors)?;
         let Partial { sums, slices } = self.launch(&members, &input, waves, &Watch::default())?;
-        sums.read(|sums| sums.chunks_exact(slices * self.values()).zip(norms).map(|(own, norm)| self.add_up(own, norm)).collect())
+        sums.read(|sums| {
+            sums.chunks_exact(slices * self.values())
+                .zip(norms)
+                .map(|(own, norm)| self.add_up(own, norm))
+                .collect()
+        })
     }
 }
 
-fn product<F: Real>(device: &Device, scene: &Scene, packed: Vec<Complex64>, waves: Waves) -> Result<Vec<Complex64>> {
+fn product<F: Real>(
+    device: &Device,
+    scene: &Scene,
+    packed: Vec<Complex64>,
+    waves: Waves,
+) -> Result<Vec<Complex64>> {
     crate::limits::check_count("the order", scene.order, crate::limits::MOST_CLUSTER_ORDER)?;
     let tables = Tables::<F>::new(device, scene.order)?;
     let coupler = Coupler::new(&tables, &[scene], &Vec::from_iter(0..scene.cluster.len()))?;
@@ -164,23 +271,47 @@ fn product<F: Real>(device: &Device, scene: &Scene, packed: Vec<Complex64>, wave
 
 /// W·x: the regular waves about each sphere that the outgoing waves `x` of all the others make.
 /// See [`Scene`] for the order of the coefficients.
-pub fn coupling<F: Real>(device: &Device, scene: &Scene, x: &[Complex64]) -> Result<Vec<Complex64>> {
+pub fn coupling<F: Real>(
+    device: &Device,
+    scene: &Scene,
+    x: &[Complex64],
+) -> Result<Vec<Complex64>> {
     scene.check_len(x)?;
-    let unbalance = |packed: &[Complex64]| scene.map(packed, |order, pair| pair.map(|value| value / order.sigma));
-    let found = unbalance(&product::<F>(device, scene, unbalance(&pack(x, scene.order)), Waves::Outgoing)?);
+    let unbalance = |packed: &[Complex64]| {
+        scene.map(packed, |order, pair| pair.map(|value| value / order.sigma))
+    };
+    let found = unbalance(&product::<F>(
+        device,
+        scene,
+        unbalance(&pack(x, scene.order)),
+        Waves::Outgoing,
+    )?);
     if !found.iter().all(|value| value.is_finite()) {
-        return Err(Error::input("W·x overflows: the order is too high for spheres this small"));
+        return Err(Error::input(
+            "W·x overflows: the order is too high for spheres this small",
+        ));
     }
     Ok(unpack(&found, scene.order))
 }
 
 /// J·x: as [`coupling`], for regular waves `x`, and with each sphere's own included.
-pub fn regular_coupling<F: Real>(device: &Device, scene: &Scene, x: &[Complex64]) -> Result<Vec<Complex64>> {
+pub fn regular_coupling<F: Real>(
+    device: &Device,
+    scene: &Scene,
+    x: &[Complex64],
+) -> Result<Vec<Complex64>> {
     scene.check_len(x)?;
-    Ok(unpack(&product::<F>(device, scene, pack(x, scene.order), Waves::Regular)?, scene.order))
+    Ok(unpack(
+        &product::<F>(device, scene, pack(x, scene.order), Waves::Regular)?,
+        scene.order,
+    ))
 }
 
 /// (π/k²)·Re(fᴴ·J·f): the power in the outgoing waves `f`, over the intensity of a unit plane wave.
-pub fn scattering_cross_section<F: Real>(device: &Device, scene: &Scene, f: &[Complex64]) -> Result<f64> {
+pub fn scattering_cross_section<F: Real>(
+    device: &Device,
+    scene: &Scene,
+    f: &[Complex64],
+) -> Result<f64> {
     Ok(PI / scene.wavenumber.powi(2) * real_dot(f, &regular_coupling::<F>(device, scene, f)?))
 }

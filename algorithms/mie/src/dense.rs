@@ -6,7 +6,13 @@ use crate::Complex64;
 pub(crate) fn invert(mut rows: Vec<Vec<Complex64>>) -> Vec<Vec<Complex64>> {
     let mut swaps = Vec::new();
     for column in 0..rows.len() {
-        let best = (column..rows.len()).max_by(|&a, &b| rows[a][column].norm_sqr().total_cmp(&rows[b][column].norm_sqr())).unwrap_or(column);
+        let best = (column..rows.len())
+            .max_by(|&a, &b| {
+                rows[a][column]
+                    .norm_sqr()
+                    .total_cmp(&rows[b][column].norm_sqr())
+            })
+            .unwrap_or(column);
         rows.swap(column, best);
         swaps.push((column, best));
         let mut pivot = std::mem::take(&mut rows[column]);
@@ -14,7 +20,9 @@ pub(crate) fn invert(mut rows: Vec<Vec<Complex64>>) -> Vec<Vec<Complex64>> {
         pivot.iter_mut().for_each(|entry| *entry *= inverse);
         for row in rows.iter_mut().filter(|row| !row.is_empty()) {
             let factor = std::mem::take(&mut row[column]);
-            row.iter_mut().zip(&pivot).for_each(|(entry, other)| *entry -= factor * other);
+            row.iter_mut()
+                .zip(&pivot)
+                .for_each(|(entry, other)| *entry -= factor * other);
         }
         rows[column] = pivot;
     }

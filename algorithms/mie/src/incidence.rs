@@ -20,22 +20,60 @@ impl Incidences {
     /// `reach` is k times the farthest centre's distance from the centroid.
     pub fn new(params: &Params, reach: f64, order: usize) -> Result<Self> {
         if params.orientation == Orientation::Fixed {
-            return Ok(Self { directions: vec![(params.direction.frame()?, 1.0)], waves: params.polarization.waves()?, is_sampled: false });
+            return Ok(Self {
+                directions: vec![(params.direction.frame()?, 1.0)],
+                waves: params.polarization.waves()?,
+                is_sampled: false,
+            });
         }
-        let frame = |cosine: f64, phi: f64| Frame { polar: Complex64::new(cosine, (1.0 - cosine * cosine).sqrt()), azimuth: Complex64::cis(phi) };
+        let frame = |cosine: f64, phi: f64| Frame {
+            polar: Complex64::new(cosine, (1.0 - cosine * cosine).sqrt()),
+            azimuth: Complex64::cis(phi),
+        };
         let waves = Polarization::Unpolarized.waves()?;
         // A lone sphere looks the same from everywhere.
-        let rings = if reach == 0.0 { Ok(0) } else { degree(reach, order).map(|degree| degree + 1) };
+        let rings = if reach == 0.0 {
+            Ok(0)
+        } else {
+            degree(reach, order).map(|degree| degree + 1)
+        };
         if let Orientation::Sampled(count) = params.orientation
             && !rings.as_ref().is_ok_and(|rings| 2 * rings * rings <= count)
         {
             // A Fibonacci lattice.
-            let direction = |step: usize| (frame(1.0 - (2 * step + 1) as f64 / count as f64, PI * (3.0 - 5f64.sqrt()) * step as f64), 1.0 / count as f64);
-            return Ok(Self { directions: (0..count).map(direction).collect(), waves, is_sampled: true });
+            let direction = |step: usize| {
+                (
+                    frame(
+                        1.0 - (2 * step + 1) as f64 / count as f64,
+                        PI * (3.0 - 5f64.sqrt()) * step as f64,
+                    ),
+                    1.0 / count as f64,
+                )
+            };
+            return Ok(Self {
+                directions: (0..count).map(direction).collect(),
+                waves,
+                is_sampled: true,
+            });
         }
         let (rings, azimuths) = rings.map(|rings| (rings.max(1), (2 * rings).max(1)))?;
-        check_count("the number of incident directions of an exact mean", rings * azimuths, MOST_INCIDENCES)?;
-        let ring = |(cosine, weight): (f64, f64)| (0..azimuths).map(move |step| (frame(cosine, TAU * step as f64 / azimuths as f64), 0.5 * weight / azimuths as f64));
-        Ok(Self { directions: gauss_legendre(rings).into_iter().flat_map(ring).collect(), waves, is_sampled: false })
+        check_count(
+            "the number of incident directions of an exact mean",
+            rings * azimuths,
+            MOST_INCIDENCES,
+        )?;
+        let ring = |(cosine, weight): (f64, f64)| {
+            (0..azimuths).map(move |step| {
+                (
+                    frame(cosine, TAU * step as f64 / azimuths as f64),
+                    0.5 * weight / azimuths as f64,
+                )
+            })
+        };
+        Ok(Self {
+            directions: gauss_legendre(rings).into_iter().flat_map(ring).collect(),
+            waves,
+            is_sampled: false,
+        })
     }
 }

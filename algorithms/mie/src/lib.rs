@@ -56,7 +56,9 @@ pub use plan::{Plan, solve};
 pub use response::Response;
 pub use scene::{Optics, Scene, Solution};
 
-use scicube_core::{Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Verdict, Watch};
+use scicube_core::{
+    Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Verdict, Watch,
+};
 
 /// The responses of one cluster at several wavelengths, as an [`Algorithm`].
 pub struct Mie;
@@ -75,13 +77,20 @@ impl Algorithm for Mie {
         Plan::new(device, spheres, params)
     }
 
-    fn run<F: Real>(plan: &mut Plan<F>, optics: &Vec<Optics>, watch: &Watch) -> Result<Vec<Response>> {
+    fn run<F: Real>(
+        plan: &mut Plan<F>,
+        optics: &Vec<Optics>,
+        watch: &Watch,
+    ) -> Result<Vec<Response>> {
         plan.run(optics, watch)
     }
 
     fn reference(case: &Case<Self>) -> Result<Vec<Response>> {
         case.params.check()?;
-        case.input.iter().map(|optics| reference::response(&case.setup, optics, &case.params)).collect()
+        case.input
+            .iter()
+            .map(|optics| reference::response(&case.setup, optics, &case.params))
+            .collect()
     }
 
     fn sample(size: SampleSize, seed: u64) -> Case<Self> {
@@ -92,27 +101,71 @@ impl Algorithm for Mie {
             SampleSize::Large => (2000, 4),
         };
         let mut rng = fastrand::Rng::with_seed(seed);
-        let optics = |_| Optics::new(400.0 + 400.0 * rng.f64(), 1.0, vec![Complex64::new(1.4 + 0.3 * rng.f64(), 0.1 * rng.f64())]);
-        let params = Params { order: Order::Fixed(3), direction: Direction::degrees(30.0, 40.0), angles: 7, ..Params::default() };
-        Case { params, setup: sample::packing(count, 80.0, 0), input: (0..wavelengths).map(optics).collect() }
+        let optics = |_| {
+            Optics::new(
+                400.0 + 400.0 * rng.f64(),
+                1.0,
+                vec![Complex64::new(1.4 + 0.3 * rng.f64(), 0.1 * rng.f64())],
+            )
+        };
+        let params = Params {
+            order: Order::Fixed(3),
+            direction: Direction::degrees(30.0, 40.0),
+            angles: 7,
+            ..Params::default()
+        };
+        Case {
+            params,
+            setup: sample::packing(count, 80.0, 0),
+            input: (0..wavelengths).map(optics).collect(),
+        }
     }
 
     fn cost(case: &Case<Self>, _: Precision) -> Cost {
         // The vectors, a preconditioner, the sums of slices, and the tables and directions.
-        let bytes = case.params.memory.saturating_add(case.params.memory / 2).saturating_add(128 << 20);
-        Cost::new((case.setup.len().pow(2) * case.input.len()) as u64, bytes as u64)
+        let bytes = case
+            .params
+            .memory
+            .saturating_add(case.params.memory / 2)
+            .saturating_add(128 << 20);
+        Cost::new(
+            (case.setup.len().pow(2) * case.input.len()) as u64,
+            bytes as u64,
+        )
     }
 
-    fn compare(case: &Case<Self>, got: &Vec<Response>, want: &Vec<Response>, precision: Precision) -> Verdict {
-        let verdicts = got.iter().zip(want).map(|(got, want)| reference::compare(got, want, &case.params, precision));
-        verdicts.fold(Verdict::within("the number of responses", got.len().abs_diff(want.len()) as f64, 0.0), Verdict::and)
+    fn compare(
+        case: &Case<Self>,
+        got: &Vec<Response>,
+        want: &Vec<Response>,
+        precision: Precision,
+    ) -> Verdict {
+        let verdicts = got
+            .iter()
+            .zip(want)
+            .map(|(got, want)| reference::compare(got, want, &case.params, precision));
+        verdicts.fold(
+            Verdict::within(
+                "the number of responses",
+                got.len().abs_diff(want.len()) as f64,
+                0.0,
+            ),
+            Verdict::and,
+        )
     }
 
     fn findings(_: SampleSize, _: u64, responses: &Vec<Response>) -> Vec<Finding> {
         // What the spheres take from the wave must turn up as scattered or absorbed light.
         let balance = |response: &Response| {
             let removed: f64 = response.c_ext_per_sphere.iter().sum();
-            Finding::new(format!("light taken and given out at {:.0} nm (µm²)", response.wavelength), 1e-6 * removed, 1e-6 * response.c_ext)
+            Finding::new(
+                format!(
+                    "light taken and given out at {:.0} nm (µm²)",
+                    response.wavelength
+                ),
+                1e-6 * removed,
+                1e-6 * response.c_ext,
+            )
         };
         responses.iter().map(balance).collect()
     }

@@ -18,14 +18,20 @@ pub struct Direction {
 impl Direction {
     /// From angles in degrees.
     pub fn degrees(theta: f64, phi: f64) -> Self {
-        Self { theta: theta.to_radians(), phi: phi.to_radians() }
+        Self {
+            theta: theta.to_radians(),
+            phi: phi.to_radians(),
+        }
     }
 
     pub(crate) fn frame(self) -> Result<Frame> {
         if !(self.theta.is_finite() && self.phi.is_finite()) {
             return Err(Error::input("a direction's angles must be finite"));
         }
-        Ok(Frame { polar: Complex64::cis(self.theta), azimuth: Complex64::cis(self.phi) })
+        Ok(Frame {
+            polar: Complex64::cis(self.theta),
+            azimuth: Complex64::cis(self.phi),
+        })
     }
 }
 
@@ -39,19 +45,37 @@ pub(crate) struct Frame {
 impl Frame {
     /// On the axis φ is 0, and for the zero vector θ is too.
     pub fn along([x, y, z]: [f64; 3]) -> Self {
-        let unit = |re: f64, im: f64, size: f64| if size > 0.0 { Complex64::new(re / size, im / size) } else { Complex64::ONE };
+        let unit = |re: f64, im: f64, size: f64| {
+            if size > 0.0 {
+                Complex64::new(re / size, im / size)
+            } else {
+                Complex64::ONE
+            }
+        };
         let planar = (x * x + y * y).sqrt();
-        Self { polar: unit(z, planar, (planar * planar + z * z).sqrt()), azimuth: unit(x, y, planar) }
+        Self {
+            polar: unit(z, planar, (planar * planar + z * z).sqrt()),
+            azimuth: unit(x, y, planar),
+        }
     }
 
     /// e_θ, e_φ and e_r.
     pub fn axes(self) -> [[f64; 3]; 3] {
         let Self { polar, azimuth } = self;
-        [[polar.re * azimuth.re, polar.re * azimuth.im, -polar.im], [-azimuth.im, azimuth.re, 0.0], [polar.im * azimuth.re, polar.im * azimuth.im, polar.re]]
+        [
+            [polar.re * azimuth.re, polar.re * azimuth.im, -polar.im],
+            [-azimuth.im, azimuth.re, 0.0],
+            [polar.im * azimuth.re, polar.im * azimuth.im, polar.re],
+        ]
     }
 
     pub fn values(self) -> [f64; 4] {
-        [self.polar.re, self.polar.im, self.azimuth.re, self.azimuth.im]
+        [
+            self.polar.re,
+            self.polar.im,
+            self.azimuth.re,
+            self.azimuth.im,
+        ]
     }
 
     /// (P, π, τ) for each l from 0 to `order` at one m. P has a unit integral of its square over
@@ -59,13 +83,31 @@ impl Frame {
     pub fn legendre(self, order: usize, m: usize) -> Vec<[f64; 3]> {
         let (c, s) = (self.polar.re, self.polar.im);
         let mut all = vec![[0.0; 3]; order + 1];
-        let rising: f64 = (1..=m).map(|k| ((2 * k + 1) as f64 / (2 * k) as f64).sqrt() * if k > 1 { s } else { 1.0 }).product();
-        let (mut below, mut x, first) = (0.0, rising * 0.5f64.sqrt(), if m == 0 { self.legendre(order, 1) } else { Vec::new() });
+        let rising: f64 = (1..=m)
+            .map(|k| ((2 * k + 1) as f64 / (2 * k) as f64).sqrt() * if k > 1 { s } else { 1.0 })
+            .product();
+        let (mut below, mut x, first) = (
+            0.0,
+            rising * 0.5f64.sqrt(),
+            if m == 0 {
+                self.legendre(order, 1)
+            } else {
+                Vec::new()
+            },
+        );
         for (degree, entry) in all.iter_mut().enumerate().skip(m) {
             let (l, mm) = (degree as f64, (m * m) as f64);
             let gap = ((l * l - mm) / (4.0 * l * l - 1.0)).abs().sqrt();
-            *entry = if m == 0 { [x, 0.0, -(l * (l + 1.0)).sqrt() * first[degree][0]] } else { [s * x, x, l * c * x - (2.0 * l + 1.0) * gap * below] };
-            (below, x) = (x, ((4.0 * (l + 1.0).powi(2) - 1.0) / ((l + 1.0).powi(2) - mm)).sqrt() * (c * x - gap * below));
+            *entry = if m == 0 {
+                [x, 0.0, -(l * (l + 1.0)).sqrt() * first[degree][0]]
+            } else {
+                [s * x, x, l * c * x - (2.0 * l + 1.0) * gap * below]
+            };
+            (below, x) = (
+                x,
+                ((4.0 * (l + 1.0).powi(2) - 1.0) / ((l + 1.0).powi(2) - mm)).sqrt()
+                    * (c * x - gap * below),
+            );
         }
         all
     }
@@ -90,7 +132,10 @@ pub enum Polarization {
 impl Polarization {
     /// The Jones vector of each solve.
     pub(crate) fn waves(self) -> Result<Vec<[Complex64; 2]>> {
-        let (tm, te) = ([Complex64::ONE, Complex64::ZERO], [Complex64::ZERO, Complex64::ONE]);
+        let (tm, te) = (
+            [Complex64::ONE, Complex64::ZERO],
+            [Complex64::ZERO, Complex64::ONE],
+        );
         match self {
             Self::Unpolarized => Ok(vec![tm, te]),
             Self::Tm => Ok(vec![tm]),
@@ -118,16 +163,30 @@ impl PlaneWave {
     /// E, and e_r × E, where the phase is 0.
     pub fn fields(&self) -> [[Complex64; 3]; 2] {
         let ([theta, phi, _], [a, b]) = (self.frame.axes(), self.jones);
-        [[0, 1, 2].map(|axis| a * theta[axis] + b * phi[axis]), [0, 1, 2].map(|axis| a * phi[axis] - b * theta[axis])]
+        [
+            [0, 1, 2].map(|axis| a * theta[axis] + b * phi[axis]),
+            [0, 1, 2].map(|axis| a * phi[axis] - b * theta[axis]),
+        ]
     }
 
     /// The standard coefficients about the origin.
     pub fn coefficients(&self, order: usize) -> Vec<Complex64> {
-        let (mut all, [theta, phi], i) = (vec![Complex64::ZERO; modes(order)], self.jones, Complex64::I);
+        let (mut all, [theta, phi], i) = (
+            vec![Complex64::ZERO; modes(order)],
+            self.jones,
+            Complex64::I,
+        );
         for size in 0..=order {
-            for (l, [_, pi, tau]) in self.frame.legendre(order, size).into_iter().enumerate().skip(size.max(1)) {
+            for (l, [_, pi, tau]) in self
+                .frame
+                .legendre(order, size)
+                .into_iter()
+                .enumerate()
+                .skip(size.max(1))
+            {
                 for m in [size as i32, -(size as i32)] {
-                    let factor = -4.0 * i.powu(l as u32) * self.frame.azimuth.powi(-m) / ((2 * l * (l + 1)) as f64).sqrt();
+                    let factor = -4.0 * i.powu(l as u32) * self.frame.azimuth.powi(-m)
+                        / ((2 * l * (l + 1)) as f64).sqrt();
                     let (n, pi) = (((l * (l + 1) - 1) as i32 + m) as usize, f64::from(m) * pi);
                     all[n] = factor * (i * pi * theta + tau * phi);
                     all[n + modes(order) / 2] = factor * (i * tau * theta + pi * phi);

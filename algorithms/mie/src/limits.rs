@@ -26,24 +26,35 @@ pub(crate) fn check_count(name: &str, count: usize, most: usize) -> Result<()> {
     if (1..=most).contains(&count) {
         return Ok(());
     }
-    Err(Error::input(format!("{name} must be from 1 to {most}, not {count}")))
+    Err(Error::input(format!(
+        "{name} must be from 1 to {most}, not {count}"
+    )))
 }
 
 pub(crate) fn check_positive(name: &str, value: f64) -> Result<()> {
     if value > 0.0 && value.is_finite() {
         return Ok(());
     }
-    Err(Error::input(format!("{name} must be positive and finite, not {value}")))
+    Err(Error::input(format!(
+        "{name} must be positive and finite, not {value}"
+    )))
 }
 
 pub(crate) fn check_index(name: &str, index: crate::Complex64) -> Result<()> {
     if index.im < 0.0 {
-        return Err(Error::input(format!("{name} has a negative k, {}: an index is n + ik here, with k ≥ 0 for absorption, so change the sign of one written as n − ik", index.im)));
+        return Err(Error::input(format!(
+            "{name} has a negative k, {}: an index is n + ik here, with k ≥ 0 for absorption, so change the sign of one written as n − ik",
+            index.im
+        )));
     }
     if index.re >= 0.0 && RELATIVE_INDICES.contains(&index.norm()) {
         return Ok(());
     }
-    Err(Error::input(format!("{name} is {index}: n must not be negative, and the size must be from {:e} to {:e}", RELATIVE_INDICES.start(), RELATIVE_INDICES.end())))
+    Err(Error::input(format!(
+        "{name} is {index}: n must not be negative, and the size must be from {:e} to {:e}",
+        RELATIVE_INDICES.start(),
+        RELATIVE_INDICES.end()
+    )))
 }
 
 pub(crate) fn check_size_parameter(x: f64, index: f64) -> Result<()> {
@@ -60,11 +71,18 @@ pub(crate) fn check_size_parameter(x: f64, index: f64) -> Result<()> {
 /// `phase` is k times the distance from the cluster's middle to `what`.
 pub(crate) fn check_phase<F: Real>(what: &str, phase: f64) -> Result<()> {
     if phase.is_nan() || phase > MOST_PHASE {
-        return Err(Error::input(format!("{what} lies {phase:.1e} radians from the middle of the cluster, and the limit is {MOST_PHASE:e}")));
+        return Err(Error::input(format!(
+            "{what} lies {phase:.1e} radians from the middle of the cluster, and the limit is {MOST_PHASE:e}"
+        )));
     }
     if F::PRECISION == Precision::F32 && phase > MOST_F32_PHASE {
-        let reason = format!("{what} lies {phase:.0} radians from the middle of the cluster, and its phases hold only to {MOST_F32_PHASE}");
-        return Err(Error::Precision { precision: F::PRECISION, reason });
+        let reason = format!(
+            "{what} lies {phase:.0} radians from the middle of the cluster, and its phases hold only to {MOST_F32_PHASE}"
+        );
+        return Err(Error::Precision {
+            precision: F::PRECISION,
+            reason,
+        });
     }
     Ok(())
 }

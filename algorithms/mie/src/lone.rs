@@ -10,7 +10,8 @@ use serde::Serialize;
 /// ψₗ′(z)/ψₗ(z) for l from 0 to `order`, downwards.
 fn log_derivatives(z: Complex64, order: usize) -> Vec<Complex64> {
     let start = order.max(z.norm() as usize) + 16 + (8.0 * z.norm().cbrt()) as usize;
-    let (mut all, mut derivative, inverse) = (vec![Complex64::ZERO; order + 1], Complex64::ZERO, z.inv());
+    let (mut all, mut derivative, inverse) =
+        (vec![Complex64::ZERO; order + 1], Complex64::ZERO, z.inv());
     for l in (1..=start).rev() {
         derivative = l as f64 * inverse - (derivative + l as f64 * inverse).inv();
         if l <= order + 1 {
@@ -22,11 +23,18 @@ fn log_derivatives(z: Complex64, order: usize) -> Vec<Complex64> {
 
 /// j₁(z)·e^(−Im z), given ψ₁′/ψ₁: from j₀ unless that is near a zero.
 fn first_bessel(z: Complex64, derivative: Complex64) -> Complex64 {
-    let (even, odd) = (0.5 * (1.0 + (-2.0 * z.im).exp()), -0.5 * (-2.0 * z.im).exp_m1());
+    let (even, odd) = (
+        0.5 * (1.0 + (-2.0 * z.im).exp()),
+        -0.5 * (-2.0 * z.im).exp_m1(),
+    );
     let (sine, cosine) = z.re.sin_cos();
     let zeroth = Complex64::new(sine * even, cosine * odd) / z;
     let direct = (zeroth - Complex64::new(cosine * even, -sine * odd)) / z;
-    if z.norm() > 1.0 && direct.norm() > zeroth.norm() { direct } else { zeroth / (derivative + z.inv()) }
+    if z.norm() > 1.0 && direct.norm() > zeroth.norm() {
+        direct
+    } else {
+        zeroth / (derivative + z.inv())
+    }
 }
 
 /// One order of one sphere; pairs are (magnetic, electric). σ is 1/|hₗ(x)|.
@@ -84,11 +92,18 @@ impl LoneSphere {
     pub fn new(size_parameter: f64, index: Complex64) -> Result<Self> {
         check_index("the index", index)?;
         check_size_parameter(size_parameter, index.norm())?;
-        Ok(Self::to_order(size_parameter, index, full_order(size_parameter)))
+        Ok(Self::to_order(
+            size_parameter,
+            index,
+            full_order(size_parameter),
+        ))
     }
 
     pub(crate) fn to_order(x: f64, index: Complex64, order: usize) -> Self {
-        let (outer, inner) = (log_derivatives(x.into(), order), log_derivatives(index * x, order));
+        let (outer, inner) = (
+            log_derivatives(x.into(), order),
+            log_derivatives(index * x, order),
+        );
         // q is ξₗ₋₁/ξₗ, and `phase` that of ξₗ.
         let (mut q, mut phase, mut sigma) = (Complex64::I, -Complex64::I * Complex64::cis(x), 1.0);
         let one_order = |l: usize| {
@@ -101,13 +116,27 @@ impl LoneSphere {
             Order {
                 ratio,
                 sigma,
-                response: surface.map(|g| Complex64::I * (g - outside) / ((g + gap) * (outside + gap) * phase * phase * (x * x))),
-                absorption: surface.map(|g| if index.im == 0.0 { 0.0 } else { -g.im / ((g + gap).norm_sqr() * x * x) }),
-                internal: [(surface[0], Complex64::ONE), (surface[1], index)].map(|(g, m)| -Complex64::I / (m * phase * (g + gap) * (x * x))),
+                response: surface.map(|g| {
+                    Complex64::I * (g - outside)
+                        / ((g + gap) * (outside + gap) * phase * phase * (x * x))
+                }),
+                absorption: surface.map(|g| {
+                    if index.im == 0.0 {
+                        0.0
+                    } else {
+                        -g.im / ((g + gap).norm_sqr() * x * x)
+                    }
+                }),
+                internal: [(surface[0], Complex64::ONE), (surface[1], index)]
+                    .map(|(g, m)| -Complex64::I / (m * phase * (g + gap) * (x * x))),
                 derivative: inner[l],
             }
         };
-        Self { size_parameter: x, index, orders: (1..=order).map(one_order).collect() }
+        Self {
+            size_parameter: x,
+            index,
+            orders: (1..=order).map(one_order).collect(),
+        }
     }
 
     /// The number of orders summed.
@@ -117,17 +146,27 @@ impl LoneSphere {
 
     /// Bohren and Huffman's (aₗ, bₗ), from l = 1.
     pub fn coefficients(&self) -> impl Iterator<Item = [Complex64; 2]> + '_ {
-        self.orders.iter().map(|order| [1, 0].map(|kind| -order.response[kind] * order.sigma * order.sigma))
+        self.orders
+            .iter()
+            .map(|order| [1, 0].map(|kind| -order.response[kind] * order.sigma * order.sigma))
     }
 
     /// The efficiencies. Extinction is the sum of the other two, which stays right for tiny spheres.
     pub fn efficiencies(&self) -> Efficiencies {
         let (mut scattered, mut absorbed, mut forward) = (0.0, 0.0, 0.0);
         let mut below = [Complex64::ZERO; 2];
-        for ((l, [a, b]), order) in (1u32..).map(f64::from).zip(self.coefficients()).zip(&self.orders) {
+        for ((l, [a, b]), order) in (1u32..)
+            .map(f64::from)
+            .zip(self.coefficients())
+            .zip(&self.orders)
+        {
             scattered += (2.0 * l + 1.0) * (a.norm_sqr() + b.norm_sqr());
-            absorbed += (2.0 * l + 1.0) * (order.absorption[0] + order.absorption[1]) * order.sigma * order.sigma;
-            forward += (l * l - 1.0) / l * (below[0] * a.conj() + below[1] * b.conj()).re + (2.0 * l + 1.0) / (l * (l + 1.0)) * (a * b.conj()).re;
+            absorbed += (2.0 * l + 1.0)
+                * (order.absorption[0] + order.absorption[1])
+                * order.sigma
+                * order.sigma;
+            forward += (l * l - 1.0) / l * (below[0] * a.conj() + below[1] * b.conj()).re
+                + (2.0 * l + 1.0) / (l * (l + 1.0)) * (a * b.conj()).re;
             below = [a, b];
         }
         let factor = 2.0 / self.size_parameter.powi(2);
@@ -136,7 +175,11 @@ impl LoneSphere {
             q_sca: factor * scattered,
             q_abs: factor * absorbed,
             q_back: 2.0 * factor * self.amplitudes(-1.0)[0].norm_sqr(),
-            g: if scattered > 0.0 { 2.0 * forward / scattered } else { 0.0 },
+            g: if scattered > 0.0 {
+                2.0 * forward / scattered
+            } else {
+                0.0
+            },
         }
     }
 
@@ -144,8 +187,14 @@ impl LoneSphere {
     pub fn amplitudes(&self, cosine: f64) -> [Complex64; 2] {
         let (mut below, mut pi, mut sums) = (0.0, 1.0, [Complex64::ZERO; 2]);
         for (l, [a, b]) in (1u32..).map(f64::from).zip(self.coefficients()) {
-            let (tau, weight) = (l * cosine * pi - (l + 1.0) * below, (2.0 * l + 1.0) / (l * (l + 1.0)));
-            sums = [sums[0] + weight * (a * pi + b * tau), sums[1] + weight * (a * tau + b * pi)];
+            let (tau, weight) = (
+                l * cosine * pi - (l + 1.0) * below,
+                (2.0 * l + 1.0) / (l * (l + 1.0)),
+            );
+            sums = [
+                sums[0] + weight * (a * pi + b * tau),
+                sums[1] + weight * (a * tau + b * pi),
+            ];
             (below, pi) = (pi, ((2.0 * l + 1.0) * cosine * pi - (l + 1.0) * below) / l);
         }
         sums
@@ -157,7 +206,9 @@ impl LoneSphere {
         // The centre's limit, to rounding.
         let z = surface * share.max(1e-15);
         let derivatives = log_derivatives(z, self.order());
-        let mut value = first_bessel(z, derivatives[1]) / first_bessel(surface, self.orders[0].derivative) * (z.im - surface.im).exp();
+        let mut value = first_bessel(z, derivatives[1])
+            / first_bessel(surface, self.orders[0].derivative)
+            * (z.im - surface.im).exp();
         (1..).zip(&self.orders).flat_map(move |(l, order)| {
             if l > 1 {
                 value *= (order.derivative + l as f64 / surface) / (derivatives[l] + l as f64 / z);

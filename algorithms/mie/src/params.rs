@@ -100,21 +100,36 @@ impl Default for Params {
 
 impl Params {
     pub(crate) fn tolerance_in(&self, precision: Precision) -> f64 {
-        self.tolerance.unwrap_or(if precision == Precision::F64 { 1e-8 } else { 1e-5 })
+        self.tolerance.unwrap_or(if precision == Precision::F64 {
+            1e-8
+        } else {
+            1e-5
+        })
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        if let Some(tolerance) = self.tolerance.filter(|tolerance| !(*tolerance > 0.0 && *tolerance < 1.0)) {
-            return Err(Error::input(format!("the tolerance must be between 0 and 1, not {tolerance}")));
+        if let Some(tolerance) = self
+            .tolerance
+            .filter(|tolerance| !(*tolerance > 0.0 && *tolerance < 1.0))
+        {
+            return Err(Error::input(format!(
+                "the tolerance must be between 0 and 1, not {tolerance}"
+            )));
         }
         if self.angles == 1 || self.angles > MOST_ANGLES {
-            return Err(Error::input(format!("the number of angles must be 0, or from 2 to {MOST_ANGLES}")));
+            return Err(Error::input(format!(
+                "the number of angles must be 0, or from 2 to {MOST_ANGLES}"
+            )));
         }
         if let Orientation::Sampled(count) = self.orientation {
             check_count("the number of incident directions", count, MOST_INCIDENCES)?;
         }
         self.direction.frame()?;
         self.polarization.waves()?;
-        check_count("the limit on iterations", self.max_iterations, u32::MAX as usize)
+        check_count(
+            "the limit on iterations",
+            self.max_iterations,
+            u32::MAX as usize,
+        )
     }
 }

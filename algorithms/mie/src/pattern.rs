@@ -32,7 +32,12 @@ pub struct Pattern {
 /// The highest spherical harmonic in the far field of spheres within `reach` of the origin.
 pub(crate) fn degree(reach: f64, order: usize) -> Result<usize> {
     let degree = ((reach + 4.0 * reach.cbrt()).ceil() as usize).saturating_add(order + 2);
-    check_count("the far field's degree, about k times the cluster's radius,", degree, MOST_DEGREE).map(|()| degree)
+    check_count(
+        "the far field's degree, about k times the cluster's radius,",
+        degree,
+        MOST_DEGREE,
+    )
+    .map(|()| degree)
 }
 
 /// The mean of s·sᴴ, where s is (F_θ, F_φ) for light polarised in the scattering plane and then across it;
@@ -54,43 +59,90 @@ impl Angular {
         let (nodes, azimuths) = match scene.lone() {
             None if asymmetry || angles > 0 => {
                 let degree = degree(scene.wavenumber * scene.cluster.reach, scene.order)?;
-                (if asymmetry { gauss_legendre(degree + 1) } else { Vec::new() }, 2 * degree + 2)
+                (
+                    if asymmetry {
+                        gauss_legendre(degree + 1)
+                    } else {
+                        Vec::new()
+                    },
+                    2 * degree + 2,
+                )
             }
             _ => (Vec::new(), 3),
         };
-        let mut rings = Vec::from_iter((0..angles).map(|step| Complex64::cis(PI * step as f64 / (angles - 1) as f64)));
-        rings.extend(nodes.iter().map(|&(cosine, _)| Complex64::new(cosine, (1.0 - cosine * cosine).sqrt())));
+        let mut rings = Vec::from_iter(
+            (0..angles).map(|step| Complex64::cis(PI * step as f64 / (angles - 1) as f64)),
+        );
+        rings.extend(
+            nodes
+                .iter()
+                .map(|&(cosine, _)| Complex64::new(cosine, (1.0 - cosine * cosine).sqrt())),
+        );
         Ok(Self {
             sums: vec![Coherency::default(); rings.len()],
             node_weights: nodes.iter().map(|node| node.1).collect(),
-            azimuths: (0..azimuths).map(|step| Complex64::cis(TAU * step as f64 / azimuths as f64)).collect(),
+            azimuths: (0..azimuths)
+                .map(|step| Complex64::cis(TAU * step as f64 / azimuths as f64))
+                .collect(),
             rings,
             is_unpolarized: false,
         })
     }
 
     /// Adds one incident direction: one solution, or those of TM and TE.
-    pub fn add<F: Real>(&mut self, device: &Device, solutions: &[Solution], weight: f64) -> Result<()> {
+    pub fn add<F: Real>(
+        &mut self,
+        device: &Device,
+        solutions: &[Solution],
+        weight: f64,
+    ) -> Result<()> {
         self.is_unpolarized = solutions.len() == 2;
         let incident = solutions[0].wave.frame.axes();
-        let in_lab = |local: [f64; 3]| [0, 1, 2].map(|axis| dot(incident.map(|vector| vector[axis]), local));
+        let in_lab =
+            |local: [f64; 3]| [0, 1, 2].map(|axis| dot(incident.map(|vector| vector[axis]), local));
         let at_once = DIRECTIONS_AT_ONCE.div_ceil(self.azimuths.len());
-        for (rings, sums) in self.rings.chunks(at_once).zip(self.sums.chunks_mut(at_once)) {
-            let local = || rings.iter().flat_map(|&polar| self.azimuths.iter().map(move |&azimuth| Frame { polar, azimuth }));
+        for (rings, sums) in self
+            .rings
+            .chunks(at_once)
+            .zip(self.sums.chunks_mut(at_once))
+        {
+            let local = || {
+                rings.iter().flat_map(|&polar| {
+                    self.azimuths
+                        .iter()
+                        .map(move |&azimuth| Frame { polar, azimuth })
+                })
+            };
             let frames = Vec::from_iter(local().map(|frame| Frame::along(in_lab(frame.axes()[2]))));
-            let fields = solutions.iter().map(|solution| cartesian_amplitudes::<F>(device, solution, &frames)).collect::<Result<Vec<_>>>()?;
+            let fields = solutions
+                .iter()
+                .map(|solution| cartesian_amplitudes::<F>(device, solution, &frames))
+                .collect::<Result<Vec<_>>>()?;
             for (number, frame) in local().enumerate() {
                 let [theta, phi, _] = frame.axes();
                 let across = [in_lab(theta), in_lab(phi)];
-                let project = |wave: usize| across.map(|unit| (0..3).map(|axis| fields[wave][number][axis] * unit[axis]).sum::<Complex64>());
+                let project = |wave: usize| {
+                    across.map(|unit| {
+                        (0..3)
+                            .map(|axis| fields[wave][number][axis] * unit[axis])
+                            .sum::<Complex64>()
+                    })
+                };
                 let (first, turn) = (project(0), frame.azimuth);
                 let s = match self.is_unpolarized.then(|| project(1)) {
-                    Some(te) => [first[0] * turn.re + te[0] * turn.im, first[1] * turn.re + te[1] * turn.im, first[0] * turn.im - te[0] * turn.re, first[1] * turn.im - te[1] * turn.re],
+                    Some(te) => [
+                        first[0] * turn.re + te[0] * turn.im,
+                        first[1] * turn.re + te[1] * turn.im,
+                        first[0] * turn.im - te[0] * turn.re,
+                        first[1] * turn.im - te[1] * turn.re,
+                    ],
                     None => [first[0], first[1], Complex64::ZERO, Complex64::ZERO],
                 };
                 for (row, left) in sums[number / self.azimuths.len()].iter_mut().zip(s) {
                     let left = left * (weight / self.azimuths.len() as f64);
-                    row.iter_mut().zip(s).for_each(|(sum, right)| *sum += left * right.conj());
+                    row.iter_mut()
+                        .zip(s)
+                        .for_each(|(sum, right)| *sum += left * right.conj());
                 }
             }
         }
@@ -98,7 +150,11 @@ impl Angular {
     }
 
     fn light(&self, sum: &Coherency) -> [f64; 4] {
-        if self.is_unpolarized { mueller(sum).map(|row| row[0]) } else { stokes(sum, [Complex64::ONE, Complex64::ZERO]) }
+        if self.is_unpolarized {
+            mueller(sum).map(|row| row[0])
+        } else {
+            stokes(sum, [Complex64::ONE, Complex64::ZERO])
+        }
     }
 
     fn angles(&self) -> usize {
@@ -107,9 +163,21 @@ impl Angular {
 
     /// g, if the quadrature was made.
     pub fn asymmetry(&self) -> Option<f64> {
-        let nodes = self.rings.iter().zip(&self.sums).skip(self.angles()).zip(&self.node_weights);
-        let powers = Vec::from_iter(nodes.map(|((ring, sum), weight)| (ring.re, weight * self.light(sum)[0])));
-        (!powers.is_empty()).then(|| ratio(powers.iter().map(|(cosine, power)| cosine * power).sum(), powers.iter().map(|node| node.1).sum()))
+        let nodes = self
+            .rings
+            .iter()
+            .zip(&self.sums)
+            .skip(self.angles())
+            .zip(&self.node_weights);
+        let powers = Vec::from_iter(
+            nodes.map(|((ring, sum), weight)| (ring.re, weight * self.light(sum)[0])),
+        );
+        (!powers.is_empty()).then(|| {
+            ratio(
+                powers.iter().map(|(cosine, power)| cosine * power).sum(),
+                powers.iter().map(|node| node.1).sum(),
+            )
+        })
     }
 
     /// `scattered` is k²·C_sca.
@@ -117,11 +185,17 @@ impl Angular {
         let (sums, scale) = (&self.sums[..self.angles()], ratio(4.0 * PI, scattered));
         let light = Vec::from_iter(sums.iter().map(|sum| self.light(sum)));
         (!sums.is_empty()).then(|| Pattern {
-            angle: (0..sums.len()).map(|step| 180.0 * step as f64 / (sums.len() - 1) as f64).collect(),
+            angle: (0..sums.len())
+                .map(|step| 180.0 * step as f64 / (sums.len() - 1) as f64)
+                .collect(),
             phase_function: light.iter().map(|[i, ..]| scale * i).collect(),
             linear_polarization: light.iter().map(|&[i, q, ..]| ratio(-q, i)).collect(),
             circular_polarization: light.iter().map(|&[i, .., v]| ratio(v, i)).collect(),
-            mueller: sums.iter().filter(|_| self.is_unpolarized).map(|sum| mueller(sum).map(|row| row.map(|entry| scale * entry))).collect(),
+            mueller: sums
+                .iter()
+                .filter(|_| self.is_unpolarized)
+                .map(|sum| mueller(sum).map(|row| row.map(|entry| scale * entry)))
+                .collect(),
         })
     }
 }
@@ -134,7 +208,10 @@ pub(crate) fn ratio(part: f64, whole: f64) -> f64 {
 /// The mean scattered Stokes vector, for an incident (E∥, E⊥).
 fn stokes(sum: &Coherency, incident: [Complex64; 2]) -> [f64; 4] {
     let mean = |left: usize, right: usize| -> Complex64 {
-        [(0, 0), (0, 1), (1, 0), (1, 1)].iter().map(|&(a, b)| incident[a] * incident[b].conj() * sum[2 * a + left][2 * b + right]).sum()
+        [(0, 0), (0, 1), (1, 0), (1, 1)]
+            .iter()
+            .map(|&(a, b)| incident[a] * incident[b].conj() * sum[2 * a + left][2 * b + right])
+            .sum()
     };
     let (theta, phi, mixed) = (mean(0, 0).re, mean(1, 1).re, mean(0, 1));
     [theta + phi, theta - phi, -2.0 * mixed.re, 2.0 * mixed.im]
@@ -142,9 +219,17 @@ fn stokes(sum: &Coherency, incident: [Complex64; 2]) -> [f64; 4] {
 
 fn mueller(sum: &Coherency) -> [[f64; 4]; 4] {
     let (zero, one) = (Complex64::ZERO, Complex64::ONE);
-    let [along, across, diagonal, circular] = [[one, zero], [zero, one], [one, one], [one, Complex64::I]].map(|incident| stokes(sum, incident));
+    let [along, across, diagonal, circular] =
+        [[one, zero], [zero, one], [one, one], [one, Complex64::I]]
+            .map(|incident| stokes(sum, incident));
     [0, 1, 2, 3].map(|row| {
         let both = along[row] + across[row];
-        [both, along[row] - across[row], diagonal[row] - both, circular[row] - both].map(|twice| 0.5 * twice)
+        [
+            both,
+            along[row] - across[row],
+            diagonal[row] - both,
+            circular[row] - both,
+        ]
+        .map(|twice| 0.5 * twice)
     })
 }

@@ -16,7 +16,13 @@ const MOST_ORDER: usize = 31;
 const I: Complex64 = Complex64::I;
 
 fn binomial(n: i32, k: i32) -> i128 {
-    if k < 0 || k > n { 0 } else { (1..=i128::from(k)).fold(1, |product, step| product * (i128::from(n - k) + step) / step) }
+    if k < 0 || k > n {
+        0
+    } else {
+        (1..=i128::from(k)).fold(1, |product, step| {
+            product * (i128::from(n - k) + step) / step
+        })
+    }
 }
 
 /// The sum cancels, so it is taken in integers.
@@ -25,29 +31,60 @@ fn wigner([a, b, c]: [i32; 3], [x, y, z]: [i32; 3]) -> f64 {
         return 0.0;
     }
     let factorial = |n: i32| (1..=n).map(f64::from).product::<f64>();
-    let above: f64 = [a + x, a - x, b + y, b - y, c + z, c - z].map(|n| factorial(n).sqrt()).iter().product();
-    let below: f64 = [a + b + c + 1, a + b - c, a - b + c, b + c - a].map(|n| factorial(n).sqrt()).iter().product();
-    let term = |u: i32| (-1i128).pow(u as u32) * binomial(a + b - c, u) * binomial(a - b + c, a - x - u) * binomial(b + c - a, b + y - u);
+    let above: f64 = [a + x, a - x, b + y, b - y, c + z, c - z]
+        .map(|n| factorial(n).sqrt())
+        .iter()
+        .product();
+    let below: f64 = [a + b + c + 1, a + b - c, a - b + c, b + c - a]
+        .map(|n| factorial(n).sqrt())
+        .iter()
+        .product();
+    let term = |u: i32| {
+        (-1i128).pow(u as u32)
+            * binomial(a + b - c, u)
+            * binomial(a - b + c, a - x - u)
+            * binomial(b + c - a, b + y - u)
+    };
     (-1f64).powi(a - b - z) * above / below * (0..=a + b - c).map(term).sum::<i128>() as f64
 }
 
 /// (t, l, m) in the standard order.
 fn waves(order: usize) -> Vec<(usize, i32, i32)> {
-    (0..2).flat_map(|t| (1..=order as i32).flat_map(move |l| (-l..=l).map(move |m| (t, l, m)))).collect()
+    (0..2)
+        .flat_map(|t| (1..=order as i32).flat_map(move |l| (-l..=l).map(move |m| (t, l, m))))
+        .collect()
 }
 
 /// For a target's wave and a source's, each p with its factor of P·h·e^(i·Δm·φ).
-fn factors((t1, l1, m1): (usize, i32, i32), (t2, l2, m2): (usize, i32, i32)) -> Vec<(usize, Complex64)> {
+fn factors(
+    (t1, l1, m1): (usize, i32, i32),
+    (t2, l2, m2): (usize, i32, i32),
+) -> Vec<(usize, Complex64)> {
     let dm = m2 - m1;
     let factor = |p: i32| {
         let kind = match t1 == t2 {
-            true => f64::from(l1 * (l1 + 1) + l2 * (l2 + 1) - p * (p + 1)) * wigner([l2, l1, p], [0; 3]),
-            false => f64::from(((l1 + l2 + 1).pow(2) - p * p) * (p * p - (l1 - l2).pow(2))).sqrt() * wigner([l2, l1, p - 1], [0; 3]),
+            true => {
+                f64::from(l1 * (l1 + 1) + l2 * (l2 + 1) - p * (p + 1)) * wigner([l2, l1, p], [0; 3])
+            }
+            false => {
+                f64::from(((l1 + l2 + 1).pow(2) - p * p) * (p * p - (l1 - l2).pow(2))).sqrt()
+                    * wigner([l2, l1, p - 1], [0; 3])
+            }
         };
-        let size = (f64::from((2 * l1 + 1) * (2 * l2 + 1) * (2 * p + 1)) / f64::from(2 * l1 * (l1 + 1) * l2 * (l2 + 1))).sqrt();
-        (p as usize, I.powi(dm.abs() - m1.abs() - m2.abs() + l1 - l2 + p + 2 * dm) * size * wigner([l2, l1, p], [m2, -m1, -dm]) * kind)
+        let size = (f64::from((2 * l1 + 1) * (2 * l2 + 1) * (2 * p + 1))
+            / f64::from(2 * l1 * (l1 + 1) * l2 * (l2 + 1)))
+        .sqrt();
+        (
+            p as usize,
+            I.powi(dm.abs() - m1.abs() - m2.abs() + l1 - l2 + p + 2 * dm)
+                * size
+                * wigner([l2, l1, p], [m2, -m1, -dm])
+                * kind,
+        )
     };
-    (dm.abs().max((l1 - l2).abs())..=l1 + l2).map(factor).collect()
+    (dm.abs().max((l1 - l2).abs())..=l1 + l2)
+        .map(factor)
+        .collect()
 }
 
 /// hₚ(z) for p up to `top`, with its real part jₚ by Miller's method.
@@ -70,18 +107,33 @@ type Matrix = Vec<Vec<Complex64>>;
 /// W and J.
 fn matrices(scene: &Scene) -> [Matrix; 2] {
     let (spheres, waves, top) = (&scene.cluster.spheres, waves(scene.order), 2 * scene.order);
-    let table = Vec::from_iter(waves.iter().map(|&target| Vec::from_iter(waves.iter().map(|&source| factors(target, source)))));
+    let table = Vec::from_iter(
+        waves
+            .iter()
+            .map(|&target| Vec::from_iter(waves.iter().map(|&source| factors(target, source)))),
+    );
     let size = spheres.len() * waves.len();
     let [mut w, mut j] = [(); 2].map(|()| vec![vec![Complex64::ZERO; size]; size]);
     (0..size).for_each(|n| j[n][n] = Complex64::ONE);
-    for (s1, s2) in (0..spheres.len()).flat_map(|s1| (0..spheres.len()).map(move |s2| (s1, s2))).filter(|(s1, s2)| s1 != s2) {
+    for (s1, s2) in (0..spheres.len())
+        .flat_map(|s1| (0..spheres.len()).map(move |s2| (s1, s2)))
+        .filter(|(s1, s2)| s1 != s2)
+    {
         let (target, source) = (spheres[s1].centre, spheres[s2].centre);
-        let (frame, h) = (Frame::along(difference(target, source)), hankel(scene.wavenumber * distance(target, source), top));
+        let (frame, h) = (
+            Frame::along(difference(target, source)),
+            hankel(scene.wavenumber * distance(target, source), top),
+        );
         let legendre = Vec::from_iter((0..=top).map(|m| frame.legendre(top, m)));
         for (n1, n2) in (0..waves.len()).flat_map(|n1| (0..waves.len()).map(move |n2| (n1, n2))) {
-            let (dm, row, column) = (waves[n2].2 - waves[n1].2, s1 * waves.len() + n1, s2 * waves.len() + n2);
+            let (dm, row, column) = (
+                waves[n2].2 - waves[n1].2,
+                s1 * waves.len() + n1,
+                s2 * waves.len() + n2,
+            );
             for &(p, factor) in &table[n1][n2] {
-                let term = factor * frame.azimuth.powi(dm) * legendre[dm.unsigned_abs() as usize][p][0];
+                let term =
+                    factor * frame.azimuth.powi(dm) * legendre[dm.unsigned_abs() as usize][p][0];
                 w[row][column] += term * h[p];
                 j[row][column] += term * h[p].re;
             }
@@ -91,79 +143,177 @@ fn matrices(scene: &Scene) -> [Matrix; 2] {
 }
 
 fn times(matrix: &Matrix, x: &[Complex64]) -> Vec<Complex64> {
-    matrix.iter().map(|row| row.iter().zip(x).map(|(a, b)| a * b).sum()).collect()
+    matrix
+        .iter()
+        .map(|row| row.iter().zip(x).map(|(a, b)| a * b).sum())
+        .collect()
 }
 
 /// ∫I·e_r and ∫I over all directions, up to one factor.
 fn moments(scene: &Scene, f: &[Complex64]) -> Result<([f64; 3], f64)> {
-    let (rings, waves) = (degree(scene.wavenumber * scene.cluster.reach, scene.order)? + 1, waves(scene.order));
+    let (rings, waves) = (
+        degree(scene.wavenumber * scene.cluster.reach, scene.order)? + 1,
+        waves(scene.order),
+    );
     let (mut flux, mut power) = ([0.0; 3], 0.0);
-    for ((cosine, weight), step) in gauss_legendre(rings).into_iter().flat_map(|node| (0..2 * rings).map(move |step| (node, step))) {
-        let frame = Frame { polar: Complex64::new(cosine, (1.0 - cosine * cosine).sqrt()), azimuth: Complex64::cis(TAU * step as f64 / (2 * rings) as f64) };
-        let (outward, legendre) = (frame.axes()[2], Vec::from_iter((0..=scene.order).map(|m| frame.legendre(scene.order, m))));
-        let delays = Vec::from_iter(scene.cluster.spheres.iter().map(|sphere| Complex64::cis(-scene.wavenumber * dot(outward, sphere.centre))));
+    for ((cosine, weight), step) in gauss_legendre(rings)
+        .into_iter()
+        .flat_map(|node| (0..2 * rings).map(move |step| (node, step)))
+    {
+        let frame = Frame {
+            polar: Complex64::new(cosine, (1.0 - cosine * cosine).sqrt()),
+            azimuth: Complex64::cis(TAU * step as f64 / (2 * rings) as f64),
+        };
+        let (outward, legendre) = (
+            frame.axes()[2],
+            Vec::from_iter((0..=scene.order).map(|m| frame.legendre(scene.order, m))),
+        );
+        let delays = Vec::from_iter(
+            scene
+                .cluster
+                .spheres
+                .iter()
+                .map(|sphere| Complex64::cis(-scene.wavenumber * dot(outward, sphere.centre))),
+        );
         let (mut theta, mut phi) = (Complex64::ZERO, Complex64::ZERO);
         for (n, &(t, l, m)) in waves.iter().enumerate() {
-            let sum: Complex64 = delays.iter().enumerate().map(|(s, delay)| f[s * waves.len() + n] * delay).sum();
-            let u = I.powi(t as i32 - l - 1) * sum * frame.azimuth.powi(m) / f64::from(2 * l * (l + 1)).sqrt();
+            let sum: Complex64 = delays
+                .iter()
+                .enumerate()
+                .map(|(s, delay)| f[s * waves.len() + n] * delay)
+                .sum();
+            let u = I.powi(t as i32 - l - 1) * sum * frame.azimuth.powi(m)
+                / f64::from(2 * l * (l + 1)).sqrt();
             let [_, pi, tau] = legendre[m.unsigned_abs() as usize][l as usize];
             let (with_pi, with_tau) = (u * I * f64::from(m) * pi, u * tau);
-            (theta, phi) = if t == 0 { (theta + with_pi, phi - with_tau) } else { (theta + with_tau, phi + with_pi) };
+            (theta, phi) = if t == 0 {
+                (theta + with_pi, phi - with_tau)
+            } else {
+                (theta + with_tau, phi + with_pi)
+            };
         }
         let intensity = weight * (theta.norm_sqr() + phi.norm_sqr());
-        (flux, power) = ([0, 1, 2].map(|axis| flux[axis] + intensity * outward[axis]), power + intensity);
+        (flux, power) = (
+            [0, 1, 2].map(|axis| flux[axis] + intensity * outward[axis]),
+            power + intensity,
+        );
     }
     Ok((flux, power))
 }
 
 pub(crate) fn response(spheres: &[Sphere], optics: &Optics, params: &Params) -> Result<Response> {
-    let (Order::Fixed(order @ ..=MOST_ORDER) | Order::Checked(order @ ..=MOST_ORDER)) = params.order else {
-        return Err(Error::input(format!("the reference needs a fixed order of at most {MOST_ORDER}")));
+    let (Order::Fixed(order @ ..=MOST_ORDER) | Order::Checked(order @ ..=MOST_ORDER)) =
+        params.order
+    else {
+        return Err(Error::input(format!(
+            "the reference needs a fixed order of at most {MOST_ORDER}"
+        )));
     };
     let scene = Scene::new(spheres, optics, order)?;
     let ([w, j], per_sphere) = (matrices(&scene), modes(order));
     let waves = waves(order);
-    let own = Vec::from_iter((0..spheres.len()).flat_map(|s| waves.iter().map(move |&(t, l, _)| (s, t, l))).map(|(s, t, l)| (t, scene.sphere(s).orders[l as usize - 1])));
+    let own = Vec::from_iter(
+        (0..spheres.len())
+            .flat_map(|s| waves.iter().map(move |&(t, l, _)| (s, t, l)))
+            .map(|(s, t, l)| (t, scene.sphere(s).orders[l as usize - 1])),
+    );
     let balanced = |(row, (t, order)): (usize, &(usize, crate::lone::Order))| {
-        Vec::from_iter(own.iter().enumerate().map(|(column, (_, source))| f64::from(row == column) - order.response[*t] * order.sigma * w[row][column] * source.sigma))
+        Vec::from_iter(own.iter().enumerate().map(|(column, (_, source))| {
+            f64::from(row == column)
+                - order.response[*t] * order.sigma * w[row][column] * source.sigma
+        }))
     };
     let inverse = dense::invert(own.iter().enumerate().map(balanced).collect());
 
     let incidences = Incidences::new(params, scene.wavenumber * scene.cluster.reach, order)?;
-    let (mut tally, mut forward, mut all) = (Tally::new(&scene, Angular::new(&scene, 0, false)?), 0.0, 0.0);
+    let (mut tally, mut forward, mut all) = (
+        Tally::new(&scene, Angular::new(&scene, 0, false)?),
+        0.0,
+        0.0,
+    );
     for &(frame, weight) in &incidences.directions {
         let mut powers = Vec::new();
         for &jones in &incidences.waves {
             let wave = PlaneWave { frame, jones };
             let at_origin = wave.coefficients(order);
-            let a = Vec::from_iter(spheres.iter().flat_map(|sphere| at_origin.iter().map(|a| a * wave.phase(scene.wavenumber, sphere.centre))));
-            let u = times(&inverse, &Vec::from_iter(a.iter().zip(&own).map(|(a, (t, order))| a * order.response[*t] * order.sigma)));
+            let a = Vec::from_iter(spheres.iter().flat_map(|sphere| {
+                at_origin
+                    .iter()
+                    .map(|a| a * wave.phase(scene.wavenumber, sphere.centre))
+            }));
+            let u = times(
+                &inverse,
+                &Vec::from_iter(
+                    a.iter()
+                        .zip(&own)
+                        .map(|(a, (t, order))| a * order.response[*t] * order.sigma),
+                ),
+            );
             let f = Vec::from_iter(u.iter().zip(&own).map(|(u, (_, order))| u * order.sigma));
             let (coupled, overlap) = (times(&w, &f), times(&j, &f));
-            let by_sphere = |term: &dyn Fn(usize) -> f64| Vec::from_iter((0..spheres.len()).map(|s| (s * per_sphere..(s + 1) * per_sphere).map(term).sum::<f64>()));
+            let by_sphere = |term: &dyn Fn(usize) -> f64| {
+                Vec::from_iter((0..spheres.len()).map(|s| {
+                    (s * per_sphere..(s + 1) * per_sphere)
+                        .map(term)
+                        .sum::<f64>()
+                }))
+            };
             powers.push(Powers {
                 scattered: by_sphere(&|n| (f[n].conj() * overlap[n]).re).iter().sum(),
                 removed: by_sphere(&|n| -(a[n].conj() * f[n]).re),
-                absorbed: by_sphere(&|n| ((a[n] + coupled[n]) * own[n].1.sigma).norm_sqr() * own[n].1.absorption[own[n].0]),
+                absorbed: by_sphere(&|n| {
+                    ((a[n] + coupled[n]) * own[n].1.sigma).norm_sqr()
+                        * own[n].1.absorption[own[n].0]
+                }),
             });
             if params.asymmetry {
                 let (flux, power) = moments(&scene, &f)?;
-                (forward, all) = (forward + weight * dot(flux, frame.axes()[2]), all + weight * power);
+                (forward, all) = (
+                    forward + weight * dot(flux, frame.axes()[2]),
+                    all + weight * power,
+                );
             }
         }
         tally.add(&powers, weight);
     }
-    Ok(Response { g: params.asymmetry.then(|| ratio(forward, all)), ..tally.response(&scene, optics.wavelength, 0.0, incidences.is_sampled) })
+    Ok(Response {
+        g: params.asymmetry.then(|| ratio(forward, all)),
+        ..tally.response(&scene, optics.wavelength, 0.0, incidences.is_sampled)
+    })
 }
 
 /// Cross-sections relative to the extinction, and g, to what the solver's tolerance allows.
-pub(crate) fn compare(got: &Response, want: &Response, params: &Params, precision: Precision) -> Verdict {
+pub(crate) fn compare(
+    got: &Response,
+    want: &Response,
+    params: &Params,
+    precision: Precision,
+) -> Verdict {
     if !got.converged {
-        return Verdict::failed(format!("the solve stopped at a residual of {:.1e}", got.residual));
+        return Verdict::failed(format!(
+            "the solve stopped at a residual of {:.1e}",
+            got.residual
+        ));
     }
-    let tolerance = (10.0 * params.tolerance_in(precision)).max(if precision == Precision::F64 { 1e-9 } else { 1e-4 });
-    let per_sphere = got.c_abs_per_sphere.iter().zip(&want.c_abs_per_sphere).map(|(got, want)| (got - want).abs());
+    let tolerance = (10.0 * params.tolerance_in(precision)).max(if precision == Precision::F64 {
+        1e-9
+    } else {
+        1e-4
+    });
+    let per_sphere = got
+        .c_abs_per_sphere
+        .iter()
+        .zip(&want.c_abs_per_sphere)
+        .map(|(got, want)| (got - want).abs());
     Verdict::within("a cross-section", want.change_from(got), tolerance)
-        .and(Verdict::within("a sphere's absorption", ratio(per_sphere.max_by(f64::total_cmp).unwrap_or(0.0), want.c_ext), tolerance))
-        .and(Verdict::within("g", (got.g.unwrap_or(0.0) - want.g.unwrap_or(0.0)).abs(), tolerance))
+        .and(Verdict::within(
+            "a sphere's absorption",
+            ratio(per_sphere.max_by(f64::total_cmp).unwrap_or(0.0), want.c_ext),
+            tolerance,
+        ))
+        .and(Verdict::within(
+            "g",
+            (got.g.unwrap_or(0.0) - want.g.unwrap_or(0.0)).abs(),
+            tolerance,
+        ))
 }

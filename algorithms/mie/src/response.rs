@@ -66,8 +66,19 @@ pub struct Response {
 impl Response {
     /// The largest difference of a cross-section, over the extinction.
     pub(crate) fn change_from(&self, other: &Self) -> f64 {
-        let changes = [self.c_ext - other.c_ext, self.c_sca - other.c_sca, self.c_abs - other.c_abs];
-        ratio(changes.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0), self.c_ext)
+        let changes = [
+            self.c_ext - other.c_ext,
+            self.c_sca - other.c_sca,
+            self.c_abs - other.c_abs,
+        ];
+        ratio(
+            changes
+                .into_iter()
+                .map(f64::abs)
+                .max_by(f64::total_cmp)
+                .unwrap_or(0.0),
+            self.c_ext,
+        )
     }
 }
 
@@ -80,19 +91,38 @@ pub(crate) struct Powers {
 
 impl Powers {
     /// From packed a, f and J·f, and the balanced exciting field.
-    pub fn new(scene: &Scene, incident: &[Complex64], f: &[Complex64], j_f: &[Complex64], amplitudes: &Amplitudes) -> Self {
+    pub fn new(
+        scene: &Scene,
+        incident: &[Complex64],
+        f: &[Complex64],
+        j_f: &[Complex64],
+        amplitudes: &Amplitudes,
+    ) -> Self {
         let per_sphere = packed_len(scene.order);
         let absorbed = |(number, exciting): (usize, &[Complex64])| {
             let pair = |(l, pair): (usize, &[Complex64; 2])| {
-                let (factors, [magnetic, electric]) = (scene.sphere(number).orders[l - 1].absorption, mix(*pair));
+                let (factors, [magnetic, electric]) =
+                    (scene.sphere(number).orders[l - 1].absorption, mix(*pair));
                 factors[0] * magnetic.norm_sqr() + factors[1] * electric.norm_sqr()
             };
-            orders(scene.order).zip(exciting.as_chunks().0).map(pair).sum()
+            orders(scene.order)
+                .zip(exciting.as_chunks().0)
+                .map(pair)
+                .sum()
         };
         Self {
             scattered: real_dot(f, j_f),
-            removed: incident.chunks(per_sphere).zip(f.chunks(per_sphere)).map(|(a, f)| -real_dot(a, f)).collect(),
-            absorbed: amplitudes.exciting.chunks(per_sphere).enumerate().map(absorbed).collect(),
+            removed: incident
+                .chunks(per_sphere)
+                .zip(f.chunks(per_sphere))
+                .map(|(a, f)| -real_dot(a, f))
+                .collect(),
+            absorbed: amplitudes
+                .exciting
+                .chunks(per_sphere)
+                .enumerate()
+                .map(absorbed)
+                .collect(),
         }
     }
 
@@ -115,7 +145,18 @@ pub(crate) struct Tally {
 impl Tally {
     pub fn new(scene: &Scene, angular: Angular) -> Self {
         let zeros = vec![0.0; scene.cluster.len()];
-        Self { sums: Powers { scattered: 0.0, removed: zeros.clone(), absorbed: zeros }, extinctions: Vec::new(), iterations: 0, residual: 0.0, angular, solutions: Vec::new() }
+        Self {
+            sums: Powers {
+                scattered: 0.0,
+                removed: zeros.clone(),
+                absorbed: zeros,
+            },
+            extinctions: Vec::new(),
+            iterations: 0,
+            residual: 0.0,
+            angular,
+            solutions: Vec::new(),
+        }
     }
 
     /// Adds the waves of one incident direction.
@@ -123,22 +164,50 @@ impl Tally {
         let share = weight / waves.len() as f64;
         for powers in waves {
             self.sums.scattered += share * powers.scattered;
-            for (sums, terms) in [(&mut self.sums.removed, &powers.removed), (&mut self.sums.absorbed, &powers.absorbed)] {
-                sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += share * term);
+            for (sums, terms) in [
+                (&mut self.sums.removed, &powers.removed),
+                (&mut self.sums.absorbed, &powers.absorbed),
+            ] {
+                sums.iter_mut()
+                    .zip(terms)
+                    .for_each(|(sum, term)| *sum += share * term);
             }
         }
-        self.extinctions.push(waves.iter().map(Powers::extinction).sum::<f64>() / waves.len() as f64);
+        self.extinctions
+            .push(waves.iter().map(Powers::extinction).sum::<f64>() / waves.len() as f64);
     }
 
     pub fn incidences(&self) -> usize {
         self.extinctions.len()
     }
 
-    pub fn response(self, scene: &Scene, wavelength: f64, tolerance: f64, is_sampled: bool) -> Response {
-        let (unit, area, count) = (PI / scene.wavenumber.powi(2), PI * scene.cluster.volume_radius.powi(2), self.incidences() as f64);
-        let Powers { scattered, removed, absorbed } = &self.sums;
-        let (extinction, c_sca, c_abs) = (self.sums.extinction(), unit * scattered, unit * absorbed.iter().sum::<f64>());
-        let spread = self.extinctions.iter().map(|one| (one - extinction).powi(2)).sum::<f64>();
+    pub fn response(
+        self,
+        scene: &Scene,
+        wavelength: f64,
+        tolerance: f64,
+        is_sampled: bool,
+    ) -> Response {
+        let (unit, area, count) = (
+            PI / scene.wavenumber.powi(2),
+            PI * scene.cluster.volume_radius.powi(2),
+            self.incidences() as f64,
+        );
+        let Powers {
+            scattered,
+            removed,
+            absorbed,
+        } = &self.sums;
+        let (extinction, c_sca, c_abs) = (
+            self.sums.extinction(),
+            unit * scattered,
+            unit * absorbed.iter().sum::<f64>(),
+        );
+        let spread = self
+            .extinctions
+            .iter()
+            .map(|one| (one - extinction).powi(2))
+            .sum::<f64>();
         Response {
             wavelength,
             c_ext: c_sca + c_abs,
@@ -158,7 +227,11 @@ impl Tally {
             incidences: self.incidences(),
             standard_error: is_sampled.then(|| unit * (spread / (count * (count - 1.0))).sqrt()),
             c_ext_per_sphere: removed.iter().map(|power| unit * power).collect(),
-            c_sca_per_sphere: removed.iter().zip(absorbed).map(|(all, part)| unit * (all - part)).collect(),
+            c_sca_per_sphere: removed
+                .iter()
+                .zip(absorbed)
+                .map(|(all, part)| unit * (all - part))
+                .collect(),
             c_abs_per_sphere: absorbed.iter().map(|power| unit * power).collect(),
             pattern: self.angular.pattern(PI * scattered),
             solutions: self.solutions,

@@ -35,16 +35,45 @@ impl Workload {
     /// The same seed gives the same simulation.
     pub fn simulate(self, seed: u64) -> Simulation {
         let (spheres, wavelengths, index, order) = match self {
-            Self::Powder => (packing(300, 100.0, seed), vec![550.0], Complex64::new(1.5, 0.001), 3),
-            Self::Soot => (aggregate(64, seed), (0..8).map(|step| 400.0 + 600.0 * f64::from(step) / 7.0).collect(), Complex64::new(1.75, 0.6), 4),
-            Self::FieldMap => (packing(40, 110.0, seed), vec![600.0], Complex64::new(1.6, 0.01), 4),
+            Self::Powder => (
+                packing(300, 100.0, seed),
+                vec![550.0],
+                Complex64::new(1.5, 0.001),
+                3,
+            ),
+            Self::Soot => (
+                aggregate(64, seed),
+                (0..8)
+                    .map(|step| 400.0 + 600.0 * f64::from(step) / 7.0)
+                    .collect(),
+                Complex64::new(1.75, 0.6),
+                4,
+            ),
+            Self::FieldMap => (
+                packing(40, 110.0, seed),
+                vec![600.0],
+                Complex64::new(1.6, 0.01),
+                4,
+            ),
         };
         let along = |step: u32| -900.0 + 1800.0 * f64::from(step) / 99.0;
         Simulation {
             spheres,
-            optics: wavelengths.into_iter().map(|wavelength| Optics::new(wavelength, 1.0, vec![index])).collect(),
-            params: Params { order: Order::Fixed(order), polarization: Polarization::Tm, tolerance: Some(1e-5), asymmetry: false, angles: 0, ..Params::default() },
-            points: (0..if self == Self::FieldMap { 10_000 } else { 0 }).map(|point| [along(point % 100), 7.0, along(point / 100)]).collect(),
+            optics: wavelengths
+                .into_iter()
+                .map(|wavelength| Optics::new(wavelength, 1.0, vec![index]))
+                .collect(),
+            params: Params {
+                order: Order::Fixed(order),
+                polarization: Polarization::Tm,
+                tolerance: Some(1e-5),
+                asymmetry: false,
+                angles: 0,
+                ..Params::default()
+            },
+            points: (0..if self == Self::FieldMap { 10_000 } else { 0 })
+                .map(|point| [along(point % 100), 7.0, along(point / 100)])
+                .collect(),
         }
     }
 }
@@ -55,22 +84,42 @@ pub fn packing(count: usize, radius: f64, seed: u64) -> Vec<Sphere> {
     let ball = (count as f64 / 0.15).cbrt();
     while spheres.len() < count {
         let centre = [(); 3].map(|()| ball * (2.0 * rng.f64() - 1.0));
-        if distance(centre, [0.0; 3]) <= ball && spheres.iter().all(|other| distance(centre, other.centre) >= 2.02) {
+        if distance(centre, [0.0; 3]) <= ball
+            && spheres
+                .iter()
+                .all(|other| distance(centre, other.centre) >= 2.02)
+        {
             spheres.push(Sphere::new(centre, 1.0, 0));
         }
     }
-    spheres.iter().map(|sphere| Sphere::new(sphere.centre.map(|length| length * radius), radius, 0)).collect()
+    spheres
+        .iter()
+        .map(|sphere| Sphere::new(sphere.centre.map(|length| length * radius), radius, 0))
+        .collect()
 }
 
 /// Radii of 30·exp(0.1·normal), each sphere touching a random earlier one.
 pub(crate) fn aggregate(count: usize, seed: u64) -> Vec<Sphere> {
     let mut rng = Rng::with_seed(seed);
     let normal = |rng: &mut Rng| (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (TAU * rng.f64()).cos();
-    let mut spheres = vec![Sphere::new([0.0; 3], 30.0 * (0.1 * normal(&mut rng)).exp(), 0)];
+    let mut spheres = vec![Sphere::new(
+        [0.0; 3],
+        30.0 * (0.1 * normal(&mut rng)).exp(),
+        0,
+    )];
     while spheres.len() < count {
-        let (radius, way, parent) = (30.0 * (0.1 * normal(&mut rng)).exp(), [(); 3].map(|()| normal(&mut rng)), spheres[rng.usize(..spheres.len())]);
-        let centre = [0, 1, 2].map(|axis| parent.centre[axis] + way[axis] * (radius + parent.radius) / distance(way, [0.0; 3]));
-        if spheres.iter().all(|other| distance(centre, other.centre) >= (radius + other.radius) * (1.0 - 1e-12)) {
+        let (radius, way, parent) = (
+            30.0 * (0.1 * normal(&mut rng)).exp(),
+            [(); 3].map(|()| normal(&mut rng)),
+            spheres[rng.usize(..spheres.len())],
+        );
+        let centre = [0, 1, 2].map(|axis| {
+            parent.centre[axis] + way[axis] * (radius + parent.radius) / distance(way, [0.0; 3])
+        });
+        if spheres
+            .iter()
+            .all(|other| distance(centre, other.centre) >= (radius + other.radius) * (1.0 - 1e-12))
+        {
             spheres.push(Sphere::new(centre, radius, 0));
         }
     }

@@ -3,7 +3,10 @@
 use crate::basis::{mix, modes, orders, pack, packed_len, unpack};
 use crate::cluster::Cluster;
 use crate::light::PlaneWave;
-use crate::limits::{MOST_CLUSTER_ORDER, MOST_FIELD_ORDER, MOST_LONE_ORDER, MOST_UNKNOWNS, check_count, check_index, check_positive, check_size_parameter};
+use crate::limits::{
+    MOST_CLUSTER_ORDER, MOST_FIELD_ORDER, MOST_LONE_ORDER, MOST_UNKNOWNS, check_count, check_index,
+    check_positive, check_size_parameter,
+};
 use crate::lone::{LoneSphere, Order};
 use crate::{Complex64, Sphere};
 use scicube_core::{Error, Result};
@@ -27,7 +30,11 @@ pub struct Optics {
 impl Optics {
     /// The indices at a wavelength.
     pub fn new(wavelength: f64, host: f64, indices: Vec<Complex64>) -> Self {
-        Self { wavelength, host, indices }
+        Self {
+            wavelength,
+            host,
+            indices,
+        }
     }
 
     pub(crate) fn wavenumber(&self) -> f64 {
@@ -38,8 +45,19 @@ impl Optics {
         check_positive("a wavelength", self.wavelength)?;
         check_positive("the host's index", self.host)?;
         cluster.kinds.iter().try_for_each(|&(radius, material)| {
-            let index = self.indices.get(material).ok_or_else(|| Error::input(format!("a sphere is of material {material}, counting from 0, but only {} are given", self.indices.len())))?;
-            check_index(&format!("the index of material {material} at wavelength {}", self.wavelength), *index)?;
+            let index = self.indices.get(material).ok_or_else(|| {
+                Error::input(format!(
+                    "a sphere is of material {material}, counting from 0, but only {} are given",
+                    self.indices.len()
+                ))
+            })?;
+            check_index(
+                &format!(
+                    "the index of material {material} at wavelength {}",
+                    self.wavelength
+                ),
+                *index,
+            )?;
             check_size_parameter(self.wavenumber() * radius, index.norm() / self.host)
         })
     }
@@ -72,8 +90,20 @@ impl Scene {
     /// The optics and the order have been checked.
     pub(crate) fn of(cluster: &Arc<Cluster>, optics: &Optics, order: usize) -> Self {
         let wavenumber = optics.wavenumber();
-        let kind = |&(radius, material): &(f64, usize)| LoneSphere::to_order(wavenumber * radius, optics.indices[material] / optics.host, order);
-        Self { cluster: cluster.clone(), order, wavenumber, host: optics.host, kinds: cluster.kinds.iter().map(kind).collect() }
+        let kind = |&(radius, material): &(f64, usize)| {
+            LoneSphere::to_order(
+                wavenumber * radius,
+                optics.indices[material] / optics.host,
+                order,
+            )
+        };
+        Self {
+            cluster: cluster.clone(),
+            order,
+            wavenumber,
+            host: optics.host,
+            kinds: cluster.kinds.iter().map(kind).collect(),
+        }
     }
 
     pub(crate) fn sphere(&self, number: usize) -> &LoneSphere {
@@ -87,23 +117,36 @@ impl Scene {
     pub(crate) fn check_len(&self, coefficients: &[Complex64]) -> Result<()> {
         let wanted = self.cluster.len() * modes(self.order);
         if coefficients.len() != wanted || !coefficients.iter().all(|value| value.is_finite()) {
-            return Err(Error::input(format!("the scene needs {wanted} finite coefficients, and {} were given", coefficients.len())));
+            return Err(Error::input(format!(
+                "the scene needs {wanted} finite coefficients, and {} were given",
+                coefficients.len()
+            )));
         }
         Ok(())
     }
 
     /// Changes each pair of helicities in packed coefficients, given its sphere's order.
-    pub(crate) fn map(&self, packed: &[Complex64], change: impl Fn(&Order, [Complex64; 2]) -> [Complex64; 2]) -> Vec<Complex64> {
+    pub(crate) fn map(
+        &self,
+        packed: &[Complex64],
+        change: impl Fn(&Order, [Complex64; 2]) -> [Complex64; 2],
+    ) -> Vec<Complex64> {
         let mut changed = Vec::with_capacity(packed.len());
         for (number, own) in packed.chunks_exact(packed_len(self.order)).enumerate() {
             let sphere = self.sphere(number);
-            orders(self.order).zip(own.as_chunks().0).for_each(|(l, pair)| changed.extend(change(&sphere.orders[l - 1], *pair)));
+            orders(self.order)
+                .zip(own.as_chunks().0)
+                .for_each(|(l, pair)| changed.extend(change(&sphere.orders[l - 1], *pair)));
         }
         changed
     }
 
     /// Multiplies the magnetic and the electric waves by factors of their own.
-    pub(crate) fn times(&self, packed: &[Complex64], factors: impl Fn(&Order) -> [Complex64; 2]) -> Vec<Complex64> {
+    pub(crate) fn times(
+        &self,
+        packed: &[Complex64],
+        factors: impl Fn(&Order) -> [Complex64; 2],
+    ) -> Vec<Complex64> {
         self.map(packed, |order, pair| {
             let ([magnetic, electric], factors) = (mix(pair), factors(order));
             mix([magnetic * factors[0], electric * factors[1]])
@@ -130,7 +173,11 @@ pub(crate) fn check_order(cluster: &Cluster, order: usize) -> Result<()> {
         return check_count("the order", order, MOST_LONE_ORDER);
     }
     check_count("the order of a cluster", order, MOST_CLUSTER_ORDER)?;
-    check_count("the number of unknowns", cluster.len() * modes(order), MOST_UNKNOWNS)
+    check_count(
+        "the number of unknowns",
+        cluster.len() * modes(order),
+        MOST_UNKNOWNS,
+    )
 }
 
 /// Packed and balanced: f/σ for the scattered coefficients f, and σe for the exciting ones e.
@@ -163,11 +210,18 @@ impl Solution {
 
     /// The coefficients of each sphere's scattered waves.
     pub fn scattered(&self) -> Result<Vec<Complex64>> {
-        Ok(unpack(&self.scene.times_sigma(&self.amplitudes()?.scattered), self.scene.order))
+        Ok(unpack(
+            &self.scene.times_sigma(&self.amplitudes()?.scattered),
+            self.scene.order,
+        ))
     }
 
     fn check_order(&self) -> Result<()> {
-        check_count("the order of a near field or a list of coefficients", self.scene.order, MOST_FIELD_ORDER)
+        check_count(
+            "the order of a near field or a list of coefficients",
+            self.scene.order,
+            MOST_FIELD_ORDER,
+        )
     }
 
     pub(crate) fn amplitudes(&self) -> Result<Cow<'_, Amplitudes>> {
@@ -176,6 +230,9 @@ impl Solution {
         }
         self.check_order()?;
         let exciting = self.scene.times_sigma(&self.scene.incident(&self.wave));
-        Ok(Cow::Owned(Amplitudes { scattered: self.scene.times(&exciting, |order| order.response), exciting }))
+        Ok(Cow::Owned(Amplitudes {
+            scattered: self.scene.times(&exciting, |order| order.response),
+            exciting,
+        }))
     }
 }

@@ -15,13 +15,22 @@ pub(crate) fn quarter_turns(order: usize) -> Vec<f64> {
         let first = table.len();
         table.resize(first + (l + 1) * (l + 1), 0.0);
         for column in 0..=l {
-            let binomial: f64 = (1..=l - column).map(|k| (l + column + k) as f64 / k as f64).product();
-            let (mut above, mut entry) = (0.0, (-1f64).powi((l - column) as i32) * 0.5f64.powi(l as i32) * binomial.sqrt());
+            let binomial: f64 = (1..=l - column)
+                .map(|k| (l + column + k) as f64 / k as f64)
+                .product();
+            let (mut above, mut entry) = (
+                0.0,
+                (-1f64).powi((l - column) as i32) * 0.5f64.powi(l as i32) * binomial.sqrt(),
+            );
             for row in (0..=l).rev() {
                 let vanishes = row.min(column) == 0 && (l + row + column) % 2 == 1;
                 let weight = SQRT_2.powi(i32::from(row > 0) + i32::from(column > 0));
                 table[first + row * (l + 1) + column] = if vanishes { 0.0 } else { weight * entry };
-                (above, entry) = (entry, (2.0 * column as f64 * entry - ladder(l, row) * above) / ladder(l, row.saturating_sub(1)));
+                (above, entry) = (
+                    entry,
+                    (2.0 * column as f64 * entry - ladder(l, row) * above)
+                        / ladder(l, row.saturating_sub(1)),
+                );
             }
         }
     }
@@ -34,7 +43,8 @@ fn clebsch_gordan(high: usize, low: usize, p: usize) -> Vec<f64> {
     let mut column = vec![0.0; low + 2];
     column[low] = 1.0;
     for m in (1..=low).rev() {
-        let diagonal = (high * (high + 1) + low * (low + 1)) as f64 - (2 * m * m + p * (p + 1)) as f64;
+        let diagonal =
+            (high * (high + 1) + low * (low + 1)) as f64 - (2 * m * m + p * (p + 1)) as f64;
         column[m - 1] = -(diagonal * column[m] + step(m) * column[m + 1]) / step(m - 1);
     }
     let norm = (2.0 * column.iter().map(|c| c * c).sum::<f64>() - column[0] * column[0]).sqrt();
@@ -47,10 +57,14 @@ fn clebsch_gordan(high: usize, low: usize, p: usize) -> Vec<f64> {
 pub(crate) fn shifts(order: usize) -> Vec<f64> {
     let mut table = Vec::new();
     for (high, low) in slots(order).filter(|&(_, low)| low > 0) {
-        let columns = Vec::from_iter((0..=2 * low).map(|q| clebsch_gordan(high, low, high - low + q)));
+        let columns =
+            Vec::from_iter((0..=2 * low).map(|q| clebsch_gordan(high, low, high - low + q)));
         for m in 0..=low {
-            let size = (((2 * high + 1) * (2 * low + 1)) as f64).sqrt() * if m > 0 { 0.5 } else { 1.0 };
-            table.extend(columns.iter().enumerate().map(|(q, c)| (-1f64).powi((m + 1 + high - low + q / 2) as i32) * size * c[m] * c[1]));
+            let size =
+                (((2 * high + 1) * (2 * low + 1)) as f64).sqrt() * if m > 0 { 0.5 } else { 1.0 };
+            table.extend(columns.iter().enumerate().map(|(q, c)| {
+                (-1f64).powi((m + 1 + high - low + q / 2) as i32) * size * c[m] * c[1]
+            }));
         }
     }
     table
@@ -62,10 +76,23 @@ pub(crate) fn legendre(order: usize) -> Vec<f64> {
     let factors = |(l, m): (usize, usize)| {
         let (l, m) = (l as f64, m as f64);
         if m == l {
-            return [((2.0 * l + 1.0) / (2.0 * l) * if l == 1.0 { 2.0 } else { 1.0 }).sqrt(), 0.0, 0.0];
+            return [
+                ((2.0 * l + 1.0) / (2.0 * l) * if l == 1.0 { 2.0 } else { 1.0 }).sqrt(),
+                0.0,
+                0.0,
+            ];
         }
-        let slope = if m == 0.0 { 0.5 * l * (l + 1.0) } else { (2.0 * l + 1.0) * (l * l - m * m) / (2.0 * l - 1.0) };
-        [(4.0 * l * l - 1.0) / (l * l - m * m), (((l - 1.0).powi(2) - m * m) / (4.0 * (l - 1.0).powi(2) - 1.0)).abs(), slope].map(f64::sqrt)
+        let slope = if m == 0.0 {
+            0.5 * l * (l + 1.0)
+        } else {
+            (2.0 * l + 1.0) * (l * l - m * m) / (2.0 * l - 1.0)
+        };
+        [
+            (4.0 * l * l - 1.0) / (l * l - m * m),
+            (((l - 1.0).powi(2) - m * m) / (4.0 * (l - 1.0).powi(2) - 1.0)).abs(),
+            slope,
+        ]
+        .map(f64::sqrt)
     };
     slots(order).flat_map(factors).collect()
 }
@@ -74,9 +101,17 @@ pub(crate) fn legendre(order: usize) -> Vec<f64> {
 pub(crate) fn gauss_legendre(count: usize) -> Vec<(f64, f64)> {
     let n = count as f64;
     let node = |k: usize| {
-        let (mut x, mut slope) = ((std::f64::consts::PI * (k as f64 + 0.75) / (n + 0.5)).cos(), 0.0);
+        let (mut x, mut slope) = (
+            (std::f64::consts::PI * (k as f64 + 0.75) / (n + 0.5)).cos(),
+            0.0,
+        );
         for _ in 0..6 {
-            let (below, p) = (1..count).fold((1.0, x), |(below, p), l| (p, ((2 * l + 1) as f64 * x * p - l as f64 * below) / (l + 1) as f64));
+            let (below, p) = (1..count).fold((1.0, x), |(below, p), l| {
+                (
+                    p,
+                    ((2 * l + 1) as f64 * x * p - l as f64 * below) / (l + 1) as f64,
+                )
+            });
             slope = n * (x * p - below) / (x * x - 1.0);
             x -= p / slope;
         }

@@ -113,7 +113,13 @@ impl Session {
             if bar.elapsed() > PROGRESS_DELAY {
                 bar.set_position((done * PROGRESS_STEPS as f64) as u64);
             }
-            ControlFlow::Continue(()) }).with_remarks(move |remark| { if same_bar.elapsed() > PROGRESS_DELAY { same_bar.set_message(remark.to_owned()); } })
+            ControlFlow::Continue(())
+        })
+        .with_remarks(move |remark| {
+            if same_bar.elapsed() > PROGRESS_DELAY {
+                same_bar.set_message(remark.to_owned());
+            }
+        })
     }
 
     /// Runs `compute` as many times as `--repeat` says, and returns its last result. The times

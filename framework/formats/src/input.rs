@@ -44,6 +44,12 @@ pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>> {
     Ok(text)
 }
 
+/// YAML, of which JSON is a part.
+pub fn yaml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
+    serde_saphyr::from_str(text)
+        .map_err(|error| Error::bad_input(error.without_snippet().to_string()))
+}
+
 fn gunzip(stored: &[u8]) -> Result<Vec<u8>> {
     let decoder = || MultiGzDecoder::new(stored);
     let start = read_at_most(decoder(), 0, UNMEASURED_BYTES).map_err(damaged_gzip)?;

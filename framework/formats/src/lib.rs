@@ -1,4 +1,4 @@
-//! The files that scicube reads and writes: text tables, FITS light curves and `.npy` arrays.
+//! The files that scicube reads and writes: text tables, FITS light curves, `.npy` arrays and scattering jobs.
 //!
 //! A format is recognised by its content, gzipped or not, and the path `-` is standard input.
 //! Nothing is printed: choices made for the user come back as notes, and a file that could be
@@ -27,6 +27,7 @@ mod lists;
 mod npy;
 pub mod output;
 mod scalar;
+pub mod scattering;
 mod table;
 mod text;
 

@@ -10,3 +10,5 @@ pub const LAYOUT_LINES: usize = 200;
 pub const NPY_HEADER_BYTES: usize = 1 << 16;
 /// How deep the brackets of a `.npy` header nest.
 pub const NPY_HEADER_DEPTH: usize = 4;
+/// The wavelengths that a range in a config may give.
+pub const WAVELENGTHS: usize = 100_000;

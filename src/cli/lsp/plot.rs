@@ -1,11 +1,11 @@
 //! The two panels of a period search: the periodogram, and the folded measurements.
 
-use super::report::{Source, levels, rounded};
-use crate::cli::figure::{ACCENT, FAINT, INK, MOST_POINTS, Panel, envelope};
+use super::report::{Source, levels};
+use crate::cli::figure::{ACCENT, COLOURS, FAINT, INK, MOST_POINTS, Panel, envelope};
+use crate::cli::numbers::rounded;
 use kuva::prelude::{Layout, LinePlot, Plot, ReferenceLine, ScatterPlot};
 use scicube_lsp::{Fit, Formula, Periodogram, Series};
 
-const BAND_COLOURS: [&str; 6] = [INK, "#e08e0b", "#2a9d8f", "#9b5094", ACCENT, "#6c757d"];
 const MODEL_POINTS: u32 = 200;
 
 pub fn spectrum(title: &str, found: &Periodogram, formula: Formula) -> Panel {
@@ -70,7 +70,7 @@ pub fn folded(source: &Source, series: &Series, fit: &Fit) -> Panel {
     };
     let every = series.time.len().div_ceil(MOST_POINTS).max(1);
     let mut plots = Vec::new();
-    for (wave, colour) in fit.waves.iter().zip(BAND_COLOURS.into_iter().cycle()) {
+    for (wave, colour) in fit.waves.iter().zip(COLOURS.into_iter().cycle()) {
         let rows = (0..series.time.len()).filter(|&row| {
             series
                 .band

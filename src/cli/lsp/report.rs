@@ -1,5 +1,6 @@
 //! Periodograms as JSON, as text, as a table and as notes.
 
+use crate::cli::numbers::rounded;
 use scicube_cli::{Failure, Outcome, Session, Table};
 use scicube_formats::light_curve::LightCurve;
 use scicube_formats::output::Column;
@@ -146,17 +147,6 @@ fn successes(objects: &[Object]) -> impl Iterator<Item = (&Source, &Periodogram)
     objects
         .iter()
         .filter_map(|object| Some((&object.source, object.outcome.as_ref().ok()?)))
-}
-
-/// To about this many significant digits.
-pub fn rounded(number: f64, digits: i32) -> String {
-    match number.abs().log10().floor() {
-        order if (-4.0..9.0).contains(&order) => {
-            format!("{number:.*}", (digits - 1 - order as i32).max(0) as usize)
-        }
-        order if order.is_finite() => format!("{number:.*e}", digits as usize - 1),
-        _ => number.to_string(),
-    }
 }
 
 fn peak_cells(found: &Periodogram, peak: &Peak, formula: Formula) -> [String; 6] {

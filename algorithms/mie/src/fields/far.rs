@@ -16,69 +16,150 @@ const DIRECTIONS_AT_ONCE: usize = 1 << 17;
 
 /// (F_θ, F_φ) in each direction, where the scattered field tends to F·e^(ikr)/(kr) about the origin.
 /// So the differential cross-section is |F|²/k².
-pub fn far_field<F: Real>(device: &Device, solution: &Solution, directions: &[Direction]) -> Result<Vec<[Complex64; 2]>> {
-    Ok(from_origin::<F>(device, solution, directions, false)?.into_iter().map(|[_, theta, phi]| [theta, phi]).collect())
+pub fn far_field<F: Real>(
+    device: &Device,
+    solution: &Solution,
+    directions: &[Direction],
+) -> Result<Vec<[Complex64; 2]>> {
+    Ok(from_origin::<F>(device, solution, directions, false)?
+        .into_iter()
+        .map(|[_, theta, phi]| [theta, phi])
+        .collect())
 }
 
 /// The F of [`far_field`] as (x, y, z).
-pub fn far_field_cartesian<F: Real>(device: &Device, solution: &Solution, directions: &[Direction]) -> Result<Vec<[Complex64; 3]>> {
+pub fn far_field_cartesian<F: Real>(
+    device: &Device,
+    solution: &Solution,
+    directions: &[Direction],
+) -> Result<Vec<[Complex64; 3]>> {
     from_origin::<F>(device, solution, directions, true)
 }
 
-fn from_origin<F: Real>(device: &Device, solution: &Solution, directions: &[Direction], cartesian: bool) -> Result<Vec<[Complex64; 3]>> {
+fn from_origin<F: Real>(
+    device: &Device,
+    solution: &Solution,
+    directions: &[Direction],
+    cartesian: bool,
+) -> Result<Vec<[Complex64; 3]>> {
     device.require::<F>()?;
-    let frames = directions.iter().map(|direction| direction.frame()).collect::<Result<Vec<_>>>()?;
+    let frames = directions
+        .iter()
+        .map(|direction| direction.frame())
+        .collect::<Result<Vec<_>>>()?;
     let scene = &solution.scene;
     let shift = |(amplitude, frame): ([Complex64; 3], &Frame)| {
-        let delay = Complex64::cis(-scene.wavenumber * dot(frame.axes()[2], scene.cluster.centroid));
+        let delay =
+            Complex64::cis(-scene.wavenumber * dot(frame.axes()[2], scene.cluster.centroid));
         amplitude.map(|part| part * delay)
     };
-    Ok(amplitudes::<F>(device, solution, &frames, cartesian)?.into_iter().zip(&frames).map(shift).collect())
+    Ok(amplitudes::<F>(device, solution, &frames, cartesian)?
+        .into_iter()
+        .zip(&frames)
+        .map(shift)
+        .collect())
 }
 
 /// With phases from the centroid, which intensities do not see.
-pub(crate) fn cartesian_amplitudes<F: Real>(device: &Device, solution: &Solution, frames: &[Frame]) -> Result<Vec<[Complex64; 3]>> {
+pub(crate) fn cartesian_amplitudes<F: Real>(
+    device: &Device,
+    solution: &Solution,
+    frames: &[Frame],
+) -> Result<Vec<[Complex64; 3]>> {
     amplitudes::<F>(device, solution, frames, true)
 }
 
-fn amplitudes<F: Real>(device: &Device, solution: &Solution, frames: &[Frame], cartesian: bool) -> Result<Vec<[Complex64; 3]>> {
+fn amplitudes<F: Real>(
+    device: &Device,
+    solution: &Solution,
+    frames: &[Frame],
+    cartesian: bool,
+) -> Result<Vec<[Complex64; 3]>> {
     let scene = &solution.scene;
     if let Some(sphere) = scene.lone() {
-        let phase = solution.wave.phase(scene.wavenumber, scene.cluster.centroid);
-        return Ok(frames.par_iter().with_min_len(64).map(|&frame| of_lone_sphere(sphere, &solution.wave, frame, cartesian).map(|part| part * phase)).collect());
+        let phase = solution
+            .wave
+            .phase(scene.wavenumber, scene.cluster.centroid);
+        return Ok(frames
+            .par_iter()
+            .with_min_len(64)
+            .map(|&frame| {
+                of_lone_sphere(sphere, &solution.wave, frame, cartesian).map(|part| part * phase)
+            })
+            .collect());
     }
-    let sources = Sources::<F>::new(device, scene, &scene.times_sigma(&solution.amplitudes()?.scattered))?;
+    let sources = Sources::<F>::new(
+        device,
+        scene,
+        &scene.times_sigma(&solution.amplitudes()?.scattered),
+    )?;
     let (lanes, quads) = (sources.lanes, packed_len(scene.order) / 2);
     let mut found = Vec::with_capacity(frames.len());
     for frames in frames.chunks(DIRECTIONS_AT_ONCE) {
-        let directions = DeviceArray::<F>::from_vec(device, tiles(frames.iter().flat_map(|frame| frame.values()), 4, lanes))?;
+        let directions = DeviceArray::<F>::from_vec(
+            device,
+            tiles(frames.iter().flat_map(|frame| frame.values()), 4, lanes),
+        )?;
         let items = frames.len().div_ceil(lanes);
         let out = sources.output(items)?;
         // The sum over the waves takes as many steps as three spheres do.
         for pass in passes(device.limits(), scene.cluster.len(), 4 * (quads + 1)) {
-            Launch::items(items).steps((pass.len() + 3) * (quads + 1)).run(device, |p| {
-                far::launch::<F>(
-                    p.client, p.cubes(), p.units(), lanes, p.items(), directions.arg(), sources.centres.arg(), sources.wavenumber.arg(), sources.coefficients.arg(), sources.legendre.arg(), out.arg(),
-                    pass.start as u32, pass.end as u32, u32::from(cartesian), scene.order,
-                )
-            })?;
+            Launch::items(items)
+                .steps((pass.len() + 3) * (quads + 1))
+                .run(device, |p| {
+                    far::launch::<F>(
+                        p.client,
+                        p.cubes(),
+                        p.units(),
+                        lanes,
+                        p.items(),
+                        directions.arg(),
+                        sources.centres.arg(),
+                        sources.wavenumber.arg(),
+                        sources.coefficients.arg(),
+                        sources.legendre.arg(),
+                        out.arg(),
+                        pass.start as u32,
+                        pass.end as u32,
+                        u32::from(cartesian),
+                        scene.order,
+                    )
+                })?;
         }
-        out.read(|out| found.extend((0..frames.len()).map(|number| sources.sums(out, number).map(|[electric, _]| electric))))?;
+        out.read(|out| {
+            found.extend(
+                (0..frames.len())
+                    .map(|number| sources.sums(out, number).map(|[electric, _]| electric)),
+            )
+        })?;
     }
     Ok(found)
 }
 
 /// F = i·(S₂·E∥·e∥ + S₁·E⊥·e⊥), about the plane of the incident and the scattered direction.
-fn of_lone_sphere(sphere: &LoneSphere, wave: &PlaneWave, frame: Frame, cartesian: bool) -> [Complex64; 3] {
+fn of_lone_sphere(
+    sphere: &LoneSphere,
+    wave: &PlaneWave,
+    frame: Frame,
+    cartesian: bool,
+) -> [Complex64; 3] {
     let (own, incident) = (frame.axes(), wave.frame.axes());
     let seen = Frame::along(incident.map(|axis| dot(axis, own[2])));
     let [s1, s2] = sphere.amplitudes(seen.polar.re);
     let ([a, b], turn) = (wave.jones, seen.azimuth);
-    let (parallel, across) = (Complex64::I * s2 * (a * turn.re + b * turn.im), Complex64::I * s1 * (b * turn.re - a * turn.im));
+    let (parallel, across) = (
+        Complex64::I * s2 * (a * turn.re + b * turn.im),
+        Complex64::I * s1 * (b * turn.re - a * turn.im),
+    );
     let [theta, phi, _] = seen.axes();
     let along = |vector: [f64; 3]| {
         let local = incident.map(|axis| dot(axis, vector));
         parallel * dot(theta, local) + across * dot(phi, local)
     };
-    if cartesian { [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]] } else { [own[2], own[0], own[1]] }.map(along)
+    if cartesian {
+        [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]
+    } else {
+        [own[2], own[0], own[1]]
+    }
+    .map(along)
 }

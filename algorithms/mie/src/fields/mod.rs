@@ -29,11 +29,17 @@ struct Sources<F: Real> {
 impl<F: Real> Sources<F> {
     fn new(device: &Device, scene: &Scene, packed: &[Complex64]) -> Result<Self> {
         let (cluster, lanes, scale) = (&scene.cluster, device.limits().lanes::<F>(), norm(packed));
-        let centres = cluster.spheres.iter().flat_map(|sphere| cluster.position::<F>(sphere.centre));
+        let centres = cluster
+            .spheres
+            .iter()
+            .flat_map(|sphere| cluster.position::<F>(sphere.centre));
         Ok(Self {
             centres: DeviceArray::from_vec(device, tiles(centres, POSITION_VALUES, lanes))?,
             wavenumber: upload(device, [scene.wavenumber * cluster.largest])?,
-            coefficients: DeviceArray::from_vec(device, tiles(parts(packed, scale), values_per_sphere(scene.order), lanes))?,
+            coefficients: DeviceArray::from_vec(
+                device,
+                tiles(parts(packed, scale), values_per_sphere(scene.order), lanes),
+            )?,
             legendre: upload(device, tables::legendre(scene.order))?,
             scale,
             lanes,

@@ -43,37 +43,80 @@ pub struct Field {
 impl Field {
     /// From the sums of waves in a medium of this index.
     fn new(sums: [[Complex64; 2]; 3], index: Complex64) -> Self {
-        Self { e: sums.map(|[e, _]| e), h: sums.map(|[_, h]| -Complex64::I * index * h) }
+        Self {
+            e: sums.map(|[e, _]| e),
+            h: sums.map(|[_, h]| -Complex64::I * index * h),
+        }
     }
 }
 
 /// The field at each point. Outside, it is the sum of every sphere's outgoing waves. Inside a
 /// sphere, it is that sphere's regular waves alone. A point on a surface counts as outside.
-pub fn near_field<F: Real>(device: &Device, solution: &Solution, points: &[[f64; 3]], part: Part, watch: &Watch) -> Result<Vec<Field>> {
+pub fn near_field<F: Real>(
+    device: &Device,
+    solution: &Solution,
+    points: &[[f64; 3]],
+    part: Part,
+    watch: &Watch,
+) -> Result<Vec<Field>> {
     device.require::<F>()?;
     let (scene, amplitudes) = (&*solution.scene, solution.amplitudes()?);
-    if let Some(number) = points.iter().position(|point| !point.iter().all(|length| length.is_finite())) {
-        return Err(Error::input(format!("point {number}, counting from 0, is not finite")));
+    if let Some(number) = points
+        .iter()
+        .position(|point| !point.iter().all(|length| length.is_finite()))
+    {
+        return Err(Error::input(format!(
+            "point {number}, counting from 0, is not finite"
+        )));
     }
-    let farthest = points.iter().map(|&point| distance(point, scene.cluster.centroid)).fold(0.0, f64::max);
+    let farthest = points
+        .iter()
+        .map(|&point| distance(point, scene.cluster.centroid))
+        .fold(0.0, f64::max);
     check_phase::<F>("a point", scene.wavenumber * farthest)?;
-    let holders: Vec<_> = points.par_iter().with_min_len(1024).map(|&point| scene.cluster.enclosing(point)).collect();
+    let holders: Vec<_> = points
+        .par_iter()
+        .with_min_len(1024)
+        .map(|&point| scene.cluster.enclosing(point))
+        .collect();
     let mut fields = vec![Field::default(); points.len()];
 
-    let outer = Vec::from_iter((0..points.len()).filter(|&number| holders[number].is_none() && part != Part::Internal));
-    add_outside::<F>(device, scene, &amplitudes.scattered, points, &outer, &mut fields, watch)?;
+    let outer = Vec::from_iter(
+        (0..points.len()).filter(|&number| holders[number].is_none() && part != Part::Internal),
+    );
+    add_outside::<F>(
+        device,
+        scene,
+        &amplitudes.scattered,
+        points,
+        &outer,
+        &mut fields,
+        watch,
+    )?;
     let [e, h] = solution.wave.fields();
     for &number in outer.iter().filter(|_| part == Part::Total) {
-        let (field, phase) = (&mut fields[number], solution.wave.phase(scene.wavenumber, points[number]));
+        let (field, phase) = (
+            &mut fields[number],
+            solution.wave.phase(scene.wavenumber, points[number]),
+        );
         for axis in 0..3 {
             field.e[axis] += e[axis] * phase;
             field.h[axis] += h[axis] * phase * scene.host;
         }
     }
 
-    let mut inner = Vec::from_iter(holders.iter().enumerate().filter_map(|(number, holder)| Some((holder.filter(|_| part != Part::Scattered)?, number))));
+    let mut inner = Vec::from_iter(holders.iter().enumerate().filter_map(|(number, holder)| {
+        Some((holder.filter(|_| part != Part::Scattered)?, number))
+    }));
     inner.sort_unstable();
-    add_inside::<F>(device, scene, &scene.times(&amplitudes.exciting, |order| order.internal), points, &inner, &mut fields)?;
+    add_inside::<F>(
+        device,
+        scene,
+        &scene.times(&amplitudes.exciting, |order| order.internal),
+        points,
+        &inner,
+        &mut fields,
+    )?;
     Ok(fields)
 }
 
@@ -81,55 +124,139 @@ fn steps(scene: &Scene) -> usize {
     packed_len(scene.order) / 4 + 4 * scene.order
 }
 
-fn add_outside<F: Real>(device: &Device, scene: &Scene, packed: &[Complex64], points: &[[f64; 3]], chosen: &[usize], fields: &mut [Field], watch: &Watch) -> Result<()> {
+fn add_outside<F: Real>(
+    device: &Device,
+    scene: &Scene,
+    packed: &[Complex64],
+    points: &[[f64; 3]],
+    chosen: &[usize],
+    fields: &mut [Field],
+    watch: &Watch,
+) -> Result<()> {
     let (sources, cluster) = (Sources::<F>::new(device, scene, packed)?, &scene.cluster);
     let (lanes, at_once) = (sources.lanes, VALUES_AT_ONCE / 16);
-    let ratios = (0..cluster.len()).flat_map(|number| &scene.sphere(number).orders).map(|order| order.ratio);
+    let ratios = (0..cluster.len())
+        .flat_map(|number| &scene.sphere(number).orders)
+        .map(|order| order.ratio);
     let ratios = DeviceArray::<F>::from_vec(device, tiles(ratios, scene.order, lanes))?;
     for (round, numbers) in chosen.chunks(at_once).enumerate() {
         let items = numbers.len().div_ceil(lanes);
-        let positions = numbers.iter().cycle().take(items * lanes).flat_map(|&number| cluster.position::<F>(points[number]));
-        let (positions, out) = (DeviceArray::<F>::from_vec(device, tiles(positions, POSITION_VALUES, lanes))?, sources.output(items)?);
-        let done = |spheres: usize| ((round * at_once) as f64 + (numbers.len() * spheres) as f64 / cluster.len() as f64) / chosen.len() as f64;
+        let positions = numbers
+            .iter()
+            .cycle()
+            .take(items * lanes)
+            .flat_map(|&number| cluster.position::<F>(points[number]));
+        let (positions, out) = (
+            DeviceArray::<F>::from_vec(device, tiles(positions, POSITION_VALUES, lanes))?,
+            sources.output(items)?,
+        );
+        let done = |spheres: usize| {
+            ((round * at_once) as f64 + (numbers.len() * spheres) as f64 / cluster.len() as f64)
+                / chosen.len() as f64
+        };
         for pass in passes(device.limits(), cluster.len(), steps(scene)) {
-            Launch::items(items).steps(pass.len() * steps(scene)).watch(&watch.stage(done(pass.start), done(pass.end))).run(device, |p| {
-                outside::launch::<F>(
-                    p.client, p.cubes(), p.units(), lanes, p.items(), positions.arg(), sources.centres.arg(), sources.wavenumber.arg(), ratios.arg(), sources.coefficients.arg(), sources.legendre.arg(), out.arg(),
-                    pass.start as u32, pass.end as u32, scene.order,
-                )
-            })?;
+            Launch::items(items)
+                .steps(pass.len() * steps(scene))
+                .watch(&watch.stage(done(pass.start), done(pass.end)))
+                .run(device, |p| {
+                    outside::launch::<F>(
+                        p.client,
+                        p.cubes(),
+                        p.units(),
+                        lanes,
+                        p.items(),
+                        positions.arg(),
+                        sources.centres.arg(),
+                        sources.wavenumber.arg(),
+                        ratios.arg(),
+                        sources.coefficients.arg(),
+                        sources.legendre.arg(),
+                        out.arg(),
+                        pass.start as u32,
+                        pass.end as u32,
+                        scene.order,
+                    )
+                })?;
         }
-        out.read(|out| numbers.iter().enumerate().for_each(|(place, &number)| fields[number] = Field::new(sources.sums(out, place), scene.host.into())))?;
+        out.read(|out| {
+            numbers.iter().enumerate().for_each(|(place, &number)| {
+                fields[number] = Field::new(sources.sums(out, place), scene.host.into())
+            })
+        })?;
     }
     Ok(())
 }
 
 /// `chosen` pairs spheres with the points that they hold, in order. The radial functions of a
 /// complex argument are delicate and take only O(L) a point, so the host makes them.
-fn add_inside<F: Real>(device: &Device, scene: &Scene, packed: &[Complex64], points: &[[f64; 3]], chosen: &[(usize, usize)], fields: &mut [Field]) -> Result<()> {
+fn add_inside<F: Real>(
+    device: &Device,
+    scene: &Scene,
+    packed: &[Complex64],
+    points: &[[f64; 3]],
+    chosen: &[(usize, usize)],
+    fields: &mut [Field],
+) -> Result<()> {
     let sources = Sources::<F>::new(device, scene, packed)?;
     let (lanes, width) = (sources.lanes, 4 + RADIAL_VALUES * scene.order);
-    let all_tiles = Vec::from_iter(chosen.chunk_by(|a, b| a.0 == b.0).flat_map(|own| own.chunks(lanes)));
+    let all_tiles = Vec::from_iter(
+        chosen
+            .chunk_by(|a, b| a.0 == b.0)
+            .flat_map(|own| own.chunks(lanes)),
+    );
     for tiles in all_tiles.chunks(VALUES_AT_ONCE / (width.max(12) * lanes)) {
         let describe = |&(sphere, number): &(usize, usize)| {
             let (body, point) = (&scene.cluster.spheres[sphere], points[number]);
-            let radial = scene.sphere(sphere).inner_radial(distance(point, body.centre) / body.radius);
-            Frame::along(difference(point, body.centre)).values().into_iter().chain(radial.flat_map(|value| [value.re, value.im]))
+            let radial = scene
+                .sphere(sphere)
+                .inner_radial(distance(point, body.centre) / body.radius);
+            Frame::along(difference(point, body.centre))
+                .values()
+                .into_iter()
+                .chain(radial.flat_map(|value| [value.re, value.im]))
         };
         let fill = |tile: &&[(usize, usize)]| {
             let mut values = Vec::new();
             push_tiles::<F>(&mut values, tile.iter().flat_map(describe), width, lanes);
             values
         };
-        let described = DeviceArray::from_vec(device, tiles.par_iter().with_min_len(16).map(fill).collect::<Vec<_>>().concat())?;
-        let (spheres, out) = (DeviceArray::from_vec(device, tiles.iter().map(|tile| tile[0].0 as u32).collect())?, sources.output(tiles.len())?);
-        Launch::items(tiles.len()).steps(steps(scene)).run(device, |p| {
-            inside::launch::<F>(p.client, p.cubes(), p.units(), lanes, p.items(), spheres.arg(), described.arg(), sources.coefficients.arg(), sources.legendre.arg(), out.arg(), scene.order)
-        })?;
+        let described = DeviceArray::from_vec(
+            device,
+            tiles
+                .par_iter()
+                .with_min_len(16)
+                .map(fill)
+                .collect::<Vec<_>>()
+                .concat(),
+        )?;
+        let (spheres, out) = (
+            DeviceArray::from_vec(device, tiles.iter().map(|tile| tile[0].0 as u32).collect())?,
+            sources.output(tiles.len())?,
+        );
+        Launch::items(tiles.len())
+            .steps(steps(scene))
+            .run(device, |p| {
+                inside::launch::<F>(
+                    p.client,
+                    p.cubes(),
+                    p.units(),
+                    lanes,
+                    p.items(),
+                    spheres.arg(),
+                    described.arg(),
+                    sources.coefficients.arg(),
+                    sources.legendre.arg(),
+                    out.arg(),
+                    scene.order,
+                )
+            })?;
         out.read(|out| {
             for (first, tile) in (0..).step_by(lanes).zip(tiles) {
                 for (place, &(sphere, number)) in (first..).zip(*tile) {
-                    fields[number] = Field::new(sources.sums(out, place), scene.sphere(sphere).index * scene.host);
+                    fields[number] = Field::new(
+                        sources.sums(out, place),
+                        scene.sphere(sphere).index * scene.host,
+                    );
                 }
             }
         })?;

@@ -36,23 +36,64 @@ pub struct Stokes {
 /// degrees are formed.
 pub fn stokes<F: Real>(device: &Device, far_fields: &[Vec<[Complex64; 2]>]) -> Result<Vec<Stokes>> {
     device.require::<F>()?;
-    let (count, waves, lanes) = (far_fields.first().map_or(0, Vec::len), far_fields.len(), device.limits().lanes::<F>());
+    let (count, waves, lanes) = (
+        far_fields.first().map_or(0, Vec::len),
+        far_fields.len(),
+        device.limits().lanes::<F>(),
+    );
     if far_fields.iter().any(|field| field.len() != count) {
-        return Err(Error::input("the far fields have different numbers of directions"));
+        return Err(Error::input(
+            "the far fields have different numbers of directions",
+        ));
     }
     // Each direction is scaled on its own, or weak light would underflow.
-    let largest = |number: usize| far_fields.iter().flat_map(|field| field[number]).map(|part| part.l1_norm()).fold(0.0, f64::max);
+    let largest = |number: usize| {
+        far_fields
+            .iter()
+            .flat_map(|field| field[number])
+            .map(|part| part.l1_norm())
+            .fold(0.0, f64::max)
+    };
     let scales = Vec::from_iter((0..count).map(largest));
-    let values = scales.iter().enumerate().flat_map(|(number, &scale)| far_fields.iter().flat_map(move |field| parts(&field[number], scale)));
+    let values = scales.iter().enumerate().flat_map(|(number, &scale)| {
+        far_fields
+            .iter()
+            .flat_map(move |field| parts(&field[number], scale))
+    });
     let amplitudes = DeviceArray::<F>::from_vec(device, tiles(values, 4 * waves, lanes))?;
     let out = DeviceArray::<F>::uninit(device, count.next_multiple_of(lanes) * STOKES_VALUES)?;
-    Launch::items(count.div_ceil(lanes)).steps(waves).run(device, |p| kernel::stokes::launch::<F>(p.client, p.cubes(), p.units(), lanes, p.items(), amplitudes.arg(), out.arg(), waves as u32))?;
+    Launch::items(count.div_ceil(lanes))
+        .steps(waves)
+        .run(device, |p| {
+            kernel::stokes::launch::<F>(
+                p.client,
+                p.cubes(),
+                p.units(),
+                lanes,
+                p.items(),
+                amplitudes.arg(),
+                out.arg(),
+                waves as u32,
+            )
+        })?;
     out.read(|out| {
         let one = |(number, scale): (usize, &f64)| {
-            let value = |field: usize| out[(number / lanes * STOKES_VALUES + field) * lanes + number % lanes].widen();
+            let value = |field: usize| {
+                out[(number / lanes * STOKES_VALUES + field) * lanes + number % lanes].widen()
+            };
             let [i, q, u, v] = [0, 1, 2, 3].map(|field| value(field) * scale * scale);
             let [degree, linear, signed_linear, diagonal, circular] = [4, 5, 6, 7, 8].map(value);
-            Stokes { i, q, u, v, degree, linear, signed_linear, diagonal, circular }
+            Stokes {
+                i,
+                q,
+                u,
+                v,
+                degree,
+                linear,
+                signed_linear,
+                diagonal,
+                circular,
+            }
         };
         scales.iter().enumerate().map(one).collect()
     })

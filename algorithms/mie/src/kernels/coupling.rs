@@ -23,21 +23,35 @@ fn run_in(order: usize) -> usize {
 
 /// An upper bound on the loop steps of one pair.
 pub fn steps(order: usize) -> usize {
-    let rotations: usize = (1..=order).map(|l| 4 * (l + 1) * (l / 2 + 2) + 6 * (l + 2)).sum();
-    let translations: usize = (1..=order).map(|l| (order + 1 - l) * (l + 1) * (l + 3)).sum();
+    let rotations: usize = (1..=order)
+        .map(|l| 4 * (l + 1) * (l / 2 + 2) + 6 * (l + 2))
+        .sum();
+    let translations: usize = (1..=order)
+        .map(|l| (order + 1 - l) * (l + 1) * (l + 3))
+        .sum();
     rotations + translations + 8 * order + run_in(order)
 }
 
 /// gₚ = hₚ(z)·ρ^(p+1), which cannot overflow; 0 for a sphere with itself.
 #[cube]
-fn outgoing<F: Real, N: Size>(radial: &mut [Vector<F, N>], z: Vector<F, N>, rho: Vector<F, N>, apart: Vector<bool, N>, #[comptime] order: usize) {
-    let (unit, step) = (wave::<F, N>(z), select_many(apart, rho / z, constant::<F, N>(0.0)));
+fn outgoing<F: Real, N: Size>(
+    radial: &mut [Vector<F, N>],
+    z: Vector<F, N>,
+    rho: Vector<F, N>,
+    apart: Vector<bool, N>,
+    #[comptime] order: usize,
+) {
+    let (unit, step) = (
+        wave::<F, N>(z),
+        select_many(apart, rho / z, constant::<F, N>(0.0)),
+    );
     let mut before = Complex::<F, N>::new(unit.im, -unit.re).scale(step);
     let mut last = before * Complex::<F, N>::new(step, -rho);
     set_complex::<F, N>(radial, 0usize, before);
     for p in 1..2 * order + 1 {
         set_complex::<F, N>(radial, p, last);
-        let next = last.scale(step * Vector::new(F::cast_from(2 * p + 1))) - before.scale(rho * rho);
+        let next =
+            last.scale(step * Vector::new(F::cast_from(2 * p + 1))) - before.scale(rho * rho);
         before = last;
         last = next;
     }
@@ -45,7 +59,11 @@ fn outgoing<F: Real, N: Size>(radial: &mut [Vector<F, N>], z: Vector<F, N>, rho:
 
 /// jₚ(z): upwards while p ≤ z, where that is stable, and beyond by the ratios jₚ/jₚ₋₁, run downwards.
 #[cube]
-fn regular<F: Real, N: Size>(radial: &mut [Vector<F, N>], z: Vector<F, N>, #[comptime] order: usize) {
+fn regular<F: Real, N: Size>(
+    radial: &mut [Vector<F, N>],
+    z: Vector<F, N>,
+    #[comptime] order: usize,
+) {
     let (zero, one) = (constant::<F, N>(0.0), constant::<F, N>(1.0));
     let top = comptime!(2 * order + run_in(order));
     let mut ratio = zero;
@@ -62,7 +80,11 @@ fn regular<F: Real, N: Size>(radial: &mut [Vector<F, N>], z: Vector<F, N>, #[com
     set_complex::<F, N>(radial, 0usize, Complex::<F, N>::new(last, zero));
     for order in 1..2 * order + 1 {
         let p = Vector::<F, N>::new(F::cast_from(order));
-        let next = select_many(p.less_equal(&z), (p + p - one) * inverse * last - before, radial[2 * order] * last);
+        let next = select_many(
+            p.less_equal(&z),
+            (p + p - one) * inverse * last - before,
+            radial[2 * order] * last,
+        );
         set_complex::<F, N>(radial, order, Complex::<F, N>::new(next, zero));
         before = last;
         last = next;
@@ -72,7 +94,14 @@ fn regular<F: Real, N: Size>(radial: &mut [Vector<F, N>], z: Vector<F, N>, #[com
 /// Row `row` of the quarter turn R, or of its transpose, times one order's coefficients.
 /// An entry joins cosines where l + row + column is even, and sines where it is odd.
 #[cube]
-fn quarter_turn<F: Real, N: Size>(from: &[Vector<F, N>], first: usize, turns: &[F], l: usize, row: usize, #[comptime] transposed: bool) -> (Quad<F, N>, Quad<F, N>) {
+fn quarter_turn<F: Real, N: Size>(
+    from: &[Vector<F, N>],
+    first: usize,
+    turns: &[F],
+    l: usize,
+    row: usize,
+    #[comptime] transposed: bool,
+) -> (Quad<F, N>, Quad<F, N>) {
     let table = l * (l + 1) * (2 * l + 1) / 6 + if transposed { row } else { row * (l + 1) };
     let stride = if transposed { l + 1 } else { 1usize.runtime() };
     let parity = (l + row) % 2;
@@ -80,9 +109,15 @@ fn quarter_turn<F: Real, N: Size>(from: &[Vector<F, N>], first: usize, turns: &[
     let mut sine = Quad::<F, N>::zero();
     for half in 0..(l + 2 - parity) / 2 {
         let column = 2 * half + parity;
-        cosine = cosine.add_scaled(Quad::<F, N>::at(from, first + 2 * column), Vector::new(turns[table + column * stride]));
+        cosine = cosine.add_scaled(
+            Quad::<F, N>::at(from, first + 2 * column),
+            Vector::new(turns[table + column * stride]),
+        );
         if row > 0 && column < l {
-            sine = sine.add_scaled(Quad::<F, N>::at(from, first + 2 * column + 3), Vector::new(turns[table + (column + 1) * stride]));
+            sine = sine.add_scaled(
+                Quad::<F, N>::at(from, first + 2 * column + 3),
+                Vector::new(turns[table + (column + 1) * stride]),
+            );
         }
     }
     (cosine, sine)
@@ -90,16 +125,24 @@ fn quarter_turn<F: Real, N: Size>(from: &[Vector<F, N>], first: usize, turns: &[
 
 /// The rotation about y by the angle whose multiples are in `polar`: R·(rotation about z)·Rᵀ.
 #[cube]
-fn tilt<F: Real, N: Size>(work: &mut [Vector<F, N>], polar: &[Vector<F, N>], sign: Vector<F, N>, turns: &[F], #[comptime] shape: Shape) {
+fn tilt<F: Real, N: Size>(
+    work: &mut [Vector<F, N>],
+    polar: &[Vector<F, N>],
+    sign: Vector<F, N>,
+    turns: &[F],
+    #[comptime] shape: Shape,
+) {
     let mut turned = Array::<Vector<F, N>>::new(comptime!(8 * (shape.order + 1)));
     #[unroll(shape.unroll_l)]
     for l in 1..comptime!(shape.order + 1) {
         #[unroll(shape.unroll_m)]
         for m in 0..l + 1 {
-            let (mut cosine, mut sine) = quarter_turn::<F, N>(&*work, quad_of(l, 0usize), turns, l, m, true);
+            let (mut cosine, mut sine) =
+                quarter_turn::<F, N>(&*work, quad_of(l, 0usize), turns, l, m, true);
             if m > 0 {
                 let turn = complex_at::<F, N>(polar, m);
-                let rotated = rotate::<F, N>(cosine, sine, Complex::<F, N>::new(turn.re, turn.im * sign));
+                let rotated =
+                    rotate::<F, N>(cosine, sine, Complex::<F, N>::new(turn.re, turn.im * sign));
                 cosine = rotated.0;
                 sine = rotated.1;
             }
@@ -108,7 +151,8 @@ fn tilt<F: Real, N: Size>(work: &mut [Vector<F, N>], polar: &[Vector<F, N>], sig
         }
         #[unroll(shape.unroll_m)]
         for m in 0..l + 1 {
-            let (cosine, sine) = quarter_turn::<F, N>(turned.as_slice(), 0usize, turns, l, m, false);
+            let (cosine, sine) =
+                quarter_turn::<F, N>(turned.as_slice(), 0usize, turns, l, m, false);
             cosine.put(work, quad_of(l, m));
             sine.put(work, quad_of(l, m) + 1);
         }
@@ -118,7 +162,13 @@ fn tilt<F: Real, N: Size>(work: &mut [Vector<F, N>], polar: &[Vector<F, N>], sig
 /// The translation along z. It keeps m and the helicity h, with the factor A + h·B for +m and
 /// A − h·B for −m, where A and B/i are sums of gₚ·ρ^(l₁+l₂−p) over even and odd l₁ + l₂ + p.
 #[cube]
-fn translate<F: Real, N: Size>(work: &mut [Vector<F, N>], radial: &[Vector<F, N>], rho: Vector<F, N>, shifts: &[F], #[comptime] shape: Shape) {
+fn translate<F: Real, N: Size>(
+    work: &mut [Vector<F, N>],
+    radial: &[Vector<F, N>],
+    rho: Vector<F, N>,
+    shifts: &[F],
+    #[comptime] shape: Shape,
+) {
     let order = comptime!(shape.order);
     let mut moved = Array::<Vector<F, N>>::new(comptime!(values_per_sphere(order)));
     let mut scaled = Array::<Vector<F, N>>::new(4 * order + 2);
@@ -128,7 +178,10 @@ fn translate<F: Real, N: Size>(work: &mut [Vector<F, N>], radial: &[Vector<F, N>
         for m in 0..l + 1 {
             let at = quad_of(l, m);
             if m > 0 {
-                let (cosine, sine) = (Quad::<F, N>::at(&*work, at), Quad::<F, N>::at(&*work, at + 1).times_i());
+                let (cosine, sine) = (
+                    Quad::<F, N>::at(&*work, at),
+                    Quad::<F, N>::at(&*work, at + 1).times_i(),
+                );
                 cosine.difference(sine).put(work, at);
                 cosine.sum(sine).put(work, at + 1);
             }
@@ -144,31 +197,64 @@ fn translate<F: Real, N: Size>(work: &mut [Vector<F, N>], radial: &[Vector<F, N>
             let mut power = constant::<F, N>(1.0);
             for half in 0..low + 1 {
                 let q = 2 * (low - half);
-                set_complex::<F, N>(scaled.as_mut_slice(), q, complex_at::<F, N>(radial, high - low + q).scale(power));
+                set_complex::<F, N>(
+                    scaled.as_mut_slice(),
+                    q,
+                    complex_at::<F, N>(radial, high - low + q).scale(power),
+                );
                 if q > 0 {
-                    set_complex::<F, N>(scaled.as_mut_slice(), q - 1, complex_at::<F, N>(radial, high - low + q - 1).scale(power * rho));
+                    set_complex::<F, N>(
+                        scaled.as_mut_slice(),
+                        q - 1,
+                        complex_at::<F, N>(radial, high - low + q - 1).scale(power * rho),
+                    );
                 }
                 power *= rho * rho;
             }
             #[unroll(shape.unroll_m)]
             for m in 0..low + 1 {
-                let mut even = complex_at::<F, N>(scaled.as_slice(), 0usize).scale(Vector::new(shifts[table]));
+                let mut even =
+                    complex_at::<F, N>(scaled.as_slice(), 0usize).scale(Vector::new(shifts[table]));
                 let mut odd = complex_zero::<F, N>();
                 for half in 0..low {
                     let (q, at) = (2 * half + 1, table + 2 * half + 1);
                     if m > 0 {
-                        let (g, factor) = (complex_at::<F, N>(scaled.as_slice(), q), Vector::new(shifts[at]));
-                        odd = Complex::<F, N>::new(fma(-g.im, factor, odd.re), fma(g.re, factor, odd.im));
+                        let (g, factor) = (
+                            complex_at::<F, N>(scaled.as_slice(), q),
+                            Vector::new(shifts[at]),
+                        );
+                        odd = Complex::<F, N>::new(
+                            fma(-g.im, factor, odd.re),
+                            fma(g.re, factor, odd.im),
+                        );
                     }
-                    let (g, factor) = (complex_at::<F, N>(scaled.as_slice(), q + 1), Vector::new(shifts[at + 1]));
-                    even = Complex::<F, N>::new(fma(g.re, factor, even.re), fma(g.im, factor, even.im));
+                    let (g, factor) = (
+                        complex_at::<F, N>(scaled.as_slice(), q + 1),
+                        Vector::new(shifts[at + 1]),
+                    );
+                    even = Complex::<F, N>::new(
+                        fma(g.re, factor, even.re),
+                        fma(g.im, factor, even.im),
+                    );
                 }
                 table += 2 * low + 1;
                 let (with, against) = (even + odd, even - odd);
                 add_translated::<F, N>(moved.as_mut_slice(), &*work, high, low, m, with, against);
                 if low < high {
-                    let sign = Vector::new(select((high + low) % 2 == 0, F::from_int(1), F::from_int(-1)));
-                    add_translated::<F, N>(moved.as_mut_slice(), &*work, low, high, m, with.scale(sign), against.scale(sign));
+                    let sign = Vector::new(select(
+                        (high + low) % 2 == 0,
+                        F::from_int(1),
+                        F::from_int(-1),
+                    ));
+                    add_translated::<F, N>(
+                        moved.as_mut_slice(),
+                        &*work,
+                        low,
+                        high,
+                        m,
+                        with.scale(sign),
+                        against.scale(sign),
+                    );
                 }
             }
         }
@@ -179,7 +265,10 @@ fn translate<F: Real, N: Size>(work: &mut [Vector<F, N>], radial: &[Vector<F, N>
         #[unroll(shape.unroll_m)]
         for m in 1..l + 1 {
             let at = quad_of(l, m);
-            let (up, down) = (Quad::<F, N>::at(moved.as_slice(), at), Quad::<F, N>::at(moved.as_slice(), at + 1));
+            let (up, down) = (
+                Quad::<F, N>::at(moved.as_slice(), at),
+                Quad::<F, N>::at(moved.as_slice(), at + 1),
+            );
             up.sum(down).put(work, at);
             up.difference(down).times_i().put(work, at + 1);
         }
@@ -187,11 +276,23 @@ fn translate<F: Real, N: Size>(work: &mut [Vector<F, N>], radial: &[Vector<F, N>
 }
 
 #[cube]
-fn add_translated<F: Real, N: Size>(moved: &mut [Vector<F, N>], work: &[Vector<F, N>], to: usize, from: usize, m: usize, with: Complex<F, N>, against: Complex<F, N>) {
+fn add_translated<F: Real, N: Size>(
+    moved: &mut [Vector<F, N>],
+    work: &[Vector<F, N>],
+    to: usize,
+    from: usize,
+    m: usize,
+    with: Complex<F, N>,
+    against: Complex<F, N>,
+) {
     let (to, from) = (quad_of(to, m), quad_of(from, m));
-    Quad::<F, N>::at(&*moved, to).add_times(Quad::<F, N>::at(work, from), with, against).put(moved, to);
+    Quad::<F, N>::at(&*moved, to)
+        .add_times(Quad::<F, N>::at(work, from), with, against)
+        .put(moved, to);
     if m > 0 {
-        Quad::<F, N>::at(&*moved, to + 1).add_times(Quad::<F, N>::at(work, from + 1), against, with).put(moved, to + 1);
+        Quad::<F, N>::at(&*moved, to + 1)
+            .add_times(Quad::<F, N>::at(work, from + 1), against, with)
+            .put(moved, to + 1);
     }
 }
 
@@ -231,7 +332,10 @@ pub fn couple<F: Real, N: Size>(
     let mut radial = Array::<Vector<F, N>>::new(4 * order + 2);
     for item in items.start()..items.end() {
         let (member, slice, tile) = items.position(item);
-        let (place, scene) = (members[2 * member] as usize, members[2 * member + 1] as usize);
+        let (place, scene) = (
+            members[2 * member] as usize,
+            members[2 * member + 1] as usize,
+        );
         for quad in 0..values / 4 {
             Quad::<F, N>::zero().put(total.as_mut_slice(), quad);
         }
@@ -239,7 +343,11 @@ pub fn couple<F: Real, N: Size>(
         for source in start + from as usize..min(start + to as usize, spheres as usize) {
             let bearing = Bearing::<F, N>::between(targets, tile, sources, source);
             fill_powers::<F, N>(polar.as_mut_slice(), bearing.polar, order);
-            fill_powers::<F, N>(azimuth.as_mut_slice(), Complex::<F, N>::new(-bearing.azimuth.im, bearing.azimuth.re), order);
+            fill_powers::<F, N>(
+                azimuth.as_mut_slice(),
+                Complex::<F, N>::new(-bearing.azimuth.im, bearing.azimuth.re),
+                order,
+            );
             let z = bearing.distance * Vector::new(wavenumbers[scene]);
             let mut rho = one;
             if is_regular == 0 {
@@ -257,19 +365,39 @@ pub fn couple<F: Real, N: Size>(
             let mut scale = per_rho;
             #[unroll(shape.unroll_l)]
             for l in 1..comptime!(order + 1) {
-                scale *= per_rho * Vector::new(select(is_regular == 0, source_ratios[first_ratio + (l - 1) * N::value()], F::from_int(1)));
-                Quad::<F, N>::of_sphere(input, first, quad_of(l, 0usize)).scale(scale).put(work.as_mut_slice(), quad_of(l, 0usize));
+                scale *= per_rho
+                    * Vector::new(select(
+                        is_regular == 0,
+                        source_ratios[first_ratio + (l - 1) * N::value()],
+                        F::from_int(1),
+                    ));
+                Quad::<F, N>::of_sphere(input, first, quad_of(l, 0usize))
+                    .scale(scale)
+                    .put(work.as_mut_slice(), quad_of(l, 0usize));
                 #[unroll(shape.unroll_m)]
                 for m in 1..l + 1 {
-                    let (at, turn) = (quad_of(l, m), complex_at::<F, N>(azimuth.as_slice(), m).scale(scale));
-                    let (cosine, sine) = rotate::<F, N>(Quad::<F, N>::of_sphere(input, first, at), Quad::<F, N>::of_sphere(input, first, at + 1), turn);
+                    let (at, turn) = (
+                        quad_of(l, m),
+                        complex_at::<F, N>(azimuth.as_slice(), m).scale(scale),
+                    );
+                    let (cosine, sine) = rotate::<F, N>(
+                        Quad::<F, N>::of_sphere(input, first, at),
+                        Quad::<F, N>::of_sphere(input, first, at + 1),
+                        turn,
+                    );
                     cosine.put(work.as_mut_slice(), at);
                     sine.put(work.as_mut_slice(), at + 1);
                 }
             }
             // A loop, so that the tilt is compiled once.
             for pass in 0..2u32 {
-                tilt::<F, N>(work.as_mut_slice(), polar.as_slice(), select(pass == 0, one, -one), turns, shape);
+                tilt::<F, N>(
+                    work.as_mut_slice(),
+                    polar.as_slice(),
+                    select(pass == 0, one, -one),
+                    turns,
+                    shape,
+                );
                 if pass == 0 {
                     translate::<F, N>(work.as_mut_slice(), radial.as_slice(), rho, shifts, shape);
                 }
@@ -277,16 +405,28 @@ pub fn couple<F: Real, N: Size>(
             scale = one;
             #[unroll(shape.unroll_l)]
             for l in 1..comptime!(order + 1) {
-                scale *= per_rho * select(is_regular == 0, target_ratios[(scene * tiles + tile) * order + l - 1], one);
+                scale *= per_rho
+                    * select(
+                        is_regular == 0,
+                        target_ratios[(scene * tiles + tile) * order + l - 1],
+                        one,
+                    );
                 #[unroll(shape.unroll_m)]
                 for m in 0..l + 1 {
-                    let (at, turn) = (quad_of(l, m), complex_at::<F, N>(azimuth.as_slice(), m).scale(scale));
+                    let (at, turn) = (
+                        quad_of(l, m),
+                        complex_at::<F, N>(azimuth.as_slice(), m).scale(scale),
+                    );
                     let cosine = Quad::<F, N>::at(work.as_slice(), at);
-                    let mut sum = Quad::<F, N>::at(total.as_slice(), at).add_scaled(cosine, turn.re);
+                    let mut sum =
+                        Quad::<F, N>::at(total.as_slice(), at).add_scaled(cosine, turn.re);
                     if m > 0 {
                         let sine = Quad::<F, N>::at(work.as_slice(), at + 1);
                         sum = sum.add_scaled(sine, -turn.im);
-                        Quad::<F, N>::at(total.as_slice(), at + 1).add_scaled(sine, turn.re).add_scaled(cosine, turn.im).put(total.as_mut_slice(), at + 1);
+                        Quad::<F, N>::at(total.as_slice(), at + 1)
+                            .add_scaled(sine, turn.re)
+                            .add_scaled(cosine, turn.im)
+                            .put(total.as_mut_slice(), at + 1);
                     }
                     sum.put(total.as_mut_slice(), at);
                 }

@@ -34,16 +34,34 @@ pub fn outside<F: Real, N: Size>(
             let mut below = wave::<F, N>(z).scale(inverse);
             let mut value = Complex::<F, N>::new(below.im, -below.re);
             for l in 1..order + 1 {
-                let ratio = Vector::new(ratios[first_value::<N>(sphere, order) + (l - 1) * N::value()]);
-                let next = value.scale(ratio * inverse * Vector::new(F::cast_from(2 * l - 1))) - below.scale(ratio);
+                let ratio =
+                    Vector::new(ratios[first_value::<N>(sphere, order) + (l - 1) * N::value()]);
+                let next = value.scale(ratio * inverse * Vector::new(F::cast_from(2 * l - 1)))
+                    - below.scale(ratio);
                 below = value.scale(ratio);
                 value = next;
                 set_complex::<F, N>(radial.as_mut_slice(), 3 * l - 3, value);
                 set_complex::<F, N>(radial.as_mut_slice(), 3 * l - 2, value.scale(inverse));
-                set_complex::<F, N>(radial.as_mut_slice(), 3 * l - 1, below - value.scale(inverse * Vector::new(F::cast_from(l))));
+                set_complex::<F, N>(
+                    radial.as_mut_slice(),
+                    3 * l - 1,
+                    below - value.scale(inverse * Vector::new(F::cast_from(l))),
+                );
             }
             let first = first_value::<N>(sphere, comptime!(values_per_sphere(order)));
-            sum = sum.sum(expand::<F, N>(coefficients, first, radial.as_slice(), bearing, radial.as_slice(), legendre, false, order).cartesian(bearing));
+            sum = sum.sum(
+                expand::<F, N>(
+                    coefficients,
+                    first,
+                    radial.as_slice(),
+                    bearing,
+                    radial.as_slice(),
+                    legendre,
+                    false,
+                    order,
+                )
+                .cartesian(bearing),
+            );
         }
         sum.deposit(out, item, from == 0);
     }
@@ -52,13 +70,32 @@ pub fn outside<F: Real, N: Size>(
 /// Regular waves about the sphere that holds each tile. A tile of `points` has its direction from
 /// the centre, then its radial functions.
 #[cube(launch)]
-pub fn inside<F: Real, N: Size>(items: Items, spheres: &[u32], points: &[Vector<F, N>], coefficients: &[F], legendre: &[F], out: &mut [Vector<F, N>], #[comptime] order: usize) {
+pub fn inside<F: Real, N: Size>(
+    items: Items,
+    spheres: &[u32],
+    points: &[Vector<F, N>],
+    coefficients: &[F],
+    legendre: &[F],
+    out: &mut [Vector<F, N>],
+    #[comptime] order: usize,
+) {
     let per_tile = comptime!(4 + RADIAL_VALUES * order);
     for item in items.start()..items.end() {
         let bearing = Bearing::<F, N>::listed(points, item * per_tile);
         let first = first_value::<N>(spheres[item] as usize, comptime!(values_per_sphere(order)));
         let radial = &points[item * per_tile + 4..(item + 1) * per_tile];
-        expand::<F, N>(coefficients, first, radial, bearing, radial, legendre, false, order).cartesian(bearing).deposit(out, item, true);
+        expand::<F, N>(
+            coefficients,
+            first,
+            radial,
+            bearing,
+            radial,
+            legendre,
+            false,
+            order,
+        )
+        .cartesian(bearing)
+        .deposit(out, item, true);
     }
 }
 
@@ -95,15 +132,32 @@ pub fn far<F: Real, N: Size>(
         }
         for sphere in from as usize..to as usize {
             let at = first_value::<N>(sphere, POSITION_VALUES);
-            let planar = bearing.azimuth.re * Vector::new(centres[at]) + bearing.azimuth.im * Vector::new(centres[at + N::value()]);
-            let along = bearing.polar.im * planar + bearing.polar.re * Vector::new(centres[at + 2 * N::value()]);
+            let planar = bearing.azimuth.re * Vector::new(centres[at])
+                + bearing.azimuth.im * Vector::new(centres[at + N::value()]);
+            let along = bearing.polar.im * planar
+                + bearing.polar.re * Vector::new(centres[at + 2 * N::value()]);
             let delay = wave::<F, N>(along * Vector::new(-wavenumber[0]));
             let first = first_value::<N>(sphere, values);
             for quad in 0..values / 4 {
-                Quad::<F, N>::at(sums.as_slice(), quad).add_times(Quad::<F, N>::of_sphere(coefficients, first, quad), delay, delay).put(sums.as_mut_slice(), quad);
+                Quad::<F, N>::at(sums.as_slice(), quad)
+                    .add_times(
+                        Quad::<F, N>::of_sphere(coefficients, first, quad),
+                        delay,
+                        delay,
+                    )
+                    .put(sums.as_mut_slice(), quad);
             }
         }
-        let mut waves = expand::<F, N>(coefficients, 0usize, sums.as_slice(), bearing, radial.as_slice(), legendre, true, order);
+        let mut waves = expand::<F, N>(
+            coefficients,
+            0usize,
+            sums.as_slice(),
+            bearing,
+            radial.as_slice(),
+            legendre,
+            true,
+            order,
+        );
         if is_cartesian != 0 {
             waves = waves.cartesian(bearing);
         }

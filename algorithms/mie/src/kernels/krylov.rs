@@ -7,7 +7,10 @@ use scicube_core::prelude::*;
 
 #[cube]
 fn broadcast<F: Real, N: Size>(values: &[F], number: usize) -> Complex<F, N> {
-    Complex::<F, N>::new(Vector::new(values[2 * number]), Vector::new(values[2 * number + 1]))
+    Complex::<F, N>::new(
+        Vector::new(values[2 * number]),
+        Vector::new(values[2 * number + 1]),
+    )
 }
 
 /// Writes A·z = z − (T/σ²)·Σ`partial` into a row of the basis; with `right_sides`, if `is_residual`,
@@ -34,18 +37,32 @@ pub fn apply<F: Real, N: Size>(
     let all_quads = (tiles * quads) as usize;
     for item in items.start()..items.end() {
         let (member, tile, quad) = items.position(item);
-        let (place, scene) = (members[2 * member] as usize, members[2 * member + 1] as usize);
+        let (place, scene) = (
+            members[2 * member] as usize,
+            members[2 * member + 1] as usize,
+        );
         let own = tile * quads as usize + quad;
         let mut sum = Quad::<F, N>::zero();
         for slice in 0..slices as usize {
-            sum = sum.difference(Quad::<F, N>::at(partial, (member * slices as usize + slice) * all_quads + own));
+            sum = sum.difference(Quad::<F, N>::at(
+                partial,
+                (member * slices as usize + slice) * all_quads + own,
+            ));
         }
-        let t = Quad::<F, N>::at(responses, (scene * tiles as usize + tile) * order as usize + orders[quad] as usize - 1);
-        let mut result = Quad::<F, N>::at(input, place * all_quads + own).add_times(sum, t.plus, t.plus).add_times(Quad::<F, N>::new(sum.minus, sum.plus), t.minus, t.minus);
+        let t = Quad::<F, N>::at(
+            responses,
+            (scene * tiles as usize + tile) * order as usize + orders[quad] as usize - 1,
+        );
+        let mut result = Quad::<F, N>::at(input, place * all_quads + own)
+            .add_times(sum, t.plus, t.plus)
+            .add_times(Quad::<F, N>::new(sum.minus, sum.plus), t.minus, t.minus);
         if is_residual != 0 {
             result = Quad::<F, N>::at(right_sides, place * all_quads + own).difference(result);
         }
-        result.put(basis, (place * rows as usize + row as usize) * all_quads + own);
+        result.put(
+            basis,
+            (place * rows as usize + row as usize) * all_quads + own,
+        );
     }
 }
 
@@ -67,11 +84,20 @@ pub fn dot_parts<F: Real, N: Size>(
     for item in items.start()..items.end() {
         let (member, other, part) = items.position(item);
         let first = members[2 * member] as usize * rows as usize;
-        let (left, right) = ((first + other) * len as usize, (first + row as usize) * len as usize);
+        let (left, right) = (
+            (first + other) * len as usize,
+            (first + row as usize) * len as usize,
+        );
         let start = part * part_stride as usize;
         let mut sum = complex_zero::<F, N>();
-        for at in range_stepped(start, min(start + (terms * term_stride) as usize, len as usize), term_stride as usize) {
-            sum = sum + complex_at::<F, N>(basis, left + at).conj() * complex_at::<F, N>(basis, right + at);
+        for at in range_stepped(
+            start,
+            min(start + (terms * term_stride) as usize, len as usize),
+            term_stride as usize,
+        ) {
+            sum = sum
+                + complex_at::<F, N>(basis, left + at).conj()
+                    * complex_at::<F, N>(basis, right + at);
         }
         let mut re = F::from_int(0);
         let mut im = F::from_int(0);
@@ -105,7 +131,17 @@ pub const FROM_ZERO: u32 = 2;
 /// v_row −= Σ hᵢ·vᵢ over i below `row`, also written to `copy`. `products` has `row` + 1 numbers h a
 /// member; the last is ‖v_row‖² before, which gives its norm after. An item is one quad.
 #[cube(launch)]
-pub fn subtract<F: Real, N: Size>(items: Items, members: &[u32], products: &[F], basis: &mut [Vector<F, N>], copy: &mut [Vector<F, N>], quads: u32, rows: u32, row: u32, mode: u32) {
+pub fn subtract<F: Real, N: Size>(
+    items: Items,
+    members: &[u32],
+    products: &[F],
+    basis: &mut [Vector<F, N>],
+    copy: &mut [Vector<F, N>],
+    quads: u32,
+    rows: u32,
+    row: u32,
+    mode: u32,
+) {
     let (quads, row, zero) = (quads as usize, row as usize, F::from_int(0));
     for item in items.start()..items.end() {
         let (_, member, quad) = items.position(item);
@@ -114,11 +150,18 @@ pub fn subtract<F: Real, N: Size>(items: Items, members: &[u32], products: &[F],
         let mut sum = Quad::<F, N>::zero();
         let mut square = products[2 * (first_product + row)];
         for other in 0..row {
-            let (re, im) = (products[2 * (first_product + other)], products[2 * (first_product + other) + 1]);
+            let (re, im) = (
+                products[2 * (first_product + other)],
+                products[2 * (first_product + other) + 1],
+            );
             // A solve that ended early has zeros for rows that it never wrote.
             if re != zero || im != zero {
                 let factor = broadcast::<F, N>(products, first_product + other);
-                sum = sum.add_times(Quad::<F, N>::at(&*basis, first + other * quads), factor, factor);
+                sum = sum.add_times(
+                    Quad::<F, N>::at(&*basis, first + other * quads),
+                    factor,
+                    factor,
+                );
                 square -= re * re + im * im;
             }
         }
@@ -128,7 +171,11 @@ pub fn subtract<F: Real, N: Size>(items: Items, members: &[u32], products: &[F],
         }
         result = result.difference(sum);
         if mode == NORMALISE {
-            result = result.scale(Vector::new(select(square > zero, F::from_int(1) / square.sqrt(), zero)));
+            result = result.scale(Vector::new(select(
+                square > zero,
+                F::from_int(1) / square.sqrt(),
+                zero,
+            )));
         }
         result.put(basis, first + row * quads);
         result.put(copy, place * quads + quad);
@@ -137,11 +184,19 @@ pub fn subtract<F: Real, N: Size>(items: Items, members: &[u32], products: &[F],
 
 /// solution += step; an item is one quad.
 #[cube(launch)]
-pub fn advance<F: Real, N: Size>(items: Items, members: &[u32], step: &[Vector<F, N>], solutions: &mut [Vector<F, N>], quads: u32) {
+pub fn advance<F: Real, N: Size>(
+    items: Items,
+    members: &[u32],
+    step: &[Vector<F, N>],
+    solutions: &mut [Vector<F, N>],
+    quads: u32,
+) {
     for item in items.start()..items.end() {
         let (_, member, quad) = items.position(item);
         let at = members[2 * member] as usize * quads as usize + quad;
-        Quad::<F, N>::at(&*solutions, at).sum(Quad::<F, N>::at(step, at)).put(solutions, at);
+        Quad::<F, N>::at(&*solutions, at)
+            .sum(Quad::<F, N>::at(step, at))
+            .put(solutions, at);
     }
 }
 
@@ -165,16 +220,30 @@ pub fn precondition<F: Real, N: Size>(
     let vectors = size / lanes;
     for item in items.start()..items.end() {
         let (member, group, vector) = items.position(item);
-        let (place, scene) = (members[2 * member] as usize, members[2 * member + 1] as usize);
-        let (first, own) = ((place * rows as usize + row as usize) * values as usize, group * (size + 1));
+        let (place, scene) = (
+            members[2 * member] as usize,
+            members[2 * member + 1] as usize,
+        );
+        let (first, own) = (
+            (place * rows as usize + row as usize) * values as usize,
+            group * (size + 1),
+        );
         let count = places[own] as usize;
         let matrix = (scene * groups as usize + group) * vectors * size;
         let mut sum = complex_zero::<F, N>();
         for column in 0..count {
             let at = first + places[own + 1 + column] as usize;
             // A CPU reads along one vector's rows, and a GPU's units side by side.
-            let entry = if comptime!(lanes == 1) { column * size + vector } else { vector * size + column };
-            sum = add_product::<F, N>(sum, complex_at::<F, N>(inverses, matrix + entry), Complex::<F, N>::new(Vector::new(basis[at]), Vector::new(basis[at + lanes])));
+            let entry = if comptime!(lanes == 1) {
+                column * size + vector
+            } else {
+                vector * size + column
+            };
+            sum = add_product::<F, N>(
+                sum,
+                complex_at::<F, N>(inverses, matrix + entry),
+                Complex::<F, N>::new(Vector::new(basis[at]), Vector::new(basis[at + lanes])),
+            );
         }
         #[unroll]
         for lane in 0..lanes {

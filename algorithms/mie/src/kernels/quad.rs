@@ -18,14 +18,25 @@ pub fn quad_of(l: usize, m: usize) -> usize {
 }
 
 #[cube]
-fn add_scaled<F: Real, N: Size>(sum: Complex<F, N>, term: Complex<F, N>, factor: Vector<F, N>) -> Complex<F, N> {
+fn add_scaled<F: Real, N: Size>(
+    sum: Complex<F, N>,
+    term: Complex<F, N>,
+    factor: Vector<F, N>,
+) -> Complex<F, N> {
     Complex::<F, N>::new(fma(term.re, factor, sum.re), fma(term.im, factor, sum.im))
 }
 
 /// sum + a·b
 #[cube]
-pub fn add_product<F: Real, N: Size>(sum: Complex<F, N>, a: Complex<F, N>, b: Complex<F, N>) -> Complex<F, N> {
-    Complex::<F, N>::new(fma(a.re, b.re, fma(-a.im, b.im, sum.re)), fma(a.re, b.im, fma(a.im, b.re, sum.im)))
+pub fn add_product<F: Real, N: Size>(
+    sum: Complex<F, N>,
+    a: Complex<F, N>,
+    b: Complex<F, N>,
+) -> Complex<F, N> {
+    Complex::<F, N>::new(
+        fma(a.re, b.re, fma(-a.im, b.im, sum.re)),
+        fma(a.re, b.im, fma(a.im, b.re, sum.im)),
+    )
 }
 
 #[cube]
@@ -39,7 +50,11 @@ pub fn complex_at<F: Real, N: Size>(values: &[Vector<F, N>], number: usize) -> C
 }
 
 #[cube]
-pub fn set_complex<F: Real, N: Size>(values: &mut [Vector<F, N>], number: usize, value: Complex<F, N>) {
+pub fn set_complex<F: Real, N: Size>(
+    values: &mut [Vector<F, N>],
+    number: usize,
+    value: Complex<F, N>,
+) {
     values[2 * number] = value.re;
     values[2 * number + 1] = value.im;
 }
@@ -55,7 +70,10 @@ impl<F: Real, N: Size> Quad<F, N> {
     }
 
     pub fn at(values: &[Vector<F, N>], number: usize) -> Self {
-        Self::new(complex_at::<F, N>(values, 2 * number), complex_at::<F, N>(values, 2 * number + 1))
+        Self::new(
+            complex_at::<F, N>(values, 2 * number),
+            complex_at::<F, N>(values, 2 * number + 1),
+        )
     }
 
     /// One sphere's quad in every lane; its values start at `first`, a tile apart.
@@ -63,7 +81,10 @@ impl<F: Real, N: Size> Quad<F, N> {
         let (lanes, at) = (N::value(), first + 4 * number * N::value());
         Self::new(
             Complex::<F, N>::new(Vector::new(values[at]), Vector::new(values[at + lanes])),
-            Complex::<F, N>::new(Vector::new(values[at + 2 * lanes]), Vector::new(values[at + 3 * lanes])),
+            Complex::<F, N>::new(
+                Vector::new(values[at + 2 * lanes]),
+                Vector::new(values[at + 3 * lanes]),
+            ),
         )
     }
 
@@ -78,12 +99,18 @@ impl<F: Real, N: Size> Quad<F, N> {
 
     /// self + factor·term
     pub fn add_scaled(self, term: Self, factor: Vector<F, N>) -> Self {
-        Self::new(add_scaled::<F, N>(self.plus, term.plus, factor), add_scaled::<F, N>(self.minus, term.minus, factor))
+        Self::new(
+            add_scaled::<F, N>(self.plus, term.plus, factor),
+            add_scaled::<F, N>(self.minus, term.minus, factor),
+        )
     }
 
     /// self + term, times `for_plus` in one helicity and `for_minus` in the other.
     pub fn add_times(self, term: Self, for_plus: Complex<F, N>, for_minus: Complex<F, N>) -> Self {
-        Self::new(add_product::<F, N>(self.plus, term.plus, for_plus), add_product::<F, N>(self.minus, term.minus, for_minus))
+        Self::new(
+            add_product::<F, N>(self.plus, term.plus, for_plus),
+            add_product::<F, N>(self.minus, term.minus, for_minus),
+        )
     }
 
     pub fn sum(self, other: Self) -> Self {
@@ -95,12 +122,22 @@ impl<F: Real, N: Size> Quad<F, N> {
     }
 
     pub fn times_i(self) -> Self {
-        Self::new(Complex::<F, N>::new(-self.plus.im, self.plus.re), Complex::<F, N>::new(-self.minus.im, self.minus.re))
+        Self::new(
+            Complex::<F, N>::new(-self.plus.im, self.plus.re),
+            Complex::<F, N>::new(-self.minus.im, self.minus.re),
+        )
     }
 }
 
 /// The cosine's and the sine's coefficients about axes turned by the angle of `turn`.
 #[cube]
-pub fn rotate<F: Real, N: Size>(cosine: Quad<F, N>, sine: Quad<F, N>, turn: Complex<F, N>) -> (Quad<F, N>, Quad<F, N>) {
-    (cosine.scale(turn.re).add_scaled(sine, turn.im), sine.scale(turn.re).add_scaled(cosine, -turn.im))
+pub fn rotate<F: Real, N: Size>(
+    cosine: Quad<F, N>,
+    sine: Quad<F, N>,
+    turn: Complex<F, N>,
+) -> (Quad<F, N>, Quad<F, N>) {
+    (
+        cosine.scale(turn.re).add_scaled(sine, turn.im),
+        sine.scale(turn.re).add_scaled(cosine, -turn.im),
+    )
 }

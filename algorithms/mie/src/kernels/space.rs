@@ -25,9 +25,18 @@ pub struct Bearing<F: Real, N: Size> {
 }
 
 #[cube]
-fn gap<F: Real, N: Size>(targets: &[Vector<F, N>], tile: usize, sources: &[F], first: usize, #[comptime] axis: usize) -> Vector<F, N> {
+fn gap<F: Real, N: Size>(
+    targets: &[Vector<F, N>],
+    tile: usize,
+    sources: &[F],
+    first: usize,
+    #[comptime] axis: usize,
+) -> Vector<F, N> {
     let own = tile * POSITION_VALUES + axis;
-    let (high, low) = (sources[first + axis * N::value()], sources[first + (axis + 3) * N::value()]);
+    let (high, low) = (
+        sources[first + axis * N::value()],
+        sources[first + (axis + 3) * N::value()],
+    );
     (targets[own] - Vector::new(high)) + (targets[own + 3] - Vector::new(low))
 }
 
@@ -42,12 +51,24 @@ impl<F: Real, N: Size> Bearing<F, N> {
         let z = gap::<F, N>(targets, tile, sources, first, 2usize);
         let planar_square = fma(x, x, y * y);
         let (planar, distance) = (planar_square.sqrt(), fma(z, z, planar_square).sqrt());
-        let (off_axis, apart) = (planar.greater_than(&constant::<F, N>(1e-17)), distance.greater_than(&zero));
-        let (per_planar, per_distance) = (one / select_many(off_axis, planar, one), one / select_many(apart, distance, one));
+        let (off_axis, apart) = (
+            planar.greater_than(&constant::<F, N>(1e-17)),
+            distance.greater_than(&zero),
+        );
+        let (per_planar, per_distance) = (
+            one / select_many(off_axis, planar, one),
+            one / select_many(apart, distance, one),
+        );
         Bearing::<F, N> {
             distance,
-            polar: Complex::<F, N>::new(select_many(apart, z * per_distance, one), planar * per_distance),
-            azimuth: Complex::<F, N>::new(select_many(off_axis, x * per_planar, one), y * per_planar),
+            polar: Complex::<F, N>::new(
+                select_many(apart, z * per_distance, one),
+                planar * per_distance,
+            ),
+            azimuth: Complex::<F, N>::new(
+                select_many(off_axis, x * per_planar, one),
+                y * per_planar,
+            ),
         }
     }
 
@@ -63,9 +84,17 @@ impl<F: Real, N: Size> Bearing<F, N> {
 
 /// `base` to the powers from 0 to `order`.
 #[cube]
-pub fn fill_powers<F: Real, N: Size>(powers: &mut [Vector<F, N>], base: Complex<F, N>, #[comptime] order: usize) {
+pub fn fill_powers<F: Real, N: Size>(
+    powers: &mut [Vector<F, N>],
+    base: Complex<F, N>,
+    #[comptime] order: usize,
+) {
     let mut power = base;
-    set_complex::<F, N>(powers, 0usize, Complex::<F, N>::new(constant::<F, N>(1.0), constant::<F, N>(0.0)));
+    set_complex::<F, N>(
+        powers,
+        0usize,
+        Complex::<F, N>::new(constant::<F, N>(1.0), constant::<F, N>(0.0)),
+    );
     for m in 1..order + 1 {
         set_complex::<F, N>(powers, m, power);
         power = power * base;

@@ -9,15 +9,26 @@ pub const STOKES_VALUES: usize = 9;
 /// I = |F_θ|² + |F_φ|², Q = |F_θ|² − |F_φ|², U = −2·Re(F_θ·F̄_φ) and V = 2·Im(F_θ·F̄_φ). Then the
 /// degrees of polarisation: total, linear, −Q/I, U/I and V/I, which are 0 where I is.
 #[cube(launch)]
-pub fn stokes<F: Real, N: Size>(items: Items, amplitudes: &[Vector<F, N>], out: &mut [Vector<F, N>], waves: u32) {
-    let (zero, share) = (constant::<F, N>(0.0), Vector::<F, N>::new(F::from_int(1) / F::cast_from(waves)));
+pub fn stokes<F: Real, N: Size>(
+    items: Items,
+    amplitudes: &[Vector<F, N>],
+    out: &mut [Vector<F, N>],
+    waves: u32,
+) {
+    let (zero, share) = (
+        constant::<F, N>(0.0),
+        Vector::<F, N>::new(F::from_int(1) / F::cast_from(waves)),
+    );
     for item in items.start()..items.end() {
         let mut i = zero;
         let mut q = zero;
         let mut u = zero;
         let mut v = zero;
         for wave in item * waves as usize..(item + 1) * waves as usize {
-            let (theta, phi) = (complex_at::<F, N>(amplitudes, 2 * wave), complex_at::<F, N>(amplitudes, 2 * wave + 1));
+            let (theta, phi) = (
+                complex_at::<F, N>(amplitudes, 2 * wave),
+                complex_at::<F, N>(amplitudes, 2 * wave + 1),
+            );
             let mixed = (theta * phi.conj()).scale(share + share);
             i += share * (theta.norm_sqr() + phi.norm_sqr());
             q += share * (theta.norm_sqr() - phi.norm_sqr());

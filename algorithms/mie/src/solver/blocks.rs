@@ -35,72 +35,153 @@ fn split(spheres: &[Sphere], members: &mut [usize], most: usize) -> Vec<Vec<usiz
 
 /// The packed coefficients of some spheres that are not always 0.
 fn unknowns(spheres: usize, order: usize) -> Vec<usize> {
-    let used = slots(order).flat_map(|(_, m)| [true, true, m > 0, m > 0]).cycle().take(spheres * packed_len(order));
-    used.enumerate().filter_map(|(place, used)| used.then_some(place)).collect()
+    let used = slots(order)
+        .flat_map(|(_, m)| [true, true, m > 0, m > 0])
+        .cycle()
+        .take(spheres * packed_len(order));
+    used.enumerate()
+        .filter_map(|(place, used)| used.then_some(place))
+        .collect()
 }
 
 impl<F: Real> Blocks<F> {
     /// `None` if not even pairs of spheres fit in half the memory.
-    pub fn new(tables: &Tables<F>, scenes: &[&Scene], memory: usize, watch: &Watch) -> Result<Option<Self>> {
+    pub fn new(
+        tables: &Tables<F>,
+        scenes: &[&Scene],
+        memory: usize,
+        watch: &Watch,
+    ) -> Result<Option<Self>> {
         let (device, order, spheres) = (tables.device(), tables.order, &scenes[0].cluster.spheres);
-        let (lanes, room) = (device.limits().lanes::<F>(), (memory / 2).min(device.limits().buffer_bytes));
+        let (lanes, room) = (
+            device.limits().lanes::<F>(),
+            (memory / 2).min(device.limits().buffer_bytes),
+        );
         let padded = |most: usize| (most * modes(order)).next_multiple_of(lanes);
-        let fits = |&most: &usize| scenes.len() * spheres.len().div_ceil(most) * padded(most).pow(2) * 2 * size_of::<F>() <= room;
-        let Some(most) = (2..=MOST_SPHERES.min(spheres.len()).min(MOST_UNKNOWNS / modes(order))).rfind(fits) else {
+        let fits = |&most: &usize| {
+            scenes.len() * spheres.len().div_ceil(most) * padded(most).pow(2) * 2 * size_of::<F>()
+                <= room
+        };
+        let Some(most) = (2..=MOST_SPHERES
+            .min(spheres.len())
+            .min(MOST_UNKNOWNS / modes(order)))
+            .rfind(fits)
+        else {
             return Ok(None);
         };
-        let (groups, size) = (split(spheres, &mut Vec::from_iter(0..spheres.len()), most), padded(most));
+        let (groups, size) = (
+            split(spheres, &mut Vec::from_iter(0..spheres.len()), most),
+            padded(most),
+        );
 
         let mut places = Vec::new();
         for group in &groups {
             let own = unknowns(group.len(), order);
             places.push(own.len() as u32);
             places.extend(own.iter().map(|unknown| {
-                let (sphere, within) = (group[unknown / packed_len(order)], unknown % packed_len(order));
-                ((sphere / lanes * values_per_sphere(order) + 2 * within) * lanes + sphere % lanes) as u32
+                let (sphere, within) = (
+                    group[unknown / packed_len(order)],
+                    unknown % packed_len(order),
+                );
+                ((sphere / lanes * values_per_sphere(order) + 2 * within) * lanes + sphere % lanes)
+                    as u32
             }));
             places.resize(places.len().next_multiple_of(size + 1), 0);
         }
 
         let mut inverses = vec![F::narrow(0.0); scenes.len() * groups.len() * 2 * size * size];
-        inverses.par_chunks_mut(2 * size * size).enumerate().try_for_each(|(number, out)| {
-            watch.remark(|| "building the preconditioner".to_owned());
-            let rows = invert_block(tables, scenes[number / groups.len()], &groups[number % groups.len()])?;
-            for (row, entries) in rows.iter().enumerate() {
-                for (column, entry) in entries.iter().enumerate() {
-                    let vector = if lanes == 1 { column * size + row } else { row / lanes * size + column };
-                    out[2 * vector * lanes + row % lanes] = F::narrow(entry.re);
-                    out[(2 * vector + 1) * lanes + row % lanes] = F::narrow(entry.im);
+        inverses
+            .par_chunks_mut(2 * size * size)
+            .enumerate()
+            .try_for_each(|(number, out)| {
+                watch.remark(|| "building the preconditioner".to_owned());
+                let rows = invert_block(
+                    tables,
+                    scenes[number / groups.len()],
+                    &groups[number % groups.len()],
+                )?;
+                for (row, entries) in rows.iter().enumerate() {
+                    for (column, entry) in entries.iter().enumerate() {
+                        let vector = if lanes == 1 {
+                            column * size + row
+                        } else {
+                            row / lanes * size + column
+                        };
+                        out[2 * vector * lanes + row % lanes] = F::narrow(entry.re);
+                        out[(2 * vector + 1) * lanes + row % lanes] = F::narrow(entry.im);
+                    }
                 }
-            }
-            Result::<()>::Ok(())
-        })?;
-        Ok(Some(Self { groups: groups.len(), size, places: DeviceArray::from_vec(device, places)?, inverses: DeviceArray::from_vec(device, inverses)? }))
+                Result::<()>::Ok(())
+            })?;
+        Ok(Some(Self {
+            groups: groups.len(),
+            size,
+            places: DeviceArray::from_vec(device, places)?,
+            inverses: DeviceArray::from_vec(device, inverses)?,
+        }))
     }
 
     /// Overwrites the input of the next product with M⁻¹ times a row of the basis.
     pub fn apply(&self, krylov: &Krylov<F>, members: &Members, row: usize) -> Result<()> {
         let coupler = krylov.coupler;
-        Launch::grid([members.places.len(), self.groups, self.size / coupler.lanes()]).steps(self.size).run(coupler.device(), |p| {
+        Launch::grid([
+            members.places.len(),
+            self.groups,
+            self.size / coupler.lanes(),
+        ])
+        .steps(self.size)
+        .run(coupler.device(), |p| {
             precondition::launch::<F>(
-                p.client, p.cubes(), p.units(), coupler.lanes(), p.items(), members.array.arg(), self.places.arg(), self.inverses.arg(), krylov.basis.arg(), krylov.input.arg(),
-                coupler.values() as u32, self.groups as u32, self.size as u32, krylov.rows as u32, row as u32,
+                p.client,
+                p.cubes(),
+                p.units(),
+                coupler.lanes(),
+                p.items(),
+                members.array.arg(),
+                self.places.arg(),
+                self.inverses.arg(),
+                krylov.basis.arg(),
+                krylov.input.arg(),
+                coupler.values() as u32,
+                self.groups as u32,
+                self.size as u32,
+                krylov.rows as u32,
+                row as u32,
             )
         })
     }
 }
 
 /// The rows of the inverse of a group's own system, whose columns are products with unit vectors.
-fn invert_block<F: Real>(tables: &Tables<F>, scene: &Scene, group: &[usize]) -> Result<Vec<Vec<Complex64>>> {
+fn invert_block<F: Real>(
+    tables: &Tables<F>,
+    scene: &Scene,
+    group: &[usize],
+) -> Result<Vec<Vec<Complex64>>> {
     let (order, per_sphere) = (tables.order, packed_len(tables.order));
     let unknowns = unknowns(group.len(), order);
-    let unit = |&unknown: &usize| Vec::from_iter((0..group.len() * per_sphere).map(|place| Complex64::from(f64::from(place == unknown))));
+    let unit = |&unknown: &usize| {
+        Vec::from_iter(
+            (0..group.len() * per_sphere).map(|place| Complex64::from(f64::from(place == unknown))),
+        )
+    };
     let units = Vec::from_iter(unknowns.iter().map(unit));
-    let columns = Coupler::new(tables, &[scene], group)?.products(&units, &vec![0; units.len()], Waves::Outgoing)?;
+    let columns = Coupler::new(tables, &[scene], group)?.products(
+        &units,
+        &vec![0; units.len()],
+        Waves::Outgoing,
+    )?;
     let orders = Vec::from_iter(crate::basis::orders(order));
     let row = |&place: &usize| {
-        let [magnetic, electric] = scene.sphere(group[place / per_sphere]).orders[orders[place % per_sphere / 2] - 1].response;
-        let entry = |(column, unit): (&Vec<Complex64>, &Vec<Complex64>)| unit[place] - 0.5 * ((magnetic + electric) * column[place] + (magnetic - electric) * column[place ^ 1]);
+        let [magnetic, electric] = scene.sphere(group[place / per_sphere]).orders
+            [orders[place % per_sphere / 2] - 1]
+            .response;
+        let entry = |(column, unit): (&Vec<Complex64>, &Vec<Complex64>)| {
+            unit[place]
+                - 0.5
+                    * ((magnetic + electric) * column[place]
+                        + (magnetic - electric) * column[place ^ 1])
+        };
         columns.iter().zip(&units).map(entry).collect()
     };
     Ok(dense::invert(unknowns.iter().map(row).collect()))

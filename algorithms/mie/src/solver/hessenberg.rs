@@ -11,7 +11,11 @@ pub(super) struct Hessenberg {
 
 impl Hessenberg {
     pub fn new(residual: f64) -> Self {
-        Self { columns: Vec::new(), rotations: Vec::new(), right_side: vec![residual.into()] }
+        Self {
+            columns: Vec::new(),
+            rotations: Vec::new(),
+            right_side: vec![residual.into()],
+        }
     }
 
     pub fn residual(&self) -> f64 {
@@ -40,7 +44,10 @@ impl Hessenberg {
         for (row, column) in self.columns.iter().enumerate().rev() {
             let weight = weights[row] / column[row];
             weights[row] = weight;
-            weights[..row].iter_mut().zip(column).for_each(|(other, entry)| *other -= weight * entry);
+            weights[..row]
+                .iter_mut()
+                .zip(column)
+                .for_each(|(other, entry)| *other -= weight * entry);
         }
         weights
     }

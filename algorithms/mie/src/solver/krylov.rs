@@ -20,7 +20,13 @@ pub(super) struct Members {
 
 impl Members {
     pub fn new(device: &Device, places: Vec<usize>, scene_of: &[usize]) -> Result<Self> {
-        let array = DeviceArray::from_vec(device, places.iter().flat_map(|&place| [place as u32, scene_of[place] as u32]).collect())?;
+        let array = DeviceArray::from_vec(
+            device,
+            places
+                .iter()
+                .flat_map(|&place| [place as u32, scene_of[place] as u32])
+                .collect(),
+        )?;
         Ok(Self { places, array })
     }
 }
@@ -39,13 +45,26 @@ pub(super) struct Krylov<'a, F: Real> {
 }
 
 impl<'a, F: Real> Krylov<'a, F> {
-    pub fn new(coupler: &'a Coupler<'a, F>, scenes: &[&Scene], right_sides: DeviceArray<F>, restart: usize) -> Result<Self> {
+    pub fn new(
+        coupler: &'a Coupler<'a, F>,
+        scenes: &[&Scene],
+        right_sides: DeviceArray<F>,
+        restart: usize,
+    ) -> Result<Self> {
         let (device, order, len) = (coupler.device(), coupler.tables.order, right_sides.len());
         let mut responses = Vec::new();
         for scene in scenes {
-            let all = (0..coupler.spheres).flat_map(|number| &scene.sphere(number).orders).map(|order| order.response);
-            let mixed = all.flat_map(|[magnetic, electric]| [magnetic + electric, magnetic - electric]);
-            push_tiles(&mut responses, mixed.flat_map(|twice| [0.5 * twice.re, 0.5 * twice.im]), 4 * order, coupler.lanes());
+            let all = (0..coupler.spheres)
+                .flat_map(|number| &scene.sphere(number).orders)
+                .map(|order| order.response);
+            let mixed =
+                all.flat_map(|[magnetic, electric]| [magnetic + electric, magnetic - electric]);
+            push_tiles(
+                &mut responses,
+                mixed.flat_map(|twice| [0.5 * twice.re, 0.5 * twice.im]),
+                4 * order,
+                coupler.lanes(),
+            );
         }
         Ok(Self {
             coupler,
@@ -69,55 +88,141 @@ impl<'a, F: Real> Krylov<'a, F> {
     }
 
     /// Makes A·M⁻¹ times this row the next one.
-    pub fn extend(&self, members: &Members, row: usize, blocks: Option<&Blocks<F>>, watch: &Watch) -> Result<()> {
+    pub fn extend(
+        &self,
+        members: &Members,
+        row: usize,
+        blocks: Option<&Blocks<F>>,
+        watch: &Watch,
+    ) -> Result<()> {
         blocks.map_or(Ok(()), |blocks| blocks.apply(self, members, row))?;
-        let partial = self.coupler.launch(&members.array, &self.input, Waves::Outgoing, watch)?;
+        let partial = self
+            .coupler
+            .launch(&members.array, &self.input, Waves::Outgoing, watch)?;
         self.apply(members, &self.input, Some(&partial), row + 1)
     }
 
-    fn apply(&self, members: &Members, input: &DeviceArray<F>, partial: Option<&Partial<F>>, row: usize) -> Result<()> {
+    fn apply(
+        &self,
+        members: &Members,
+        input: &DeviceArray<F>,
+        partial: Option<&Partial<F>>,
+        row: usize,
+    ) -> Result<()> {
         let Self { coupler, .. } = self;
-        let (order, (sums, slices)) = (coupler.tables.order, partial.map_or((input, 0), |partial| (&partial.sums, partial.slices)));
+        let (order, (sums, slices)) = (
+            coupler.tables.order,
+            partial.map_or((input, 0), |partial| (&partial.sums, partial.slices)),
+        );
         let quads = packed_len(order) / 2;
-        Launch::grid([members.places.len(), coupler.tiles(), quads]).steps(slices + 1).run(coupler.device(), |p| {
-            kernel::apply::launch::<F>(
-                p.client, p.cubes(), p.units(), coupler.lanes(), p.items(),
-                members.array.arg(), self.orders.arg(), self.responses.arg(), sums.arg(), input.arg(), self.right_sides.arg(), self.basis.arg(),
-                coupler.tiles() as u32, quads as u32, order as u32, slices as u32, self.rows as u32, row as u32, u32::from(row == 0),
-            )
-        })
+        Launch::grid([members.places.len(), coupler.tiles(), quads])
+            .steps(slices + 1)
+            .run(coupler.device(), |p| {
+                kernel::apply::launch::<F>(
+                    p.client,
+                    p.cubes(),
+                    p.units(),
+                    coupler.lanes(),
+                    p.items(),
+                    members.array.arg(),
+                    self.orders.arg(),
+                    self.responses.arg(),
+                    sums.arg(),
+                    input.arg(),
+                    self.right_sides.arg(),
+                    self.basis.arg(),
+                    coupler.tiles() as u32,
+                    quads as u32,
+                    order as u32,
+                    slices as u32,
+                    self.rows as u32,
+                    row as u32,
+                    u32::from(row == 0),
+                )
+            })
     }
 
     /// The products of a row with each row up to itself.
     fn dots(&self, members: &Members, row: usize) -> Result<DeviceArray<F>> {
-        let (device, len, count) = (self.coupler.device(), 2 * self.quads(), members.places.len());
+        let (device, len, count) = (
+            self.coupler.device(),
+            2 * self.quads(),
+            members.places.len(),
+        );
         let parts = len.div_ceil(DOT_TERMS.max(len.isqrt()));
         let terms = len.div_ceil(parts);
-        let (part_stride, term_stride) = if device.limits().cooperative { (1, parts) } else { (terms, 1) };
+        let (part_stride, term_stride) = if device.limits().cooperative {
+            (1, parts)
+        } else {
+            (terms, 1)
+        };
         let in_parts = DeviceArray::<F>::uninit(device, 2 * count * (row + 1) * parts)?;
-        Launch::grid([count, row + 1, parts]).steps(terms).run(device, |p| {
-            kernel::dot_parts::launch::<F>(
-                p.client, p.cubes(), p.units(), self.coupler.lanes(), p.items(), members.array.arg(), self.basis.arg(), in_parts.arg(),
-                len as u32, self.rows as u32, row as u32, part_stride as u32, term_stride as u32, terms as u32,
-            )
-        })?;
+        Launch::grid([count, row + 1, parts])
+            .steps(terms)
+            .run(device, |p| {
+                kernel::dot_parts::launch::<F>(
+                    p.client,
+                    p.cubes(),
+                    p.units(),
+                    self.coupler.lanes(),
+                    p.items(),
+                    members.array.arg(),
+                    self.basis.arg(),
+                    in_parts.arg(),
+                    len as u32,
+                    self.rows as u32,
+                    row as u32,
+                    part_stride as u32,
+                    term_stride as u32,
+                    terms as u32,
+                )
+            })?;
         if parts == 1 {
             return Ok(in_parts);
         }
         let products = DeviceArray::<F>::uninit(device, 2 * count * (row + 1))?;
-        Launch::items(products.len()).steps(parts).run(device, |p| {
-            kernel::add_parts::launch::<F>(p.client, p.cubes(), p.units(), p.items(), in_parts.arg(), products.arg(), parts as u32)
-        })?;
+        Launch::items(products.len())
+            .steps(parts)
+            .run(device, |p| {
+                kernel::add_parts::launch::<F>(
+                    p.client,
+                    p.cubes(),
+                    p.units(),
+                    p.items(),
+                    in_parts.arg(),
+                    products.arg(),
+                    parts as u32,
+                )
+            })?;
         Ok(products)
     }
 
-    fn subtract(&self, members: &Members, products: &DeviceArray<F>, row: usize, mode: u32) -> Result<()> {
-        Launch::grid([members.places.len(), self.quads()]).steps(row + 1).run(self.coupler.device(), |p| {
-            kernel::subtract::launch::<F>(
-                p.client, p.cubes(), p.units(), self.coupler.lanes(), p.items(), members.array.arg(), products.arg(), self.basis.arg(), self.input.arg(),
-                self.quads() as u32, self.rows as u32, row as u32, mode,
-            )
-        })
+    fn subtract(
+        &self,
+        members: &Members,
+        products: &DeviceArray<F>,
+        row: usize,
+        mode: u32,
+    ) -> Result<()> {
+        Launch::grid([members.places.len(), self.quads()])
+            .steps(row + 1)
+            .run(self.coupler.device(), |p| {
+                kernel::subtract::launch::<F>(
+                    p.client,
+                    p.cubes(),
+                    p.units(),
+                    self.coupler.lanes(),
+                    p.items(),
+                    members.array.arg(),
+                    products.arg(),
+                    self.basis.arg(),
+                    self.input.arg(),
+                    self.quads() as u32,
+                    self.rows as u32,
+                    row as u32,
+                    mode,
+                )
+            })
     }
 
     /// Gram–Schmidt, twice. Each member's column has the row's parts along the earlier rows, then
@@ -128,25 +233,69 @@ impl<'a, F: Real> Krylov<'a, F> {
             passes.push(self.dots(members, row)?);
             self.subtract(members, &passes[passes.len() - 1], row, mode)?;
         }
-        let complex = |values: &[F]| Vec::from_iter(values.chunks_exact(2).map(|pair| Complex64::new(pair[0].widen(), pair[1].widen())));
+        let complex = |values: &[F]| {
+            Vec::from_iter(
+                values
+                    .chunks_exact(2)
+                    .map(|pair| Complex64::new(pair[0].widen(), pair[1].widen())),
+            )
+        };
         let (first, second) = (passes[0].read(complex)?, passes[1].read(complex)?);
         let column = |(first, second): (&[Complex64], &[Complex64])| {
-            let square = second[row].re - second[..row].iter().map(|part| part.norm_sqr()).sum::<f64>();
+            let square = second[row].re
+                - second[..row]
+                    .iter()
+                    .map(|part| part.norm_sqr())
+                    .sum::<f64>();
             // Not `max`, which would turn a failure's NaN into convergence.
             let rest = if square < 0.0 { 0.0 } else { square.sqrt() };
-            first[..row].iter().zip(second).map(|(a, b)| a + b).chain([rest.into()]).collect()
+            first[..row]
+                .iter()
+                .zip(second)
+                .map(|(a, b)| a + b)
+                .chain([rest.into()])
+                .collect()
         };
-        Ok(first.chunks_exact(row + 1).zip(second.chunks_exact(row + 1)).map(column).collect())
+        Ok(first
+            .chunks_exact(row + 1)
+            .zip(second.chunks_exact(row + 1))
+            .map(column)
+            .collect())
     }
 
     /// u += M⁻¹·Σ weightᵢ·vᵢ
-    pub fn advance(&self, members: &Members, weights: &[Vec<Complex64>], blocks: Option<&Blocks<F>>) -> Result<()> {
-        let (device, row) = (self.coupler.device(), weights.iter().map(Vec::len).max().unwrap_or(0));
-        let padded = weights.iter().flat_map(|own| (0..=row).map(|other| own.get(other).map_or(Complex64::ZERO, |weight| -weight)));
-        self.subtract(members, &upload(device, padded.flat_map(|weight| [weight.re, weight.im]))?, row, FROM_ZERO)?;
+    pub fn advance(
+        &self,
+        members: &Members,
+        weights: &[Vec<Complex64>],
+        blocks: Option<&Blocks<F>>,
+    ) -> Result<()> {
+        let (device, row) = (
+            self.coupler.device(),
+            weights.iter().map(Vec::len).max().unwrap_or(0),
+        );
+        let padded = weights.iter().flat_map(|own| {
+            (0..=row).map(|other| own.get(other).map_or(Complex64::ZERO, |weight| -weight))
+        });
+        self.subtract(
+            members,
+            &upload(device, padded.flat_map(|weight| [weight.re, weight.im]))?,
+            row,
+            FROM_ZERO,
+        )?;
         blocks.map_or(Ok(()), |blocks| blocks.apply(self, members, row))?;
         Launch::grid([members.places.len(), self.quads()]).run(device, |p| {
-            kernel::advance::launch::<F>(p.client, p.cubes(), p.units(), self.coupler.lanes(), p.items(), members.array.arg(), self.input.arg(), self.solutions.arg(), self.quads() as u32)
+            kernel::advance::launch::<F>(
+                p.client,
+                p.cubes(),
+                p.units(),
+                self.coupler.lanes(),
+                p.items(),
+                members.array.arg(),
+                self.input.arg(),
+                self.solutions.arg(),
+                self.quads() as u32,
+            )
         })
     }
 }

@@ -22,11 +22,22 @@ const STALLED: f64 = 0.98;
 
 /// The iterations between restarts and the solves in a batch, in the memory allowed.
 /// A batch has a multiple of `waves` solves.
-pub(crate) fn budget<F: Real>(limits: &Limits, memory: usize, values: usize, waves: usize) -> (usize, usize) {
+pub(crate) fn budget<F: Real>(
+    limits: &Limits,
+    memory: usize,
+    values: usize,
+    waves: usize,
+) -> (usize, usize) {
     let vectors = |bytes: usize| bytes / (values * size_of::<F>());
     let (in_all, in_basis) = (vectors(memory), vectors(limits.buffer_bytes));
-    let restart = (in_all / waves).saturating_sub(OTHER_VECTORS).min(in_basis / waves).saturating_sub(1).clamp(LEAST_RESTART, MOST_RESTART);
-    let members = (in_all / (restart + 1 + OTHER_VECTORS)).min(in_basis / (restart + 1)).min(MOST_MEMBERS);
+    let restart = (in_all / waves)
+        .saturating_sub(OTHER_VECTORS)
+        .min(in_basis / waves)
+        .saturating_sub(1)
+        .clamp(LEAST_RESTART, MOST_RESTART);
+    let members = (in_all / (restart + 1 + OTHER_VECTORS))
+        .min(in_basis / (restart + 1))
+        .min(MOST_MEMBERS);
     (restart, (members / waves).max(1) * waves)
 }
 
@@ -50,47 +61,98 @@ pub(crate) struct Solver<'a, F: Real> {
 
 impl<F: Real> Solver<'_, F> {
     /// Solves each right side in the scene of the same place in `scene_of`.
-    pub fn solve(&self, right_sides: &[Vec<Complex64>], scene_of: &[usize], watch: &Watch) -> Result<Vec<Solved>> {
-        let Self { coupler, params, .. } = self;
+    pub fn solve(
+        &self,
+        right_sides: &[Vec<Complex64>],
+        scene_of: &[usize],
+        watch: &Watch,
+    ) -> Result<Vec<Solved>> {
+        let Self {
+            coupler, params, ..
+        } = self;
         let tolerance = params.tolerance_in(F::PRECISION);
         let (right, norms) = coupler.upload(right_sides)?;
         let krylov = Krylov::new(coupler, self.scenes, right, self.restart)?;
-        let unsolved = Solved { residual: f64::INFINITY, ..Solved::default() };
+        let unsolved = Solved {
+            residual: f64::INFINITY,
+            ..Solved::default()
+        };
         let mut solved = vec![unsolved; right_sides.len()];
         let mut members = Members::new(coupler.device(), (0..solved.len()).collect(), scene_of)?;
-        let (mut blocks, mut may_precondition) = (None, params.preconditioner != Preconditioner::None);
+        let (mut blocks, mut may_precondition) =
+            (None, params.preconditioner != Preconditioner::None);
         for cycle in 0.. {
             // The residual of u = 0 needs no product.
-            let partial = (cycle > 0).then(|| coupler.launch(&members.array, &krylov.solutions, Waves::Outgoing, &Watch::default())).transpose()?;
+            let partial = (cycle > 0)
+                .then(|| {
+                    coupler.launch(
+                        &members.array,
+                        &krylov.solutions,
+                        Waves::Outgoing,
+                        &Watch::default(),
+                    )
+                })
+                .transpose()?;
             krylov.residuals(&members, partial.as_ref())?;
             let residuals = krylov.orthonormalise(&members, 0)?;
-            let coupled = partial.map(|partial| partial.sums.to_vec()).transpose()?.unwrap_or_default();
+            let coupled = partial
+                .map(|partial| partial.sums.to_vec())
+                .transpose()?
+                .unwrap_or_default();
             let per_member = coupled.len() / members.places.len();
             let mut going = Vec::new();
             for (member, (&place, residual)) in members.places.iter().zip(residuals).enumerate() {
                 let (solve, residual) = (&mut solved[place], residual[0].re);
                 let has_stalled = residual > STALLED * solve.residual && !may_precondition;
                 solve.residual = residual;
-                if residual > tolerance && solve.iterations < params.max_iterations && !has_stalled {
+                if residual > tolerance && solve.iterations < params.max_iterations && !has_stalled
+                {
                     going.push((place, Hessenberg::new(residual)));
                 } else {
-                    solve.coupled = coupler.add_up(&coupled[member * per_member..][..per_member], norms[place]);
+                    solve.coupled =
+                        coupler.add_up(&coupled[member * per_member..][..per_member], norms[place]);
                 }
             }
             if going.is_empty() {
                 break;
             }
-            let has_struggled = going.iter().any(|(place, _)| solved[*place].iterations >= self.restart.min(MOST_RESTART / 2));
-            if may_precondition && (has_struggled || params.preconditioner == Preconditioner::Blocks) {
-                (blocks, may_precondition) = (Blocks::new(coupler.tables, self.scenes, params.memory, watch)?, false);
+            let has_struggled = going
+                .iter()
+                .any(|(place, _)| solved[*place].iterations >= self.restart.min(MOST_RESTART / 2));
+            if may_precondition
+                && (has_struggled || params.preconditioner == Preconditioner::Blocks)
+            {
+                (blocks, may_precondition) = (
+                    Blocks::new(coupler.tables, self.scenes, params.memory, watch)?,
+                    false,
+                );
             }
-            members = Members::new(coupler.device(), going.iter().map(|(place, _)| *place).collect(), scene_of)?;
-            self.cycle(&krylov, blocks.as_ref(), &mut going, scene_of, &mut solved, watch)?;
-            let steps = Vec::from_iter(going.iter().map(|(_, hessenberg)| hessenberg.least_squares()));
+            members = Members::new(
+                coupler.device(),
+                going.iter().map(|(place, _)| *place).collect(),
+                scene_of,
+            )?;
+            self.cycle(
+                &krylov,
+                blocks.as_ref(),
+                &mut going,
+                scene_of,
+                &mut solved,
+                watch,
+            )?;
+            let steps = Vec::from_iter(
+                going
+                    .iter()
+                    .map(|(_, hessenberg)| hessenberg.least_squares()),
+            );
             krylov.advance(&members, &steps, blocks.as_ref())?;
         }
         krylov.solutions.read(|all| {
-            for ((solve, own), norm) in solved.iter_mut().zip(all.chunks_exact(coupler.values())).zip(norms) {
+            for ((solve, own), norm) in solved
+                .iter_mut()
+                .zip(all.chunks_exact(coupler.values()))
+                .zip(norms)
+            {
                 solve.solution = coupler.add_up(own, norm);
             }
         })?;
@@ -98,21 +160,48 @@ impl<F: Real> Solver<'_, F> {
     }
 
     /// Extends each basis until its solve has converged or it is full.
-    fn cycle(&self, krylov: &Krylov<F>, blocks: Option<&Blocks<F>>, going: &mut [(usize, Hessenberg)], scene_of: &[usize], solved: &mut [Solved], watch: &Watch) -> Result<()> {
+    fn cycle(
+        &self,
+        krylov: &Krylov<F>,
+        blocks: Option<&Blocks<F>>,
+        going: &mut [(usize, Hessenberg)],
+        scene_of: &[usize],
+        solved: &mut [Solved],
+        watch: &Watch,
+    ) -> Result<()> {
         // A little under, so that rounding seldom leaves the true residual just above.
         let aim = 0.9 * self.params.tolerance_in(F::PRECISION);
         let mut active = Vec::from_iter(going.iter_mut());
         for row in 0..self.restart {
-            let members = Members::new(self.coupler.device(), active.iter().map(|(place, _)| *place).collect(), scene_of)?;
-            let worst = active.iter().map(|(_, hessenberg)| hessenberg.residual()).fold(0.0, f64::max);
+            let members = Members::new(
+                self.coupler.device(),
+                active.iter().map(|(place, _)| *place).collect(),
+                scene_of,
+            )?;
+            let worst = active
+                .iter()
+                .map(|(_, hessenberg)| hessenberg.residual())
+                .fold(0.0, f64::max);
             let done = (worst.ln() / aim.ln()).clamp(0.0, 1.0);
-            watch.remark(|| format!("iteration {}, residual {worst:.1e}", solved[active[0].0].iterations));
+            watch.remark(|| {
+                format!(
+                    "iteration {}, residual {worst:.1e}",
+                    solved[active[0].0].iterations
+                )
+            });
             krylov.extend(&members, row, blocks, &watch.stage(done, done))?;
-            for ((place, hessenberg), column) in active.iter_mut().map(|pair| &mut **pair).zip(krylov.orthonormalise(&members, row + 1)?) {
+            for ((place, hessenberg), column) in active
+                .iter_mut()
+                .map(|pair| &mut **pair)
+                .zip(krylov.orthonormalise(&members, row + 1)?)
+            {
                 hessenberg.push(column);
                 solved[*place].iterations += 1;
             }
-            active.retain(|(place, hessenberg)| hessenberg.residual() > aim && solved[*place].iterations < self.params.max_iterations);
+            active.retain(|(place, hessenberg)| {
+                hessenberg.residual() > aim
+                    && solved[*place].iterations < self.params.max_iterations
+            });
             if active.is_empty() {
                 break;
             }

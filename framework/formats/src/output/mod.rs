@@ -6,6 +6,8 @@ mod npy;
 
 use std::path::Path;
 
+use num_complex::Complex64;
+
 use crate::error::refuse;
 use crate::{Error, Result};
 pub use file::{check_destination, write_whole};
@@ -39,6 +41,15 @@ impl Column<'_> {
 /// If the extension is neither, there are no columns, or their lengths differ.
 pub fn table_bytes(path: &Path, columns: &[(&str, Column<'_>)]) -> Result<Vec<u8>> {
     encode(path, columns).map_err(|error| error.in_file(path))
+}
+
+/// Encodes complex numbers, last axis fastest, as a `.npy` array of complex128.
+///
+/// # Errors
+/// If their number does not fit the shape.
+pub fn complex_array_bytes(shape: &[usize], values: &[Complex64]) -> Result<Vec<u8>> {
+    npy::encode_complex(shape, values)
+        .map_err(|cause| Error::system(format!("an array cannot be encoded: {cause}")))
 }
 
 fn encode(path: &Path, columns: &[(&str, Column<'_>)]) -> Result<Vec<u8>> {

@@ -3,6 +3,7 @@
 use std::io;
 
 use npyz::{DType, Field, WriteOptions, WriterBuilder};
+use num_complex::Complex64;
 
 use super::Column;
 
@@ -37,6 +38,21 @@ pub fn encode(columns: &[(&str, Column<'_>)], rows: usize) -> io::Result<Vec<u8>
             }
         }
     }
+    Ok(bytes)
+}
+
+pub fn encode_complex(shape: &[usize], values: &[Complex64]) -> io::Result<Vec<u8>> {
+    let (mut bytes, shape) = (
+        Vec::new(),
+        Vec::from_iter(shape.iter().map(|&len| len as u64)),
+    );
+    let mut writer = WriteOptions::new()
+        .default_dtype()
+        .shape(&shape)
+        .writer(&mut bytes)
+        .begin_nd()?;
+    writer.extend(values.iter().copied())?;
+    writer.finish()?;
     Ok(bytes)
 }
 

@@ -5,5 +5,6 @@ mod fits;
 mod lists;
 mod output;
 mod real_files;
+mod scattering;
 mod support;
 mod text;

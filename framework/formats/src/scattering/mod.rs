@@ -1,0 +1,58 @@
+//! The files of light scattering by spheres: their positions, refractive indices, and other programs' inputs.
+
+mod curve;
+mod job;
+mod lists;
+mod material;
+mod mstm;
+mod record;
+mod spheres;
+mod unit;
+mod yasf;
+
+pub use job::{Averaging, Job, Light, Medium, read_job};
+pub use lists::{Indices, read_directions, read_indices, read_points};
+pub use material::{Axis, Material};
+pub use spheres::{SphereColumns, Spheres, read_spheres};
+pub use unit::Unit;
+
+use crate::Result;
+use crate::error::refuse;
+use crate::table::{Content, Table};
+
+/// These columns, which must be full, and the table's notes.
+fn full_columns(table: &dyn Table, columns: &[usize]) -> Result<(Vec<Vec<f64>>, Vec<String>)> {
+    let cells = table.read(
+        &Vec::from_iter(columns.iter().map(|&column| (column, Content::Numbers))),
+        &[],
+    )?;
+    for (numbers, &column) in cells.numbers.iter().zip(columns) {
+        if let Some(row) = numbers.iter().position(|number| !number.is_finite()) {
+            refuse!(
+                "column {}: entry {row}, counting from 0, is missing or not finite",
+                table.headings()[column].label(column)
+            );
+        }
+    }
+    if cells.numbers.iter().any(Vec::is_empty) {
+        refuse!("has no rows");
+    }
+    Ok((cells.numbers, cells.notes))
+}
+
+/// The one column with any of these names, whatever unit follows.
+fn column_named(table: &dyn Table, names: &[&str]) -> Result<Option<usize>> {
+    let headings = table.headings();
+    let found = Vec::from_iter(
+        (0..headings.len()).filter(|&column| unit::is_named(&headings[column].key, names)),
+    );
+    if let [first, second, ..] = found[..] {
+        refuse!(
+            "the columns `{}` and `{}` could both be {}",
+            headings[first].label(first),
+            headings[second].label(second),
+            names[0]
+        );
+    }
+    Ok(found.first().copied())
+}

@@ -1,0 +1,264 @@
+//! Lists of spheres, as YASF, FracVAL, MSTM and CELES keep them.
+
+use super::unit::{Unit, is_named};
+use super::{column_named, full_columns};
+use crate::error::{excerpt, refuse};
+use crate::table::{Heading, Table, with_table};
+use crate::{Error, Result, input, npy, text};
+use num_complex::Complex64;
+use std::collections::HashMap;
+use std::path::Path;
+use std::str::FromStr;
+
+/// The names of each role. The first five are lengths.
+const ROLES: [&[&str]; 8] = [
+    &["x", "posx", "xpos"],
+    &["y", "posy", "ypos"],
+    &["z", "posz", "zpos"],
+    &["r", "radius", "radii", "rad", "a"],
+    &["d", "diameter"],
+    &["material", "mat", "materialid", "materialindex"],
+    &["n", "nre", "nreal"],
+    &["k", "nim", "nimag"],
+];
+const RADIUS: usize = 3;
+const DIAMETER: usize = 4;
+
+/// The role of each column in turn, parsed from `r,x,y,z,n,k`.
+///
+/// The roles are `x`, `y`, `z`, `r` or the diameter `d`, `material`, `n` and `k`; `_` skips a column.
+#[derive(Clone, Debug)]
+pub struct SphereColumns {
+    /// For each role.
+    columns: [Option<usize>; ROLES.len()],
+}
+
+impl FromStr for SphereColumns {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let mut columns = [None; ROLES.len()];
+        for (column, name) in text
+            .split(',')
+            .enumerate()
+            .filter(|(_, name)| name.trim() != "_")
+        {
+            let Some(role) = ROLES
+                .iter()
+                .position(|names| names.contains(&Heading::new(name).key.as_str()))
+            else {
+                refuse!(
+                    "`{}` is not one of x, y, z, r, d, material, n, k and _",
+                    excerpt(name)
+                );
+            };
+            if columns[role].replace(column).is_some() {
+                refuse!("`{name}` is given twice");
+            }
+        }
+        Self::checked(columns)
+    }
+}
+
+impl SphereColumns {
+    fn checked(columns: [Option<usize>; ROLES.len()]) -> Result<Self> {
+        match columns.map(|column| column.is_some()) {
+            [x, y, z, ..] if !(x && y && z) => refuse!("the columns must include x, y and z"),
+            [.., false, true] => refuse!("a column k needs a column n"),
+            _ => Ok(Self { columns }),
+        }
+    }
+
+    fn of(table: &dyn Table, has_brackets: bool) -> Result<Self> {
+        let width = table.headings().len();
+        if !table.is_positional() {
+            let mut columns = [None; ROLES.len()];
+            for (column, names) in columns.iter_mut().zip(ROLES) {
+                *column = column_named(table, names)?;
+            }
+            if columns[..RADIUS].contains(&None)
+                || (width > 3 && columns[RADIUS].or(columns[DIAMETER]).is_none())
+            {
+                refuse!(
+                    "the header does not name x, y, z and r; give the columns' order with --sphere-columns, as in x,y,z,r"
+                );
+            }
+            return Self::checked(columns);
+        }
+        match width {
+            3 => "x,y,z",
+            4 => "x,y,z,r",
+            5 if !has_brackets => "x,y,z,r,material",
+            6 if has_brackets => "x,y,z,r,n,k",
+            6 => match Vec::from_iter(full_columns(table, &[0, 3])?.0.iter().map(|values| values.iter().filter(|&&value| value <= 0.0).count()))[..] {
+                // One such value might be a slip in the radii.
+                [0, (2..)] => "r,x,y,z,n,k",
+                [(1..), 0] => "x,y,z,r,n,k",
+                _ => refuse!("the radius could be the first of the six columns or the fourth; add --sphere-columns r,x,y,z,n,k (CELES) or x,y,z,r,n,k"),
+            },
+            _ => refuse!("has {width} columns and no header; give their order with --sphere-columns, as in x,y,z,r"),
+        }
+        .parse()
+    }
+}
+
+/// The spheres of one file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Spheres {
+    /// x, y and z of each.
+    pub centres: Vec<[f64; 3]>,
+    /// Positive; 1 where the file has none.
+    pub radii: Vec<f64>,
+    /// The number of each one's material: its place in `indices`, if there are any.
+    pub materials: Vec<usize>,
+    /// The distinct values of n + ik in the file, if it has them.
+    pub indices: Vec<Complex64>,
+    /// How the file was read.
+    pub notes: Vec<String>,
+}
+
+/// Reads spheres. Lengths whose header states a unit are converted to `unit`.
+///
+/// # Errors
+/// If the file is unreadable, its columns are ambiguous, or a radius or a material's number is impossible.
+pub fn read_spheres(path: &Path, columns: Option<&SphereColumns>, unit: Unit) -> Result<Spheres> {
+    input::bytes(path)
+        .and_then(|bytes| parse(&bytes, columns, unit))
+        .map_err(|error| error.in_file(path))
+}
+
+pub(super) fn parse(bytes: &[u8], columns: Option<&SphereColumns>, unit: Unit) -> Result<Spheres> {
+    let opened = if bytes.starts_with(npy::MAGIC) {
+        None
+    } else {
+        without_brackets(&input::text(bytes)?)
+    };
+    let is_known = |key: &str| ROLES[..=RADIUS].iter().any(|names| is_named(key, names));
+    with_table(
+        opened.as_ref().map_or(bytes, String::as_bytes),
+        is_known,
+        |table| match columns {
+            Some(columns) => read(table, columns, unit),
+            None => read(table, &SphereColumns::of(table, opened.is_some())?, unit),
+        },
+    )
+}
+
+/// MSTM's rows end in `(n,k)`, and part their numbers by commas or blanks alike.
+fn without_brackets(text: &str) -> Option<String> {
+    let has_index = |line: &str| {
+        line.contains('(')
+            && line
+                .trim_start()
+                .starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c))
+    };
+    text.split(text::LINE_ENDS)
+        .any(has_index)
+        .then(|| text.replace(['(', ')', ','], " "))
+}
+
+fn read(table: &dyn Table, choice: &SphereColumns, unit: Unit) -> Result<Spheres> {
+    let headings = table.headings();
+    let (roles, columns): (Vec<_>, Vec<_>) = choice
+        .columns
+        .iter()
+        .enumerate()
+        .filter_map(|(role, column)| Some((role, (*column)?)))
+        .unzip();
+    if let Some(column) = columns
+        .iter()
+        .max()
+        .filter(|&&column| column >= headings.len())
+    {
+        refuse!(
+            "has {} columns, but --sphere-columns names {}",
+            headings.len(),
+            column + 1
+        );
+    }
+    let (numbers, mut notes) = full_columns(table, &columns)?;
+    let (mut values, mut order) = (ROLES.map(|_| None), vec!["_"; headings.len()]);
+    let (mut is_converted, mut is_unstated) = (false, false);
+    for ((role, column), mut numbers) in roles.into_iter().zip(columns).zip(numbers) {
+        if role <= DIAMETER {
+            let own = Unit::stated(&headings[column], ROLES[role])?;
+            let factor = own.map_or(1.0, |own| own.over(unit));
+            numbers.iter_mut().for_each(|length| *length *= factor);
+            is_converted |= factor != 1.0;
+            is_unstated |= own.is_none();
+        }
+        (values[role], order[column]) = (Some(numbers), ROLES[role][0]);
+    }
+    if is_converted {
+        if is_unstated {
+            refuse!(
+                "only some of the lengths state their unit, and it is not {unit}; state it for all, or give it as --unit"
+            );
+        }
+        notes.push(format!("the lengths are converted to {unit}"));
+    }
+    let [Some(x), Some(y), Some(z), radii, diameters, materials, n, k] = values else {
+        refuse!("the columns must include x, y and z");
+    };
+    let radii = radii
+        .or(diameters.map(|diameters| diameters.iter().map(|diameter| 0.5 * diameter).collect()));
+    notes.push(format!(
+        "{} spheres, with the columns {}{}",
+        x.len(),
+        order.join(","),
+        if radii.is_none() {
+            " and a radius of 1"
+        } else {
+            ""
+        }
+    ));
+    let radii = radii.unwrap_or_else(|| vec![1.0; x.len()]);
+    if let Some(row) = radii.iter().position(|&radius| radius <= 0.0) {
+        refuse!(
+            "the radius of sphere {row}, counting from 0, is {}; if the radius comes first, as in CELES and MSTM 3, start --sphere-columns with r,x,y,z",
+            radii[row]
+        );
+    }
+    let (materials, indices) = match (n, materials) {
+        (Some(n), _) => distinct(
+            (0..n.len()).map(|row| Complex64::new(n[row], k.as_ref().map_or(0.0, |k| k[row]))),
+        ),
+        (None, Some(numbers)) => (material_numbers(&numbers)?, Vec::new()),
+        (None, None) => (vec![0; x.len()], Vec::new()),
+    };
+    Ok(Spheres {
+        centres: (0..x.len()).map(|row| [x[row], y[row], z[row]]).collect(),
+        radii,
+        materials,
+        indices,
+        notes,
+    })
+}
+
+fn material_numbers(numbers: &[f64]) -> Result<Vec<usize>> {
+    if let Some(row) = numbers
+        .iter()
+        .position(|&number| number < 0.0 || number.fract() != 0.0)
+    {
+        refuse!(
+            "the material of sphere {row}, counting from 0, is {}, not a whole number from 0; name the columns with --sphere-columns",
+            numbers[row]
+        );
+    }
+    Ok(numbers.iter().map(|&number| number as usize).collect())
+}
+
+/// Each index's place among the distinct ones, and those.
+fn distinct(all: impl Iterator<Item = Complex64>) -> (Vec<usize>, Vec<Complex64>) {
+    let (mut indices, mut known) = (Vec::new(), HashMap::new());
+    let place = |index: Complex64| {
+        *known
+            .entry([index.re, index.im].map(f64::to_bits))
+            .or_insert_with(|| {
+                indices.push(index);
+                indices.len() - 1
+            })
+    };
+    (all.map(place).collect(), indices)
+}

@@ -1,0 +1,93 @@
+//! Materials, and damaged scattering files.
+
+use scicube_formats::scattering::*;
+
+use crate::support::{assert_refused, with_file};
+
+fn index(text: &str, micrometres: f64) -> scicube_formats::Result<[f64; 2]> {
+    let index =
+        with_file(text, |path| Material::read(path, None))?.index(micrometres, Unit::MICROMETRE)?;
+    Ok([index.re, index.im])
+}
+
+#[test]
+fn each_formula_at_two_micrometres() {
+    for (number, coefficients, want) in [
+        (1, "0.5 1.5 1", 3.5f64.sqrt()),
+        (2, "0.5 1.5 2 0 4", 4.5f64.sqrt()),
+        (3, "1 2 -1 0.25 3", 2.0),
+        (4, "1 3 1 2 1 1 0 3 1 0.5 2", 7f64.sqrt()),
+        (5, "1.5", 1.5),
+        (5, "1 2 -2 0.1", 1.6),
+        (6, "0.1 0.5 1.25", 1.6),
+        (7, "1 3.972 0 0.1 0.01 0.001", 2.624),
+        (8, "0.1 0.1 2 0.05", 2.0),
+        (9, "1 2 3 4 1 3", 2.0),
+    ] {
+        let record = format!(
+            "DATA:\n  - type: formula {number}\n    range: 1 3\n    coefficients: {coefficients}\n"
+        );
+        assert!(
+            (index(&record, 2.0).unwrap()[0] - want).abs() < 1e-14,
+            "formula {number}"
+        );
+        assert_refused(index(&record, 3.1), "outside the range");
+    }
+}
+
+#[test]
+fn tables_agree_in_any_unit_and_order() {
+    for text in [
+        "DATA:\r\n  - type: tabulated n\r\n    data: |\r\n      1 1\r\n      3 2\r\n  - type: tabulated k\r\n    data: |\r\n      2 0.25\r\n",
+        "wl,n\n1,1\n3,2\n\nwl,k\n1,0\n5,1\n",
+        "k\tn\twavelength (nm)\n0.5\t2\t3000\n0\t1\t1000\n",
+        "wavenumber,n,k\n10000,1,0\n2000,3,1\n",
+        "1 1 0\n3 2 0.5\n",
+    ] {
+        assert_eq!(index(text, 2.0).unwrap(), [1.5, 0.25], "{text}");
+    }
+    assert_refused(
+        index("w,n,kappa\n1,1,0\n3,2,1\n", 2.0),
+        "wavelength, n and k",
+    );
+    assert_refused(index("w,n,k\n1000,1,0\n3000,2,1\n", 2.0), "--material-unit");
+    assert_refused(
+        index(
+            "DATA:\n  - type: tabulated nk\n    data: |\n      1 1 0\n      3 2",
+            2.0,
+        ),
+        "3 numbers",
+    );
+}
+
+#[test]
+fn corrupted_files_never_panic() {
+    let samples = [
+        "x (nm),y,z,r,material\n0,0,0,1,0\n",
+        "1,2,3,4,(1.5,0)\n5 6 7 8 (2,1)\n",
+        "wavelength,n_medium,n0,k0\n1,1,2,0\n",
+        "DATA:\n- type: formula 4\n  range: 1 3\n  coefficients: 1 2\n- type: tabulated k\n  data: |\n    1 0\n    3 1\n",
+        "number_spheres\n1\nsphere_data\n0,0,0,1\nend_of_sphere_data\nmie_epsilon\n-3\n",
+    ];
+    for sample in samples {
+        for (place, byte) in
+            (0..sample.len()).flat_map(|place| b"0-,(\n e".map(|byte| (place, byte)))
+        {
+            let mut file = sample.as_bytes().to_vec();
+            file[place] = byte;
+            with_file(&file, |path| {
+                if let Ok(spheres) = read_spheres(path, None, Unit::NANOMETRE) {
+                    assert!(spheres.radii.iter().all(|&radius| radius > 0.0));
+                }
+                let _ = (
+                    read_job(path, None),
+                    read_indices(path, Unit::NANOMETRE),
+                    read_points(path, Unit::NANOMETRE),
+                    read_directions(path),
+                );
+                let _ = Material::read(path, None)
+                    .map(|material| material.index(2.0, Unit::MICROMETRE));
+            });
+        }
+    }
+}
