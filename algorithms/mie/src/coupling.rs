@@ -3,7 +3,7 @@
 use crate::basis::{
     norm, pack, packed_len, parts, push_tiles, real_dot, record, tiles, unpack, values_per_sphere,
 };
-use crate::kernels::coupling::{self as kernel, Shape};
+use crate::kernels::coupling as kernel;
 use crate::kernels::space::POSITION_VALUES;
 use crate::limits::check_phase;
 use crate::{Complex64, Scene, tables};
@@ -193,12 +193,6 @@ impl<'a, F: Real> Coupler<'a, F> {
             packed_len(order),
             kernel::steps(order),
         );
-        let flag = |name: &str| std::env::var(name).is_ok();
-        let shape = Shape {
-            order,
-            unroll_l: flag("UL"),
-            unroll_m: flag("UM"),
-        };
         for pass in passes(limits, per_slice, per_pair + per_item) {
             Launch::grid([count, slices, self.tiles()])
                 .steps(pass.len() * per_pair + per_item)
@@ -225,7 +219,7 @@ impl<'a, F: Real> Coupler<'a, F> {
                         pass.start as u32,
                         pass.end as u32,
                         u32::from(waves == Waves::Regular),
-                        shape,
+                        order,
                     )
                 })?;
         }

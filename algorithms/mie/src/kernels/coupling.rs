@@ -1,20 +1,14 @@
 //! The field of every sphere's waves at every other sphere, with nothing stored for a pair:
 //! rotate the source's coefficients until the pair lies along z, translate, and rotate back.
+//!
+//! Only the order is fixed at compile time. LLVM unrolls what pays: unrolling every loop here doubles
+//! the time to compile and gains nothing.
 
 use super::quad::{Quad, complex_at, complex_zero, quad_of, rotate, set_complex};
 use super::space::{Bearing, fill_powers, first_value, wave};
 use crate::basis::values_per_sphere;
 use scicube_core::math::Complex;
 use scicube_core::prelude::*;
-
-/// The compile-time key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Shape {
-    /// L
-    pub order: usize,
-    pub unroll_l: bool,
-    pub unroll_m: bool,
-}
 
 /// The orders above 2L from which the ratios of Bessel functions are run down.
 fn run_in(order: usize) -> usize {
@@ -130,12 +124,10 @@ fn tilt<F: Real, N: Size>(
     polar: &[Vector<F, N>],
     sign: Vector<F, N>,
     turns: &[F],
-    #[comptime] shape: Shape,
+    #[comptime] order: usize,
 ) {
-    let mut turned = Array::<Vector<F, N>>::new(comptime!(8 * (shape.order + 1)));
-    #[unroll(shape.unroll_l)]
-    for l in 1..comptime!(shape.order + 1) {
-        #[unroll(shape.unroll_m)]
+    let mut turned = Array::<Vector<F, N>>::new(comptime!(8 * (order + 1)));
+    for l in 1..order + 1 {
         for m in 0..l + 1 {
             let (mut cosine, mut sine) =
                 quarter_turn::<F, N>(&*work, quad_of(l, 0usize), turns, l, m, true);
@@ -149,7 +141,6 @@ fn tilt<F: Real, N: Size>(
             cosine.put(turned.as_mut_slice(), 2 * m);
             sine.put(turned.as_mut_slice(), 2 * m + 1);
         }
-        #[unroll(shape.unroll_m)]
         for m in 0..l + 1 {
             let (cosine, sine) =
                 quarter_turn::<F, N>(turned.as_slice(), 0usize, turns, l, m, false);
@@ -167,14 +158,11 @@ fn translate<F: Real, N: Size>(
     radial: &[Vector<F, N>],
     rho: Vector<F, N>,
     shifts: &[F],
-    #[comptime] shape: Shape,
+    #[comptime] order: usize,
 ) {
-    let order = comptime!(shape.order);
     let mut moved = Array::<Vector<F, N>>::new(comptime!(values_per_sphere(order)));
     let mut scaled = Array::<Vector<F, N>>::new(4 * order + 2);
-    #[unroll(shape.unroll_l)]
-    for l in 1..comptime!(order + 1) {
-        #[unroll(shape.unroll_m)]
+    for l in 1..order + 1 {
         for m in 0..l + 1 {
             let at = quad_of(l, m);
             if m > 0 {
@@ -190,9 +178,7 @@ fn translate<F: Real, N: Size>(
         }
     }
     let mut table = 0usize;
-    #[unroll(shape.unroll_l)]
-    for high in 1..comptime!(order + 1) {
-        #[unroll(shape.unroll_l)]
+    for high in 1..order + 1 {
         for low in 1..high + 1 {
             let mut power = constant::<F, N>(1.0);
             for half in 0..low + 1 {
@@ -211,7 +197,6 @@ fn translate<F: Real, N: Size>(
                 }
                 power *= rho * rho;
             }
-            #[unroll(shape.unroll_m)]
             for m in 0..low + 1 {
                 let mut even =
                     complex_at::<F, N>(scaled.as_slice(), 0usize).scale(Vector::new(shifts[table]));
@@ -259,10 +244,8 @@ fn translate<F: Real, N: Size>(
             }
         }
     }
-    #[unroll(shape.unroll_l)]
-    for l in 1..comptime!(order + 1) {
+    for l in 1..order + 1 {
         Quad::<F, N>::at(moved.as_slice(), quad_of(l, 0usize)).put(work, quad_of(l, 0usize));
-        #[unroll(shape.unroll_m)]
         for m in 1..l + 1 {
             let at = quad_of(l, m);
             let (up, down) = (
@@ -319,9 +302,8 @@ pub fn couple<F: Real, N: Size>(
     from: u32,
     to: u32,
     is_regular: u32,
-    #[comptime] shape: Shape,
+    #[comptime] order: usize,
 ) {
-    let order = comptime!(shape.order);
     let values = comptime!(values_per_sphere(order));
     let (zero, one) = (constant::<F, N>(0.0), constant::<F, N>(1.0));
     let tiles = (spheres as usize).div_ceil(N::value());
@@ -363,8 +345,7 @@ pub fn couple<F: Real, N: Size>(
             let first = place * tiles * values * N::value() + first_value::<N>(source, values);
             let first_ratio = scene * tiles * order * N::value() + first_value::<N>(source, order);
             let mut scale = per_rho;
-            #[unroll(shape.unroll_l)]
-            for l in 1..comptime!(order + 1) {
+            for l in 1..order + 1 {
                 scale *= per_rho
                     * Vector::new(select(
                         is_regular == 0,
@@ -374,7 +355,6 @@ pub fn couple<F: Real, N: Size>(
                 Quad::<F, N>::of_sphere(input, first, quad_of(l, 0usize))
                     .scale(scale)
                     .put(work.as_mut_slice(), quad_of(l, 0usize));
-                #[unroll(shape.unroll_m)]
                 for m in 1..l + 1 {
                     let (at, turn) = (
                         quad_of(l, m),
@@ -396,22 +376,20 @@ pub fn couple<F: Real, N: Size>(
                     polar.as_slice(),
                     select(pass == 0, one, -one),
                     turns,
-                    shape,
+                    order,
                 );
                 if pass == 0 {
-                    translate::<F, N>(work.as_mut_slice(), radial.as_slice(), rho, shifts, shape);
+                    translate::<F, N>(work.as_mut_slice(), radial.as_slice(), rho, shifts, order);
                 }
             }
             scale = one;
-            #[unroll(shape.unroll_l)]
-            for l in 1..comptime!(order + 1) {
+            for l in 1..order + 1 {
                 scale *= per_rho
                     * select(
                         is_regular == 0,
                         target_ratios[(scene * tiles + tile) * order + l - 1],
                         one,
                     );
-                #[unroll(shape.unroll_m)]
                 for m in 0..l + 1 {
                     let (at, turn) = (
                         quad_of(l, m),

@@ -4,7 +4,7 @@ use super::unit::{Unit, is_named};
 use super::{column_named, full_columns};
 use crate::error::{excerpt, refuse};
 use crate::table::{Heading, Table, with_table};
-use crate::{Error, Result, input, npy, text};
+use crate::{Error, Result, input, limits, npy, text};
 use num_complex::Complex64;
 use std::collections::HashMap;
 use std::path::Path;
@@ -90,16 +90,33 @@ impl SphereColumns {
             4 => "x,y,z,r",
             5 if !has_brackets => "x,y,z,r,material",
             6 if has_brackets => "x,y,z,r,n,k",
-            6 => match Vec::from_iter(full_columns(table, &[0, 3])?.0.iter().map(|values| values.iter().filter(|&&value| value <= 0.0).count()))[..] {
-                // One such value might be a slip in the radii.
-                [0, (2..)] => "r,x,y,z,n,k",
-                [(1..), 0] => "x,y,z,r,n,k",
-                _ => refuse!("the radius could be the first of the six columns or the fourth; add --sphere-columns r,x,y,z,n,k (CELES) or x,y,z,r,n,k"),
-            },
+            6 => {
+                let (columns, _) = full_columns(table, &[0, 1, 2, 3])?;
+                match [0, 3].map(|radius| could_be_radii(&columns, radius)) {
+                    [true, false] => "r,x,y,z,n,k",
+                    [false, true] => "x,y,z,r,n,k",
+                    _ => refuse!("cannot tell whether the radius is the first of the six columns or the fourth; add --sphere-columns r,x,y,z,n,k (CELES) or x,y,z,r,n,k"),
+                }
+            }
             _ => refuse!("has {width} columns and no header; give their order with --sphere-columns, as in x,y,z,r"),
         }
         .parse()
     }
+}
+
+/// Whether this one of four columns is positive, and leaves the first spheres apart.
+fn could_be_radii(columns: &[Vec<f64>], radius: usize) -> bool {
+    let (radii, rows) = (
+        &columns[radius],
+        columns[radius].len().min(limits::LAYOUT_LINES),
+    );
+    let are_apart = |a: usize, b: usize| {
+        let squares = (0..4)
+            .filter(|&column| column != radius)
+            .map(|column| (columns[column][a] - columns[column][b]).powi(2));
+        squares.sum::<f64>().sqrt() > 0.9 * (radii[a] + radii[b])
+    };
+    radii.iter().all(|&radius| radius > 0.0) && (0..rows).all(|a| (0..a).all(|b| are_apart(a, b)))
 }
 
 /// The spheres of one file.
