@@ -5,7 +5,7 @@ use scicube::formats::scattering::{
     Unit, read_directions, read_indices, read_points, read_spheres,
 };
 use scicube::mie::*;
-use scicube::{Device, Precision, Real, Watch, device_tests};
+use scicube::{Device, DeviceKind, Precision, Real, Watch, device_tests, testing};
 use serde_json::Value;
 use std::path::PathBuf;
 
@@ -302,8 +302,15 @@ fn tiny_lossless<F: Real>(device: &Device) {
 }
 
 fn soot_aggregate<F: Real>(device: &Device) {
+    Reference::open::<F>("soot_aggregate").check::<F>(device);
+}
+
+/// Hundreds of solves, which take a software driver minutes.
+fn orientation_average<F: Real>(kind: DeviceKind) {
+    let Some(device) = &testing::device::<F>(kind) else {
+        return;
+    };
     let mut reference = Reference::open::<F>("soot_aggregate");
-    reference.check::<F>(device);
     (reference.params.orientation, reference.params.asymmetry) = (Orientation::Random, false);
     let (got, want) = (
         solve::<F>(
@@ -321,4 +328,17 @@ fn soot_aggregate<F: Real>(device: &Device) {
         number(&want["c_sca"]),
         reference.tolerances[1] * got.c_ext,
     );
+}
+
+#[test]
+fn orientation_average_on_cpu() {
+    orientation_average::<f32>(DeviceKind::Cpu);
+    orientation_average::<f64>(DeviceKind::Cpu);
+}
+
+#[test]
+#[ignore = "slow on a software driver"]
+fn orientation_average_on_gpus() {
+    orientation_average::<f32>(DeviceKind::Wgpu);
+    orientation_average::<f64>(DeviceKind::Cuda);
 }

@@ -17,6 +17,8 @@ impl Element for u64 {}
 
 /// Arrays take a whole number of the widest vectors, and at least one.
 const PADDING_BYTES: usize = 64;
+/// CubeCL sizes every page of its pool to the largest array that it has held, so larger ones stay out of it.
+const MOST_POOLED_BYTES: usize = 128 << 20;
 
 /// An array in a device's memory, in row-major order, with its element type and rank in its type.
 ///
@@ -69,7 +71,11 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
         })
     }
 
-    fn allocate(device: &Device, shape: D, create: impl FnOnce(usize) -> Handle) -> Result<Self> {
+    fn allocate(
+        device: &Device,
+        shape: D,
+        create: impl FnOnce(usize) -> Handle + Send,
+    ) -> Result<Self> {
         if !device.has::<T>() {
             return Err(Error::Device(format!(
                 "{device} cannot store {}",
@@ -90,7 +96,11 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
         device.memory.take(bytes);
         Ok(Self {
             device: device.clone(),
-            handle: create(bytes),
+            handle: if bytes > MOST_POOLED_BYTES {
+                device.client().memory_dedicated_allocation(bytes, create)
+            } else {
+                create(bytes)
+            },
             shape,
             bytes,
             element: PhantomData,

@@ -18,10 +18,10 @@ fn run_in(order: usize) -> usize {
 /// An upper bound on the loop steps of one pair.
 pub fn steps(order: usize) -> usize {
     let rotations: usize = (1..=order)
-        .map(|l| 4 * (l + 1) * (l / 2 + 2) + 6 * (l + 2))
+        .map(|l| 2 * (l + 2) * (l + 2) + 6 * (l + 2))
         .sum();
     let translations: usize = (1..=order)
-        .map(|l| (order + 1 - l) * (l + 1) * (l + 3))
+        .map(|l| (order + 1 - l) * ((l + 1) * (l + 2) + 1))
         .sum();
     rotations + translations + 8 * order + run_in(order)
 }
