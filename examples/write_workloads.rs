@@ -4,7 +4,7 @@
 use scicube::bls::sample::Survey;
 use scicube::formats::output::{Column, table_bytes, write_whole};
 use scicube::lsp::{Frequencies, sample::Workload};
-use scicube::mie;
+use scicube::{matching, mie};
 use std::path::{Path, PathBuf};
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
@@ -113,6 +113,26 @@ fn mie(folder: &Path, name: &str, workload: mie::sample::Workload) -> Outcome {
     mie_spheres(folder, name, &simulation.spheres)
 }
 
+fn binaries(folder: &Path, name: &str, binaries: &[matching::Binary]) -> Outcome {
+    let [m1, m2, s1, s2] = [0, 1, 2, 3].map(|place| {
+        Vec::from_iter(
+            binaries
+                .iter()
+                .map(|binary| [binary.masses, binary.spins].as_flattened()[place]),
+        )
+    });
+    write(
+        folder,
+        &format!("match-{name}"),
+        &[
+            ("mass1", &m1),
+            ("mass2", &m2),
+            ("spin1z", &s1),
+            ("spin2z", &s2),
+        ],
+    )
+}
+
 fn main() -> Outcome {
     let folder = PathBuf::from(
         std::env::args_os()
@@ -126,6 +146,19 @@ fn main() -> Outcome {
     lsp(&folder, "survey", Workload::Survey)?;
     lsp(&folder, "bootstrap", Workload::Bootstrap)?;
     lsp(&folder, "space", Workload::Space)?;
+    binaries(&folder, "first", &matching::sample::neutron_stars(48, 0))?;
+    binaries(&folder, "second", &matching::sample::neutron_stars(48, 1))?;
+    binaries(&folder, "signals", &matching::sample::black_holes(100, 0))?;
+    binaries(
+        &folder,
+        "many-signals",
+        &matching::sample::black_holes(10_000, 1),
+    )?;
+    binaries(
+        &folder,
+        "many-templates",
+        &matching::sample::black_holes(100_000, 2),
+    )?;
     mie(&folder, "powder", mie::sample::Workload::Powder)?;
     mie(&folder, "soot", mie::sample::Workload::Soot)?;
     mie(&folder, "map", mie::sample::Workload::FieldMap)?;

@@ -1,7 +1,7 @@
 //! Scientific kernels written once, generic over precision, that run on CPU, CUDA and wgpu.
 //!
 //! This crate gathers the framework ([`Device`], [`DeviceArray`], [`Algorithm`] and the rest),
-//! the file readers ([`formats`]) and the algorithms ([`bls`], [`lsp`], [`mie`]), and holds the command line.
+//! the file readers ([`formats`]) and the algorithms ([`bls`], [`lsp`], [`matching`],  [`mie`]), and holds the command line.
 #![deny(missing_docs)]
 #![forbid(unsafe_code)]
 
@@ -11,6 +11,7 @@ pub use scicube_bls as bls;
 pub use scicube_core::*;
 pub use scicube_formats as formats;
 pub use scicube_lsp as lsp;
+pub use scicube_match as matching;
 pub use scicube_mie as mie;
 
 /// The algorithms that come with scicube.
@@ -18,5 +19,6 @@ pub fn registry() -> Registry {
     Registry::new()
         .with::<bls::Bls>()
         .with::<lsp::Lsp>()
+        .with::<matching::TemplateMatch>()
         .with::<mie::Mie>()
 }

@@ -3,6 +3,7 @@
 mod bls;
 mod figure;
 mod lsp;
+mod matching;
 mod mie;
 mod numbers;
 mod reading;
@@ -30,6 +31,9 @@ enum Command {
     Lsp(Box<lsp::Arguments>),
     /// The classical periodogram, with the flags and files of CULSP
     Culsp(Box<lsp::culsp::Arguments>),
+    /// Match gravitational waveforms, verify and place banks, and filter strain
+    #[command(subcommand)]
+    Match(Box<matching::Command>),
     /// Scatter light from spheres: spectra, phase functions and fields
     #[command(subcommand)]
     Mie(mie::Command),
@@ -44,6 +48,7 @@ pub fn main() -> ExitCode {
         Command::Bls(command) => command.run(common),
         Command::Lsp(arguments) => lsp::run(&arguments, common),
         Command::Culsp(arguments) => lsp::culsp::run(&arguments, common),
+        Command::Match(command) => command.run(common),
         Command::Mie(command) => command.run(common),
         Command::Generic(command) => command.run(&crate::registry(), common),
     })

@@ -3,16 +3,11 @@
 use crate::support::*;
 use serde_json::Value;
 use std::fs;
-use std::path::{Path, PathBuf};
-use tempfile::{TempDir, tempdir};
+use std::path::Path;
+use tempfile::tempdir;
 
 const PAIR: &str = "0 0 0 50\n100 20 30 40\n";
 const GLASS: &str = "mie cluster --wavelength 500 --index 1.5,0.01 --lmax 3";
-
-fn file(folder: &TempDir, name: &str, text: &str) -> PathBuf {
-    fs::write(folder.path().join(name), text).unwrap();
-    folder.path().join(name)
-}
 
 fn extinction(line: &str, paths: &[&Path]) -> f64 {
     number(&json(line, paths)["results"][0]["c_ext"])

@@ -173,3 +173,9 @@ pub fn assert_same_array(what: &str, got: &[Complex64], want: &[Complex64], tole
         worst / largest
     );
 }
+
+/// Writes a file into a folder, and returns its path.
+pub fn file(folder: &tempfile::TempDir, name: &str, text: &str) -> PathBuf {
+    std::fs::write(folder.path().join(name), text).unwrap();
+    folder.path().join(name)
+}

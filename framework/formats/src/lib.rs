@@ -1,4 +1,4 @@
-//! The files that scicube reads and writes: text tables, FITS light curves, `.npy` arrays and scattering jobs.
+//! The files that scicube reads and writes: text tables, FITS, HDF5, XML and `.npy`, and each field's use of them.
 //!
 //! A format is recognised by its content, gzipped or not, and the path `-` is standard input.
 //! Nothing is printed: choices made for the user come back as notes, and a file that could be
@@ -20,6 +20,7 @@
 mod columns;
 mod error;
 mod fits;
+pub mod gravitational;
 mod input;
 pub mod light_curve;
 mod limits;

@@ -1,6 +1,7 @@
 //! A NumPy array as a table: 1-D, rows × columns, or structured.
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use num_complex::Complex64;
 
 use crate::error::{excerpt, refuse};
 use crate::scalar::{ByteOrder, Number, Scalar};
@@ -19,18 +20,8 @@ pub struct Array<'a> {
 }
 
 pub fn open(mut bytes: &[u8]) -> Result<Array<'_>> {
-    check_header(bytes)?;
-    let header = NpyHeader::from_reader(&mut bytes).map_err(|_| damaged_header())?;
+    let (header, item_size) = header(&mut bytes)?;
     let dtype = header.dtype();
-    let Some(item_size) = dtype.num_bytes().filter(|&size| size > 0) else {
-        refuse!("the array holds Python objects; save it as float64");
-    };
-    if header.shape().contains(&0) {
-        refuse!("the array is empty");
-    }
-    if header.len() > (bytes.len() / item_size) as u64 {
-        refuse!("the .npy file is truncated: it ends before its last number");
-    }
     let (rows, width) = match (header.shape(), &dtype) {
         ([], _) => (1, 1),
         (&[rows], _) => (rows as usize, 1),
@@ -62,6 +53,88 @@ pub fn open(mut bytes: &[u8]) -> Result<Array<'_>> {
         headings,
         fields,
     })
+}
+
+/// The header and the size of an item. `bytes` moves on to the data, which are all there.
+fn header(bytes: &mut &[u8]) -> Result<(NpyHeader, usize)> {
+    check_header(bytes)?;
+    let header = NpyHeader::from_reader(&mut *bytes).map_err(|_| damaged_header())?;
+    let Some(item_size) = header.dtype().num_bytes().filter(|&size| size > 0) else {
+        refuse!("the array holds Python objects; save it as float64");
+    };
+    if header.shape().contains(&0) {
+        refuse!("the array is empty");
+    }
+    if header.len() > (bytes.len() / item_size) as u64 {
+        refuse!("the .npy file is truncated: it ends before its last number");
+    }
+    Ok((header, item_size))
+}
+
+/// An array whose rows are of any length.
+pub enum Rows {
+    Real(Vec<Vec<f64>>),
+    Complex(Vec<Vec<Complex64>>),
+}
+
+/// One row of a 1-D array, or each of a 2-D one; `None` if it is structured.
+pub fn rows(mut bytes: &[u8]) -> Result<Option<Rows>> {
+    let (header, size) = header(&mut bytes)?;
+    let dtype @ DType::Plain(plain) = &header.dtype() else {
+        return Ok(None);
+    };
+    let (rows, len) = match *header.shape() {
+        [len] | [len, 1] => (1, len as usize),
+        [rows, len] => (rows as usize, len as usize),
+        ref shape => refuse!("an array of shape {shape:?} is neither one row nor several"),
+    };
+    let is_by_rows = header.order() == Order::C;
+    let items = |row: usize| {
+        (0..len).map(move |at| {
+            &bytes[size
+                * if is_by_rows {
+                    row * len + at
+                } else {
+                    at * rows + row
+                }..]
+        })
+    };
+    let order = if plain.endianness() == Endianness::Big {
+        ByteOrder::Big
+    } else {
+        ByteOrder::Little
+    };
+    Ok(Some(match (real_type(dtype), plain.type_char(), size) {
+        (Some((scalar, _)), ..) => Rows::Real(
+            (0..rows)
+                .map(|row| {
+                    items(row)
+                        .map(|item| scalar.decode(item, order).to_f64())
+                        .collect()
+                })
+                .collect(),
+        ),
+        (_, TypeChar::Complex, 8 | 16) => {
+            let part = |bytes| {
+                if size == 8 { Scalar::F32 } else { Scalar::F64 }
+                    .decode(bytes, order)
+                    .to_f64()
+            };
+            Rows::Complex(
+                (0..rows)
+                    .map(|row| {
+                        items(row)
+                            .map(|item| Complex64::new(part(item), part(&item[size / 2..])))
+                            .collect()
+                    })
+                    .collect(),
+            )
+        }
+        _ => refuse!(
+            "the array has the type {}, not a real or complex one of 32 or 64 bits",
+            excerpt(&dtype.descr())
+        ),
+    }))
 }
 
 /// `npyz` trusts a header's length, nesting and shape, so those are checked first.

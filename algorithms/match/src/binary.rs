@@ -1,0 +1,149 @@
+//! The parameters of a waveform.
+
+use crate::limits::{MASSES, MOST_LAMBDA, MOST_MASS_RATIO};
+use scicube_core::{Error, Result};
+use serde::{Deserialize, Serialize};
+use std::f64::consts::PI;
+use std::fmt;
+use std::str::FromStr;
+
+/// GM/c³ of the Sun.
+pub(crate) const SOLAR_SECONDS: f64 = 4.925_490_947_641_267e-6;
+
+/// A model of waveforms. Others come in as [`Waveforms::Spectra`](crate::Waveforms::Spectra).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Approximant {
+    /// The inspiral to 3.5 post-Newtonian orders, with tides, up to the last stable orbit.
+    TaylorF2,
+    /// Inspiral, merger and ringdown of black holes.
+    #[serde(rename = "IMRPhenomD")]
+    ImrPhenomD,
+}
+
+impl fmt::Display for Approximant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::TaylorF2 {
+            "TaylorF2"
+        } else {
+            "IMRPhenomD"
+        })
+    }
+}
+
+impl FromStr for Approximant {
+    type Err = Error;
+
+    /// Injection files add the post-Newtonian order to the name.
+    fn from_str(name: &str) -> Result<Self> {
+        match name.trim().to_lowercase().as_str() {
+            "taylorf2" | "taylorf2threepointfivepn" => Ok(Self::TaylorF2),
+            "imrphenomd" | "imrphenomdpseudofourpn" | "imrphenomdthreepointfivepn" => {
+                Ok(Self::ImrPhenomD)
+            }
+            _ => Err(Error::input(format!(
+                "the model `{}` is not TaylorF2 or IMRPhenomD; give the waveforms of any other as arrays",
+                name.escape_debug()
+            ))),
+        }
+    }
+}
+
+/// Two bodies with spins along their orbit's axis. Either may be the heavier.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Binary {
+    /// The model of its waveform.
+    pub approximant: Approximant,
+    /// In solar masses, as the detector sees them.
+    pub masses: [f64; 2],
+    /// From −1 to 1.
+    pub spins: [f64; 2],
+    /// The tidal deformabilities Λ; 0 for a black hole, and always for IMRPhenomD.
+    #[serde(default)]
+    pub lambdas: [f64; 2],
+    /// Where its waveform starts, in Hz, if that is above the band's start.
+    #[serde(default)]
+    pub f_lower: f64,
+}
+
+impl Binary {
+    /// With no tides, from the band's start.
+    pub fn new(approximant: Approximant, masses: [f64; 2], spins: [f64; 2]) -> Self {
+        Self {
+            approximant,
+            masses,
+            spins,
+            lambdas: [0.0; 2],
+            f_lower: 0.0,
+        }
+    }
+
+    /// Refuses unphysical values.
+    pub fn check(&self) -> Result<()> {
+        let [first, second] = self.masses;
+        let fault = if let Some(mass) = self.masses.iter().find(|mass| !MASSES.contains(mass)) {
+            format!(
+                "a mass of {mass} is outside {:e} to {:e} solar masses",
+                MASSES.start(),
+                MASSES.end()
+            )
+        } else if first.max(second) > MOST_MASS_RATIO * first.min(second) {
+            format!("the ratio of the masses {first} and {second} is over {MOST_MASS_RATIO}")
+        } else if let Some(spin) = self.spins.iter().find(|spin| !(-1.0..=1.0).contains(*spin)) {
+            format!("a spin of {spin} is outside −1 to 1")
+        } else if let Some(lambda) = self
+            .lambdas
+            .iter()
+            .find(|lambda| !(0.0..=MOST_LAMBDA).contains(*lambda))
+        {
+            format!("a lambda of {lambda} is outside 0 to {MOST_LAMBDA:e}")
+        } else if self.approximant == Approximant::ImrPhenomD && self.lambdas != [0.0; 2] {
+            "IMRPhenomD has no tides, so the lambdas must be 0".to_owned()
+        } else if !(self.f_lower >= 0.0 && self.f_lower.is_finite()) {
+            format!("an f_lower of {} is not a frequency", self.f_lower)
+        } else {
+            return Ok(());
+        };
+        Err(Error::input(fault))
+    }
+
+    /// (m₁m₂)^(3/5)/(m₁ + m₂)^(1/5)
+    pub fn chirp_mass(&self) -> f64 {
+        (self.masses[0] + self.masses[1]) * self.eta().powf(0.6)
+    }
+
+    /// About how many seconds the signal lasts from this frequency, or from its own start: the chirp time τ₀.
+    pub fn duration(&self, f_low: f64) -> f64 {
+        let v = (PI * self.seconds() * f_low.max(self.f_lower)).cbrt();
+        5.0 / 256.0 * self.seconds() / (self.eta() * v.powi(8))
+    }
+
+    /// The frequency at which its model ends.
+    pub fn f_final(&self) -> f64 {
+        match self.approximant {
+            Approximant::TaylorF2 => 1.0 / (6f64.powf(1.5) * PI * self.seconds()),
+            Approximant::ImrPhenomD => 0.2 / self.seconds(),
+        }
+    }
+
+    /// The total mass as a time.
+    pub(crate) fn seconds(&self) -> f64 {
+        (self.masses[0] + self.masses[1]) * SOLAR_SECONDS
+    }
+
+    pub(crate) fn shares(&self) -> [f64; 2] {
+        self.masses
+            .map(|mass| mass / (self.masses[0] + self.masses[1]))
+    }
+
+    pub(crate) fn eta(&self) -> f64 {
+        self.shares().iter().product()
+    }
+
+    /// The sum over both bodies of a function of the share of the mass and the spin.
+    pub(crate) fn both(&self, term: impl Fn(f64, f64) -> f64) -> f64 {
+        let shares = self.shares();
+        term(shares[0], self.spins[0]) + term(shares[1], self.spins[1])
+    }
+}

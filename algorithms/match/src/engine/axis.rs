@@ -1,0 +1,247 @@
+//! The band in cells of 2^level bins, and rows of models on it.
+
+use super::{Rows, spread};
+use crate::grid::Grid;
+use crate::kernels::waveform::{self as kernel, FACTORS, RECORD, RUN, SeriesLaunch};
+use crate::model::{Envelope, INSPIRAL_TERMS, LATER_TERMS, Model, Node, TERMS, Terms};
+use crate::{Approximant, Binary};
+use rayon::prelude::*;
+use scicube_core::Result;
+use scicube_core::prelude::{Device, DeviceArray, Launch, Precision, Real};
+use std::f64::consts::TAU;
+
+/// In fixed point, each term is scaled to at most this, which balances its rounding with its factor's.
+const LARGEST_TERM: f64 = 256.0;
+/// An x that no band reaches, and that f32 holds.
+const NEVER: f64 = 1e30;
+
+pub(super) struct Axis<F: Real> {
+    /// The vectors of a row.
+    pitch: usize,
+    /// What each term is multiplied by.
+    scales: Terms,
+    cells: DeviceArray<F>,
+    terms: DeviceArray<F>,
+    term_words: DeviceArray<u32>,
+    order: DeviceArray<u32>,
+}
+
+/// Odd, so that rows do not fall on the same lines of a cache.
+pub(super) fn pitch(grid: &Grid, level: u32, lanes: usize) -> usize {
+    grid.len().div_ceil(lanes << level) | 1
+}
+
+/// The whole part and the fraction, modulo 2³².
+fn words(value: f64) -> [u32; 2] {
+    let whole = value.floor();
+    [
+        whole as i64 as u32,
+        ((value - whole) * 2f64.powi(32)) as u32,
+    ]
+}
+
+impl<F: Real> Axis<F> {
+    const IS_FIXED: bool = matches!(F::PRECISION, Precision::F32);
+
+    pub fn new(device: &Device, grid: &Grid, level: u32) -> Result<Self> {
+        let (lanes, width) = (device.limits().lanes::<F>(), 1usize << level);
+        let pitch = pitch(grid, level, lanes);
+        let middle =
+            |cell: usize| Node::new(grid.x((cell * width) as f64 + 0.5 * (width - 1) as f64));
+        let (first, last) = (Node::new(1.0), middle(grid.len().div_ceil(width)));
+        let scales: Terms =
+            std::array::from_fn(|term| LARGEST_TERM / first.terms[term].max(last.terms[term]));
+        let nodes: Vec<_> = (0..pitch * lanes)
+            .into_par_iter()
+            .with_min_len(1024)
+            .map(|cell| middle(cell.min(grid.len() / width)))
+            .collect();
+        let bins = |cell: usize| {
+            &grid.shares[(cell * width).min(grid.len())..((cell + 1) * width).min(grid.len())]
+        };
+        let fields: [&dyn Fn(usize) -> f64; 5] = [
+            &|cell| nodes[cell].x,
+            &|cell| nodes[cell].root,
+            &|cell| bins(cell).iter().sum::<f64>().sqrt(),
+            &|cell| (cell * width) as f64,
+            &|cell| 1.0 / bins(cell).len().max(1) as f64,
+        ];
+        let (mut terms, mut term_words) = (
+            vec![
+                F::narrow(0.0);
+                if Self::IS_FIXED {
+                    lanes
+                } else {
+                    TERMS * nodes.len()
+                }
+            ],
+            vec![
+                0;
+                if Self::IS_FIXED {
+                    2 * TERMS * nodes.len()
+                } else {
+                    lanes
+                }
+            ],
+        );
+        if Self::IS_FIXED {
+            term_words
+                .par_chunks_mut(2 * nodes.len())
+                .enumerate()
+                .for_each(|(term, out)| {
+                    for (cell, node) in nodes.iter().enumerate() {
+                        let at = 2 * cell - cell % lanes;
+                        [out[at], out[at + lanes]] = words(node.terms[term] * scales[term]);
+                    }
+                });
+        } else {
+            terms
+                .par_chunks_mut(nodes.len())
+                .enumerate()
+                .for_each(|(term, out)| {
+                    out.iter_mut()
+                        .zip(&nodes)
+                        .for_each(|(out, node)| *out = F::narrow(node.terms[term] * scales[term]))
+                });
+        }
+        Ok(Self {
+            pitch,
+            scales,
+            cells: DeviceArray::from_vec(
+                device,
+                fields
+                    .iter()
+                    .flat_map(|field| (0..nodes.len()).map(field))
+                    .map(F::narrow)
+                    .collect(),
+            )?,
+            terms: DeviceArray::from_vec(device, terms)?,
+            term_words: DeviceArray::from_vec(device, term_words)?,
+            order: DeviceArray::from_vec(device, kernel::order())?,
+        })
+    }
+
+    fn describe(&self, grid: &Grid, binary: &Binary) -> ([f64; FACTORS], [f64; RECORD]) {
+        let (model, support) = (
+            Model::new(binary, grid.unit(), grid.f_low),
+            grid.support(binary),
+        );
+        let factors = std::array::from_fn(|place| {
+            let (branch, term) = place
+                .checked_sub(INSPIRAL_TERMS)
+                .map_or((0, place), |later| {
+                    (1 + later / 4, LATER_TERMS[later / 4][later % 4])
+                });
+            model.branches[branch].factors[term] / (TAU * self.scales[term])
+        });
+        let count = model.branches[0]
+            .factors
+            .iter()
+            .rposition(|&factor| factor != 0.0)
+            .map_or(0, |last| last + 1);
+        let flat = Envelope {
+            joins: [NEVER, 2.0 * NEVER],
+            early: std::array::from_fn(|power| f64::from(power == 0)),
+            ..Envelope::default()
+        };
+        let (envelope, [height, centre, sharpness]) =
+            (model.envelope.unwrap_or(flat), model.branches[2].ring);
+        let head = [
+            support.start as f64,
+            support.end as f64,
+            count as f64,
+            model.joins[0].min(NEVER),
+            model.joins[1].min(NEVER),
+            height / TAU,
+            centre,
+            sharpness,
+        ];
+        let mut values = head
+            .into_iter()
+            .chain(envelope.joins)
+            .chain([envelope.speed])
+            .chain(envelope.early)
+            .chain(envelope.middle)
+            .chain(envelope.late);
+        (
+            factors,
+            std::array::from_fn(|_| values.next().unwrap_or(0.0)),
+        )
+    }
+
+    pub fn rows(&self, grid: &Grid, binaries: &[Binary]) -> Result<Rows<F>> {
+        let device = self.cells.device();
+        let (lanes, spread) = (device.limits().lanes::<F>(), spread(device));
+        let (factors, records): (Vec<_>, Vec<_>) = binaries
+            .par_iter()
+            .with_min_len(64)
+            .map(|binary| self.describe(grid, binary))
+            .unzip();
+        let narrowed = |values: &[f64]| {
+            DeviceArray::from_vec(
+                device,
+                values.iter().map(|&value| F::narrow(value)).collect(),
+            )
+        };
+        let (plain, fixed) = if Self::IS_FIXED {
+            (&[0.0][..], factors.as_flattened())
+        } else {
+            (factors.as_flattened(), &[0.0][..])
+        };
+        let (factors, factor_words) = (
+            narrowed(plain)?,
+            DeviceArray::from_vec(
+                device,
+                fixed.iter().flat_map(|&factor| words(factor)).collect(),
+            )?,
+        );
+        let (records, blocks) = (
+            narrowed(records.as_flattened())?,
+            self.pitch.div_ceil(spread * RUN),
+        );
+        let values = DeviceArray::<F>::uninit(device, 2 * binaries.len() * self.pitch * lanes)?;
+        let powers = DeviceArray::<F>::uninit(device, blocks * binaries.len() * spread)?;
+        let has_mergers = binaries
+            .iter()
+            .any(|binary| binary.approximant == Approximant::ImrPhenomD);
+        Launch::grid([blocks, binaries.len(), spread])
+            .steps(RUN * (FACTORS + 8))
+            .run(device, |p| {
+                let series = SeriesLaunch::new(
+                    self.terms.arg(),
+                    factors.arg(),
+                    self.term_words.arg(),
+                    factor_words.arg(),
+                );
+                kernel::generate::launch::<F>(
+                    p.client,
+                    p.cubes(),
+                    p.units(),
+                    lanes,
+                    p.items(),
+                    series,
+                    self.order.arg(),
+                    self.cells.arg(),
+                    records.arg(),
+                    values.arg(),
+                    powers.arg(),
+                    self.pitch as u32,
+                    spread as u32,
+                    Self::IS_FIXED,
+                    has_mergers,
+                )
+            })?;
+        let mut squares = vec![0.0; binaries.len()];
+        powers.read(|powers| {
+            powers
+                .iter()
+                .enumerate()
+                .for_each(|(item, power)| squares[item / spread % binaries.len()] += power.widen())
+        })?;
+        Ok(Rows {
+            values,
+            pitch: self.pitch,
+            norms: squares.into_iter().map(f64::sqrt).collect(),
+        })
+    }
+}

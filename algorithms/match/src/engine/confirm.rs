@@ -1,0 +1,258 @@
+//! Exact matches from located peaks.
+
+use super::climb::{Moments, climb, on_grid};
+use super::locate::Peak;
+use super::{Block, Located, Pair, Search, spread};
+use crate::kernels::moments::{self as kernel, MOMENTS, RUN};
+use crate::{Complex64, Match, Maximum};
+use scicube_core::Result;
+use scicube_core::math::phase;
+use scicube_core::prelude::{DeviceArray, Launch, Precision, Real};
+use std::f64::consts::{PI, TAU};
+
+const MOST_ROUNDS: usize = 24;
+const MOST_SUMS: usize = 1 << 22;
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Confirmed {
+    pub found: Match,
+    /// The second waveform's σ.
+    pub sigma: f64,
+}
+
+/// One peak on its way to its summit.
+struct Probe {
+    /// The pair's place in its block.
+    member: usize,
+    pair: Pair,
+    peak: Peak,
+    /// The height that ranks it among the pair's peaks, and the match that it gives.
+    best: (f64, Match),
+}
+
+impl<F: Real> Search<'_, F> {
+    pub fn confirm(&self, located: &[Located]) -> Result<Vec<Confirmed>> {
+        let (mut confirmed, mut doubted) = (vec![Confirmed::default(); located.len()], Vec::new());
+        let heard =
+            Vec::from_iter((0..located.len()).filter(|&place| located[place].peaks[0].is_some()));
+        let mut rest = &heard[..];
+        while !rest.is_empty() {
+            let block = self.block(rest.iter().map(|&place| located[place].pair), 0)?;
+            let places;
+            (places, rest) = rest.split_at(block.slots.len());
+            let mut probes = Vec::new();
+            for (member, own) in places.iter().map(|&place| &located[place]).enumerate() {
+                let rivals = own
+                    .peaks
+                    .into_iter()
+                    .flatten()
+                    .filter(|peak| peak.height + own.error >= own.least);
+                probes.extend(rivals.map(|peak| Probe {
+                    member,
+                    pair: own.pair,
+                    peak,
+                    best: (-1.0, Match::default()),
+                }));
+            }
+            self.ascend(&block, &mut probes)?;
+            for own in probes.chunk_by(|a, b| a.member == b.member) {
+                let (member, place) = (own[0].member, places[own[0].member]);
+                let (height, found) =
+                    own.iter()
+                        .map(|probe| probe.best)
+                        .fold(
+                            own[0].best,
+                            |best, other| if other.0 > best.0 { other } else { best },
+                        );
+                confirmed[place] = Confirmed {
+                    found,
+                    sigma: self.sides[1].sigma(
+                        &self.engine.grid,
+                        own[0].pair[1],
+                        block.norms(member)[1],
+                    ),
+                };
+                // Cells that misjudged the height, or left more rivals than were kept, may have hidden the peak.
+                if !located[place].is_exact
+                    && (own.len() == located[place].peaks.len()
+                        || !(located[place].least..=located[place].most).contains(&height))
+                {
+                    doubted.push(place);
+                }
+            }
+        }
+        if !doubted.is_empty() {
+            let again = self.locate(
+                &Vec::from_iter(doubted.iter().map(|&place| located[place].pair)),
+                true,
+            )?;
+            doubted
+                .into_iter()
+                .zip(self.confirm(&again)?)
+                .for_each(|(place, exact)| confirmed[place] = exact);
+        }
+        Ok(confirmed)
+    }
+
+    fn ascend(&self, block: &Block<F>, probes: &mut [Probe]) -> Result<()> {
+        let is_on_grid = self.maximum != Maximum::Continuous;
+        let mut going = Vec::from_iter(probes);
+        for _ in 0..MOST_ROUNDS {
+            let mut wanted = Vec::new();
+            for probe in &going {
+                let (lags, delay) = (self.grid_lags(probe.pair) as f64, probe.peak.delay);
+                match is_on_grid {
+                    true => wanted.extend([-1.0, 0.0, 1.0].map(|side| {
+                        (
+                            probe.member,
+                            probe.pair,
+                            ((delay * lags).round() + side) / lags,
+                        )
+                    })),
+                    false => wanted.push((probe.member, probe.pair, delay)),
+                }
+            }
+            let moments = self.moments(block, &wanted)?;
+            let mut moments = moments.chunks(if is_on_grid { 3 } else { 1 });
+            going.retain_mut(|probe| match moments.next() {
+                Some(&[left, centre, right]) => {
+                    self.step_on_grid(probe, [left[0], centre[0], right[0]])
+                }
+                Some(&[moments]) => self.step(probe, moments),
+                _ => false,
+            });
+            if going.is_empty() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// `overlap` has its phase from the band's first bin.
+    fn found(&self, value: f64, delay: f64, overlap: Complex64, overlap_delay: f64) -> Match {
+        let grid = &self.engine.grid;
+        Match {
+            value,
+            delay: (delay - delay.round()) / grid.delta_f,
+            phase: (overlap * Complex64::cis(TAU * (grid.first as f64 * overlap_delay).fract()))
+                .arg(),
+        }
+    }
+
+    /// Whether the probe needs another round.
+    fn step(&self, probe: &mut Probe, moments: Moments) -> bool {
+        let (grid, delay) = (&self.engine.grid, probe.peak.delay);
+        let summit = climb(
+            moments,
+            PI * self.shared(probe.pair).len() as f64 / grid.len() as f64,
+        );
+        let (later, is_done) = (
+            0.5 * summit.step / grid.len() as f64,
+            summit.error
+                < if F::PRECISION == Precision::F64 {
+                    1e-13
+                } else {
+                    2e-7
+                },
+        );
+        let (overlap, at) = if is_done {
+            (
+                summit.value * Complex64::cis(TAU * grid.centre.round() * later),
+                delay + later,
+            )
+        } else {
+            (moments[0], delay)
+        };
+        if is_done || overlap.norm() > probe.best.0 {
+            probe.best = (
+                overlap.norm(),
+                self.found(overlap.norm().min(1.0), at, overlap, at),
+            );
+        }
+        probe.peak.delay += later;
+        !is_done
+    }
+
+    fn step_on_grid(&self, probe: &mut Probe, overlaps: [Complex64; 3]) -> bool {
+        let (lags, heights) = (
+            self.grid_lags(probe.pair) as f64,
+            overlaps.map(Complex64::norm),
+        );
+        let lag = (probe.peak.delay * lags).round();
+        let (value, offset) = on_grid(self.maximum, heights, (lag + 1.0).rem_euclid(lags) < 2.0);
+        probe.best = (
+            heights[1],
+            self.found(value, (lag + offset) / lags, overlaps[1], lag / lags),
+        );
+        probe.peak.delay = (lag + (heights[2] - heights[0]).signum()) / lags;
+        heights[0].max(heights[2]) > heights[1]
+    }
+
+    /// For each member of the block, its pair and a delay. x is π at one band's width from the centre.
+    fn moments(&self, block: &Block<F>, wanted: &[(usize, Pair, f64)]) -> Result<Vec<Moments>> {
+        let (engine, [first, second]) = (self.engine, &block.rows);
+        let (device, grid, lanes, spread) = (
+            &engine.device,
+            &engine.grid,
+            engine.lanes(),
+            spread(&engine.device),
+        );
+        let (blocks, axis) = (
+            first.pitch.div_ceil(spread * RUN),
+            DeviceArray::from_slice(
+                device,
+                &[grid.centre.round(), PI / grid.len() as f64].map(F::narrow),
+            )?,
+        );
+        let mut all = vec![Moments::default(); wanted.len()];
+        let at_once = MOST_SUMS.div_ceil(2 * MOMENTS * blocks * spread);
+        for (wanted, all) in wanted.chunks(at_once).zip(all.chunks_mut(at_once)) {
+            let mut probes = Vec::new();
+            for &(member, pair, delay) in wanted {
+                probes.extend(
+                    block.slots[member]
+                        .into_iter()
+                        .chain([self.shared(pair).end.div_ceil(lanes) as u32])
+                        .chain(phase::words(1.0, delay)?),
+                );
+            }
+            let (probes, sums) = (
+                DeviceArray::from_vec(device, probes)?,
+                DeviceArray::<F>::uninit(device, 2 * MOMENTS * blocks * wanted.len() * spread)?,
+            );
+            Launch::grid([blocks, wanted.len(), spread])
+                .steps(2 * RUN)
+                .run(device, |p| {
+                    kernel::moments::launch::<F>(
+                        p.client,
+                        p.cubes(),
+                        p.units(),
+                        lanes,
+                        p.items(),
+                        probes.arg(),
+                        first.values.arg(),
+                        second.values.arg(),
+                        axis.arg(),
+                        sums.arg(),
+                        first.pitch as u32,
+                        spread as u32,
+                    )
+                })?;
+            sums.read(|sums| {
+                for (item, own) in sums.chunks_exact(2 * MOMENTS).enumerate() {
+                    let totals = all[item / spread % wanted.len()].iter_mut();
+                    totals.zip(own.chunks_exact(2)).for_each(|(total, part)| {
+                        *total += Complex64::new(part[0].widen(), part[1].widen())
+                    });
+                }
+            })?;
+        }
+        Ok(all
+            .into_iter()
+            .zip(wanted)
+            .map(|(moments, &(member, ..))| {
+                moments.map(|moment| moment / block.norms(member).iter().product::<f64>())
+            })
+            .collect())
+    }
+}

@@ -1,0 +1,253 @@
+//! The peaks of each pair's overlap, with a bound on how far their heights can be off.
+
+use super::layout::Layout;
+use super::{Block, Pair, Search};
+use crate::Maximum;
+use crate::kernels::peaks::{JOB, PEAK_STEPS, PEAK_VALUES, PEAKS};
+use crate::kernels::transform::{self as kernel, MOST_PEAKS_OF_UNIT};
+use scicube_core::Result;
+use scicube_core::fft::Fft;
+use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
+use std::f64::consts::TAU;
+
+/// The error of a height from the interpolating filter, and from cells, over their number.
+const FILTER_ERROR: f64 = 2e-5;
+const CELL_ERROR: f64 = 1.0;
+const LEAST_CELL_ERROR: f64 = 2e-3;
+/// A parabola rises above its middle point by at most an eighth.
+const PARABOLA_GAIN: f64 = 1.125;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Peak {
+    pub height: f64,
+    pub delay: f64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Located {
+    pub pair: Pair,
+    /// The match lies between these.
+    pub least: f64,
+    pub most: f64,
+    /// Highest first; none if the waveforms share no frequency.
+    pub(super) peaks: [Option<Peak>; PEAKS],
+    pub(super) error: f64,
+    pub(super) is_exact: bool,
+}
+
+/// The tables of one length.
+pub(super) struct Transform<F: Real> {
+    fft: Fft<F>,
+    turns: DeviceArray<F>,
+}
+
+impl<F: Real> Transform<F> {
+    fn new(device: &Device, bits: u32) -> Result<Self> {
+        let lanes = device.limits().lanes::<F>();
+        let len = (1 << bits) / lanes;
+        let steps =
+            (0..if lanes > 1 { len } else { 1 }).chain((0..lanes / 2).map(|fold| fold * len));
+        let vectors = steps.flat_map(|step| {
+            [f64::cos, f64::sin].map(|part| {
+                (0..lanes).map(move |lane| {
+                    F::narrow(part(TAU * (step * lane) as f64 / (len * lanes) as f64))
+                })
+            })
+        });
+        Ok(Self {
+            fft: Fft::new(device, len)?,
+            turns: DeviceArray::from_vec(device, vectors.flatten().collect())?,
+        })
+    }
+}
+
+impl<F: Real> Search<'_, F> {
+    /// With `is_exact`, the transforms take every bin.
+    pub fn locate(&self, pairs: &[Pair], is_exact: bool) -> Result<Vec<Located>> {
+        let layouts = self.layouts(pairs, is_exact);
+        let mut located = Vec::from_iter(pairs.iter().map(|&pair| Located {
+            pair,
+            is_exact: true,
+            ..Located::default()
+        }));
+        let mut order = Vec::from_iter((0..pairs.len()).filter(|&place| layouts[place].cells > 0));
+        order.sort_by_key(|&place| layouts[place].level);
+        for mut rest in order.chunk_by(|&a, &b| layouts[a].level == layouts[b].level) {
+            while let Some(&first) = rest.first() {
+                let block =
+                    self.block(rest.iter().map(|&place| pairs[place]), layouts[first].level)?;
+                let mut members =
+                    Vec::from_iter(rest[..block.slots.len()].iter().copied().enumerate());
+                members.sort_by_key(|&(_, place)| layouts[place].bits);
+                for alike in members.chunk_by(|a, b| layouts[a.1].bits == layouts[b.1].bits) {
+                    let bits = layouts[alike[0].1].bits;
+                    let jobs =
+                        Vec::from_iter(alike.iter().map(|&(member, place)| {
+                            self.job(block.slots[member], pairs[place], bits)
+                        }));
+                    for (&(member, place), found) in alike
+                        .iter()
+                        .zip(self.transform(&block, &jobs, bits)?.chunks(PEAK_VALUES))
+                    {
+                        located[place] =
+                            self.read(pairs[place], layouts[place], found, block.norms(member));
+                    }
+                }
+                rest = &rest[block.slots.len()..];
+            }
+        }
+        Ok(located)
+    }
+
+    fn job(&self, [first, second]: [u32; 2], pair: Pair, bits: u32) -> [u32; JOB] {
+        let window = self
+            .windows
+            .map_or(0.0..1.0, |windows| windows[pair[0]].clone());
+        let lag = |delay: f64| (delay * f64::from(1u32 << bits)) as u32;
+        [
+            first,
+            second,
+            self.grid_lags(pair) as u32,
+            lag(window.start),
+            lag(window.end),
+        ]
+    }
+
+    fn read(
+        &self,
+        pair: Pair,
+        layout: Layout,
+        found: &[F],
+        [first_norm, second_norm]: [f64; 2],
+    ) -> Located {
+        let (norms, period) = (first_norm * second_norm, 0.5f64.powi(layout.level as i32));
+        if norms == 0.0 {
+            return Located {
+                pair,
+                is_exact: true,
+                ..Located::default()
+            };
+        }
+        let mut peaks: [_; PEAKS] = std::array::from_fn(|peak| {
+            let [square, lag, offset] = [0, 1, 2].map(|value| found[3 * peak + value].widen());
+            let delay = (lag + offset) / f64::from(1u32 << layout.bits) * period;
+            (square > 0.0).then(|| Peak {
+                height: square.sqrt() / norms,
+                delay: delay + period * ((layout.middle - delay) / period).round(),
+            })
+        });
+        let is_exact = layout.level == 0;
+        let error = if is_exact {
+            FILTER_ERROR
+        } else {
+            LEAST_CELL_ERROR + CELL_ERROR / layout.cells as f64
+        };
+        let gain = if matches!(self.maximum, Maximum::Parabola | Maximum::Sbank) {
+            PARABOLA_GAIN
+        } else {
+            1.0
+        };
+        let (least, most) = peaks[0].map_or((0.0, f64::INFINITY), |peak| {
+            (peak.height - error, gain * (peak.height + error))
+        });
+        // An overlap of one frequency is flat, and any delay will do.
+        peaks[0].get_or_insert(Peak {
+            height: 0.0,
+            delay: self.windows.map_or(0.0, |windows| windows[pair[0]].start),
+        });
+        Located {
+            pair,
+            least,
+            most,
+            peaks,
+            error,
+            is_exact,
+        }
+    }
+
+    fn transform(&self, block: &Block<F>, jobs: &[[u32; JOB]], bits: u32) -> Result<Vec<F>> {
+        let (engine, [first, second]) = (self.engine, &block.rows);
+        let (device, lanes, len) = (&engine.device, engine.lanes(), 1usize << bits);
+        let (tables, units) = (
+            engine
+                .transforms
+                .get(bits, || Transform::new(device, bits))?,
+            device.limits().units,
+        );
+        let mut found = Vec::with_capacity(jobs.len() * PEAK_VALUES);
+        for batch in jobs.chunks(if lanes > 1 {
+            jobs.len()
+        } else {
+            (engine.room() / (2 * len * size_of::<F>())).max(1)
+        }) {
+            let (jobs, out) = (
+                DeviceArray::from_slice(device, batch.as_flattened())?,
+                DeviceArray::<F>::uninit(device, batch.len() * PEAK_VALUES)?,
+            );
+            let scratch = DeviceArray::<F>::uninit(
+                device,
+                2 * len
+                    * if lanes > 1 {
+                        units.min(batch.len())
+                    } else {
+                        batch.len()
+                    },
+            )?;
+            if lanes > 1 {
+                Launch::items(batch.len()).steps(len).run(device, |p| {
+                    kernel::in_lanes::launch::<F>(
+                        p.client,
+                        p.cubes(),
+                        p.units(),
+                        lanes,
+                        p.items(),
+                        jobs.arg(),
+                        first.values.arg(),
+                        second.values.arg(),
+                        tables.turns.arg(),
+                        tables.fft.twiddles().arg(),
+                        engine.filter.arg(),
+                        scratch.arg(),
+                        out.arg(),
+                        first.pitch as u32,
+                        bits - lanes.ilog2(),
+                    )
+                })?;
+            } else {
+                Launch::grid([batch.len(), len]).run(device, |p| {
+                    kernel::products::launch::<F>(
+                        p.client,
+                        p.cubes(),
+                        p.units(),
+                        p.items(),
+                        jobs.arg(),
+                        first.values.arg(),
+                        second.values.arg(),
+                        scratch.arg(),
+                        first.pitch as u32,
+                    )
+                })?;
+                tables.fft.scramble(&scratch)?;
+                let places = len.div_ceil(units);
+                Launch::cubes(batch.len())
+                    .steps(3 * places + (places.min(MOST_PEAKS_OF_UNIT as usize) + 1) * PEAK_STEPS)
+                    .run(device, |p| {
+                        kernel::in_cube::launch::<F>(
+                            p.client,
+                            p.cubes(),
+                            p.units(),
+                            p.items(),
+                            jobs.arg(),
+                            scratch.arg(),
+                            engine.filter.arg(),
+                            out.arg(),
+                            bits,
+                            units,
+                        )
+                    })?;
+            }
+            out.read(|out| found.extend_from_slice(out))?;
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,223 @@
+//! Matches of listed pairs, in two steps: a transform *locates* the peaks of the overlap, on cells
+//! as wide as the pair allows, and sums over every frequency *confirm* those that matter.
+//!
+//! Delays are in periods of 1/Δf here.
+
+mod axis;
+mod climb;
+mod confirm;
+mod filter;
+mod layout;
+mod locate;
+mod side;
+
+pub(crate) use locate::Located;
+pub(crate) use side::Side;
+
+use crate::grid::Grid;
+use crate::{Complex64, Maximum};
+use axis::Axis;
+use locate::Transform;
+use rayon::prelude::*;
+use scicube_core::{Device, DeviceArray, Real, Result};
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+/// For the rows of one side, and for a batch of transforms.
+pub(crate) const BLOCK_BYTES: usize = 96 << 20;
+const MOST_PAIRS_IN_BLOCK: usize = 1 << 16;
+
+/// The places of two waveforms in their sides.
+pub(crate) type Pair = [usize; 2];
+
+/// Whitened waveforms on the device.
+struct Rows<F: Real> {
+    values: DeviceArray<F>,
+    pitch: usize,
+    norms: Vec<f64>,
+}
+
+/// How far apart the vectors of one item lie, so that a GPU's loads coalesce.
+fn spread(device: &Device) -> usize {
+    if device.limits().cooperative { 32 } else { 1 }
+}
+
+/// Tables that are made when first needed.
+struct Cache<T>(Mutex<HashMap<u32, Arc<T>>>);
+
+impl<T> Cache<T> {
+    fn get(&self, key: u32, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+        let tables = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(table) = tables().get(&key) {
+            return Ok(table.clone());
+        }
+        let table = Arc::new(make()?);
+        Ok(tables().entry(key).or_insert(table).clone())
+    }
+}
+
+pub(crate) struct Engine<F: Real> {
+    pub device: Device,
+    pub grid: Grid,
+    filter: DeviceArray<F>,
+    axes: Cache<Axis<F>>,
+    transforms: Cache<Transform<F>>,
+}
+
+impl<F: Real> Engine<F> {
+    pub fn new(device: &Device, grid: Grid) -> Result<Self> {
+        device.require::<F>()?;
+        let filter = DeviceArray::from_vec(
+            device,
+            filter::coefficients().into_iter().map(F::narrow).collect(),
+        )?;
+        Ok(Self {
+            device: device.clone(),
+            grid,
+            filter,
+            axes: Cache(Mutex::default()),
+            transforms: Cache(Mutex::default()),
+        })
+    }
+
+    fn lanes(&self) -> usize {
+        self.device.limits().lanes::<F>()
+    }
+
+    fn room(&self) -> usize {
+        BLOCK_BYTES.min(self.device.limits().buffer_bytes)
+    }
+
+    /// The rows of one side that are held at once.
+    pub fn capacity(&self, level: u32) -> usize {
+        (self.room()
+            / (2 * axis::pitch(&self.grid, level, self.lanes()) * self.lanes() * size_of::<F>()))
+        .max(1)
+    }
+
+    fn rows(&self, side: &Side<'_>, members: &[usize], level: u32) -> Result<Rows<F>> {
+        match side {
+            Side::Binaries(binaries) => {
+                let axis = self
+                    .axes
+                    .get(level, || Axis::new(&self.device, &self.grid, level))?;
+                axis.rows(
+                    &self.grid,
+                    &Vec::from_iter(members.iter().map(|&member| binaries[member])),
+                )
+            }
+            Side::Spectra(spectra) => {
+                let (lanes, grid) = (self.lanes(), &self.grid);
+                let pitch = axis::pitch(grid, 0, lanes);
+                let mut values = vec![F::narrow(0.0); 2 * members.len() * pitch * lanes];
+                values
+                    .par_chunks_mut(2 * pitch * lanes)
+                    .zip(members)
+                    .for_each(|(row, &member)| {
+                        for (bin, value) in spectra[member].whitened(grid).enumerate() {
+                            let at = 2 * bin - (bin & (lanes - 1));
+                            (row[at], row[at + lanes]) = (F::narrow(value.re), F::narrow(value.im));
+                        }
+                    });
+                Ok(Rows {
+                    values: DeviceArray::from_vec(&self.device, values)?,
+                    pitch,
+                    norms: vec![1.0; members.len()],
+                })
+            }
+        }
+    }
+
+    /// One member in the band, whitened, with a norm of 1; and its σ.
+    pub fn whitened(&self, side: &Side<'_>, member: usize) -> Result<(Vec<Complex64>, f64)> {
+        let (rows, lanes) = (self.rows(side, &[member], 0)?, self.lanes());
+        let scale = if rows.norms[0] > 0.0 {
+            rows.norms[0].recip()
+        } else {
+            0.0
+        };
+        let places = (0..self.grid.len()).map(|bin| 2 * bin - bin % lanes);
+        let values = rows.values.read(|row| {
+            places
+                .map(|at| Complex64::new(row[at].widen(), row[at + lanes].widen()) * scale)
+                .collect()
+        })?;
+        Ok((values, side.sigma(&self.grid, member, rows.norms[0])))
+    }
+}
+
+/// Which lags of which sides are searched.
+pub(crate) struct Search<'a, F: Real> {
+    pub engine: &'a Engine<F>,
+    pub sides: [&'a Side<'a>; 2],
+    pub maximum: Maximum,
+    /// The grid's lags in one period.
+    pub lags: usize,
+    /// For each of the first side, the delays that count, if not all do.
+    pub windows: Option<&'a [Range<f64>]>,
+}
+
+/// Pairs whose rows are on the device together.
+struct Block<F: Real> {
+    rows: [Rows<F>; 2],
+    /// Each pair's two rows.
+    slots: Vec<[u32; 2]>,
+}
+
+impl<F: Real> Block<F> {
+    fn norms(&self, pair: usize) -> [f64; 2] {
+        [0, 1].map(|side| self.rows[side].norms[self.slots[pair][side] as usize])
+    }
+}
+
+impl<F: Real> Search<'_, F> {
+    /// The bins in which both waveforms have power.
+    fn shared(&self, pair: Pair) -> Range<usize> {
+        let [a, b] = [0, 1].map(|side| self.sides[side].support(&self.engine.grid, pair[side]));
+        a.start.max(b.start)..a.end.min(b.end)
+    }
+
+    /// The lags that a pair's maximum must lie on; 0 for any delay.
+    fn grid_lags(&self, pair: Pair) -> usize {
+        match self.maximum {
+            Maximum::Continuous => 0,
+            Maximum::Sbank => self.lags.min(
+                (self.sides[0].bins(pair[0]).min(self.sides[1].bins(pair[1])) - 1)
+                    .saturating_mul(2),
+            ),
+            _ => self.lags,
+        }
+    }
+
+    /// The block of as many of the first pairs as fit.
+    fn block(&self, pairs: impl Iterator<Item = Pair>, level: u32) -> Result<Block<F>> {
+        const ABSENT: u32 = u32::MAX;
+        let (capacity, mut slots) = (self.engine.capacity(level), Vec::new());
+        let (mut known, mut members) = (
+            self.sides.map(|side| vec![ABSENT; side.len()]),
+            [Vec::new(), Vec::new()],
+        );
+        for pair in pairs.take(MOST_PAIRS_IN_BLOCK) {
+            if (0..2)
+                .any(|side| known[side][pair[side]] == ABSENT && members[side].len() == capacity)
+            {
+                break;
+            }
+            slots.push([0, 1].map(|side| {
+                let slot = &mut known[side][pair[side]];
+                if *slot == ABSENT {
+                    *slot = members[side].len() as u32;
+                    members[side].push(pair[side]);
+                }
+                *slot
+            }));
+        }
+        let [first, second] =
+            [0, 1].map(|side| self.engine.rows(self.sides[side], &members[side], level));
+        Ok(Block {
+            rows: [first?, second?],
+            slots,
+        })
+    }
+}

@@ -1,0 +1,189 @@
+//! One checked set of waveforms.
+
+use crate::grid::Grid;
+use crate::limits::{MOST_CYCLES, MOST_WAVEFORMS, check_count};
+use crate::model::strength;
+use crate::{Binary, Complex64, Waveforms};
+use rayon::prelude::*;
+use scicube_core::{Error, Result};
+use std::ops::Range;
+
+pub(crate) struct Spectrum<'a> {
+    /// The bins in the band.
+    values: &'a [Complex64],
+    len: usize,
+    support: Range<usize>,
+    /// Of the whitened values.
+    norm: f64,
+}
+
+impl<'a> Spectrum<'a> {
+    pub fn new(grid: &Grid, row: &'a [Complex64]) -> Result<Self> {
+        let values = &row[grid.first.min(row.len())..(grid.first + grid.len()).min(row.len())];
+        if let Some(bin) = values.iter().position(|value| !value.is_finite()) {
+            return Err(Error::input(format!(
+                "bin {} is not finite",
+                grid.first + bin
+            )));
+        }
+        let whitened = || {
+            values
+                .iter()
+                .zip(&grid.whitening)
+                .map(|(value, weight)| value * weight)
+        };
+        let largest = whitened().fold(0.0, |largest, value| f64::max(largest, value.l1_norm()));
+        let is_heard = |value: Complex64| value != Complex64::ZERO;
+        match (
+            whitened().position(is_heard),
+            whitened().rposition(is_heard),
+        ) {
+            (Some(first), Some(last)) if largest.is_normal() => {
+                let inverse = largest.recip();
+                Ok(Self {
+                    values,
+                    len: row.len(),
+                    support: first..last + 1,
+                    norm: largest
+                        * whitened()
+                            .map(|value| (value * inverse).norm_sqr())
+                            .sum::<f64>()
+                            .sqrt(),
+                })
+            }
+            _ => Err(Error::input(
+                "it has no power in the band, or too much to count",
+            )),
+        }
+    }
+
+    /// Whitened, with a norm of 1.
+    pub fn whitened(&self, grid: &'a Grid) -> impl Iterator<Item = Complex64> {
+        let inverse = self.norm.recip();
+        self.values
+            .iter()
+            .zip(&grid.whitening)
+            .map(move |(value, weight)| value * (weight * inverse))
+    }
+}
+
+pub(crate) enum Side<'a> {
+    Binaries(&'a [Binary]),
+    Spectra(Vec<Spectrum<'a>>),
+}
+
+fn about(name: &str, row: usize, error: &Error) -> Error {
+    Error::input(format!("{name} {row}, counting from 0: {error}"))
+}
+
+impl<'a> Side<'a> {
+    /// `name` is what one member is called.
+    pub fn new(grid: &Grid, waveforms: &'a Waveforms, name: &str) -> Result<Self> {
+        check_count(
+            &format!("the number of {name}s"),
+            waveforms.len(),
+            MOST_WAVEFORMS,
+        )?;
+        match waveforms {
+            Waveforms::Binaries(binaries) => Self::of_binaries(grid, binaries, name),
+            Waveforms::Spectra { delta_f, .. }
+                if !((delta_f / grid.delta_f - 1.0).abs() <= 1e-9) =>
+            {
+                Err(Error::input(format!(
+                    "the frequency steps are unequal: {delta_f} Hz in the {name}s, and {} Hz in the band",
+                    grid.delta_f
+                )))
+            }
+            Waveforms::Spectra { rows, .. } => {
+                let spectra: Vec<_> = rows
+                    .par_iter()
+                    .enumerate()
+                    .map(|(row, values)| {
+                        Spectrum::new(grid, values).map_err(|error| about(name, row, &error))
+                    })
+                    .collect();
+                spectra
+                    .into_iter()
+                    .collect::<Result<_>>()
+                    .map(Self::Spectra)
+            }
+        }
+    }
+
+    pub fn of_binaries(grid: &Grid, binaries: &'a [Binary], name: &str) -> Result<Self> {
+        for (row, binary) in binaries.iter().enumerate() {
+            binary.check().map_err(|error| about(name, row, &error))?;
+            if (Binary {
+                f_lower: 0.0,
+                ..*binary
+            })
+            .duration(grid.unit())
+                * grid.unit()
+                > MOST_CYCLES
+            {
+                return Err(about(
+                    name,
+                    row,
+                    &Error::input(format!(
+                        "it has over {MOST_CYCLES:e} cycles from {} Hz; start the band higher",
+                        grid.unit()
+                    )),
+                ));
+            }
+        }
+        Ok(Self::Binaries(binaries))
+    }
+
+    /// Refuses a member that is 0 throughout the band.
+    pub fn check_heard(&self, grid: &Grid, name: &str) -> Result<()> {
+        match (
+            self,
+            (0..self.len()).find(|&row| self.support(grid, row).is_empty()),
+        ) {
+            (Self::Binaries(binaries), Some(row)) => {
+                let binary = &binaries[row];
+                Err(about(
+                    name,
+                    row,
+                    &Error::input(format!(
+                        "{} of the masses {:?} ends at {:.1} Hz, and has no frequency in the band",
+                        binary.approximant,
+                        binary.masses,
+                        binary.f_final()
+                    )),
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Binaries(binaries) => binaries.len(),
+            Self::Spectra(spectra) => spectra.len(),
+        }
+    }
+
+    pub fn support(&self, grid: &Grid, member: usize) -> Range<usize> {
+        match self {
+            Self::Binaries(binaries) => grid.support(&binaries[member]),
+            Self::Spectra(spectra) => spectra[member].support.clone(),
+        }
+    }
+
+    /// The bins that a member was given with.
+    pub fn bins(&self, member: usize) -> usize {
+        match self {
+            Self::Binaries(_) => usize::MAX,
+            Self::Spectra(spectra) => spectra[member].len,
+        }
+    }
+
+    /// A member's σ, from the norm of its row.
+    pub fn sigma(&self, grid: &Grid, member: usize, norm: f64) -> f64 {
+        match self {
+            Self::Binaries(binaries) => strength(&binaries[member]) * grid.total.sqrt() * norm,
+            Self::Spectra(spectra) => 2.0 * grid.delta_f.sqrt() * spectra[member].norm,
+        }
+    }
+}

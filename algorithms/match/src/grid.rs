@@ -1,0 +1,120 @@
+//! The band's frequencies and their weights.
+
+use crate::limits::{MOST_BINS, MOST_GRID, check_count, check_positive};
+use crate::{Approximant, Binary, Noise, Params};
+use rayon::prelude::*;
+use scicube_core::{Error, Result};
+use std::ops::Range;
+
+/// So that 5.1/0.1 is bin 51.
+const ROUNDING: f64 = 1e-12;
+
+/// Bins count from the band's first.
+pub(crate) struct Grid {
+    pub delta_f: f64,
+    pub f_low: f64,
+    /// The first bin's number from 0 Hz.
+    pub first: usize,
+    /// 1/√S
+    pub whitening: Vec<f64>,
+    /// Each bin's share of `total`.
+    pub shares: Vec<f64>,
+    /// 4Δf·Σ f^(−7/3)/S: an inspiral's σ² for an amplitude of 1 at 1 Hz.
+    pub total: f64,
+    /// The mean bin, by `shares`.
+    pub centre: f64,
+}
+
+pub(crate) fn bin_below(frequency: f64, delta_f: f64) -> usize {
+    (frequency / delta_f * (1.0 + ROUNDING)) as usize
+}
+
+impl Grid {
+    pub fn new(noise: &Noise, params: &Params) -> Result<Self> {
+        let Params {
+            f_low,
+            f_high,
+            delta_f,
+            ..
+        } = *params;
+        check_positive("the step in frequency", delta_f)?;
+        let (first, end) = (bin_below(f_low, delta_f).max(1), bin_below(f_high, delta_f));
+        if !(f_low >= 0.0 && first < end) {
+            return Err(Error::input(format!(
+                "there is no band from {f_low} to {f_high} Hz in steps of {delta_f} Hz"
+            )));
+        }
+        check_count(
+            &format!("the number of frequencies in the band, in steps of {delta_f} Hz,"),
+            end - first,
+            MOST_BINS,
+        )?;
+        check_count(
+            "the number of frequencies up to the band's end",
+            end,
+            MOST_GRID,
+        )?;
+        noise.check_start(f_low.max(delta_f))?;
+        let weights = |bin: usize| {
+            let (f, density) = (bin as f64 * delta_f, noise.psd(bin as f64 * delta_f));
+            (
+                density.sqrt().recip(),
+                4.0 * delta_f / (f * f * f.cbrt() * density),
+            )
+        };
+        let (whitening, mut shares): (Vec<f64>, Vec<f64>) = (first..end)
+            .into_par_iter()
+            .with_min_len(4096)
+            .map(weights)
+            .unzip();
+        let total: f64 = shares.iter().sum();
+        if !total.is_normal() {
+            return Err(Error::input("the noise gives the band no weight"));
+        }
+        shares.iter_mut().for_each(|share| *share /= total);
+        let centre = shares
+            .iter()
+            .enumerate()
+            .map(|(bin, share)| bin as f64 * share)
+            .sum();
+        Ok(Self {
+            delta_f,
+            f_low,
+            first,
+            whitening,
+            shares,
+            total,
+            centre,
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        self.shares.len()
+    }
+
+    /// The first bin's frequency: the unit of the models' x.
+    pub fn unit(&self) -> f64 {
+        self.first as f64 * self.delta_f
+    }
+
+    pub fn x(&self, bin: f64) -> f64 {
+        1.0 + bin / self.first as f64
+    }
+
+    /// The bins in which a binary's waveform is not 0, as LALSimulation has them.
+    pub fn support(&self, binary: &Binary) -> Range<usize> {
+        let (start, last) = (
+            binary.f_lower.max(self.f_low),
+            bin_below(binary.f_final(), self.delta_f),
+        );
+        let ends = match binary.approximant {
+            Approximant::TaylorF2 => [
+                (start / self.delta_f * (1.0 - ROUNDING)).ceil() as usize,
+                last.saturating_add(1),
+            ],
+            Approximant::ImrPhenomD => [bin_below(start, self.delta_f), last],
+        };
+        let [start, end] = ends.map(|bin| bin.saturating_sub(self.first).min(self.len()));
+        start..end.max(start)
+    }
+}

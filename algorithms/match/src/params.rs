@@ -1,0 +1,128 @@
+//! The options of a plan, what it compares, and what it finds.
+
+use crate::{Binary, Complex64};
+use serde::{Deserialize, Serialize};
+
+/// How the best delay is chosen. The grid's lags are 1/(2·`f_high`) apart.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Maximum {
+    /// The highest overlap at any real delay.
+    #[default]
+    Continuous,
+    /// The highest on the grid, as by PyCBC's `match` and `pycbc_banksim`.
+    Grid,
+    /// The top of a parabola through that and its neighbours, as by PyCBC's `subsample_interpolation`.
+    Parabola,
+    /// As by sbank: a parabola through the squares, on the shorter array's grid, and none at the first or last lag.
+    Sbank,
+}
+
+/// The band, and how matches are found in it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Params {
+    /// The band starts at bin ⌊`f_low`/`delta_f`⌋, and not before bin 1.
+    pub f_low: f64,
+    /// It ends before bin ⌊`f_high`/`delta_f`⌋.
+    pub f_high: f64,
+    /// The step in frequency. Delays repeat after its inverse.
+    pub delta_f: f64,
+    /// [`Maximum::Continuous`] by default.
+    #[serde(default)]
+    pub maximum: Maximum,
+    /// Transforms every pair at full resolution, with no screen; false by default.
+    #[serde(default)]
+    pub exhaustive: bool,
+}
+
+impl Params {
+    /// A band, in Hz.
+    pub fn new(f_low: f64, f_high: f64, delta_f: f64) -> Self {
+        Self {
+            f_low,
+            f_high,
+            delta_f,
+            maximum: Maximum::default(),
+            exhaustive: false,
+        }
+    }
+
+    /// The largest power of two, up to ¼ Hz, whose inverse holds each of these signals and a tenth more.
+    pub fn delta_f_for<'a>(binaries: impl IntoIterator<Item = &'a Binary>, f_low: f64) -> f64 {
+        let longest = binaries
+            .into_iter()
+            .map(|binary| 1.1 * binary.duration(f_low) + 500.0 * binary.seconds())
+            .fold(4.0, f64::max);
+        (-longest.log2().ceil()).exp2()
+    }
+}
+
+/// A set of waveforms.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Waveforms {
+    /// Evaluated on the device, face on at 1 Mpc.
+    Binaries(Vec<Binary>),
+    /// Of any scale and length: a short one counts as padded with zeros.
+    Spectra {
+        /// Must be the plan's.
+        delta_f: f64,
+        /// Each from 0 Hz.
+        rows: Vec<Vec<Complex64>>,
+    },
+}
+
+impl Waveforms {
+    /// How many there are.
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Binaries(binaries) => binaries.len(),
+            Self::Spectra { rows, .. } => rows.len(),
+        }
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+/// The best overlap z of two whitened waveforms of unit norm: 4Δf·Σ āₖ·bₖ·e^(2πi·fₖ·t).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Match {
+    /// |z|
+    pub value: f64,
+    /// How many seconds later the second comes than the first, within ±1/(2Δf).
+    pub delay: f64,
+    /// arg z; for the maxima on the grid, at the grid's lag.
+    pub phase: f64,
+}
+
+/// How well a bank holds one signal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Fit {
+    /// The highest match with a template.
+    pub fitting_factor: f64,
+    /// That template's place; none if no template shares a frequency with the signal.
+    pub template: Option<usize>,
+    /// The signal's optimal SNR; 0 if there is no such template.
+    pub sigma: f64,
+}
+
+impl Fit {
+    /// (Σ(FF·σ)³/Σσ³)^(1/3): its cube is the share of sources that the bank keeps.
+    pub fn effective(fits: &[Self]) -> f64 {
+        let largest = fits.iter().map(|fit| fit.sigma).fold(0.0, f64::max);
+        let volume = |kept: fn(&Self) -> f64| {
+            fits.iter()
+                .map(|fit| (kept(fit) * fit.sigma / largest).powi(3))
+                .sum::<f64>()
+        };
+        (volume(|fit| fit.fitting_factor) / volume(|_| 1.0)).cbrt()
+    }
+}

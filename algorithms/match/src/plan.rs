@@ -1,0 +1,153 @@
+//! A band and its noise on a device, and the matches of all pairs of two sets.
+
+use crate::engine::{Engine, Pair, Search, Side};
+use crate::grid::{Grid, bin_below};
+use crate::limits::{MOST_PAIRS, check_count};
+use crate::sketch::Sketcher;
+use crate::{Binary, Complex64, Match, Noise, Params, Waveforms};
+use scicube_core::{Device, Real, Result, Watch};
+use std::sync::OnceLock;
+
+/// A tile of pairs takes about this many bins of transforms, which paces progress.
+const TILE_BINS: usize = 1 << 28;
+const MOST_TILE_PAIRS: usize = 1 << 16;
+
+/// A band, its noise and their tables, for computations in `F` on one device.
+pub struct Plan<F: Real> {
+    pub(crate) engine: Engine<F>,
+    pub(crate) params: Params,
+    sketcher: OnceLock<Sketcher>,
+}
+
+impl<F: Real> Plan<F> {
+    /// Checks the band, and that the noise covers its start.
+    pub fn new(device: &Device, noise: &Noise, params: &Params) -> Result<Self> {
+        Ok(Self {
+            engine: Engine::new(device, Grid::new(noise, params)?)?,
+            params: *params,
+            sketcher: OnceLock::new(),
+        })
+    }
+
+    pub(crate) fn sketcher(&self) -> &Sketcher {
+        self.sketcher
+            .get_or_init(|| Sketcher::new(&self.engine.grid))
+    }
+
+    pub(crate) fn search<'a>(&'a self, first: &'a Side<'a>, second: &'a Side<'a>) -> Search<'a, F> {
+        let grid = &self.engine.grid;
+        Search {
+            engine: &self.engine,
+            sides: [first, second],
+            maximum: self.params.maximum,
+            lags: 2 * (grid.first + grid.len()),
+            windows: None,
+        }
+    }
+
+    /// Every pair of two lists, in tiles whose rows fit on the device together.
+    pub(crate) fn tiles<'a>(
+        &self,
+        first: &'a [usize],
+        second: &'a [usize],
+    ) -> impl Iterator<Item = Vec<Pair>> + 'a {
+        let (capacity, pairs) = (
+            self.engine.capacity(0),
+            (TILE_BINS / self.engine.grid.len()).min(MOST_TILE_PAIRS),
+        );
+        let columns = second
+            .len()
+            .min(capacity)
+            .min(pairs.isqrt().max(pairs / first.len().max(1)))
+            .max(1);
+        let rows = (pairs / columns).clamp(1, capacity);
+        let tile = |first: &[usize], second: &[usize]| {
+            first
+                .iter()
+                .flat_map(|&a| second.iter().map(move |&b| [a, b]))
+                .collect()
+        };
+        second
+            .chunks(columns)
+            .flat_map(move |second| first.chunks(rows).map(move |first| tile(first, second)))
+    }
+
+    /// The match of each of the first with each of the second, as `[first][second]`.
+    pub fn pairs(
+        &self,
+        first: &Waveforms,
+        second: &Waveforms,
+        watch: &Watch,
+    ) -> Result<Vec<Vec<Match>>> {
+        let grid = &self.engine.grid;
+        check_count(
+            "the number of pairs",
+            first.len().saturating_mul(second.len()),
+            MOST_PAIRS,
+        )?;
+        let side = |waveforms, name| {
+            Side::new(grid, waveforms, name)
+                .and_then(|side| side.check_heard(grid, name).map(|()| side))
+        };
+        let (rows, columns) = (
+            side(first, "first waveform")?,
+            side(second, "second waveform")?,
+        );
+        let (search, mut matches, mut done) = (
+            self.search(&rows, &columns),
+            vec![vec![Match::default(); second.len()]; first.len()],
+            0,
+        );
+        for tile in self.tiles(
+            &Vec::from_iter(0..first.len()),
+            &Vec::from_iter(0..second.len()),
+        ) {
+            watch.report(done as f64 / (first.len() * second.len()) as f64)?;
+            let confirmed = search.confirm(&search.locate(&tile, self.params.exhaustive)?)?;
+            tile.iter()
+                .zip(confirmed)
+                .for_each(|(&[row, column], confirmed)| matches[row][column] = confirmed.found);
+            done += tile.len();
+        }
+        Ok(matches)
+    }
+
+    /// The optimal SNR of a binary, face on at 1 Mpc.
+    pub fn sigma(&self, binary: &Binary) -> Result<f64> {
+        Ok(self
+            .engine
+            .whitened(
+                &Side::of_binaries(&self.engine.grid, std::slice::from_ref(binary), "binary")?,
+                0,
+            )?
+            .1)
+    }
+}
+
+/// The spectrum of a binary's plus polarisation, face on at 1 Mpc, from 0 Hz to where its model ends.
+/// It is 0 below `f_low`, which is also IMRPhenomD's reference frequency.
+pub fn waveform<F: Real>(
+    device: &Device,
+    binary: &Binary,
+    f_low: f64,
+    delta_f: f64,
+) -> Result<Vec<Complex64>> {
+    binary.check()?;
+    let f_high = bin_below(binary.f_final(), delta_f).saturating_add(1) as f64 * delta_f;
+    let Plan { engine, .. } = Plan::<F>::new(
+        device,
+        &Noise::white(),
+        &Params::new(f_low, f_high, delta_f),
+    )?;
+    let (values, sigma) = engine.whitened(
+        &Side::of_binaries(&engine.grid, std::slice::from_ref(binary), "binary")?,
+        0,
+    )?;
+    Ok(std::iter::repeat_n(Complex64::ZERO, engine.grid.first)
+        .chain(
+            values
+                .iter()
+                .map(|value| value * (0.5 * sigma / delta_f.sqrt())),
+        )
+        .collect())
+}

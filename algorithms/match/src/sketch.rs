@@ -1,0 +1,221 @@
+//! Waveforms in a few cells each, and the templates that the screen ranks highest for each signal.
+
+use crate::Binary;
+use crate::grid::Grid;
+use crate::kernels::screen::{CELLS, screen};
+use crate::model::{Model, Node};
+use rayon::prelude::*;
+use scicube_core::Result;
+use scicube_core::launch::passes;
+use scicube_core::prelude::{Device, DeviceArray, Launch, Watch};
+use std::ops::Range;
+
+/// The templates of one pass, which stay in a core's cache.
+const TEMPLATES_IN_PASS: usize = 1024;
+const TEMPLATES_IN_BUFFER: usize = 1 << 18;
+const GPU_UNITS: usize = 1 << 16;
+
+pub(crate) type Sketch = [f32; 2 * CELLS];
+
+/// A template and its estimated match.
+pub(crate) type Ranked = (usize, f32);
+
+pub(crate) struct Sketcher {
+    cells: Vec<(Range<usize>, Node)>,
+    /// The sum of the grid's shares before each bin.
+    before: Vec<f64>,
+    /// Each cell's frequency, less the mean, in standard deviations.
+    positions: Vec<f64>,
+}
+
+impl Sketcher {
+    /// Cells have equal parts of ∫w^(1/3)·f^(−2/3)·df, which evens out their errors.
+    pub fn new(grid: &Grid) -> Self {
+        let running = |terms: &mut dyn Iterator<Item = f64>| {
+            Vec::from_iter([0.0].into_iter().chain(terms).scan(0.0, |sum, term| {
+                *sum += term;
+                Some(*sum)
+            }))
+        };
+        let before = running(&mut grid.shares.iter().copied());
+        let measure = running(
+            &mut grid
+                .shares
+                .iter()
+                .enumerate()
+                .map(|(bin, share)| (share / grid.x(bin as f64).powi(2)).cbrt()),
+        );
+        let edge = |cell: usize| {
+            if cell == CELLS {
+                grid.len()
+            } else {
+                measure
+                    .partition_point(|&sum| sum < measure[grid.len()] * cell as f64 / CELLS as f64)
+            }
+        };
+        let centroid = |bins: Range<usize>| {
+            bins.clone()
+                .map(|bin| bin as f64 * grid.shares[bin])
+                .sum::<f64>()
+                / grid.shares[bins].iter().sum::<f64>().max(f64::MIN_POSITIVE)
+        };
+        let cells = Vec::from_iter((0..CELLS).map(|cell| {
+            (
+                edge(cell)..edge(cell + 1),
+                Node::new(grid.x(centroid(edge(cell)..edge(cell + 1)))),
+            )
+        }));
+        let offset = |node: &Node| node.x - grid.x(grid.centre);
+        let variance: f64 = cells
+            .iter()
+            .map(|(bins, node)| (before[bins.end] - before[bins.start]) * offset(node).powi(2))
+            .sum();
+        Self {
+            positions: cells
+                .iter()
+                .map(|(_, node)| offset(node) / variance.sqrt().max(1e-9))
+                .collect(),
+            cells,
+            before,
+        }
+    }
+
+    /// Phases lose their straight line, which the screen fits anew, so that f32 keeps more of the rest.
+    fn sketch(&self, grid: &Grid, binary: &Binary) -> Sketch {
+        let (model, support) = (
+            Model::new(binary, grid.unit(), grid.f_low),
+            grid.support(binary),
+        );
+        let (mut values, mut square, mut mean, mut slope) = ([[0.0; 2]; CELLS], 0.0, 0.0, 0.0);
+        for ((value, (bins, node)), position) in
+            values.iter_mut().zip(&self.cells).zip(&self.positions)
+        {
+            let [start, end] = [bins.start, bins.end]
+                .map(|bin| self.before[bin.clamp(support.start, support.end)]);
+            let share = self.before[bins.end] - self.before[bins.start];
+            *value = [
+                (end - start).sqrt() * model.amplitude(node),
+                model.phase(node),
+            ];
+            (square, mean, slope) = (
+                square + value[0] * value[0],
+                mean + share * value[1],
+                slope + share * position * value[1],
+            );
+        }
+        let scale = if square > 0.0 {
+            square.sqrt().recip()
+        } else {
+            0.0
+        };
+        std::array::from_fn(|at| if at % 2 == 0 { values[at / 2][0] * scale } else { values[at / 2][1] - mean - slope * self.positions[at / 2] } as f32)
+    }
+
+    pub fn sketches(&self, grid: &Grid, binaries: &[Binary]) -> Vec<Sketch> {
+        binaries
+            .par_iter()
+            .with_min_len(64)
+            .map(|binary| self.sketch(grid, binary))
+            .collect()
+    }
+
+    /// For each signal, best first, up to `keep` templates that score above `floor`, which is not negative.
+    pub fn rank(
+        &self,
+        device: &Device,
+        signals: &[Sketch],
+        templates: &[Sketch],
+        keep: usize,
+        floor: f32,
+        watch: &Watch,
+    ) -> Result<Vec<Vec<Ranked>>> {
+        let (limits, lanes) = (device.limits(), device.limits().lanes::<f32>());
+        let positions = DeviceArray::from_vec(
+            device,
+            self.positions
+                .iter()
+                .map(|&position| position as f32)
+                .collect(),
+        )?;
+        let (own, mut ranked) = (
+            DeviceArray::from_slice(device, signals.as_flattened())?,
+            vec![Vec::new(); signals.len()],
+        );
+        for (first, part) in (0..)
+            .step_by(TEMPLATES_IN_BUFFER)
+            .zip(templates.chunks(TEMPLATES_IN_BUFFER))
+        {
+            let tiles = part.len().div_ceil(lanes);
+            let mut values = vec![0f32; tiles * 2 * CELLS * lanes];
+            for (place, sketch) in part.iter().enumerate() {
+                values[place / lanes * 2 * CELLS * lanes + place % lanes..]
+                    .iter_mut()
+                    .step_by(lanes)
+                    .zip(sketch)
+                    .for_each(|(out, &value)| *out = value);
+            }
+            let slices = (if limits.cooperative {
+                GPU_UNITS
+            } else {
+                limits.units
+            })
+            .div_ceil(signals.len())
+            .min(part.len().div_ceil(8 * keep));
+            let (values, per_slice, steps) = (
+                DeviceArray::from_vec(device, values)?,
+                tiles.div_ceil(slices),
+                2 * CELLS + lanes * (keep + 1),
+            );
+            let scores = DeviceArray::from_vec(device, vec![floor; slices * signals.len() * keep])?;
+            let places = DeviceArray::<u32>::zeros(device, scores.len())?;
+            let at_once = if limits.cooperative {
+                per_slice
+            } else {
+                TEMPLATES_IN_PASS / lanes
+            };
+            for start in (0..per_slice).step_by(at_once) {
+                watch.report(
+                    (first + start * lanes * slices) as f64
+                        / templates.len().max(tiles * lanes) as f64,
+                )?;
+                for pass in passes(limits, at_once.min(per_slice - start), steps + 2 * CELLS) {
+                    Launch::grid([slices, signals.len()])
+                        .steps(pass.len() * steps + 2 * CELLS)
+                        .run(device, |p| {
+                            screen::launch(
+                                p.client,
+                                p.cubes(),
+                                p.units(),
+                                lanes,
+                                p.items(),
+                                own.arg(),
+                                values.arg(),
+                                positions.arg(),
+                                scores.arg(),
+                                places.arg(),
+                                tiles as u32,
+                                per_slice as u32,
+                                (start + pass.start) as u32,
+                                (start + pass.end) as u32,
+                                keep as u32,
+                            )
+                        })?;
+                }
+            }
+            for (at, (score, place)) in scores
+                .to_vec()?
+                .into_iter()
+                .zip(places.to_vec()?)
+                .enumerate()
+                .filter(|(_, (score, _))| *score > floor)
+            {
+                ranked[at / keep % signals.len()].push((first + place as usize, score));
+            }
+        }
+        for list in &mut ranked {
+            list.sort_by(|a: &Ranked, b| b.1.total_cmp(&a.1));
+            list.truncate(keep);
+        }
+        Ok(ranked)
+    }
+}

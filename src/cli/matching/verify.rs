@@ -1,0 +1,154 @@
+//! `scicube match verify`
+
+use super::inputs::Comparing;
+use super::plot;
+use crate::cli::figure;
+use scicube_cli::{Outcome, Session, Table};
+use scicube_core::Real;
+use scicube_formats::output::Column;
+use scicube_match::{Binary, Fit, Waveforms};
+use serde_json::json;
+use std::path::PathBuf;
+
+const WORST_PRINTED: usize = 5;
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Arguments {
+    /// The templates: HDF5, LIGO_LW XML, a table or arrays
+    #[arg(long, aliases = ["bank-file", "template-file"], value_name = "FILE")]
+    bank: PathBuf,
+    /// The signals, likewise
+    #[arg(long, alias = "signal-file", value_name = "FILE")]
+    signals: PathBuf,
+    /// The signals below this are counted
+    #[arg(long, alias = "match-min", default_value_t = 0.97, value_name = "M")]
+    minimal_match: f64,
+    #[command(flatten)]
+    comparing: Comparing,
+}
+
+pub fn parameter_columns(binaries: &[Binary]) -> Vec<(&'static str, Vec<f64>)> {
+    let column = |place: usize| {
+        binaries
+            .iter()
+            .map(|binary| [binary.masses, binary.spins].as_flattened()[place])
+            .collect()
+    };
+    ["mass1", "mass2", "spin1z", "spin2z"]
+        .into_iter()
+        .zip((0..).map(column))
+        .collect()
+}
+
+pub fn run<F: Real>(arguments: &Arguments, mut session: Session) -> Outcome {
+    let (given, watch) = (
+        arguments
+            .comparing
+            .read::<F>([&arguments.bank, &arguments.signals], &session)?,
+        session.watch(),
+    );
+    let [bank, signals] = &given.sets;
+    let fits = session
+        .timed(|_| given.plan.fitting_factors(signals, bank, &watch))
+        .map_err(|error| given.blame(error, ["template", "signal"]))?;
+    let binaries = if let Waveforms::Binaries(binaries) = signals {
+        &binaries[..]
+    } else {
+        &[]
+    };
+    let (factors, sigmas): (Vec<_>, Vec<_>) = fits
+        .iter()
+        .map(|fit| (fit.fitting_factor, fit.sigma))
+        .unzip();
+    let templates = Vec::from_iter(fits.iter().map(|fit| fit.template));
+    if let Some(first) = templates.iter().position(Option::is_none) {
+        session.note(format!(
+            "{} signals, from row {first}, share no frequency in the band with any template",
+            templates
+                .iter()
+                .filter(|template| template.is_none())
+                .count()
+        ));
+    }
+    let mut columns = vec![
+        ("fitting_factor", factors.clone()),
+        (
+            "template",
+            templates
+                .iter()
+                .map(|template| template.map_or(f64::NAN, |place| place as f64))
+                .collect(),
+        ),
+        ("sigma", sigmas.clone()),
+    ];
+    columns.extend(
+        parameter_columns(binaries)
+            .into_iter()
+            .filter(|_| !binaries.is_empty()),
+    );
+    session.set_table(&Vec::from_iter(
+        columns
+            .iter()
+            .map(|(name, numbers)| (*name, Column::Numbers(numbers))),
+    ))?;
+
+    let mut order = Vec::from_iter(0..fits.len());
+    order.sort_by(|&a, &b| factors[a].total_cmp(&factors[b]));
+    if let Some(path) = session.plot_path() {
+        let mut panels = vec![plot::distribution(
+            &Vec::from_iter(order.iter().map(|&signal| factors[signal])),
+            arguments.minimal_match,
+        )];
+        panels.extend(
+            (!binaries.is_empty())
+                .then(|| plot::fits_by_mass(binaries, &factors, arguments.minimal_match)),
+        );
+        let image = figure::render(path, panels.len(), panels)?;
+        session.set_plot(image);
+    }
+    let (below, effective) = (
+        factors
+            .iter()
+            .filter(|&&factor| factor < arguments.minimal_match)
+            .count() as f64
+            / fits.len() as f64,
+        Fit::effective(&fits),
+    );
+    let mut table = Table::new(&[
+        "worst signals",
+        "fitting factor",
+        "template",
+        "masses",
+        "spins",
+    ]);
+    for &signal in order.iter().take(WORST_PRINTED) {
+        let own = binaries
+            .get(signal)
+            .into_iter()
+            .flat_map(|binary| [binary.masses, binary.spins])
+            .map(|[first, second]| format!("{first:.3}, {second:.3}"));
+        table.push(
+            [
+                signal.to_string(),
+                format!("{:.6}", factors[signal]),
+                templates[signal].map_or("-".to_owned(), |place| place.to_string()),
+            ]
+            .into_iter()
+            .chain(own),
+        );
+    }
+    let text = format!(
+        "{} signals, {} templates: the median fitting factor is {:.4}, the effective one {effective:.4}, and {:.2}% are below {}\n\n{table}",
+        fits.len(),
+        bank.len(),
+        factors[order[order.len() / 2]],
+        100.0 * below,
+        arguments.minimal_match
+    );
+    let fields = json!({
+        "band": given.params, "templates": bank.len(), "minimal_match": arguments.minimal_match, "fraction_below": below, "effective_fitting_factor": effective,
+        "fitting_factor": factors, "template": templates, "sigma": sigmas,
+    });
+    session.finish(fields, text)
+}
