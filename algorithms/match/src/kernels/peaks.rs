@@ -50,7 +50,8 @@ fn sample<F: Real, N: Size>(data: &[Vector<F, N>], lags: Lags, lag: usize) -> Co
         data,
         lags.start + lags.unscrambled((lag / N::value()) & (lags.vectors() - 1)),
     );
-    if comptime!(N::value() == 1) {
+    let lanes = N::value();
+    if comptime!(lanes == 1) {
         Complex::<F, One>::new(
             Vector::new(value.re.extract(0usize)),
             Vector::new(value.im.extract(0usize)),
