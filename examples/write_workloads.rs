@@ -4,7 +4,7 @@
 use scicube::bls::sample::Survey;
 use scicube::formats::output::{Column, table_bytes, write_whole};
 use scicube::lsp::{Frequencies, sample::Workload};
-use scicube::{matching, mie};
+use scicube::{matching, mie, ot};
 use std::path::{Path, PathBuf};
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
@@ -133,6 +133,37 @@ fn binaries(folder: &Path, name: &str, binaries: &[matching::Binary]) -> Outcome
     )
 }
 
+fn radio_map(folder: &Path, side: usize, sensors: usize, is_correlated: bool) -> Outcome {
+    let map = ot::sample::town(side, sensors, is_correlated, 0);
+    let places = map
+        .locations
+        .into_iter()
+        .flatten()
+        .map(|place| place[..2].to_vec())
+        .collect();
+    let numbered = Vec::from_iter((0..sensors).map(|sensor| format!("s{sensor}")));
+    for (part, rows, names) in [
+        ("means", map.means, &numbered),
+        ("cov", map.covariance, &numbered),
+        ("locations", places, &vec!["x".to_owned(), "y".to_owned()]),
+    ] {
+        let columns = Vec::from_iter(
+            (0..names.len()).map(|column| Vec::from_iter(rows.iter().map(|row| row[column]))),
+        );
+        write(
+            folder,
+            &format!("ot-{}-{part}", side * side),
+            &Vec::from_iter(
+                names
+                    .iter()
+                    .zip(&columns)
+                    .map(|(name, column)| (name.as_str(), &column[..])),
+            ),
+        )?;
+    }
+    Ok(())
+}
+
 fn main() -> Outcome {
     let folder = PathBuf::from(
         std::env::args_os()
@@ -159,6 +190,10 @@ fn main() -> Outcome {
         "many-templates",
         &matching::sample::black_holes(100_000, 2),
     )?;
+    radio_map(&folder, 32, 100, false)?;
+    radio_map(&folder, 40, 200, true)?;
+    radio_map(&folder, 64, 100, false)?;
+    radio_map(&folder, 142, 100, false)?;
     mie(&folder, "powder", mie::sample::Workload::Powder)?;
     mie(&folder, "soot", mie::sample::Workload::Soot)?;
     mie(&folder, "map", mie::sample::Workload::FieldMap)?;

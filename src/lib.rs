@@ -1,7 +1,8 @@
 //! Scientific kernels written once, generic over precision, that run on CPU, CUDA and wgpu.
 //!
 //! This crate gathers the framework ([`Device`], [`DeviceArray`], [`Algorithm`] and the rest),
-//! the file readers ([`formats`]) and the algorithms ([`bls`], [`lsp`], [`matching`],  [`mie`]), and holds the command line.
+//! the file readers ([`formats`]) and the algorithms ([`bls`], [`lsp`], [`matching`], [`ot`],
+//! [`mie`]), and holds the command line.
 #![deny(missing_docs)]
 #![forbid(unsafe_code)]
 
@@ -13,6 +14,7 @@ pub use scicube_formats as formats;
 pub use scicube_lsp as lsp;
 pub use scicube_match as matching;
 pub use scicube_mie as mie;
+pub use scicube_ot as ot;
 
 /// The algorithms that come with scicube.
 pub fn registry() -> Registry {
@@ -20,5 +22,6 @@ pub fn registry() -> Registry {
         .with::<bls::Bls>()
         .with::<lsp::Lsp>()
         .with::<matching::TemplateMatch>()
+        .with::<ot::SensorSelection>()
         .with::<mie::Mie>()
 }

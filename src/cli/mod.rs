@@ -6,6 +6,7 @@ mod lsp;
 mod matching;
 mod mie;
 mod numbers;
+mod ot;
 mod reading;
 
 use clap::{Parser, Subcommand};
@@ -34,6 +35,9 @@ enum Command {
     /// Match gravitational waveforms, verify and place banks, and filter strain
     #[command(subcommand)]
     Match(Box<matching::Command>),
+    /// Choose the sensors that best localise a transmitter, and localise it
+    #[command(subcommand)]
+    Ot(Box<ot::Command>),
     /// Scatter light from spheres: spectra, phase functions and fields
     #[command(subcommand)]
     Mie(mie::Command),
@@ -49,6 +53,7 @@ pub fn main() -> ExitCode {
         Command::Lsp(arguments) => lsp::run(&arguments, common),
         Command::Culsp(arguments) => lsp::culsp::run(&arguments, common),
         Command::Match(command) => command.run(common),
+        Command::Ot(command) => command.run(common),
         Command::Mie(command) => command.run(common),
         Command::Generic(command) => command.run(&crate::registry(), common),
     })

@@ -152,6 +152,17 @@ pub fn larger<T: Numeric, N: Size>(a: Vector<T, N>, b: Vector<T, N>) -> Vector<T
     select_many(a.greater_than(&b), a, b)
 }
 
+/// Each lane exchanged with the one whose number differs in bit `level`.
+#[cube]
+fn swapped<T: Numeric, N: Size>(vector: Vector<T, N>, #[comptime] level: usize) -> Vector<T, N> {
+    let mut other = Vector::<T, N>::empty();
+    #[unroll]
+    for lane in 0..N::value() {
+        other.insert(lane, vector.extract(comptime!(lane ^ (1 << level))));
+    }
+    other
+}
+
 /// The greatest lane. None may be NaN.
 #[cube]
 pub fn highest<T: Numeric, N: Size>(vector: Vector<T, N>) -> T {
@@ -159,14 +170,21 @@ pub fn highest<T: Numeric, N: Size>(vector: Vector<T, N>) -> T {
     let mut top = vector;
     #[unroll]
     for level in 0..comptime!(lanes.ilog2() as usize) {
-        let mut swapped = Vector::<T, N>::empty();
-        #[unroll]
-        for lane in 0..lanes {
-            swapped.insert(lane, top.extract(comptime!(lane ^ (1 << level))));
-        }
-        top = larger::<T, N>(top, swapped);
+        top = larger::<T, N>(top, swapped::<T, N>(top, level));
     }
     top.extract(0usize)
+}
+
+/// The sum of the lanes.
+#[cube]
+pub fn total<T: Numeric, N: Size>(vector: Vector<T, N>) -> T {
+    let lanes = N::value();
+    let mut sums = vector;
+    #[unroll]
+    for level in 0..comptime!(lanes.ilog2() as usize) {
+        sums += swapped::<T, N>(sums, level);
+    }
+    sums.extract(0usize)
 }
 
 /// 0, 1, …, N − 1

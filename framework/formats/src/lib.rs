@@ -27,6 +27,7 @@ mod limits;
 mod lists;
 mod npy;
 pub mod output;
+pub mod radio;
 mod scalar;
 pub mod scattering;
 mod table;

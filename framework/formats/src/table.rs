@@ -14,6 +14,11 @@ pub trait Table {
     /// Reads the wanted columns of every row. Their indices must be within `headings`.
     fn read(&self, numbers: &[(usize, Content)], labels: &[usize]) -> Result<Cells>;
 
+    /// The cells of a typical row, with the empty ones at its end.
+    fn cell_count(&self) -> usize {
+        self.headings().len()
+    }
+
     /// Whether the two columns could equally be one, written with decimal commas.
     fn may_be_split_decimals(&self) -> bool {
         false

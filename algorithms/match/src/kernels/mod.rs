@@ -19,13 +19,3 @@ use scicube_core::prelude::*;
 fn complex_at<F: Real, N: Size>(values: &[Vector<F, N>], number: usize) -> Complex<F, N> {
     Complex::<F, N>::new(values[2 * number], values[2 * number + 1])
 }
-
-#[cube]
-fn lane_sum<F: Real, N: Size>(vector: Vector<F, N>) -> F {
-    let mut sum = F::from_int(0);
-    #[unroll]
-    for lane in 0..N::value() {
-        sum += vector.extract(lane);
-    }
-    sum
-}

@@ -1,7 +1,7 @@
 //! The overlap and its derivatives at one delay, from every frequency.
 
-use super::{complex_at, lane_sum};
-use scicube_core::lanes::indices;
+use super::complex_at;
+use scicube_core::lanes::{indices, total};
 use scicube_core::math::Complex;
 use scicube_core::math::phase::Phase;
 use scicube_core::prelude::*;
@@ -83,6 +83,6 @@ pub fn moments<F: Real, N: Size>(
 
 #[cube]
 fn put<F: Real, N: Size>(sums: &mut [F], number: usize, value: Complex<F, N>) {
-    sums[2 * number] = lane_sum::<F, N>(value.re);
-    sums[2 * number + 1] = lane_sum::<F, N>(value.im);
+    sums[2 * number] = total::<F, N>(value.re);
+    sums[2 * number + 1] = total::<F, N>(value.im);
 }

@@ -1,8 +1,7 @@
 //! Whitened waveforms from their coefficients.
 
-use super::lane_sum;
 use crate::model::{INSPIRAL_TERMS, LATER_TERMS};
-use scicube_core::lanes::any;
+use scicube_core::lanes::{any, total};
 use scicube_core::math::{Complex, atan2, exp};
 use scicube_core::prelude::*;
 
@@ -236,6 +235,6 @@ pub fn generate<F: Real, N: Size>(
             rows[2 * (member * pitch + at)] = value.re;
             rows[2 * (member * pitch + at) + 1] = value.im;
         }
-        powers[item] = lane_sum::<F, N>(power);
+        powers[item] = total::<F, N>(power);
     }
 }

@@ -119,6 +119,7 @@ fn across_lanes<F: Real, N: Size>(items: Items, values: &[F], out: &mut [Vector<
         out[2] = lanes::running_sums::<F, N>(first);
         out[3] = Vector::new(lanes::highest::<F, N>(lanes::larger::<F, N>(first, second)));
         out[4] = Vector::new(F::cast_from(lanes::any::<N>(first.greater_than(&second))));
+        out[5] = Vector::new(lanes::total::<F, N>(first));
     }
 }
 
@@ -126,7 +127,7 @@ fn works_across_lanes<F: Real>(device: &Device) {
     for lanes in widths::<F>(device) {
         for values in [whole_numbers(64, 3), Vec::from_iter((0..64).map(f64::from))] {
             let input = upload::<F>(device, &values);
-            let out = DeviceArray::<F>::zeros(device, 5 * lanes).unwrap();
+            let out = DeviceArray::<F>::zeros(device, 6 * lanes).unwrap();
             Launch::items(1)
                 .run(device, |p| {
                     across_lanes::launch::<F>(
@@ -155,6 +156,7 @@ fn works_across_lanes<F: Real>(device: &Device) {
                     .any(|lane| both[lane] > both[lanes + lane])
                     .into(),
             );
+            want.resize(6 * lanes, both[..lanes].iter().sum());
             assert_eq!(download(&out), want, "{lanes} lanes");
         }
     }

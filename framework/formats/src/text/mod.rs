@@ -109,6 +109,10 @@ impl Table for TextTable<'_> {
         Ok(table)
     }
 
+    fn cell_count(&self) -> usize {
+        self.sample.cell_count
+    }
+
     fn may_be_split_decimals(&self) -> bool {
         let is_integer = |cell: &&str| cell.parse::<i128>().is_ok();
         let mut rows = self.sample.rows[self.header.first_data_row..].iter();

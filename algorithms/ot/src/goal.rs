@@ -1,0 +1,136 @@
+//! What a selection is asked for, and what it returns.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// How a set of sensors is judged. gᵢⱼ is the chance that the location j looks likelier than the true one, i.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Objective {
+    /// Σᵢ pᵢ Σⱼ gᵢⱼ, an upper bound on the chance of a wrong location.
+    #[default]
+    UnionError,
+    /// Σᵢ pᵢ Σⱼ gᵢⱼ·|xᵢ − xⱼ|, an upper bound on the mean error distance.
+    DistanceError,
+    /// Σᵢ pᵢ Πⱼ (1 − gᵢⱼ), an estimate of the chance of the right location. Higher is better.
+    #[serde(rename = "o_t")]
+    Ot,
+}
+
+impl fmt::Display for Objective {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::UnionError => "union_error",
+            Self::DistanceError => "distance_error",
+            Self::Ot => "o_t",
+        })
+    }
+}
+
+/// What "looks likelier" means in the objectives. The rules agree under a uniform prior.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Rule {
+    /// By likelihood: g = Q(d/2), with d the Mahalanobis distance between the two means.
+    #[default]
+    Ml,
+    /// By posterior: g = Q(d/2 + ln(pᵢ/pⱼ)/d).
+    Map,
+}
+
+/// How sets are searched.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Method {
+    /// Greedy selection on the objective and on a second one, each followed by swaps.
+    #[default]
+    Best,
+    /// The best next sensor, each time.
+    Greedy,
+    /// Every set within the budget.
+    Exhaustive,
+}
+
+/// What to select.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Goal {
+    /// The number of sensors or, with `use_costs`, their total cost.
+    pub budget: f64,
+    /// Whether the map's costs count.
+    pub use_costs: bool,
+    /// [`Objective::UnionError`] by default.
+    pub objective: Objective,
+    /// [`Method::Best`] by default.
+    pub method: Method,
+    /// These come first, and count against the budget.
+    pub required: Vec<usize>,
+    /// These are never chosen.
+    pub excluded: Vec<usize>,
+    /// A value of the objective that is good enough.
+    pub target: Option<f64>,
+}
+
+impl Goal {
+    /// With the defaults.
+    pub fn new(budget: f64) -> Self {
+        Self {
+            budget,
+            ..Self::default()
+        }
+    }
+}
+
+/// An objective's value, in a form that keeps its digits at both ends.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Score {
+    /// The objective itself, which may underflow or, for O_T, round to 1.
+    pub value: f64,
+    /// The logarithm of an error, or ln((1 − O_T)/O_T). Lower is better.
+    pub ln_loss: f64,
+}
+
+impl Score {
+    pub(crate) fn new(objective: Objective, ln_loss: f64) -> Self {
+        let value = if objective == Objective::Ot {
+            (1.0 + ln_loss.exp()).recip()
+        } else {
+            ln_loss.exp()
+        };
+        Self { value, ln_loss }
+    }
+}
+
+/// Why no further sensor was added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Stop {
+    /// None fits the budget.
+    Budget,
+    /// The target is reached.
+    Target,
+    /// None improves the objective by one part in 10¹².
+    NoGain,
+    /// All that are allowed are chosen.
+    NoSensors,
+}
+
+/// The chosen sensors.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Selection {
+    /// The required ones, then the others in the order in which greedy selection takes them.
+    pub sensors: Vec<usize>,
+    /// Of the whole set.
+    pub score: Score,
+    /// What they take of the budget.
+    pub cost: f64,
+    /// Why there are no more.
+    pub stop: Stop,
+}

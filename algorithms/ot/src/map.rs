@@ -1,0 +1,189 @@
+//! A radio map as it is given, and its checks.
+
+use crate::limits::{MOST_LOCATIONS, MOST_SENSORS, check_count, refuse};
+use scicube_core::Result;
+use serde::{Deserialize, Serialize};
+
+/// What rounding in a file may do to a correlation.
+const ROUNDING: f64 = 1e-6;
+
+/// At location i, the sensors' readings are Gaussian, with the mean `means[i]` and the same covariance everywhere.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct RadioMap {
+    /// A row for each location, with a level for each sensor.
+    pub means: Vec<Vec<f64>>,
+    /// A row and a column for each sensor.
+    pub covariance: Vec<Vec<f64>>,
+    /// Lower means and readings are raised to it.
+    pub floor: Option<f64>,
+    /// Each location's weight, on any scale; equal by default.
+    pub prior: Option<Vec<f64>>,
+    /// Each location's x, y and z, which errors of distance need.
+    pub locations: Option<Vec<[f64; 3]>>,
+    /// Each sensor's x, y and z, for the coverage baseline.
+    pub sensors: Option<Vec<[f64; 3]>>,
+    /// Each sensor's cost.
+    pub costs: Option<Vec<f64>>,
+}
+
+impl RadioMap {
+    /// A map with no floor, prior, positions or costs.
+    pub fn new(means: Vec<Vec<f64>>, covariance: Vec<Vec<f64>>) -> Self {
+        Self {
+            means,
+            covariance,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        let (locations, sensors) = (self.means.len(), self.covariance.len());
+        check_count("locations", locations, 2, MOST_LOCATIONS)?;
+        check_count("sensors", sensors, 1, MOST_SENSORS)?;
+        if let Some(row) = self.covariance.iter().find(|row| row.len() != sensors) {
+            refuse!(
+                "the covariance has {sensors} rows and {} columns, and must be square",
+                row.len()
+            );
+        }
+        if let Some(row) = self.means.iter().find(|row| row.len() != sensors) {
+            let hint = if locations == sensors {
+                "; transpose the means, to a row for each location"
+            } else {
+                ""
+            };
+            refuse!(
+                "the means have {} columns, and the covariance is for {sensors} sensors{hint}",
+                row.len()
+            );
+        }
+        if self.floor.is_some_and(|floor| !floor.is_finite()) {
+            refuse!("the floor must be finite");
+        }
+        let is_usable = |mean: f64| mean.abs() < 1e100 || (mean < 0.0 && self.floor.is_some());
+        for (location, row) in self.means.iter().enumerate() {
+            if let Some(sensor) = row.iter().position(|&mean| !is_usable(mean)) {
+                refuse!(
+                    "the mean of sensor {sensor} at location {location}, counting from 0, is {:e}; if it was not heard, give a floor",
+                    row[sensor]
+                );
+            }
+        }
+        let is_point = |point: &[f64; 3]| point.iter().all(|value| value.abs() < 1e100);
+        check_list(
+            &self.locations,
+            ["position", "location", "finite"],
+            locations,
+            is_point,
+        )?;
+        check_list(
+            &self.sensors,
+            ["position", "sensor", "finite"],
+            sensors,
+            is_point,
+        )?;
+        check_list(
+            &self.prior,
+            ["prior", "location", "finite and not negative"],
+            locations,
+            |prior| (0.0..1e300).contains(prior),
+        )?;
+        check_list(
+            &self.costs,
+            ["cost", "sensor", "positive and finite"],
+            sensors,
+            |&cost| cost > 0.0 && cost.is_finite(),
+        )?;
+        if self
+            .prior
+            .as_ref()
+            .is_some_and(|prior| prior.iter().all(|&share| share == 0.0))
+        {
+            refuse!("the prior is 0 at every location");
+        }
+        check_covariance(&self.covariance)
+    }
+}
+
+fn check_list<T: std::fmt::Debug>(
+    list: &Option<Vec<T>>,
+    [name, owner, rule]: [&str; 3],
+    count: usize,
+    is_good: impl Fn(&T) -> bool,
+) -> Result<()> {
+    let Some(list) = list else { return Ok(()) };
+    if list.len() != count {
+        refuse!(
+            "the means have {count} {owner}s, but {} are given a {name}",
+            list.len()
+        );
+    }
+    match list.iter().position(|value| !is_good(value)) {
+        Some(place) => refuse!(
+            "the {name} of {owner} {place}, counting from 0, is {:?}, and must be {rule}",
+            list[place]
+        ),
+        None => Ok(()),
+    }
+}
+
+/// The correlations, with [`ROUNDING`] added to their diagonal, must have a Cholesky factor.
+fn check_covariance(covariance: &[Vec<f64>]) -> Result<()> {
+    let deviations = Vec::from_iter(
+        covariance
+            .iter()
+            .enumerate()
+            .map(|(sensor, row)| row[sensor].sqrt()),
+    );
+    // Each row of the factor starts at its first entry other than 0, so independent sensors cost little.
+    let mut factor: Vec<(usize, Vec<f64>)> = Vec::new();
+    for (sensor, row) in covariance.iter().enumerate() {
+        if !(0.0..1e200).contains(&row[sensor]) {
+            refuse!(
+                "the covariance is not positive semi-definite: the variance of sensor {sensor} is {}",
+                row[sensor]
+            );
+        }
+        let differs = |other: usize| {
+            !(0.0..=ROUNDING * deviations[sensor] * deviations[other])
+                .contains(&(row[other] - covariance[other][sensor]).abs())
+        };
+        if let Some(other) = (0..sensor).find(|&other| differs(other)) {
+            refuse!(
+                "the covariance must be finite and symmetric: it has {} and {} for the sensors {other} and {sensor}",
+                covariance[other][sensor],
+                row[other]
+            );
+        }
+        let start = row[..sensor]
+            .iter()
+            .position(|&entry| entry != 0.0)
+            .unwrap_or(sensor);
+        let mut own: Vec<f64> = Vec::new();
+        for (other, (from, entries)) in factor.iter().enumerate().skip(start) {
+            let correlation = if row[other] == 0.0 {
+                0.0
+            } else {
+                row[other] / (deviations[sensor] * deviations[other])
+            };
+            let shared: f64 = own
+                .iter()
+                .rev()
+                .zip(entries[..other - from].iter().rev())
+                .map(|(a, b)| a * b)
+                .sum();
+            own.push((correlation - shared) / entries[other - from]);
+        }
+        let left = 1.0 + ROUNDING - own.iter().map(|entry| entry * entry).sum::<f64>();
+        if left.is_nan() || left <= 0.0 {
+            refuse!(
+                "the covariance is not positive semi-definite: sensor {sensor}, counting from 0, cannot be so correlated with those before it"
+            );
+        }
+        own.push(left.sqrt());
+        factor.push((start, own));
+    }
+    Ok(())
+}

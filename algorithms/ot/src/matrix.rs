@@ -1,0 +1,70 @@
+//! The terms of the objectives, pair by pair.
+
+use crate::Objective;
+use crate::kernels::pairs as kernel;
+use crate::limits::{MOST_MATRIX_LOCATIONS, check_count};
+use crate::network::{Network, distance, narrow_into};
+use crate::sweep::field;
+use crate::whitening::Whitened;
+use scicube_core::Result;
+use scicube_core::prelude::{Launch, Real};
+
+impl<F: Real> Network<'_, F> {
+    /// Row i has pᵢ·gᵢⱼ, or that times the distance, with 0 on the diagonal; for O_T, 1 − gᵢⱼ, with 1 there.
+    pub fn matrix(&self, sensors: &[usize], objective: Objective) -> Result<Vec<Vec<f64>>> {
+        let (model, device, count) = (&self.model, &self.model.device, self.model.locations());
+        check_count("locations in a matrix", count, 2, MOST_MATRIX_LOCATIONS)?;
+        let positions = (objective == Objective::DistanceError)
+            .then(|| model.positions())
+            .transpose()?;
+        let (set, lanes, pitch) = (
+            Whitened::of(model, sensors)?,
+            device.limits().lanes::<F>(),
+            model.pitch::<F>(),
+        );
+        let odds = model.upload::<F>(1, |_, out| {
+            narrow_into(out, model.ln_odds());
+            Ok(())
+        })?;
+        let (is_product, mut matrix) = (objective == Objective::Ot, Vec::new());
+        while matrix.len() < count {
+            let rows = matrix.len()..count.min(matrix.len() + self.points_at_once());
+            let points = Vec::from_iter(rows.clone().map(|row| {
+                (0..sensors.len())
+                    .map(|place| set.column(place)[row])
+                    .collect()
+            }));
+            let values = self.squares(&set, &points)?;
+            Launch::grid([rows.len(), pitch]).run(device, |p| {
+                kernel::confusions::launch::<F>(
+                    p.client,
+                    p.cubes(),
+                    p.units(),
+                    lanes,
+                    p.items(),
+                    field(&odds),
+                    values.arg(),
+                    rows.start as u32,
+                    is_product.into(),
+                    model.has_odds,
+                )
+            })?;
+            let entry = |row: usize, other: usize, value: F| match positions {
+                _ if row == other => f64::from(is_product),
+                _ if is_product => value.widen(),
+                Some(positions) => {
+                    model.prior[row] * value.widen() * distance(&positions[row], &positions[other])
+                }
+                None => model.prior[row] * value.widen(),
+            };
+            values.read(|values| {
+                matrix.extend(rows.zip(values.chunks(pitch * lanes)).map(|(row, own)| {
+                    (0..count)
+                        .map(|other| entry(row, other, own[other]))
+                        .collect()
+                }))
+            })?;
+        }
+        Ok(matrix)
+    }
+}

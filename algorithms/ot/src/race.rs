@@ -1,0 +1,216 @@
+//! The best sensor to add to a set, found exactly without totalling every candidate.
+//!
+//! No term is negative, so any part of a sum is a lower bound. A candidate drops out once its bound
+//! passes another's total.
+
+use crate::Objective;
+use crate::network::{Model, distance};
+use crate::sweep::{Runner, Sweeper};
+use crate::whitening::Whitened;
+use scicube_core::{Precision, Real, Result};
+
+/// Losses closer than this, relative, are tied.
+const TIE: f64 = 1e-12;
+/// What f32 cannot be trusted to rank.
+const DOUBT: f64 = 1e-5;
+/// The widths in D of the first bands.
+const BANDS: [f64; 2] = [12.0, 28.0];
+/// The candidates that are totalled at once to set a bound, and the few that need no race.
+const LEADERS: usize = 3;
+
+/// The candidates for one place in a set.
+pub(crate) struct Race<'a> {
+    pub set: &'a Whitened<'a>,
+    /// In ascending order.
+    pub candidates: &'a [usize],
+    /// The set that the winner must beat, and its loss.
+    pub rival: (&'a Whitened<'a>, f64),
+    /// With costs, candidates are ranked by their gain over the rival, per cost.
+    pub costs: Option<&'a [f64]>,
+}
+
+/// How far a loss in `F` may be from another that is truly equal.
+pub(crate) fn margin<F: Real>(ln_loss: f64) -> f64 {
+    if F::PRECISION == Precision::F64 {
+        TIE.max(1e-15 * ln_loss.abs())
+    } else {
+        DOUBT * (0.2 * ln_loss.abs()).max(1.0)
+    }
+    .min(f64::MAX)
+}
+
+/// Whether `F` is narrower than the device can go.
+fn can_widen<F: Real>(model: &Model<'_>) -> bool {
+    F::PRECISION != Precision::F64 && model.device.require::<f64>().is_ok()
+}
+
+impl<F: Real> Sweeper<'_, F> {
+    /// Whether the first set is better than the second by more than a tie, given their losses.
+    pub fn beats(
+        &self,
+        (set, own): (&Whitened<'_>, f64),
+        (rival, other): (&Whitened<'_>, f64),
+    ) -> Result<bool> {
+        if (own - other).abs() <= margin::<F>(other) && can_widen::<F>(self.model) {
+            let wide = Sweeper::<f64>::new(self.model, self.objective)?;
+            return wide.beats((set, wide.ln_loss(set)?), (rival, wide.ln_loss(rival)?));
+        }
+        Ok(own < other - margin::<F>(other))
+    }
+}
+
+impl Race<'_> {
+    /// The winner and its loss; none if no candidate beats the rival. Of tied ones, the first wins.
+    pub fn run<F: Real>(&self, sweeper: &Sweeper<'_, F>) -> Result<Option<(usize, f64)>> {
+        let finalists = self.finalists(sweeper)?;
+        let beats_rival = |ln_loss: f64| ln_loss < self.rival.1 - margin::<F>(self.rival.1);
+        let is_clear = finalists.len() < 2 && finalists.iter().all(|own| beats_rival(own.1));
+        if is_clear || !can_widen::<F>(sweeper.model) {
+            return Ok(finalists.into_iter().find(|own| beats_rival(own.1)));
+        }
+        let wide = Sweeper::<f64>::new(sweeper.model, sweeper.objective)?;
+        let candidates = &Vec::from_iter(finalists.iter().map(|own| own.0));
+        Race {
+            candidates,
+            rival: (self.rival.0, wide.ln_loss(self.rival.0)?),
+            ..*self
+        }
+        .run(&wide)
+    }
+
+    /// Lower is better, and it rises with the loss.
+    fn rank(&self, objective: Objective, place: usize, ln_loss: f64) -> f64 {
+        let Some(costs) = self.costs else {
+            return ln_loss;
+        };
+        let share = -(ln_loss - self.rival.1).exp_m1();
+        // O_T gains its new value, times that share, times a factor that is the same for all.
+        let ln_new = if objective == Objective::Ot {
+            -(ln_loss.max(0.0) + (-ln_loss.abs()).exp().ln_1p())
+        } else {
+            0.0
+        };
+        costs[self.candidates[place]].ln() - share.max(0.0).ln() - ln_new
+    }
+
+    /// The candidates that may be the best, given rounding, with their losses.
+    fn finalists<F: Real>(&self, sweeper: &Sweeper<'_, F>) -> Result<Vec<(usize, f64)>> {
+        if self.candidates.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (heat, floors) = (
+            sweeper.heat(self.set, self.candidates)?,
+            self.floor_bounds(sweeper),
+        );
+        let rank = |runner: &Runner, doubt: f64| {
+            let bound = runner.ln_loss.max(floors[runner.place]).max(f64::MIN);
+            self.rank(
+                sweeper.objective,
+                runner.place,
+                bound + 0.5 * doubt * margin::<F>(bound),
+            )
+        };
+        let is_alive = |runner: &Runner, finished: &[Runner]| {
+            let best = finished
+                .iter()
+                .map(|leader| rank(leader, 1.0))
+                .fold(f64::INFINITY, f64::min);
+            // A bound from the exponential's floor is no bound.
+            (runner.reached < f64::MAX && heat.is_deep(runner.ln_loss.max(floors[runner.place])))
+                || (runner.ln_loss.max(floors[runner.place])
+                    <= self.rival.1 + margin::<F>(self.rival.1)
+                    && rank(runner, -1.0) <= best + self.costs.map_or(0.0, |_| TIE))
+        };
+        let (mut open, mut finished) = (
+            Vec::from_iter((0..self.candidates.len()).map(Runner::new)),
+            Vec::new(),
+        );
+        // If the loss came from a pair or two, they would lie about here.
+        let mut edge =
+            (sweeper.depth(self.rival.1) - 16.0 * (sweeper.model.locations() as f64).ln()).max(0.0);
+        let has_floors = floors.iter().any(|&floor| floor > self.rival.1 - 2.0);
+        for width in has_floors.then_some(0.0).into_iter().chain(BANDS) {
+            if open.len() <= LEADERS || heat.is_deep(self.rival.1) {
+                break;
+            }
+            if width > 0.0 {
+                edge += width;
+                heat.advance(&mut open, edge)?;
+            }
+            open.retain(|runner| is_alive(runner, &finished));
+            open.sort_by(|a, b| rank(b, 0.0).total_cmp(&rank(a, 0.0)));
+            let mut leaders = open.split_off(open.len().saturating_sub(LEADERS));
+            heat.finish(&mut leaders)?;
+            finished.extend(leaders.into_iter().map(Runner::finished));
+            open.retain(|runner| is_alive(runner, &finished));
+        }
+        heat.finish(&mut open)?;
+        finished.extend(open.into_iter().map(Runner::finished));
+        finished.sort_by_key(|runner| runner.place);
+        Ok(finished
+            .iter()
+            .filter(|runner| is_alive(runner, &finished))
+            .map(|runner| (self.candidates[runner.place], runner.ln_loss))
+            .collect())
+    }
+
+    /// Locations at which all sensors are at their lowest have D = 0 and g = ½ between them. With a
+    /// floor there are many, and this bounds each candidate's loss without looking at a pair.
+    fn floor_bounds<F: Real>(&self, sweeper: &Sweeper<'_, F>) -> Vec<f64> {
+        let model = sweeper.model;
+        let is_unheard = |sensor: usize, location: usize| {
+            model.levels[sensor][location] == model.spreads[sensor][0]
+        };
+        let unheard = Vec::from_iter((0..model.locations()).filter(|&location| {
+            self.set
+                .sensors
+                .iter()
+                .all(|&sensor| is_unheard(sensor, location))
+        }));
+        let bound = |&candidate: &usize| {
+            let class = Vec::from_iter(
+                unheard
+                    .iter()
+                    .copied()
+                    .filter(|&location| is_unheard(candidate, location)),
+            );
+            let weight: f64 = match (sweeper.objective, &model.map.locations) {
+                _ if class.len() < 2 || model.has_odds => 0.0,
+                (Objective::UnionError, _) => {
+                    (class.len() - 1) as f64
+                        * class
+                            .iter()
+                            .map(|&location| model.prior[location])
+                            .sum::<f64>()
+                }
+                // A point's mean distance from others is at least its distance from their centre.
+                (Objective::DistanceError, Some(positions)) => {
+                    let offset = |location: usize, axis: usize| {
+                        positions[location][axis] - positions[class[0]][axis]
+                    };
+                    let centre = [0, 1, 2].map(|axis| {
+                        class
+                            .iter()
+                            .map(|&location| offset(location, axis))
+                            .sum::<f64>()
+                            / class.len() as f64
+                    });
+                    class.len() as f64
+                        * class
+                            .iter()
+                            .map(|&location| {
+                                model.prior[location]
+                                    * distance(
+                                        &[0, 1, 2].map(|axis| offset(location, axis)),
+                                        &centre,
+                                    )
+                            })
+                            .sum::<f64>()
+                }
+                _ => 0.0,
+            };
+            (0.5 * weight).ln()
+        };
+        self.candidates.iter().map(bound).collect()
+    }
+}

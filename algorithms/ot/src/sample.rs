@@ -1,0 +1,84 @@
+//! Simulated radio maps, for demonstrations and benchmarks.
+
+use crate::RadioMap;
+use crate::network::distance;
+use fastrand::Rng;
+use std::f64::consts::TAU;
+
+/// In metres.
+const WIDTH: f64 = 4000.0;
+const SMOOTHING: f64 = 150.0;
+
+/// White noise on a square grid, smoothed by a Gaussian and scaled to a deviation of 6.
+fn shadowing(rng: &mut Rng, side: usize) -> Vec<f64> {
+    let sigma = SMOOTHING * side as f64 / WIDTH;
+    let reach = (4.0 * sigma).ceil() as usize;
+    let taps = Vec::from_iter(
+        (0..=2 * reach).map(|tap| (-0.5 * ((tap as f64 - reach as f64) / sigma).powi(2)).exp()),
+    );
+    let (padded, norm) = (
+        side + 2 * reach,
+        taps.iter().map(|tap| tap * tap).sum::<f64>(),
+    );
+    let white = Vec::from_iter(
+        (0..padded * padded)
+            .map(|_| (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (TAU * rng.f64()).cos()),
+    );
+    let smoothed = |values: &[f64], stride: usize| {
+        taps.iter()
+            .zip(values.iter().step_by(stride))
+            .map(|(tap, value)| tap * value)
+            .sum::<f64>()
+    };
+    let across = Vec::from_iter(
+        (0..padded * side).map(|at| smoothed(&white[at / side * padded + at % side..], 1)),
+    );
+    (0..side * side)
+        .map(|at| 6.0 / norm * smoothed(&across[at..], side))
+        .collect()
+}
+
+/// `side` × `side` locations over 4 km, and sensors at random, with 0.5 to 2.5 dB of noise.
+///
+/// A level is 16 − 30·log₁₀(distance, at least 30 m) dB plus 6 dB of smooth shadowing, with a floor of
+/// −80. If `is_correlated`, the noise of sensors d apart has a correlation of 0.6·e^(−d/600 m).
+pub fn town(side: usize, sensors: usize, is_correlated: bool, seed: u64) -> RadioMap {
+    let rng = &mut Rng::with_seed(seed);
+    let locations = Vec::from_iter((0..side * side).map(|at| {
+        let [x, y] = [at % side, at / side].map(|cell| (cell as f64 + 0.5) * WIDTH / side as f64);
+        [x, y, 0.0]
+    }));
+    let sites = Vec::from_iter((0..sensors).map(|_| [WIDTH * rng.f64(), WIDTH * rng.f64(), 0.0]));
+    let noises = Vec::from_iter((0..sensors).map(|_| 0.5 + 2.0 * rng.f64()));
+    let shadows = Vec::from_iter((0..sensors).map(|_| shadowing(rng, side)));
+    let level = |location: usize, sensor: usize| {
+        16.0 - 30.0
+            * distance(&locations[location], &sites[sensor])
+                .max(30.0)
+                .log10()
+            + shadows[sensor][location]
+    };
+    let correlation = |a: usize, b: usize| {
+        if a == b {
+            1.0
+        } else {
+            f64::from(is_correlated) * 0.6 * (-distance(&sites[a], &sites[b]) / 600.0).exp()
+        }
+    };
+    let means = (0..locations.len())
+        .map(|location| (0..sensors).map(|sensor| level(location, sensor)).collect())
+        .collect();
+    let covariance = (0..sensors)
+        .map(|a| {
+            (0..sensors)
+                .map(|b| noises[a] * noises[b] * correlation(a, b))
+                .collect()
+        })
+        .collect();
+    RadioMap {
+        floor: Some(-80.0),
+        locations: Some(locations),
+        sensors: Some(sites),
+        ..RadioMap::new(means, covariance)
+    }
+}

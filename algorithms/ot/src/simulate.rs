@@ -1,0 +1,216 @@
+//! The true accuracy of a set, by simulation.
+
+use crate::kernels::nearest as kernel;
+use crate::kernels::pairs::FAR;
+use crate::limits::{MOST_TRIALS, check_count};
+use crate::network::{Network, distance, narrow_into};
+use crate::whitening::Whitened;
+use scicube_core::Result;
+use scicube_core::launch::passes;
+use scicube_core::math::random::HostDraw;
+use scicube_core::prelude::{DeviceArray, Launch, Real, Watch};
+use serde::Serialize;
+use std::ops::Range;
+
+/// Trials times sensors, at once.
+pub(crate) const BATCH: usize = 1 << 21;
+
+/// A simulated mean.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Estimate {
+    /// The mean.
+    pub mean: f64,
+    /// Its standard error.
+    pub standard_error: f64,
+}
+
+impl Estimate {
+    pub(crate) fn from_sums(count: usize, sum: f64, squares: f64) -> Self {
+        let (count, mean) = (count as f64, sum / count as f64);
+        Self {
+            mean,
+            standard_error: ((squares / count - mean * mean).max(0.0) / (count - 1.0)).sqrt(),
+        }
+    }
+}
+
+/// How well the most probable location matches the true one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Accuracy {
+    /// The share of trials in which it is the true one.
+    pub hit_rate: Estimate,
+    /// Its distance from the true one, if the map has coordinates.
+    pub error_distance: Option<Estimate>,
+}
+
+/// The outcome of trials that each draw a location from the prior, and readings from the model.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Simulation {
+    /// With the first 0, 1, 2 and so on of the sensors; the last is with all.
+    pub prefixes: Vec<Accuracy>,
+    /// With all of them, the hit rate at each location; NaN where no trial fell.
+    pub by_location: Vec<f64>,
+}
+
+impl<F: Real> Network<'_, F> {
+    /// A trial's draws depend only on its number and the seed. Ties go to the first location.
+    pub fn simulate(
+        &self,
+        sensors: &[usize],
+        trials: usize,
+        seed: u64,
+        watch: &Watch,
+    ) -> Result<Simulation> {
+        check_count("trials", trials, 2, MOST_TRIALS)?;
+        self.simulate_range(sensors, 0..trials, seed, watch)
+    }
+
+    pub(crate) fn simulate_range(
+        &self,
+        sensors: &[usize],
+        trials: Range<usize>,
+        seed: u64,
+        watch: &Watch,
+    ) -> Result<Simulation> {
+        let (model, count, key) = (
+            &self.model,
+            sensors.len(),
+            [seed as u32, (seed >> 32) as u32],
+        );
+        let (set, ln_odds) = (Whitened::of(model, sensors)?, model.ln_odds());
+        let columns = model.upload::<F>(count + 1, |column, out| {
+            match column {
+                0 => narrow_into(
+                    out,
+                    ln_odds
+                        .iter()
+                        .map(|odds| -2.0 * odds)
+                        .chain(std::iter::repeat(FAR)),
+                ),
+                _ => narrow_into(out, set.column(column - 1).iter().copied()),
+            }
+            Ok(())
+        })?;
+        let running = Vec::from_iter(model.prior.iter().scan(0.0, |sum, share| {
+            *sum += share;
+            Some(*sum)
+        }));
+        let truth = |trial: usize| {
+            let share = HostDraw::new(key, [trial as u32, 0, 0, 0]).uniform::<f64>()
+                * running[running.len() - 1];
+            running
+                .partition_point(|&sum| sum <= share)
+                .min(running.len() - 1) as u32
+        };
+        let likeliest = ln_odds.iter().position(|&odds| odds == 0.0).unwrap_or(0) as u32;
+        let (mut sums, mut visits) = (vec![[0.0; 3]; count + 1], vec![[0.0; 2]; model.locations()]);
+        let at_once = BATCH
+            .min(model.device.limits().buffer_bytes / 16)
+            .div_ceil(count.max(1));
+        for first in trials.clone().step_by(at_once) {
+            watch.report((first - trials.start) as f64 / trials.len() as f64)?;
+            let truths = Vec::from_iter((first..trials.end.min(first + at_once)).map(truth));
+            let winners = if count > 0 {
+                self.winners(&columns, count, &truths, key, first)?
+            } else {
+                Vec::new()
+            };
+            for (trial, &truth) in truths.iter().enumerate() {
+                let own = &winners[trial * count..][..count];
+                for (sums, &winner) in sums.iter_mut().zip([likeliest].iter().chain(own)) {
+                    if winner == truth {
+                        sums[0] += 1.0;
+                    } else if let Some(positions) = &model.map.locations {
+                        let error =
+                            distance(&positions[winner as usize], &positions[truth as usize]);
+                        (sums[1], sums[2]) = (sums[1] + error, sums[2] + error * error);
+                    }
+                }
+                let [hits, all] = &mut visits[truth as usize];
+                (*hits, *all) = (
+                    *hits + f64::from(*own.last().unwrap_or(&likeliest) == truth),
+                    *all + 1.0,
+                );
+            }
+        }
+        let accuracy = |[hits, errors, squares]: [f64; 3]| Accuracy {
+            hit_rate: Estimate::from_sums(trials.len(), hits, hits),
+            error_distance: model
+                .map
+                .locations
+                .is_some()
+                .then(|| Estimate::from_sums(trials.len(), errors, squares)),
+        };
+        Ok(Simulation {
+            prefixes: sums.into_iter().map(accuracy).collect(),
+            by_location: visits.into_iter().map(|[hits, all]| hits / all).collect(),
+        })
+    }
+
+    /// For each trial from `first`, the location found by each prefix of the sensors.
+    fn winners(
+        &self,
+        columns: &DeviceArray<F>,
+        sensors: usize,
+        truths: &[u32],
+        [key_low, key_high]: [u32; 2],
+        first: usize,
+    ) -> Result<Vec<u32>> {
+        let (device, pitch) = (&self.model.device, self.model.pitch::<F>());
+        let lanes = device.limits().lanes::<F>();
+        let vectors = truths.len().div_ceil(lanes) | 1;
+        let (noise, truths) = (
+            DeviceArray::<F>::uninit(device, sensors * vectors * lanes)?,
+            DeviceArray::from_slice(device, truths)?,
+        );
+        Launch::grid([sensors, vectors]).run(device, |p| {
+            kernel::noise::launch::<F>(
+                p.client,
+                p.cubes(),
+                p.units(),
+                lanes,
+                p.items(),
+                noise.arg(),
+                key_low,
+                key_high,
+                first as u32,
+            )
+        })?;
+        let (least, winners) = (
+            DeviceArray::<F>::uninit(device, truths.len() * sensors)?,
+            DeviceArray::<u32>::uninit(device, truths.len() * sensors)?,
+        );
+        let steps = 4 * sensors + 2;
+        for pass in passes(device.limits(), pitch, steps) {
+            Launch::items(truths.len())
+                .steps(pass.len() * steps)
+                .run(device, |p| {
+                    let [sensors, pitch, noise_pitch, from, to] =
+                        [sensors, pitch, vectors * lanes, pass.start, pass.end]
+                            .map(|size| size as u32);
+                    kernel::nearest::launch::<F>(
+                        p.client,
+                        p.cubes(),
+                        p.units(),
+                        lanes,
+                        p.items(),
+                        columns.arg(),
+                        columns.arg(),
+                        truths.arg(),
+                        noise.arg(),
+                        least.arg(),
+                        winners.arg(),
+                        sensors,
+                        pitch,
+                        noise_pitch,
+                        from,
+                        to,
+                    )
+                })?;
+        }
+        winners.to_vec()
+    }
+}

@@ -1,0 +1,383 @@
+//! An objective's value for a set plus each of some candidates, added up band by band in D.
+
+use crate::Objective;
+use crate::kernels::pairs::{
+    self as kernel, BLOCK, FAR, FieldLaunch, Measure, SMALL_GROUP, SweepLaunch,
+};
+use crate::kernels::tail::deepest;
+use crate::network::{Model, distance, ln_sum, narrow_into};
+use crate::whitening::Whitened;
+use rayon::prelude::*;
+use scicube_core::Result;
+use scicube_core::prelude::{DeviceArray, Launch, Real, Size};
+use std::ops::Range;
+
+/// The candidates of one item on a CPU.
+const LARGE_GROUP: usize = 128;
+/// The terms that a lane adds up in a row, which bounds its rounding.
+const MOST_STRIPS: usize = 256;
+/// A pair's weight counts as none below e to the minus this.
+const LEAST_WEIGHT: f64 = 80.0;
+
+pub(crate) fn field<F: Real, N: Size>(array: &DeviceArray<F>) -> FieldLaunch<F, N> {
+    FieldLaunch::new(array.arg(), array.arg())
+}
+
+/// One objective on one map.
+pub(crate) struct Sweeper<'a, F: Real> {
+    pub model: &'a Model<'a>,
+    pub objective: Objective,
+    sites: DeviceArray<F>,
+    /// What a sum of the kernel's weights is multiplied by.
+    unit: f64,
+}
+
+/// A candidate, and what is known of its value.
+#[derive(Clone)]
+pub(crate) struct Runner {
+    /// Its place among the candidates.
+    pub place: usize,
+    /// Every strip with a D below this is counted.
+    pub reached: f64,
+    /// A lower bound, and the value once it is finished.
+    pub ln_loss: f64,
+    /// Terms are multiplied by e^(`shift`/8).
+    shift: f64,
+    /// One sum or, for O_T, each row's.
+    sums: Vec<f64>,
+}
+
+impl Runner {
+    pub fn new(place: usize) -> Self {
+        Self {
+            place,
+            reached: 0.0,
+            ln_loss: f64::NEG_INFINITY,
+            shift: 0.0,
+            sums: Vec::new(),
+        }
+    }
+
+    pub fn finished(self) -> Self {
+        Self {
+            reached: f64::MAX,
+            ..self
+        }
+    }
+}
+
+/// A set and its candidates, on the device.
+pub(crate) struct Heat<'a, F: Real> {
+    sweeper: &'a Sweeper<'a, F>,
+    chosen: DeviceArray<F>,
+    blocks: usize,
+    columns: DeviceArray<F>,
+}
+
+impl<'a, F: Real> Sweeper<'a, F> {
+    pub fn new(model: &'a Model<'a>, objective: Objective) -> Result<Self> {
+        let count = model.locations() as f64;
+        let positions = if objective == Objective::DistanceError {
+            model.positions()?
+        } else {
+            &[]
+        };
+        // Distances are at most 1, and weights about 1.
+        let diameter = positions
+            .iter()
+            .map(|position| 2.0 * distance(position, &positions[0]))
+            .reduce(f64::max)
+            .unwrap_or(1.0);
+        if diameter == 0.0 {
+            crate::limits::refuse!("distance_error needs locations whose coordinates differ");
+        }
+        let ln_odds = model.ln_odds();
+        let sites = model.upload::<F>(5, |column, out| {
+            let value = |&location: &usize| match column {
+                0 => model.prior[location] * count,
+                1 => ln_odds[location],
+                _ => positions.get(location).map_or(0.0, |position| {
+                    (position[column - 2] - positions[0][column - 2]) / diameter
+                }),
+            };
+            narrow_into(out, model.order.iter().map(value));
+            Ok(())
+        })?;
+        Ok(Self {
+            model,
+            objective,
+            sites,
+            unit: diameter / count,
+        })
+    }
+
+    /// With no candidates, the set runs by itself, in place 0.
+    pub fn heat(&self, set: &Whitened<'_>, candidates: &[usize]) -> Result<Heat<'_, F>> {
+        let model = self.model;
+        let ordered = |out: &mut [F], column: &[f64]| {
+            narrow_into(out, model.order.iter().map(|&location| column[location]))
+        };
+        let blocks = set.sensors.len().div_ceil(BLOCK);
+        let chosen = model.upload::<F>(blocks * BLOCK, |place, out| {
+            if place < set.sensors.len() {
+                ordered(out, set.column(place));
+            }
+            Ok(())
+        })?;
+        let columns = model.upload::<F>(candidates.len(), |place, out| {
+            set.next_column(candidates[place])
+                .map(|column| ordered(out, &column))
+        })?;
+        Ok(Heat {
+            sweeper: self,
+            chosen,
+            blocks,
+            columns,
+        })
+    }
+
+    pub fn ln_loss(&self, set: &Whitened<'_>) -> Result<f64> {
+        let (heat, mut runners) = (self.heat(set, &[])?, [Runner::new(0)]);
+        heat.finish(&mut runners)?;
+        Ok(runners[0].ln_loss)
+    }
+
+    /// The logarithm of all pairs' weight together, at most.
+    fn ln_weight(&self) -> f64 {
+        (self.unit * (self.model.locations() as f64).powi(2)).ln()
+    }
+
+    /// The D at which pairs that had all the weight between them would give this loss.
+    pub fn depth(&self, ln_loss: f64) -> f64 {
+        8.0 * (self.ln_weight()
+            - if self.objective == Objective::Ot {
+                ln_loss.min(0.0)
+            } else {
+                ln_loss
+            })
+    }
+
+    /// Pairs beyond this D cannot change such a loss by a rounding error, since g ≤ e^(−D/8).
+    pub fn cut(&self, ln_loss: f64) -> f64 {
+        self.depth(ln_loss) - 8.0 * F::PRECISION.epsilon().ln()
+    }
+
+    fn read(&self, runner: &mut Runner, rows: &[F]) {
+        let ln_scale = -runner.shift / 8.0;
+        if self.objective != Objective::Ot {
+            let sum =
+                runner.sums.pop().unwrap_or(0.0) + rows.iter().map(|row| row.widen()).sum::<f64>();
+            runner.sums.push(sum);
+            runner.ln_loss = (sum * self.unit).ln() + ln_scale;
+            return;
+        }
+        runner.sums.resize(rows.len(), 0.0);
+        runner
+            .sums
+            .iter_mut()
+            .zip(rows)
+            .for_each(|(sum, row)| *sum += row.widen());
+        let (scale, mut miss, mut hit) = (ln_scale.exp(), 0.0, 0.0);
+        let rows = || {
+            self.model
+                .order
+                .iter()
+                .map(|&location| self.model.prior[location])
+                .zip(&runner.sums)
+        };
+        for (prior, &sum) in rows() {
+            let log = sum * scale;
+            let (missed, kept) = if log < 1e-8 {
+                (sum * (1.0 - 0.5 * log), 1.0 - log)
+            } else if log < 1.0 {
+                let missed = -(-log).exp_m1();
+                (missed / scale, 1.0 - missed)
+            } else {
+                let kept = (-log).exp();
+                (1.0 - kept, kept)
+            };
+            (miss, hit) = (miss + prior * missed, hit + prior * kept);
+        }
+        let ln_hit = if hit > 1e-290 {
+            hit.ln()
+        } else {
+            ln_sum(&Vec::from_iter(rows().map(|(prior, sum)| prior.ln() - sum)))
+        };
+        runner.ln_loss = miss.ln() + ln_scale - ln_hit;
+    }
+}
+
+impl<F: Real> Heat<'_, F> {
+    /// Counts the strips up to `high` too, for runners that have come equally far.
+    pub fn advance(&self, runners: &mut [Runner], high: f64) -> Result<()> {
+        let Some(low) = runners
+            .first()
+            .map(|runner| runner.reached)
+            .filter(|&low| low < high)
+        else {
+            return Ok(());
+        };
+        let (sweeper, rows) = (self.sweeper, self.sweeper.model.locations());
+        let (measure, effort) = if sweeper.objective == Objective::Ot {
+            (Measure::Logs, 1 << 12)
+        } else {
+            (Measure::Sum, 1 << 17)
+        };
+        self.launch(runners, low..high, measure)?.read(|out| {
+            runners
+                .par_iter_mut()
+                .zip(out.par_chunks(rows))
+                .with_min_len(usize::div_ceil(effort, rows))
+                .for_each(|(runner, rows)| {
+                    runner.reached = high;
+                    sweeper.read(runner, rows);
+                })
+        })
+    }
+
+    /// Whether a loss is so small that the exponential's floor may be part of it.
+    pub fn is_deep(&self, ln_loss: f64) -> bool {
+        self.sweeper.cut(ln_loss) > deepest::<F>()
+    }
+
+    /// Counts every strip that matters, for runners that have come equally far.
+    pub fn finish(&self, runners: &mut [Runner]) -> Result<()> {
+        while let Some(reached) = runners.first().map(|runner| runner.reached) {
+            let least = runners
+                .iter()
+                .map(|runner| runner.ln_loss)
+                .fold(f64::MAX, f64::min);
+            let wanted = self.sweeper.cut(least);
+            if reached >= wanted.min(deepest::<F>()) {
+                return if self.is_deep(least) {
+                    self.finish_deep(runners)
+                } else {
+                    Ok(())
+                };
+            }
+            // With nothing counted yet, a loss that is a millionth of the largest is a fair guess.
+            let guess = 2.0 * reached + self.sweeper.cut(self.sweeper.ln_weight() - 14.0);
+            self.advance(runners, wanted.min(guess).min(deepest::<F>()))?;
+        }
+        Ok(())
+    }
+
+    /// Starts again, with each runner's terms rescaled by its nearest pair.
+    fn finish_deep(&self, runners: &mut [Runner]) -> Result<()> {
+        let rows = self.sweeper.model.locations();
+        self.launch(runners, 0.0..FAR, Measure::Least)?
+            .read(|out| {
+                for (runner, rows) in runners.iter_mut().zip(out.chunks(rows)) {
+                    *runner = Runner {
+                        shift: rows.iter().map(|least| least.widen()).fold(FAR, f64::min),
+                        ..Runner::new(runner.place)
+                    };
+                }
+            })?;
+        let farthest = runners
+            .iter()
+            .map(|runner| runner.shift)
+            .fold(0.0, f64::max);
+        // Priors move a pair's depth away from its D.
+        let cut = if self.sweeper.model.has_odds {
+            FAR
+        } else {
+            1.001 * farthest + self.sweeper.cut(self.sweeper.ln_weight() - LEAST_WEIGHT)
+        };
+        self.advance(runners, cut.min(FAR))
+    }
+
+    /// Each runner's `measure` in each row.
+    fn launch(
+        &self,
+        runners: &[Runner],
+        band: Range<f64>,
+        measure: Measure,
+    ) -> Result<DeviceArray<F>> {
+        let Sweeper {
+            model,
+            objective,
+            sites,
+            ..
+        } = self.sweeper;
+        let (device, limits, rows) = (&model.device, model.device.limits(), model.locations());
+        let (lanes, group) = (
+            limits.lanes::<F>(),
+            if limits.cooperative {
+                SMALL_GROUP
+            } else {
+                LARGE_GROUP
+            },
+        );
+        let picks = DeviceArray::from_vec(
+            device,
+            runners.iter().map(|runner| runner.place as u32).collect(),
+        )?;
+        let scales = runners
+            .iter()
+            .flat_map(|runner| [runner.shift, (-runner.shift / 8.0).exp()]);
+        let scales = DeviceArray::from_vec(
+            device,
+            scales
+                .chain([band.start, band.end])
+                .map(F::narrow)
+                .collect(),
+        )?;
+        let out = DeviceArray::<F>::uninit(device, runners.len() * rows)?;
+        let (strips, steps) = (
+            rows.div_ceil(lanes),
+            self.blocks + group.min(runners.len().max(SMALL_GROUP)) + 3,
+        );
+        let at_once = (limits.steps_per_unit / steps)
+            .saturating_sub(2)
+            .clamp(1, MOST_STRIPS);
+        let (is_half, by_distance) = (
+            *objective != Objective::Ot && !model.has_odds,
+            *objective == Objective::DistanceError,
+        );
+        for from in (0..strips).step_by(at_once) {
+            let to = strips.min(from + at_once);
+            Launch::grid([runners.len().div_ceil(group), rows])
+                .steps((to - from + 2) * steps)
+                .run(device, |p| {
+                    let [rows, pitch, blocks, candidates, from, to] = [
+                        rows,
+                        model.pitch::<F>(),
+                        self.blocks,
+                        runners.len(),
+                        from,
+                        to,
+                    ]
+                    .map(|size| size as u32);
+                    let sizes = SweepLaunch::new(
+                        rows,
+                        pitch,
+                        blocks,
+                        candidates,
+                        from,
+                        to,
+                        is_half.into(),
+                        by_distance.into(),
+                    );
+                    kernel::sweep::launch::<F>(
+                        p.client,
+                        p.cubes(),
+                        p.units(),
+                        lanes,
+                        p.items(),
+                        sizes,
+                        field(sites),
+                        field(&self.chosen),
+                        field(&self.columns),
+                        picks.arg(),
+                        scales.arg(),
+                        out.arg(),
+                        measure,
+                        model.has_odds,
+                        group,
+                    )
+                })?;
+        }
+        Ok(out)
+    }
+}

@@ -1,0 +1,147 @@
+//! Sensors whitened one after another, by the steps of a Cholesky factorisation.
+//!
+//! A sensor's column is its levels, less what the earlier sensors' noise predicts of them, in units of
+//! the noise that is left. Adding it to a set adds (zᵢ − zⱼ)² to each pair's D.
+
+use crate::limits::{MOST_LEVEL, refuse};
+use crate::network::Model;
+use scicube_core::Result;
+use std::sync::Arc;
+
+/// A sensor with less than this share of its variance left has no noise of its own.
+const LEAST_NOISE: f64 = 1e-12;
+/// Its levels must then follow from the others', to this share of their range.
+const LEAST_SIGNAL: f64 = 1e-6;
+
+struct Step {
+    column: Vec<f64>,
+    /// Every sensor's covariance with this step's noise.
+    loadings: Vec<f64>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Whitened<'a> {
+    model: &'a Model<'a>,
+    pub sensors: Vec<usize>,
+    steps: Vec<Arc<Step>>,
+}
+
+impl<'a> Whitened<'a> {
+    pub fn of(model: &'a Model<'a>, sensors: &[usize]) -> Result<Self> {
+        model.check_sensors(sensors)?;
+        Self {
+            model,
+            sensors: Vec::new(),
+            steps: Vec::new(),
+        }
+        .with_all(sensors)
+    }
+
+    fn with_all(self, sensors: &[usize]) -> Result<Self> {
+        sensors
+            .iter()
+            .try_fold(self, |set, &sensor| set.with(sensor))
+    }
+
+    pub fn with(mut self, sensor: usize) -> Result<Self> {
+        let (column, scale) = (self.next_column(sensor)?, self.inverse_noise(sensor));
+        let mut loadings = self.model.map.covariance[sensor].clone();
+        self.subtract_predicted(&mut loadings, sensor, |step| &step.loadings);
+        loadings.iter_mut().for_each(|loading| *loading *= scale);
+        self.sensors.push(sensor);
+        self.steps.push(Arc::new(Step { column, loadings }));
+        Ok(self)
+    }
+
+    pub fn without(&self, place: usize) -> Result<Self> {
+        Self {
+            model: self.model,
+            sensors: self.sensors[..place].to_vec(),
+            steps: self.steps[..place].to_vec(),
+        }
+        .with_all(&self.sensors[place + 1..])
+    }
+
+    pub fn column(&self, place: usize) -> &[f64] {
+        &self.steps[place].column
+    }
+
+    /// The column that a sensor would get if it came next.
+    pub fn next_column(&self, sensor: usize) -> Result<Vec<f64>> {
+        let ([low, mean, high], scale) = (self.model.spreads[sensor], self.inverse_noise(sensor));
+        let mut column = Vec::from_iter(self.model.levels[sensor].iter().map(|level| level - mean));
+        self.subtract_predicted(&mut column, sensor, |step| &step.column);
+        let exceeds = |most: f64| {
+            column
+                .iter()
+                .fold(false, |found, level| found | (level.abs() > most))
+        };
+        if scale == 0.0
+            && exceeds(
+                LEAST_SIGNAL * (high - low).max(self.model.map.covariance[sensor][sensor].sqrt()),
+            )
+        {
+            refuse!(
+                "the covariance is singular: sensor {sensor} tells locations apart, yet has no noise apart from that of the sensors {:?}; add a little to the variances",
+                self.sensors
+            );
+        }
+        if exceeds(MOST_LEVEL / scale) {
+            refuse!("the levels of sensor {sensor} differ by over {MOST_LEVEL:e} times its noise");
+        }
+        column.iter_mut().for_each(|level| *level *= scale);
+        Ok(column)
+    }
+
+    /// The readings of this set's sensors, taken from those of all, as a point among the columns.
+    pub fn point(&self, readings: &[f64]) -> Vec<f64> {
+        let (floor, mut point) = (self.model.map.floor.unwrap_or(f64::MIN), Vec::new());
+        for (own, &sensor) in self.steps.iter().zip(&self.sensors) {
+            let predicted: f64 = self
+                .steps
+                .iter()
+                .zip(&point)
+                .map(|(step, value)| step.loadings[sensor] * value)
+                .sum();
+            let residual = readings[sensor].max(floor) - self.model.spreads[sensor][1] - predicted;
+            point.push(if own.loadings[sensor] > 0.0 {
+                residual / own.loadings[sensor]
+            } else {
+                0.0
+            });
+        }
+        point
+    }
+
+    /// 0 if the sensor has no noise of its own.
+    fn inverse_noise(&self, sensor: usize) -> f64 {
+        let variance = self.model.map.covariance[sensor][sensor];
+        let left = self.steps.iter().fold(variance, |left, step| {
+            left - step.loadings[sensor] * step.loadings[sensor]
+        });
+        if left > LEAST_NOISE * variance {
+            left.sqrt().recip()
+        } else {
+            0.0
+        }
+    }
+
+    fn subtract_predicted(
+        &self,
+        values: &mut [f64],
+        sensor: usize,
+        part: impl Fn(&Step) -> &[f64],
+    ) {
+        for step in self
+            .steps
+            .iter()
+            .filter(|step| step.loadings[sensor] != 0.0)
+        {
+            let loading = step.loadings[sensor];
+            values
+                .iter_mut()
+                .zip(part(step))
+                .for_each(|(value, other)| *value -= loading * other);
+        }
+    }
+}

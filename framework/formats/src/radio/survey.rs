@@ -1,0 +1,258 @@
+//! Raw surveys: a row for each sample, a column for each sensor, and a label or coordinates.
+
+use super::{
+    AXES, SensorColumns, data_columns, is_axis, named, note_on_degrees, point, rows, with_file,
+};
+use crate::Result;
+use crate::error::{excerpt, refuse};
+use crate::table::{Content, Heading, Labels, Table};
+use std::path::Path;
+
+const LABELS: &[&str] = &[
+    "location",
+    "label",
+    "room",
+    "cell",
+    "place",
+    "position",
+    "point",
+    "class",
+    "zone",
+    "loc",
+    "locationid",
+];
+/// Columns that tell locations with the same coordinates apart.
+const STOREYS: &[&str] = &["floor", "buildingid"];
+const NO_SENSORS: &[&str] = &[
+    "date",
+    "time",
+    "datetime",
+    "timestamp",
+    "id",
+    "index",
+    "sample",
+    "spaceid",
+    "relativeposition",
+    "userid",
+    "phoneid",
+    "user",
+    "device",
+    "orientation",
+];
+
+/// Columns by name, or by number from 0. What is left empty is found from the file.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct SurveyColumns {
+    /// One column of labels, or two or three of coordinates.
+    pub location: Vec<String>,
+    /// Columns that are not sensors.
+    pub skipped: Vec<String>,
+}
+
+/// The samples of a survey.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Survey {
+    /// A row for each sample; an empty cell is NaN.
+    pub readings: Vec<Vec<f64>>,
+    /// Each sample's location, numbered in order of first appearance.
+    pub locations: Vec<usize>,
+    /// Each location's name.
+    pub labels: Vec<String>,
+    /// Each location's x, y and z, if the file has them.
+    pub positions: Option<Vec<[f64; 3]>>,
+    /// Where the sensors were in the file.
+    pub columns: SensorColumns,
+    /// What was assumed.
+    pub notes: Vec<String>,
+}
+
+fn is_no_sensor(key: &str) -> bool {
+    is_axis(key)
+        || [LABELS, STOREYS, NO_SENSORS]
+            .iter()
+            .any(|names| names.contains(&key))
+}
+
+/// Reads a survey. With no header, the label is the first or the last column.
+///
+/// # Errors
+/// If the file is unreadable, or it is not clear which column gives the location.
+pub fn read_survey(path: &Path, columns: &SurveyColumns) -> Result<Survey> {
+    with_file(path, is_no_sensor, |table| survey(table, columns))
+}
+
+fn chosen(table: &dyn Table, choices: &[String]) -> Result<Vec<usize>> {
+    let column = |choice: &String| match named(table, &[&Heading::new(choice).key])
+        .filter(|_| !choice.is_empty())
+        .or(choice.parse().ok())
+    {
+        Some(column) if column < table.headings().len() => Ok(column),
+        _ => refuse!("has no column `{}`", excerpt(choice)),
+    };
+    choices.iter().map(column).collect()
+}
+
+/// Levels are negative or have fractions, and labels do not.
+fn label_by_content(table: &dyn Table) -> Result<usize> {
+    let ends = [0, table.headings().len() - 1];
+    let cells = table.read(&ends.map(|column| (column, Content::Anything)), &ends)?;
+    let is_label = |end: usize| {
+        let (numbers, labels) = (&cells.numbers[end], &cells.labels[end]);
+        (2..=numbers.len() / 2).contains(&labels.distinct.len())
+            && (numbers.iter().all(|number| number.is_nan())
+                || numbers
+                    .iter()
+                    .all(|&number| number >= 0.0 && number.fract() == 0.0))
+    };
+    match [0, 1].map(is_label) {
+        [true, false] => Ok(ends[0]),
+        [false, true] => Ok(ends[1]),
+        _ => refuse!(
+            "it is not clear which column gives the location: name it `location`, or name `x` and `y`, or use --location-columns"
+        ),
+    }
+}
+
+fn survey(table: &dyn Table, choice: &SurveyColumns) -> Result<Survey> {
+    let (headings, given, skipped) = (
+        table.headings(),
+        chosen(table, &choice.location)?,
+        chosen(table, &choice.skipped)?,
+    );
+    let named_axes = Vec::from_iter(
+        AXES.iter()
+            .map_while(|names| named(table, names))
+            .filter(|column| !skipped.contains(column)),
+    );
+    let (axes, label) = match (
+        given.len(),
+        named(table, LABELS).filter(|column| !skipped.contains(column)),
+    ) {
+        (0, None) if named_axes.is_empty() => (named_axes, Some(label_by_content(table)?)),
+        (0, label) => (named_axes, label),
+        (1, _) => (named_axes, Some(given[0])),
+        (2 | 3, _) => (given, None),
+        _ => refuse!("a location is one column of labels, or two or three of coordinates"),
+    };
+    let storeys = Vec::from_iter(
+        STOREYS
+            .iter()
+            .filter_map(|name| named(table, &[name]))
+            .filter(|column| !skipped.contains(column)),
+    );
+    let keys = Vec::from_iter(label.into_iter().chain(storeys));
+    let mut sensors = data_columns(table);
+    sensors.retain(|column| {
+        ![&axes, &keys, &skipped]
+            .iter()
+            .any(|used| used.contains(column))
+            && !is_no_sensor(&headings[*column].key)
+    });
+    let numbers = table
+        .read(
+            &Vec::from_iter(sensors.iter().map(|&column| (column, Content::Anything))),
+            &[],
+        )?
+        .numbers;
+    let blank = Vec::from_iter(
+        sensors
+            .iter()
+            .zip(numbers)
+            .filter(|(_, numbers)| numbers.iter().all(|number| number.is_nan()))
+            .map(|own| *own.0),
+    );
+    // A sensor that never heard has one kind of empty cell, and text has many.
+    let texts = table.read(&[], &blank)?.labels;
+    sensors.retain(|column| {
+        blank.iter().zip(&texts).all(|(other, text)| {
+            other != column || text.distinct.len() == 1 && rows(table, &[*column]).is_ok()
+        })
+    });
+    if sensors.is_empty() {
+        refuse!("has no column of readings");
+    }
+
+    let (readings, coordinates, cells) = (
+        rows(table, &sensors)?,
+        rows(table, &axes)?,
+        table.read(&[], &keys)?,
+    );
+    let (mut places, mut positions) = (Labels::default(), Vec::new());
+    for row in 0..readings.len() {
+        let own = coordinates.get(row).map_or(&[][..], Vec::as_slice);
+        let names = Vec::from_iter(
+            cells
+                .labels
+                .iter()
+                .map(|labels| labels.distinct[labels.rows[row]].clone()),
+        );
+        if own.iter().any(|value| !value.is_finite()) || (label.is_some() && names[0].is_empty()) {
+            refuse!("sample {row}, counting from 0, has no location");
+        }
+        places.push(
+            &Vec::from_iter(
+                own.iter()
+                    .filter(|_| label.is_none())
+                    .map(|value| (value + 0.0).to_string())
+                    .chain(names),
+            )
+            .join(" "),
+        );
+        if places.distinct.len() > positions.len() {
+            positions.push(point(own));
+        } else if positions[places.rows[row]] != point(own) {
+            refuse!(
+                "sample {row}, counting from 0, has other coordinates than the first with its label; choose between them with --location-columns"
+            );
+        }
+    }
+    let list = |columns: &mut dyn Iterator<Item = usize>| {
+        Vec::from_iter(columns.map(|column| headings[column].label(column))).join(", ")
+    };
+    let others = list(&mut data_columns(table).into_iter().filter(|column| {
+        ![&axes, &keys, &sensors]
+            .iter()
+            .any(|used| used.contains(column))
+    }));
+    let summary = format!(
+        "{} samples of {} sensors at {} locations, which are told by the column(s) {}{}",
+        readings.len(),
+        sensors.len(),
+        positions.len(),
+        list(
+            &mut axes
+                .iter()
+                .filter(|_| label.is_none())
+                .chain(&keys)
+                .copied()
+        ),
+        if others.is_empty() {
+            others
+        } else {
+            format!("; not used: {others}")
+        }
+    );
+    Ok(Survey {
+        notes: cells
+            .notes
+            .into_iter()
+            .chain([summary])
+            .chain(note_on_degrees(table, &positions))
+            .collect(),
+        columns: SensorColumns {
+            names: sensors
+                .iter()
+                .filter(|_| !table.is_positional())
+                .map(|&column| headings[column].name.clone())
+                .collect(),
+            width: headings.len(),
+            places: sensors,
+        },
+        positions: (!axes.is_empty()).then_some(positions),
+        readings,
+        locations: places.rows,
+        labels: places.distinct,
+    })
+}
