@@ -16,4 +16,8 @@ mod mie_cli;
 mod mie_library;
 mod mie_real_files;
 mod mie_reference;
+mod ot_cli;
+mod ot_library;
+mod ot_real_files;
+mod ot_reference;
 mod support;

@@ -2,7 +2,7 @@
 
 use crate::Objective;
 use crate::kernels::pairs::{
-    self as kernel, BLOCK, FAR, FieldLaunch, Measure, SMALL_GROUP, SweepLaunch,
+    self as kernel, BLOCK, FAR, FieldLaunch, Measure, SMALL_GROUP, SizesLaunch,
 };
 use crate::kernels::tail::deepest;
 use crate::network::{Model, distance, ln_sum, narrow_into};
@@ -349,7 +349,7 @@ impl<F: Real> Heat<'_, F> {
                         to,
                     ]
                     .map(|size| size as u32);
-                    let sizes = SweepLaunch::new(
+                    let sizes = SizesLaunch::new(
                         rows,
                         pitch,
                         blocks,

@@ -44,7 +44,7 @@ impl<F: Real, N: Size> Field<F, N> {
 
 /// The sizes of one launch, which takes the strips `from..to` of each row.
 #[derive(CubeLaunch, CubeType)]
-pub struct Sweep {
+pub struct Sizes {
     pub rows: u32,
     pub pitch: u32,
     pub blocks: u32,
@@ -104,7 +104,7 @@ fn term<F: Real, N: Size>(
 #[cube(launch)]
 pub fn sweep<F: Real, N: Size>(
     items: Items,
-    sizes: &Sweep,
+    sizes: &Sizes,
     sites: &Field<F, N>,
     chosen: &Field<F, N>,
     columns: &Field<F, N>,
