@@ -26,6 +26,7 @@ ASD_FILE = HERE.parent.parent / "algorithms/match/data/aligo_o4_asd.csv"
 CURVE = np.loadtxt(ASD_FILE, delimiter=",", skiprows=1)
 TAU0_WINDOW = 0.15
 WORKSPACE = SBankWorkspaceCache()
+JOBS: dict[str, Callable[[int], Any]] = {}
 
 
 def psd(frequencies: np.ndarray) -> np.ndarray:
@@ -39,13 +40,16 @@ def asd(delta_f: float) -> np.ndarray:
     return np.where(frequencies >= F_LOW, np.sqrt(psd(frequencies)), np.inf)
 
 
+def run_part(number: int) -> np.ndarray:
+    return np.asarray(JOBS["part"](number))
+
+
 def shared_out(work: Callable[[np.ndarray], Any], rows: np.ndarray) -> np.ndarray:
     """`work` on a part of the rows in each of several forked processes."""
-    context = get_context("fork")
-    results = [context.SimpleQueue() for _ in range(CORES)]
-    for queue, part in zip(results, np.array_split(rows, CORES), strict=True):
-        context.Process(target=lambda queue=queue, part=part: queue.put(work(part))).start()
-    return np.concatenate([queue.get() for queue in results])
+    parts = np.array_split(rows, CORES)
+    # A forked process inherits the job, which need not be pickled.
+    with patch.dict(JOBS, {"part": lambda number: work(parts[number])}), get_context("fork").Pool(CORES) as pool:
+        return np.concatenate(pool.map(run_part, range(CORES), chunksize=1))
 
 
 def new_bank() -> Bank:

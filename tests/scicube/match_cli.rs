@@ -251,14 +251,17 @@ fn real_files() {
         ),
     ] {
         let line = format!(
-            "match verify --precision f32 --f-low 30 {} --signals {} --bank",
+            "match verify --precision f32 --f-low 30 --delta-f 0.25 {} --signals {} --bank",
             noise.replace("{}", &folder.to_string_lossy()),
             one.display()
         );
-        let object = json(&line, &[&folder.join(bank)]);
-        assert!(
-            object["templates"] == templates && number(&object["fitting_factor"][0]) > 0.9,
-            "{object}"
+        let [screened, exact] = [line.clone(), line.replace("--bank", "--exhaustive --bank")]
+            .map(|line| json(&line, &[&folder.join(bank)]));
+        assert_eq!(screened["templates"], templates);
+        assert_near(
+            number(&screened["fitting_factor"][0]),
+            number(&exact["fitting_factor"][0]),
+            1e-5,
         );
     }
     let (template, own) = (

@@ -358,6 +358,7 @@ impl<F: Real> Heat<'_, F> {
                         to,
                         is_half.into(),
                         by_distance.into(),
+                        runners.iter().any(|runner| runner.shift > 0.0).into(),
                     );
                     kernel::sweep::launch::<F>(
                         p.client,

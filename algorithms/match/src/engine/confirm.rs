@@ -42,12 +42,7 @@ impl<F: Real> Search<'_, F> {
             (places, rest) = rest.split_at(block.slots.len());
             let mut probes = Vec::new();
             for (member, own) in places.iter().map(|&place| &located[place]).enumerate() {
-                let rivals = own
-                    .peaks
-                    .into_iter()
-                    .flatten()
-                    .filter(|peak| peak.height + own.error >= own.least);
-                probes.extend(rivals.map(|peak| Probe {
+                probes.extend(self.rivals(own).into_iter().map(|peak| Probe {
                     member,
                     pair: own.pair,
                     peak,
@@ -92,6 +87,24 @@ impl<F: Real> Search<'_, F> {
                 .for_each(|(place, exact)| confirmed[place] = exact);
         }
         Ok(confirmed)
+    }
+
+    /// The peaks that may be the highest.
+    fn rivals(&self, own: &Located) -> Vec<Peak> {
+        if !self.has_few_lags(own.pair) {
+            let peaks = own.peaks.into_iter().flatten();
+            return peaks
+                .filter(|peak| peak.height + own.error >= own.least)
+                .collect();
+        }
+        let (lags, window) = (self.grid_lags(own.pair) as f64, self.window(own.pair));
+        let first = (window.start * lags) as u32;
+        (first..((window.end * lags) as u32).max(first + 1))
+            .map(|lag| Peak {
+                height: 0.0,
+                delay: f64::from(lag) / lags,
+            })
+            .collect()
     }
 
     fn ascend(&self, block: &Block<F>, probes: &mut [Probe]) -> Result<()> {

@@ -15,7 +15,7 @@ const PERIODS: f64 = 2.5;
 const LEAST_CELLS: usize = 100;
 /// A merger rings for about this many times its mass, between the nodes.
 const RINGING: f64 = 100.0;
-const LEAST_BITS: u32 = 8;
+pub(super) const LEAST_BITS: u32 = 8;
 
 #[derive(Clone, Copy)]
 pub(super) struct Layout {

@@ -100,9 +100,7 @@ impl<F: Real> Search<'_, F> {
     }
 
     fn job(&self, [first, second]: [u32; 2], pair: Pair, bits: u32) -> [u32; JOB] {
-        let window = self
-            .windows
-            .map_or(0.0..1.0, |windows| windows[pair[0]].clone());
+        let window = self.window(pair);
         let lag = |delay: f64| (delay * f64::from(1u32 << bits)) as u32;
         [
             first,
@@ -147,13 +145,14 @@ impl<F: Real> Search<'_, F> {
         } else {
             1.0
         };
-        let (least, most) = peaks[0].map_or((0.0, f64::INFINITY), |peak| {
+        let trusted = peaks[0].filter(|_| !self.has_few_lags(pair));
+        let (least, most) = trusted.map_or((0.0, f64::INFINITY), |peak| {
             (peak.height - error, gain * (peak.height + error))
         });
         // An overlap of one frequency is flat, and any delay will do.
         peaks[0].get_or_insert(Peak {
             height: 0.0,
-            delay: self.windows.map_or(0.0, |windows| windows[pair[0]].start),
+            delay: self.window(pair).start,
         });
         Located {
             pair,

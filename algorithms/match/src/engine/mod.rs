@@ -178,6 +178,11 @@ impl<F: Real> Search<'_, F> {
         a.start.max(b.start)..a.end.min(b.end)
     }
 
+    fn window(&self, pair: Pair) -> Range<f64> {
+        self.windows
+            .map_or(0.0..1.0, |windows| windows[pair[0]].clone())
+    }
+
     /// The lags that a pair's maximum must lie on; 0 for any delay.
     fn grid_lags(&self, pair: Pair) -> usize {
         match self.maximum {
@@ -188,6 +193,11 @@ impl<F: Real> Search<'_, F> {
             ),
             _ => self.lags,
         }
+    }
+
+    /// Whether the grid is too coarse to be found from the shortest transform, so that every lag is tried.
+    fn has_few_lags(&self, pair: Pair) -> bool {
+        (1..1 << (layout::LEAST_BITS - 1)).contains(&self.grid_lags(pair))
     }
 
     /// The block of as many of the first pairs as fit.

@@ -74,14 +74,32 @@ fn area_tangent<F: Real>() -> Vec<f64> {
         .collect()
 }
 
+/// Estrin's scheme, highest power first. Its chains are short, so a CPU need not wait on them.
 #[cube]
-fn horner<F: Real, N: Size>(#[comptime] coefficients: Vec<f64>, x: Vector<F, N>) -> Vector<F, N> {
-    let mut sum = constant::<F, N>(comptime!(coefficients[0]));
-    #[unroll]
-    for place in 0..comptime!(coefficients.len() - 1) {
-        sum = fma(sum, x, constant::<F, N>(comptime!(coefficients[place + 1])));
+fn polynomial<F: Real, N: Size>(
+    #[comptime] coefficients: Vec<f64>,
+    x: Vector<F, N>,
+) -> Vector<F, N> {
+    let count = comptime!(coefficients.len());
+    if comptime!(count == 1) {
+        constant::<F, N>(comptime!(coefficients[0]))
+    } else {
+        let levels = comptime!((count - 1).ilog2() as usize);
+        let (upper, lower) = (
+            comptime!(coefficients[..count - (1 << levels)].to_vec()),
+            comptime!(coefficients[count - (1 << levels)..].to_vec()),
+        );
+        let mut power = x;
+        #[unroll]
+        for _ in 0..levels {
+            power *= power;
+        }
+        fma(
+            polynomial::<F, N>(upper, x),
+            power,
+            polynomial::<F, N>(lower, x),
+        )
     }
-    sum
 }
 
 /// g(D)·e^(D/8)
@@ -89,7 +107,7 @@ fn horner<F: Real, N: Size>(#[comptime] coefficients: Vec<f64>, x: Vector<F, N>)
 pub fn scaled_tail<F: Real, N: Size>(square: Vector<F, N>) -> Vector<F, N> {
     let one = constant::<F, N>(1.0);
     let t = one / fma(square.sqrt(), constant::<F, N>(0.125), one);
-    t * horner::<F, N>(
+    t * polynomial::<F, N>(
         comptime!(by_precision::<F, &[f64]>(&SINGLE, &DOUBLE).to_vec()),
         fma(t, constant::<F, N>(2.0), -one),
     )
@@ -111,16 +129,19 @@ pub fn falling<F: Real, N: Size>(square: Vector<F, N>) -> Vector<F, N> {
     let scale = Vector::<F, N>::reinterpret(
         Vector::<Fixed<F>, N>::cast_from(biased) << Vector::new(digits),
     );
-    horner::<F, N>(comptime!(power_of_two::<F>()), exponent - whole) * scale
+    polynomial::<F, N>(comptime!(power_of_two::<F>()), exponent - whole) * scale
 }
 
 /// −ln(1 − g)/g, for g up to ½.
 #[cube]
 pub fn log_ratio<F: Real, N: Size>(g: Vector<F, N>) -> Vector<F, N> {
     let inverse = constant::<F, N>(1.0) / (constant::<F, N>(2.0) - g);
-    // The offset keeps the square from being subnormal.
-    let u = fma(g, inverse, constant::<F, N>(1e-18));
-    (inverse + inverse) * horner::<F, N>(comptime!(area_tangent::<F>()), u * u)
+    // The series cannot tell smaller values apart, and their powers would be subnormal.
+    let u = larger::<F, N>(
+        g * inverse,
+        constant::<F, N>(comptime!(by_precision::<F, f64>(1e-4, 1e-9))),
+    );
+    (inverse + inverse) * polynomial::<F, N>(comptime!(area_tangent::<F>()), u * u)
 }
 
 /// Under priors whose logarithms differ by `odds`, g = Q(x) with x = √D/2 + `odds`/√D.
