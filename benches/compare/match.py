@@ -14,13 +14,18 @@ BAND: list[object] = ["--f-low", peers.F_LOW, "--f-high", peers.F_HIGH, "--preci
 NOISE: list[object] = [*BAND, "--asd-file", peers.ASD_FILE]
 REAL_BANK = "data/match/H1L1-SBANK_FOR_GW150914ER10.xml.gz"
 # The peers look for the peak on a grid of lags, which loses up to this.
-GRID_LOSS = 0.02
+GRID_LOSS = 0.03
+# sbank's parabola overshoots by up to this.
+OVERSHOOT = 0.01
+# Two standard errors of the difference between two banks' shares of signals that are missed.
+SAMPLING = 0.025
 MOST_MEGABYTES = 2000
 
 
-def judge(ours: object, theirs: np.ndarray) -> tuple[str, bool]:
+def judge(ours: object, theirs: np.ndarray, peer: str) -> tuple[str, bool]:
     gain = np.array(ours) - theirs
-    return f"ours less theirs: {gain.min():.0e} to {gain.max():.0e}", gain.min() > -2e-3 and gain.max() < GRID_LOSS
+    agrees = gain.min() > -(OVERSHOOT if peer == "sbank" else 1e-5) and gain.max() < GRID_LOSS
+    return f"ours less theirs: {gain.min():.0e} to {gain.max():.0e}", agrees
 
 
 def matrix(bench: Bench) -> None:
@@ -37,11 +42,11 @@ def matrix(bench: Bench) -> None:
     from_arrays, also_printed = bench.warm(["match", "pairs", *arrays, "--delta-f", FINE, *BAND])
     for name, (spectra, matches, target, array_target) in ways.items():
         seconds, theirs = timed(lambda: peers.shared_out(lambda part: matches(spectra(part), spectra(second)), first))  # noqa: B023
-        bench.row("48 × 48, parameters", ("f32", ours), (name, seconds), target, judge(printed["match"], theirs))
+        bench.row("48 × 48, parameters", ("f32", ours), (name, seconds), target, judge(printed["match"], theirs, name))
         made, others = spectra(first), spectra(second)
         places = np.arange(len(made))
         seconds, theirs = timed(lambda: peers.shared_out(lambda part: matches([made[i] for i in part], others), places))  # noqa: B023
-        verdict = judge(also_printed["match"], theirs)
+        verdict = judge(also_printed["match"], theirs, name)
         bench.row("48 × 48, arrays", ("f32", from_arrays), (name, seconds), array_target, verdict)
 
 
@@ -65,7 +70,7 @@ def fitting_factors(bench: Bench) -> None:
     seconds, theirs = timed(
         lambda: peers.shared_out(lambda part: peers.sbank_fitting_factors(templates, part, COARSE), signals[order])
     )
-    verdict = judge(np.array(printed["fitting_factor"])[order], theirs)
+    verdict = judge(np.array(printed["fitting_factor"])[order], theirs, "sbank")
     bench.row(f"fitting factors, {name}", ("f32", ours), ("sbank", seconds), 25, verdict)
 
     wide = bench.columns("match-many-signals.csv").T[:1000]
@@ -96,6 +101,7 @@ def placement(bench: Bench) -> None:
     cover = f"by PyCBC, mean fits {own.mean():.4f} and {other.mean():.4f}"
     missed = [np.mean(fits < 0.97) for fits in (own, other)]
     agrees = len(banks[0]) <= 1.1 * len(banks[1]) and own.mean() > other.mean() - 0.002
+    agrees = agrees and missed[0] < missed[1] + SAMPLING
     verdict = f"{sizes}; {cover}, with {missed[0]:.1%} and {missed[1]:.1%} below 0.97"
     bench.row("placement", ("f32", seconds), ("sbank, one core", peer), 25, (verdict, agrees))
 

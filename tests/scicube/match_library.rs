@@ -6,6 +6,7 @@ use scicube::{Algorithm, Case, Device, DeviceKind, Precision, Real, Watch, devic
 
 scicube::conformance!(TemplateMatch);
 device_tests!(
+    twin_peaks,
     noise_of_any_length,
     both_models_in_one_set,
     long_signals_keep_their_phase
@@ -73,6 +74,30 @@ fn noise_of_any_length<F: Real>(device: &Device) {
         let mut params = Params::new(0.0, f64::from(bins - 1) * 0.1, 0.1);
         params.maximum = maximum;
         assert_as_defined::<F>(device, params, Noise::white(), input);
+    }
+}
+
+/// The band's edge ripples the flat top of a poor match, and leaves twin peaks a lag or two apart.
+/// The values are from LALSimulation's waveforms, transformed onto 2²¹ lags.
+fn twin_peaks<F: Real>(device: &Device) {
+    let sets = [0, 1].map(|seed| sample::neutron_stars(48, seed));
+    for (first, second, want) in [
+        (0, 9, 0.332_952_8),
+        (3, 42, 0.394_662_3),
+        (11, 0, 0.502_770_3),
+    ] {
+        for exhaustive in [false, true] {
+            let mut params = Params::new(30.0, 1024.0, 1.0 / 64.0);
+            params.exhaustive = exhaustive;
+            let plan = Plan::<F>::new(device, &Noise::aligo_o4(), &params).unwrap();
+            let [first, second] =
+                [sets[0][first], sets[1][second]].map(|binary| Waveforms::Binaries(vec![binary]));
+            assert_near(
+                plan.pairs(&first, &second, &Watch::default()).unwrap()[0][0].value,
+                want,
+                2e-6,
+            );
+        }
     }
 }
 

@@ -196,7 +196,7 @@ impl<F: Real> Batch<'_, F> {
     fn covering(&self, bank: &Side<'_>, pairs: &[Pair]) -> Result<Vec<Pair>> {
         let search = self.plan.search(bank, self.proposals);
         let possible = search
-            .locate(pairs, self.plan.params.exhaustive)?
+            .locate(pairs, self.plan.halvings(0))?
             .into_iter()
             .filter(|own| own.most >= self.minimal_match);
         let (sure, close): (Vec<Located>, Vec<_>) =

@@ -1,6 +1,6 @@
 //! A band and its noise on a device, and the matches of all pairs of two sets.
 
-use crate::engine::{Engine, Pair, Search, Side};
+use crate::engine::{EXACT, Engine, Pair, Search, Side};
 use crate::grid::{Grid, bin_below};
 use crate::limits::{MOST_PAIRS, check_count};
 use crate::sketch::Sketcher;
@@ -11,6 +11,8 @@ use std::sync::OnceLock;
 /// A tile of pairs takes about this many bins of transforms, which paces progress.
 const TILE_BINS: usize = 1 << 28;
 const MOST_TILE_PAIRS: usize = 1 << 16;
+/// Where every pair is confirmed, finer cells spare more sums than they cost.
+const PAIR_HALVINGS: u32 = 2;
 
 /// A band, its noise and their tables, for computations in `F` on one device.
 pub struct Plan<F: Real> {
@@ -32,6 +34,15 @@ impl<F: Real> Plan<F> {
     pub(crate) fn sketcher(&self) -> &Sketcher {
         self.sketcher
             .get_or_init(|| Sketcher::new(&self.engine.grid))
+    }
+
+    /// Those `wanted`, unless the plan is exhaustive.
+    pub(crate) fn halvings(&self, wanted: u32) -> u32 {
+        if self.params.exhaustive {
+            EXACT
+        } else {
+            wanted
+        }
     }
 
     pub(crate) fn search<'a>(&'a self, first: &'a Side<'a>, second: &'a Side<'a>) -> Search<'a, F> {
@@ -103,7 +114,7 @@ impl<F: Real> Plan<F> {
             &Vec::from_iter(0..second.len()),
         ) {
             watch.report(done as f64 / (first.len() * second.len()) as f64)?;
-            let confirmed = search.confirm(&search.locate(&tile, self.params.exhaustive)?)?;
+            let confirmed = search.confirm(&search.locate(&tile, self.halvings(PAIR_HALVINGS))?)?;
             tile.iter()
                 .zip(confirmed)
                 .for_each(|(&[row, column], confirmed)| matches[row][column] = confirmed.found);

@@ -1,6 +1,6 @@
 //! The matched filter on a stretch of strain.
 
-use crate::engine::{Search, Side};
+use crate::engine::{EXACT, Search, Side};
 use crate::limits::{MOST_GRID, check_count, check_positive};
 use crate::series::{tapered, welch};
 use crate::{Binary, Complex64, Maximum, Noise, Params, Plan, Waveforms};
@@ -150,7 +150,7 @@ impl<'a, F: Real> Filter<'a, F> {
             watch.report(tile[0][0] as f64 / bank.len() as f64)?;
             for (&[template, _], own) in tile
                 .iter()
-                .zip(search.confirm(&search.locate(&tile, true)?)?)
+                .zip(search.confirm(&search.locate(&tile, EXACT)?)?)
             {
                 let time = self.strain.start + own.found.delay.rem_euclid(grid.delta_f.recip());
                 triggers[template] = Some(Trigger {

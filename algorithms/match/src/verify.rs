@@ -17,10 +17,10 @@ const SIGNALS_AT_ONCE: usize = 2048;
 fn improve<F: Real>(
     search: &Search<'_, F>,
     pairs: &[Pair],
-    is_exact: bool,
+    halvings: u32,
     fits: &mut [Fit],
 ) -> Result<()> {
-    let mut located = search.locate(pairs, is_exact)?;
+    let mut located = search.locate(pairs, halvings)?;
     located.sort_by_key(|own| own.pair[1]);
     let mut rivals = Vec::<Located>::new();
     for own in located.chunk_by(|a, b| a.pair[1] == b.pair[1]) {
@@ -110,7 +110,7 @@ impl<F: Real> Plan<F> {
                             .filter(move |own| from == 0 || is_rival(signal, own.1))
                             .map(move |own| [own.0, signal])
                     });
-                    improve(&search, &Vec::from_iter(pairs), false, &mut fits)?;
+                    improve(&search, &Vec::from_iter(pairs), 0, &mut fits)?;
                     let has_more = |(signal, list): &(usize, Vec<_>)| {
                         list.get(keep - 1).is_some_and(|&(_, score)| {
                             f64::from(score) + SCREEN_ERROR > fits[*signal].fitting_factor
@@ -129,7 +129,7 @@ impl<F: Real> Plan<F> {
         let (watch, mut done) = (watch.stage(screened, 1.0), 0);
         for tile in self.tiles(&Vec::from_iter(0..templates.len()), &unsure) {
             watch.report(done as f64 / (templates.len() * unsure.len()) as f64)?;
-            improve(&search, &tile, self.params.exhaustive, &mut fits)?;
+            improve(&search, &tile, self.halvings(0), &mut fits)?;
             done += tile.len();
         }
         Ok(fits)

@@ -38,6 +38,7 @@ mod select;
 mod simulate;
 mod survey;
 mod sweep;
+mod unheard;
 mod whitening;
 
 pub use baselines::Baselines;

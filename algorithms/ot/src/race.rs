@@ -3,16 +3,21 @@
 //! No term is negative, so any part of a sum is a lower bound. A candidate drops out once its bound
 //! passes another's total.
 
-use crate::Objective;
-use crate::network::{Model, distance};
+use crate::network::Model;
 use crate::sweep::{Runner, Sweeper};
 use crate::whitening::Whitened;
+use crate::{Objective, unheard};
 use scicube_core::{Precision, Real, Result};
 
 /// Losses closer than this, relative, are tied.
 const TIE: f64 = 1e-12;
 /// What f32 cannot be trusted to rank.
 const DOUBT: f64 = 1e-5;
+/// Allowed for in each level, when f32 picks finalists for itself, and when it screens for f64.
+const ROUNDINGS: f64 = 1.0;
+const SCREEN_ROUNDINGS: f64 = 32.0;
+/// The terms of a race in f64 that repay compiling the screen.
+const LEAST_SCREENED: usize = 1 << 26;
 /// The widths in D of the first bands.
 const BANDS: [f64; 2] = [12.0, 28.0];
 /// The candidates that are totalled at once to set a bound, and the few that need no race.
@@ -62,20 +67,38 @@ impl<F: Real> Sweeper<'_, F> {
 impl Race<'_> {
     /// The winner and its loss; none if no candidate beats the rival. Of tied ones, the first wins.
     pub fn run<F: Real>(&self, sweeper: &Sweeper<'_, F>) -> Result<Option<(usize, f64)>> {
-        let finalists = self.finalists(sweeper)?;
-        let beats_rival = |ln_loss: f64| ln_loss < self.rival.1 - margin::<F>(self.rival.1);
-        let is_clear = finalists.len() < 2 && finalists.iter().all(|own| beats_rival(own.1));
-        if is_clear || !can_widen::<F>(sweeper.model) {
-            return Ok(finalists.into_iter().find(|own| beats_rival(own.1)));
+        let (model, objective) = (sweeper.model, sweeper.objective);
+        let beats_rival = |own: &(usize, f64)| own.1 < self.rival.1 - margin::<F>(self.rival.1);
+        let among = |finalists: &[(usize, f64)]| Vec::from_iter(finalists.iter().map(|own| own.0));
+        if can_widen::<F>(model) {
+            let finalists = self.finalists(sweeper, ROUNDINGS)?;
+            if finalists.len() < 2 && finalists.iter().all(beats_rival) {
+                return Ok(finalists.into_iter().next());
+            }
+            let wide = Sweeper::<f64>::new(model, objective)?;
+            let rival = (self.rival.0, wide.ln_loss(self.rival.0)?);
+            return Race {
+                candidates: &among(&finalists),
+                rival,
+                ..*self
+            }
+            .run(&wide);
         }
-        let wide = Sweeper::<f64>::new(sweeper.model, sweeper.objective)?;
-        let candidates = &Vec::from_iter(finalists.iter().map(|own| own.0));
-        Race {
+        let is_large = self.candidates.len() > LEADERS
+            && model.locations().pow(2) * self.candidates.len() > LEAST_SCREENED;
+        let candidates = &match F::PRECISION {
+            Precision::F64 if is_large => {
+                among(&self.finalists(&Sweeper::<f32>::new(model, objective)?, SCREEN_ROUNDINGS)?)
+            }
+            _ => self.candidates.to_vec(),
+        };
+        Ok(Race {
             candidates,
-            rival: (self.rival.0, wide.ln_loss(self.rival.0)?),
             ..*self
         }
-        .run(&wide)
+        .finalists(sweeper, 0.0)?
+        .into_iter()
+        .find(beats_rival))
     }
 
     /// Lower is better, and it rises with the loss.
@@ -93,21 +116,30 @@ impl Race<'_> {
         costs[self.candidates[place]].ln() - share.max(0.0).ln() - ln_new
     }
 
-    /// The candidates that may be the best, given rounding, with their losses.
-    fn finalists<F: Real>(&self, sweeper: &Sweeper<'_, F>) -> Result<Vec<(usize, f64)>> {
+    /// The candidates that may be the best, if each level is off by so many `roundings`, with their losses.
+    fn finalists<F: Real>(
+        &self,
+        sweeper: &Sweeper<'_, F>,
+        roundings: f64,
+    ) -> Result<Vec<(usize, f64)>> {
         if self.candidates.is_empty() {
             return Ok(Vec::new());
         }
         let (heat, floors) = (
             sweeper.heat(self.set, self.candidates)?,
-            self.floor_bounds(sweeper),
+            unheard::ln_bounds(sweeper.model, sweeper.objective, self.set, self.candidates),
         );
+        // A loss goes as e^(−D/8), so an error in a level counts by √D.
+        let margin = |ln_loss: f64| {
+            margin::<F>(ln_loss)
+                + roundings * F::PRECISION.epsilon() * heat.largest * (ln_loss.abs() + 8.0).sqrt()
+        };
         let rank = |runner: &Runner, doubt: f64| {
             let bound = runner.ln_loss.max(floors[runner.place]).max(f64::MIN);
             self.rank(
                 sweeper.objective,
                 runner.place,
-                bound + 0.5 * doubt * margin::<F>(bound),
+                bound + 0.5 * doubt * margin(bound),
             )
         };
         let is_alive = |runner: &Runner, finished: &[Runner]| {
@@ -117,17 +149,16 @@ impl Race<'_> {
                 .fold(f64::INFINITY, f64::min);
             // A bound from the exponential's floor is no bound.
             (runner.reached < f64::MAX && heat.is_deep(runner.ln_loss.max(floors[runner.place])))
-                || (runner.ln_loss.max(floors[runner.place])
-                    <= self.rival.1 + margin::<F>(self.rival.1)
+                || (runner.ln_loss.max(floors[runner.place]) <= self.rival.1 + margin(self.rival.1)
                     && rank(runner, -1.0) <= best + self.costs.map_or(0.0, |_| TIE))
         };
         let (mut open, mut finished) = (
             Vec::from_iter((0..self.candidates.len()).map(Runner::new)),
             Vec::new(),
         );
-        // If the loss came from a pair or two, they would lie about here.
+        // The pairs that make up the loss lie at about this D or beyond.
         let mut edge =
-            (sweeper.depth(self.rival.1) - 16.0 * (sweeper.model.locations() as f64).ln()).max(0.0);
+            (sweeper.depth(self.rival.1) - 12.0 * (sweeper.model.locations() as f64).ln()).max(0.0);
         let has_floors = floors.iter().any(|&floor| floor > self.rival.1 - 2.0);
         for width in has_floors.then_some(0.0).into_iter().chain(BANDS) {
             if open.len() <= LEADERS || heat.is_deep(self.rival.1) {
@@ -152,65 +183,5 @@ impl Race<'_> {
             .filter(|runner| is_alive(runner, &finished))
             .map(|runner| (self.candidates[runner.place], runner.ln_loss))
             .collect())
-    }
-
-    /// Locations at which all sensors are at their lowest have D = 0 and g = ½ between them. With a
-    /// floor there are many, and this bounds each candidate's loss without looking at a pair.
-    fn floor_bounds<F: Real>(&self, sweeper: &Sweeper<'_, F>) -> Vec<f64> {
-        let model = sweeper.model;
-        let is_unheard = |sensor: usize, location: usize| {
-            model.levels[sensor][location] == model.spreads[sensor][0]
-        };
-        let unheard = Vec::from_iter((0..model.locations()).filter(|&location| {
-            self.set
-                .sensors
-                .iter()
-                .all(|&sensor| is_unheard(sensor, location))
-        }));
-        let bound = |&candidate: &usize| {
-            let class = Vec::from_iter(
-                unheard
-                    .iter()
-                    .copied()
-                    .filter(|&location| is_unheard(candidate, location)),
-            );
-            let weight: f64 = match (sweeper.objective, &model.map.locations) {
-                _ if class.len() < 2 || model.has_odds => 0.0,
-                (Objective::UnionError, _) => {
-                    (class.len() - 1) as f64
-                        * class
-                            .iter()
-                            .map(|&location| model.prior[location])
-                            .sum::<f64>()
-                }
-                // A point's mean distance from others is at least its distance from their centre.
-                (Objective::DistanceError, Some(positions)) => {
-                    let offset = |location: usize, axis: usize| {
-                        positions[location][axis] - positions[class[0]][axis]
-                    };
-                    let centre = [0, 1, 2].map(|axis| {
-                        class
-                            .iter()
-                            .map(|&location| offset(location, axis))
-                            .sum::<f64>()
-                            / class.len() as f64
-                    });
-                    class.len() as f64
-                        * class
-                            .iter()
-                            .map(|&location| {
-                                model.prior[location]
-                                    * distance(
-                                        &[0, 1, 2].map(|axis| offset(location, axis)),
-                                        &centre,
-                                    )
-                            })
-                            .sum::<f64>()
-                }
-                _ => 0.0,
-            };
-            (0.5 * weight).ln()
-        };
-        self.candidates.iter().map(bound).collect()
     }
 }

@@ -6,11 +6,12 @@ use crate::kernels::pairs::{
 };
 use crate::kernels::tail::deepest;
 use crate::network::{Model, distance, ln_sum, narrow_into};
-use crate::whitening::Whitened;
+use crate::whitening::{Whitened, largest_size};
 use rayon::prelude::*;
 use scicube_core::Result;
 use scicube_core::prelude::{DeviceArray, Launch, Real, Size};
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// The candidates of one item on a CPU.
 const LARGE_GROUP: usize = 128;
@@ -21,6 +22,17 @@ const LEAST_WEIGHT: f64 = 80.0;
 
 pub(crate) fn field<F: Real, N: Size>(array: &DeviceArray<F>) -> FieldLaunch<F, N> {
     FieldLaunch::new(array.arg(), array.arg())
+}
+
+/// In several chains, which a CPU adds side by side.
+fn wide_sum<F: Real>(values: &[F]) -> f64 {
+    let (blocks, rest) = values.as_chunks::<8>();
+    let sums = blocks.iter().fold([0.0; 8], |sums, block| {
+        std::array::from_fn(|lane| sums[lane] + block[lane].widen())
+    });
+    sums.into_iter()
+        .chain(rest.iter().map(|value| value.widen()))
+        .sum()
 }
 
 /// One objective on one map.
@@ -72,6 +84,8 @@ pub(crate) struct Heat<'a, F: Real> {
     chosen: DeviceArray<F>,
     blocks: usize,
     columns: DeviceArray<F>,
+    /// The largest level of any column, which sets the rounding of all.
+    pub largest: f64,
 }
 
 impl<'a, F: Real> Sweeper<'a, F> {
@@ -114,8 +128,10 @@ impl<'a, F: Real> Sweeper<'a, F> {
     /// With no candidates, the set runs by itself, in place 0.
     pub fn heat(&self, set: &Whitened<'_>, candidates: &[usize]) -> Result<Heat<'_, F>> {
         let model = self.model;
+        let largest = AtomicU64::new(0);
         let ordered = |out: &mut [F], column: &[f64]| {
-            narrow_into(out, model.order.iter().map(|&location| column[location]))
+            narrow_into(out, model.order.iter().map(|&location| column[location]));
+            largest.fetch_max(largest_size(column).to_bits(), Relaxed);
         };
         let blocks = set.sensors.len().div_ceil(BLOCK);
         let chosen = model.upload::<F>(blocks * BLOCK, |place, out| {
@@ -133,6 +149,7 @@ impl<'a, F: Real> Sweeper<'a, F> {
             chosen,
             blocks,
             columns,
+            largest: f64::from_bits(largest.into_inner()),
         })
     }
 
@@ -165,8 +182,7 @@ impl<'a, F: Real> Sweeper<'a, F> {
     fn read(&self, runner: &mut Runner, rows: &[F]) {
         let ln_scale = -runner.shift / 8.0;
         if self.objective != Objective::Ot {
-            let sum =
-                runner.sums.pop().unwrap_or(0.0) + rows.iter().map(|row| row.widen()).sum::<f64>();
+            let sum = runner.sums.pop().unwrap_or(0.0) + wide_sum(rows);
             runner.sums.push(sum);
             runner.ln_loss = (sum * self.unit).ln() + ln_scale;
             return;
@@ -358,7 +374,6 @@ impl<F: Real> Heat<'_, F> {
                         to,
                         is_half.into(),
                         by_distance.into(),
-                        runners.iter().any(|runner| runner.shift > 0.0).into(),
                     );
                     kernel::sweep::launch::<F>(
                         p.client,

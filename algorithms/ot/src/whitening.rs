@@ -71,22 +71,17 @@ impl<'a> Whitened<'a> {
         let ([low, mean, high], scale) = (self.model.spreads[sensor], self.inverse_noise(sensor));
         let mut column = Vec::from_iter(self.model.levels[sensor].iter().map(|level| level - mean));
         self.subtract_predicted(&mut column, sensor, |step| &step.column);
-        let exceeds = |most: f64| {
-            column
-                .iter()
-                .fold(false, |found, level| found | (level.abs() > most))
-        };
+        let largest = largest_size(&column);
         if scale == 0.0
-            && exceeds(
-                LEAST_SIGNAL * (high - low).max(self.model.map.covariance[sensor][sensor].sqrt()),
-            )
+            && largest
+                > LEAST_SIGNAL * (high - low).max(self.model.map.covariance[sensor][sensor].sqrt())
         {
             refuse!(
                 "the covariance is singular: sensor {sensor} tells locations apart, yet has no noise apart from that of the sensors {:?}; add a little to the variances",
                 self.sensors
             );
         }
-        if exceeds(MOST_LEVEL / scale) {
+        if largest * scale > MOST_LEVEL {
             refuse!("the levels of sensor {sensor} differ by over {MOST_LEVEL:e} times its noise");
         }
         column.iter_mut().for_each(|level| *level *= scale);
@@ -114,7 +109,7 @@ impl<'a> Whitened<'a> {
     }
 
     /// 0 if the sensor has no noise of its own.
-    fn inverse_noise(&self, sensor: usize) -> f64 {
+    pub fn inverse_noise(&self, sensor: usize) -> f64 {
         let variance = self.model.map.covariance[sensor][sensor];
         let left = self.steps.iter().fold(variance, |left, step| {
             left - step.loadings[sensor] * step.loadings[sensor]
@@ -132,16 +127,42 @@ impl<'a> Whitened<'a> {
         sensor: usize,
         part: impl Fn(&Step) -> &[f64],
     ) {
-        for step in self
-            .steps
-            .iter()
-            .filter(|step| step.loadings[sensor] != 0.0)
-        {
-            let loading = step.loadings[sensor];
+        let terms = Vec::from_iter(
+            self.steps
+                .iter()
+                .map(|step| (step.loadings[sensor], part(step)))
+                .filter(|term| term.0 != 0.0),
+        );
+        // Four at a time spare most passes over the values.
+        let (fours, rest) = terms.as_chunks::<4>();
+        for [a, b, c, d] in fours {
+            for (value, ((w, x), (y, z))) in values
+                .iter_mut()
+                .zip(a.1.iter().zip(b.1).zip(c.1.iter().zip(d.1)))
+            {
+                *value -= (a.0 * w + b.0 * x) + (c.0 * y + d.0 * z);
+            }
+        }
+        for &(loading, others) in rest {
             values
                 .iter_mut()
-                .zip(part(step))
+                .zip(others)
                 .for_each(|(value, other)| *value -= loading * other);
         }
     }
+}
+
+pub(crate) fn largest_size(values: &[f64]) -> f64 {
+    let larger = |largest: f64, value: &f64| {
+        if value.abs() > largest {
+            value.abs()
+        } else {
+            largest
+        }
+    };
+    let (blocks, rest) = values.as_chunks::<8>();
+    let lanes = blocks.iter().fold([0.0; 8], |lanes, block| {
+        std::array::from_fn(|lane| larger(lanes[lane], &block[lane]))
+    });
+    lanes.iter().chain(rest).fold(0.0, larger)
 }

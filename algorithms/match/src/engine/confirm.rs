@@ -32,9 +32,12 @@ struct Probe {
 
 impl<F: Real> Search<'_, F> {
     pub fn confirm(&self, located: &[Located]) -> Result<Vec<Confirmed>> {
-        let (mut confirmed, mut doubted) = (vec![Confirmed::default(); located.len()], Vec::new());
-        let heard =
-            Vec::from_iter((0..located.len()).filter(|&place| located[place].peaks[0].is_some()));
+        let mut confirmed = vec![Confirmed::default(); located.len()];
+        // Where more peaks may be the highest than were kept, finer cells must choose.
+        let is_crowded = |own: &Located| !own.is_exact && self.rivals(own).len() == own.peaks.len();
+        let (mut doubted, heard): (Vec<_>, Vec<_>) = (0..located.len())
+            .filter(|&place| located[place].peaks[0].is_some())
+            .partition(|&place| is_crowded(&located[place]));
         let mut rest = &heard[..];
         while !rest.is_empty() {
             let block = self.block(rest.iter().map(|&place| located[place].pair), 0)?;
@@ -67,19 +70,18 @@ impl<F: Real> Search<'_, F> {
                         block.norms(member)[1],
                     ),
                 };
-                // Cells that misjudged the height, or left more rivals than were kept, may have hidden the peak.
+                // Cells that misjudged the height may have hidden the peak.
                 if !located[place].is_exact
-                    && (own.len() == located[place].peaks.len()
-                        || !(located[place].least..=located[place].most).contains(&height))
+                    && !(located[place].least..=located[place].most).contains(&height)
                 {
                     doubted.push(place);
                 }
             }
         }
-        if !doubted.is_empty() {
+        if let Some(halvings) = doubted.iter().map(|&place| located[place].halvings).max() {
             let again = self.locate(
                 &Vec::from_iter(doubted.iter().map(|&place| located[place].pair)),
-                true,
+                halvings + 2,
             )?;
             doubted
                 .into_iter()

@@ -3,7 +3,7 @@
 //! The overlap lives at the delays by which one waveform's frequencies arrive after the other's.
 //! Cells need resolve only the span of those, which is far shorter than the signals if they are alike.
 
-use super::{Pair, Search, Side};
+use super::{EXACT, Pair, Search, Side};
 use crate::Maximum;
 use crate::model::{Model, Node};
 use rayon::prelude::*;
@@ -33,8 +33,8 @@ pub(super) struct Layout {
 type Arrivals = ([f64; NODES], f64);
 
 impl<F: Real> Search<'_, F> {
-    /// With `is_exact`, every cell is one bin.
-    pub(super) fn layouts(&self, pairs: &[Pair], is_exact: bool) -> Vec<Layout> {
+    /// Cells are halved `halvings` more times than they need be.
+    pub(super) fn layouts(&self, pairs: &[Pair], halvings: u32) -> Vec<Layout> {
         let grid = &self.engine.grid;
         let nodes: [Node; NODES] = std::array::from_fn(|node| {
             Node::new(
@@ -44,7 +44,7 @@ impl<F: Real> Search<'_, F> {
         });
         let arrivals = match self.sides {
             [Side::Binaries(_), Side::Binaries(_)]
-                if !is_exact && self.maximum == Maximum::Continuous =>
+                if halvings < EXACT && self.maximum == Maximum::Continuous =>
             {
                 Some([0, 1].map(|side| self.arrivals(pairs, side, &nodes)))
             }
@@ -71,7 +71,11 @@ impl<F: Real> Search<'_, F> {
                         let widest =
                             (1.0 / (PERIODS * (late - early + a_rings.max(*b_rings)))) as usize;
                         (
-                            widest.min(shared.len() / LEAST_CELLS).max(1).ilog2(),
+                            widest
+                                .min(shared.len() / LEAST_CELLS)
+                                .max(1)
+                                .ilog2()
+                                .saturating_sub(halvings),
                             0.5 * (early + late),
                         )
                     });

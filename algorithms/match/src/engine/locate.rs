@@ -11,9 +11,10 @@ use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
 use std::f64::consts::TAU;
 
 /// The error of a height from the interpolating filter, and from cells, over their number.
+/// Against exact matches, the cells' error reached half of this bound. It falls faster once they are halved.
 const FILTER_ERROR: f64 = 2e-5;
-const CELL_ERROR: f64 = 1.0;
-const LEAST_CELL_ERROR: f64 = 2e-3;
+const CELL_ERROR: f64 = 3.0;
+const LEAST_CELL_ERROR: f64 = 1e-4;
 /// A parabola rises above its middle point by at most an eighth.
 const PARABOLA_GAIN: f64 = 1.125;
 
@@ -33,6 +34,7 @@ pub(crate) struct Located {
     pub(super) peaks: [Option<Peak>; PEAKS],
     pub(super) error: f64,
     pub(super) is_exact: bool,
+    pub(super) halvings: u32,
 }
 
 /// The tables of one length.
@@ -62,9 +64,9 @@ impl<F: Real> Transform<F> {
 }
 
 impl<F: Real> Search<'_, F> {
-    /// With `is_exact`, the transforms take every bin.
-    pub fn locate(&self, pairs: &[Pair], is_exact: bool) -> Result<Vec<Located>> {
-        let layouts = self.layouts(pairs, is_exact);
+    /// On cells halved so many more times than they need be, which narrows the bounds.
+    pub fn locate(&self, pairs: &[Pair], halvings: u32) -> Result<Vec<Located>> {
+        let layouts = self.layouts(pairs, halvings);
         let mut located = Vec::from_iter(pairs.iter().map(|&pair| Located {
             pair,
             is_exact: true,
@@ -89,8 +91,13 @@ impl<F: Real> Search<'_, F> {
                         .iter()
                         .zip(self.transform(&block, &jobs, bits)?.chunks(PEAK_VALUES))
                     {
-                        located[place] =
-                            self.read(pairs[place], layouts[place], found, block.norms(member));
+                        located[place] = self.read(
+                            pairs[place],
+                            layouts[place],
+                            halvings,
+                            found,
+                            block.norms(member),
+                        );
                     }
                 }
                 rest = &rest[block.slots.len()..];
@@ -115,6 +122,7 @@ impl<F: Real> Search<'_, F> {
         &self,
         pair: Pair,
         layout: Layout,
+        halvings: u32,
         found: &[F],
         [first_norm, second_norm]: [f64; 2],
     ) -> Located {
@@ -138,7 +146,7 @@ impl<F: Real> Search<'_, F> {
         let error = if is_exact {
             FILTER_ERROR
         } else {
-            LEAST_CELL_ERROR + CELL_ERROR / layout.cells as f64
+            LEAST_CELL_ERROR + CELL_ERROR / (layout.cells as f64 * f64::from(1 + halvings))
         };
         let gain = if matches!(self.maximum, Maximum::Parabola | Maximum::Sbank) {
             PARABOLA_GAIN
@@ -161,6 +169,7 @@ impl<F: Real> Search<'_, F> {
             peaks,
             error,
             is_exact,
+            halvings,
         }
     }
 

@@ -28,6 +28,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 pub(crate) const BLOCK_BYTES: usize = 96 << 20;
 const MOST_PAIRS_IN_BLOCK: usize = 1 << 16;
 
+/// So many halvings leave one bin in a cell.
+pub(crate) const EXACT: u32 = 32;
+
 /// The places of two waveforms in their sides.
 pub(crate) type Pair = [usize; 2];
 

@@ -182,17 +182,21 @@ pub fn collect<F: Real, N: Size>(
         for lane in 0..N::value() {
             let lag = lags.unscrambled(place) * N::value() + lane;
             let own = power::<F>(sample::<F, N>(data, lags, lag));
-            if own > least
-                && own >= power::<F>(sample::<F, N>(data, lags, lag + 1))
-                && own
-                    > power::<F>(sample::<F, N>(
-                        data,
-                        lags,
-                        lag + lags.vectors() * N::value() - 1,
-                    ))
-            {
+            let (before, after) = (lag + lags.vectors() * N::value() - 1, lag + 1);
+            let mut is_peak = false;
+            if own > least {
+                is_peak = own >= power::<F>(sample::<F, N>(data, lags, after))
+                    && own > power::<F>(sample::<F, N>(data, lags, before));
+            }
+            // The band's edge ripples a flat top at the rate of the lags, so a peak may hide on a slope of the samples.
+            if is_peak || own > top * F::new(0.94f32) {
                 let (height, offset) = summit::<F, N>(data, lags, lag, filter, grid);
-                insert::<F>(found, height, F::cast_from(lag), offset);
+                if is_peak || grid != 0 || offset.abs() <= F::new(0.55f32) {
+                    insert::<F>(found, height, F::cast_from(lag), offset);
+                } else if offset.abs() >= F::from_int(1) {
+                    // A shoulder, which may be a peak where cells smooth it away.
+                    insert::<F>(found, own, F::cast_from(lag), F::from_int(0));
+                }
                 count += 1;
             }
         }

@@ -55,8 +55,6 @@ pub struct Sizes {
     pub is_half: u32,
     /// Whether weights are multiplied by the distance.
     pub by_distance: u32,
-    /// Whether any candidate has a shift.
-    pub has_shifts: u32,
 }
 
 /// A pair's term of `measure`, times e^(`shift`/8); `unscale` undoes that.
@@ -187,34 +185,21 @@ pub fn sweep<F: Real, N: Size>(
                 let counted = select_many(counts, square, far);
                 if any::<N>(counted.less_than(&high)) && !any::<N>(counted.less_than(&low)) {
                     let odds = sites.gap(pitch, row, strip);
-                    // All candidates that hear none of these locations give the same terms.
-                    let mut unheard = zero;
-                    let mut is_known = false;
                     for member in 0..count {
                         let candidate = min(first + member, candidates - 1);
                         let gap = columns.gap(picks[candidate] as usize * pitch, row, strip);
-                        let is_heard = comptime!(group <= SMALL_GROUP).runtime()
-                            || sizes.has_shifts != 0
-                            || any::<N>(gap.not_equal(&zero));
-                        let mut value = unheard;
-                        if is_heard || !is_known {
-                            let (shift, unscale) = (
-                                Vector::new(scales[2 * candidate]),
-                                Vector::new(scales[2 * candidate + 1]),
-                            );
-                            value = term::<F, N>(
-                                fma(gap, gap, square),
-                                odds,
-                                shift,
-                                unscale,
-                                measure,
-                                has_odds,
-                            );
-                            if !is_heard {
-                                unheard = value;
-                                is_known = true;
-                            }
-                        }
+                        let (shift, unscale) = (
+                            Vector::new(scales[2 * candidate]),
+                            Vector::new(scales[2 * candidate + 1]),
+                        );
+                        let value = term::<F, N>(
+                            fma(gap, gap, square),
+                            odds,
+                            shift,
+                            unscale,
+                            measure,
+                            has_odds,
+                        );
                         sums[member] = if comptime!(measure == Measure::Least) {
                             min(sums[member], select_many(counts, value, far))
                         } else {
