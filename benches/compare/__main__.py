@@ -6,7 +6,13 @@ from pathlib import Path
 from . import bls, lsp, match, mie, ot
 from .harness import CORES, Bench
 
-ALGORITHMS = {"bls": bls.compare, "lsp": lsp.compare, "match": match.compare, "ot": ot.compare, "mie": mie.compare}
+ALGORITHMS = {
+    "bls": bls.compare,
+    "lsp": lsp.compare,
+    "match": match.compare,
+    "ot": ot.compare,
+    "mie": mie.compare,
+}
 
 
 def main() -> None:

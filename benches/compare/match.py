@@ -1,6 +1,8 @@
 """Matches, fitting factors and placement beside sbank and PyCBC."""
 
 import os
+from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -31,7 +33,9 @@ def judge(ours: object, theirs: np.ndarray, peer: str) -> tuple[str, bool]:
 def matrix(bench: Bench) -> None:
     first, second = (bench.columns(f"match-{name}.csv").T for name in ("first", "second"))
     files = [bench.workloads / f"match-{name}.csv" for name in ("first", "second")]
-    ours, printed = bench.warm(["match", "pairs", *files, "--approximant", "TaylorF2", "--delta-f", FINE, *NOISE])
+    ours, printed = bench.warm(
+        ["match", "pairs", *files, "--approximant", "TaylorF2", "--delta-f", FINE, *NOISE]
+    )
     ways = {
         "sbank": (lambda rows: peers.sbank_spectra(rows, FINE), peers.sbank_matches, 20, 1.5),
         "PyCBC": (lambda rows: peers.pycbc_spectra(rows, "TaylorF2", FINE), peers.pycbc_matches, None, None),
@@ -40,14 +44,27 @@ def matrix(bench: Bench) -> None:
     for file, rows in zip(arrays, (first, second), strict=True):
         np.save(file, [spectrum.numpy() for spectrum in peers.pycbc_spectra(rows, "TaylorF2", FINE)])
     from_arrays, also_printed = bench.warm(["match", "pairs", *arrays, "--delta-f", FINE, *BAND])
-    for name, (spectra, matches, target, array_target) in ways.items():
-        seconds, theirs = timed(lambda: peers.shared_out(lambda part: matches(spectra(part), spectra(second)), first))  # noqa: B023
-        bench.row("48 × 48, parameters", ("f32", ours), (name, seconds), target, judge(printed["match"], theirs, name))
+
+    def beside(
+        name: str, spectra: Callable, matches: Callable, target: float | None, array_target: float | None
+    ) -> None:
+        def from_rows(part: np.ndarray) -> list[list[float]]:
+            return matches(spectra(part), spectra(second))
+
+        seconds, theirs = timed(partial(peers.shared_out, from_rows, first), repeat=1)
+        verdict = judge(printed["match"], theirs, name)
+        bench.row("48 × 48, parameters", ("f32", ours), (name, seconds), target, verdict)
         made, others = spectra(first), spectra(second)
-        places = np.arange(len(made))
-        seconds, theirs = timed(lambda: peers.shared_out(lambda part: matches([made[i] for i in part], others), places))  # noqa: B023
+
+        def from_made(part: np.ndarray) -> list[list[float]]:
+            return matches([made[place] for place in part], others)
+
+        seconds, theirs = timed(partial(peers.shared_out, from_made, np.arange(len(made))), repeat=1)
         verdict = judge(also_printed["match"], theirs, name)
         bench.row("48 × 48, arrays", ("f32", from_arrays), (name, seconds), array_target, verdict)
+
+    for name, way in ways.items():
+        beside(name, *way)
 
 
 def bank_file(bench: Bench) -> tuple[str, Path]:
@@ -68,7 +85,9 @@ def fitting_factors(bench: Bench) -> None:
     # Neighbours in chirp time share templates, so each process makes fewer.
     order = np.argsort(signals[:, :2].prod(axis=1) ** 3 / signals[:, :2].sum(axis=1))
     seconds, theirs = timed(
-        lambda: peers.shared_out(lambda part: peers.sbank_fitting_factors(templates, part, COARSE), signals[order])
+        lambda: peers.shared_out(
+            lambda part: peers.sbank_fitting_factors(templates, part, COARSE), signals[order]
+        )
     )
     verdict = judge(np.array(printed["fitting_factor"])[order], theirs, "sbank")
     bench.row(f"fitting factors, {name}", ("f32", ours), ("sbank", seconds), 25, verdict)
@@ -82,7 +101,9 @@ def fitting_factors(bench: Bench) -> None:
     )
     error = np.abs(np.subtract(screened["fitting_factor"], exact["fitting_factor"])).max()
     verdict = f"within {error:.0e}; the worst is {min(exact['fitting_factor']):.2f}", error < 1e-5
-    bench.row("1000 signals, a fifth rescaled; cold", ("screened", quick), ("--exhaustive", slow), None, verdict)
+    bench.row(
+        "1000 signals, a fifth rescaled; cold", ("screened", quick), ("--exhaustive", slow), None, verdict
+    )
 
 
 def placement(bench: Bench) -> None:
@@ -90,8 +111,21 @@ def placement(bench: Bench) -> None:
     rule: list[object] = ["--match-min", 0.97, "--convergence-threshold", 100, "--approximant", "IMRPhenomD"]
     region = ["--mass1", "15,25", "--mass2", "15,25", "--spin", "-0.5,0.5"]
     seconds, _ = bench.warm(["match", "place", *region, *rule, "--out", ours, *NOISE])
-    flags = [*rule, "--mass1-min", 15, "--mass1-max", 25, "--spin1-min", -0.5, "--spin1-max", 0.5, "--aligned-spin"]
-    peer, _ = timed(lambda: peers.sbank_place([*flags, "--cache-waveforms", "--iterative-match-df-max", 2], theirs))
+    flags = [
+        *rule,
+        "--mass1-min",
+        15,
+        "--mass1-max",
+        25,
+        "--spin1-min",
+        -0.5,
+        "--spin1-max",
+        0.5,
+        "--aligned-spin",
+    ]
+    peer, _ = timed(
+        lambda: peers.sbank_place([*flags, "--cache-waveforms", "--iterative-match-df-max", 2], theirs)
+    )
 
     fresh = np.random.default_rng(0).uniform([15, 15, -0.5, -0.5], [25, 25, 0.5, 0.5], (500, 4))
     banks = [peers.pycbc_spectra(peers.pycbc_bank(path), "IMRPhenomD", COARSE) for path in (ours, theirs)]
@@ -111,7 +145,9 @@ def memory(bench: Bench) -> None:
     command = bench.command(["match", "verify", "--bank", files[0], "--signals", files[1], *NOISE])
     seconds, megabytes = whole_process(command, repeat=1)
     verdict = " (over the target)" if megabytes > MOST_MEGABYTES else ""
-    print(f"\n10,000 signals and 100,000 templates, whole process: {seconds:.1f} s, {megabytes:.0f} MB{verdict}")
+    print(
+        f"\n10,000 signals and 100,000 templates, whole process: {seconds:.1f} s, {megabytes:.0f} MB{verdict}"
+    )
 
 
 def compare(bench: Bench) -> None:

@@ -48,7 +48,10 @@ def shared_out(work: Callable[[np.ndarray], Any], rows: np.ndarray) -> np.ndarra
     """`work` on a part of the rows in each of several forked processes."""
     parts = np.array_split(rows, CORES)
     # A forked process inherits the job, which need not be pickled.
-    with patch.dict(JOBS, {"part": lambda number: work(parts[number])}), get_context("fork").Pool(CORES) as pool:
+    with (
+        patch.dict(JOBS, {"part": lambda number: work(parts[number])}),
+        get_context("fork").Pool(CORES) as pool,
+    ):
         return np.concatenate(pool.map(run_part, range(CORES), chunksize=1))
 
 
@@ -58,7 +61,9 @@ def new_bank() -> Bank:
 
 def sbank_spectra(rows: np.ndarray, delta_f: float) -> list[Any]:
     bank = new_bank()
-    return [waveforms["TaylorF2"](*row, bank).get_whitened_normalized(delta_f, ASD=asd(delta_f)) for row in rows]
+    return [
+        waveforms["TaylorF2"](*row, bank).get_whitened_normalized(delta_f, ASD=asd(delta_f)) for row in rows
+    ]
 
 
 def sbank_matches(first: list[Any], second: list[Any]) -> list[list[float]]:

@@ -42,7 +42,14 @@ def workload(bench: Bench, name: str) -> None:
     points = bench.columns("mie-map-points.csv") if name == "map" else None
     theirs, (extinctions, field) = timed(partial(peer, spheres, materials, ORDERS[name], points))
     out = bench.workloads / "mie-field.npy"
-    arguments = ["mie", "cluster", bench.workloads / f"mie-{name}-spheres.csv", "--lmax", ORDERS[name], *FLAGS]
+    arguments = [
+        "mie",
+        "cluster",
+        bench.workloads / f"mie-{name}-spheres.csv",
+        "--lmax",
+        ORDERS[name],
+        *FLAGS,
+    ]
     arguments += ["--materials", bench.workloads / f"mie-{name}-materials.csv"]
     if points is not None:
         arguments += ["--points", bench.workloads / "mie-map-points.csv", "--near-field", out]
@@ -57,7 +64,9 @@ def workload(bench: Bench, name: str) -> None:
             verdict, agrees = f"{verdict}, E within {error:.0e}", agrees and error < FIELD_TOLERANCE
         bench.row(name, (precision, ours), ("miepy", theirs), target, (verdict, agrees))
     seconds, megabytes = whole_process(bench.command(arguments))
-    bench.row(name, ("f64, whole process", seconds), ("miepy, warm", theirs), 1, (f"{megabytes:.0f} MB", True))
+    bench.row(
+        name, ("f64, whole process", seconds), ("miepy, warm", theirs), 1, (f"{megabytes:.0f} MB", True)
+    )
 
 
 def memory(bench: Bench) -> None:

@@ -18,7 +18,17 @@ MEMORY = [(4096, 1000), (20164, 4000)]
 def arguments(bench: Bench, locations: int, budget: int, precision: str) -> list[object]:
     parts = ("means", "cov", "locations")
     files = [word for part in parts for word in (f"--{part}", bench.workloads / f"ot-{locations}-{part}.csv")]
-    flags = ["--floor", FLOOR, "--budget", budget, "--method", "greedy", "--no-report", "--precision", precision]
+    flags = [
+        "--floor",
+        FLOOR,
+        "--budget",
+        budget,
+        "--method",
+        "greedy",
+        "--no-report",
+        "--precision",
+        precision,
+    ]
     return ["ot", "select", *files, *flags]
 
 
@@ -34,9 +44,13 @@ def compare(bench: Bench) -> None:
             verdict = f"{'the same' if is_same else 'another'} order; error within {off:.0e}"
             workload = f"{locations} locations, {budget} of {len(covariance)}"
             goal = target if precision == "f32" else None
-            bench.row(workload, (precision, ours), ("numba", seconds), goal, (verdict, is_same and off < tolerance))
+            bench.row(
+                workload, (precision, ours), ("numba", seconds), goal, (verdict, is_same and off < tolerance)
+            )
     print()
     for locations, most in MEMORY:
         seconds, megabytes = whole_process(bench.command(arguments(bench, locations, 40, "f32")), repeat=1)
         verdict = " (over the target)" if megabytes > most else ""
-        print(f"{locations} locations, 40 of 100, whole process: {seconds:.1f} s, {megabytes:.0f} MB{verdict}")
+        print(
+            f"{locations} locations, 40 of 100, whole process: {seconds:.1f} s, {megabytes:.0f} MB{verdict}"
+        )

@@ -10,12 +10,17 @@ import math
 import numba
 import numpy as np
 
+# Terms beyond this squared distance are under 10⁻²⁵, and are skipped.
+CUT = 450.0
+
 
 @numba.njit(inline="always")
 def row_sum(squares: np.ndarray, column: np.ndarray, i: int) -> float:
     total = 0.0
     for j in range(i):
-        total += math.erfc(math.sqrt((squares[i, j] + (column[i] - column[j]) ** 2) / 8))
+        square = squares[i, j] + (column[i] - column[j]) ** 2
+        if square < CUT:
+            total += math.erfc(math.sqrt(square / 8))
     return total
 
 
@@ -26,7 +31,9 @@ def union_error(squares: np.ndarray, column: np.ndarray) -> float:
     # A short row goes with a long one, so that the threads have equal work.
     for i in numba.prange((count + 1) // 2):
         other = count - 1 - np.int64(i)
-        total += row_sum(squares, column, np.int64(i)) + (row_sum(squares, column, other) if other != i else 0.0)
+        total += row_sum(squares, column, np.int64(i)) + (
+            row_sum(squares, column, other) if other != i else 0.0
+        )
     return total / count
 
 

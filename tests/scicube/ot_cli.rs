@@ -219,13 +219,15 @@ fn readings_find_their_sensors() {
 }
 
 #[test]
-fn notes_tell_of_a_sentinel_and_of_an_early_stop() {
+fn notes_tell_of_a_sentinel_a_typo_and_an_early_stop() {
     let folder = tempdir().unwrap();
     file(&folder, "survey.csv", &SURVEY.replace("-61\n", "-200\n"));
+    file(&folder, "typo.csv", &SURVEY.replacen("lab", "Lab", 1));
     file(&folder, "means.csv", "1,5\n2.5,5\n");
     file(&folder, "noise.csv", "std\n1\n2\n");
     for (line, note) in [
         ("select --budget 1 --survey @survey.csv", "--missing -200"),
+        ("select --budget 1 --survey @typo.csv", "`Lab`"),
         (
             "select --budget 2 --means @means.csv --cov @noise.csv",
             "no other improves",

@@ -10,7 +10,7 @@ use scicube_core::{Real, Result, Watch};
 fn walk(
     purse: &Purse,
     required: &[usize],
-    visit: &mut dyn FnMut(&[usize], &[usize]) -> Result<()>,
+    mut visit: impl FnMut(&[usize], &[usize]) -> Result<()>,
 ) -> Result<()> {
     let mut stack = vec![(required.to_vec(), &purse.free[..])];
     while let Some((sensors, later)) = stack.pop() {
@@ -43,7 +43,7 @@ impl<'a, F: Real> Search<'a, F> {
     pub fn exhaustive(&self, watch: &Watch) -> Result<Scored<'a>> {
         let (model, required) = (self.sweeper.model, &self.start.set.sensors);
         let (mut races, mut terms) = (0, 0.0);
-        walk(&self.purse, required, &mut |_, last| {
+        walk(&self.purse, required, |_, last| {
             (races, terms) = (
                 races + 1,
                 terms + last.len() as f64 * (model.locations() as f64).powi(2),
@@ -56,7 +56,7 @@ impl<'a, F: Real> Search<'a, F> {
             Ok(())
         })?;
         let (mut best, mut done) = (self.start.clone(), 0);
-        walk(&self.purse, required, &mut |sensors, last| {
+        walk(&self.purse, required, |sensors, last| {
             watch.report(done as f64 / races as f64)?;
             done += 1;
             if let Some(better) =

@@ -92,6 +92,7 @@ pub fn over_locations(map: &RadioMap, values: &[f64], name: &str, chosen: &[usiz
     Panel {
         plots,
         layout: layout
+            .with_title(format!("{name} at each location"))
             .with_x_axis_min(across[0])
             .with_x_axis_max(across[1])
             .with_y_axis_min(down[0])

@@ -87,7 +87,7 @@ impl<'a> Side<'a> {
         match waveforms {
             Waveforms::Binaries(binaries) => Self::of_binaries(grid, binaries, name),
             Waveforms::Spectra { delta_f, .. }
-                if !((delta_f / grid.delta_f - 1.0).abs() <= 1e-9) =>
+                if !(-1e-9..=1e-9).contains(&(delta_f / grid.delta_f - 1.0)) =>
             {
                 Err(Error::input(format!(
                     "the frequency steps are unequal: {delta_f} Hz in the {name}s, and {} Hz in the band",

@@ -115,6 +115,21 @@ fn label_by_content(table: &dyn Table) -> Result<usize> {
     }
 }
 
+/// A misspelt label, or a row of totals, becomes a location of its own.
+fn note_on_lone_samples(places: &Labels) -> Option<String> {
+    let mut counts = vec![0; places.distinct.len()];
+    places.rows.iter().for_each(|&place| counts[place] += 1);
+    let lone = Vec::from_iter(places.distinct.iter().zip(counts).filter(|own| own.1 == 1));
+    let (first, _) = lone
+        .first()
+        .filter(|_| 2 * lone.len() < places.distinct.len())?;
+    Some(format!(
+        "{} location(s) have only one sample, such as `{}`: check their labels",
+        lone.len(),
+        excerpt(first)
+    ))
+}
+
 fn survey(table: &dyn Table, choice: &SurveyColumns) -> Result<Survey> {
     let (headings, given, skipped) = (
         table.headings(),
@@ -239,6 +254,7 @@ fn survey(table: &dyn Table, choice: &SurveyColumns) -> Result<Survey> {
             .notes
             .into_iter()
             .chain([summary])
+            .chain(note_on_lone_samples(&places))
             .chain(note_on_degrees(table, &positions))
             .collect(),
         columns: SensorColumns {
