@@ -188,6 +188,10 @@ impl<'a, F: Real> Coupler<'a, F> {
             count * self.values() * size_of::<F>(),
         );
         let sums = DeviceArray::<F>::uninit(device, count * slices * self.values())?;
+        let is_spilt = crate::kernels::is_spilt(limits, order);
+        let spare =
+            || DeviceArray::<F>::uninit(device, if is_spilt { sums.len() } else { self.lanes() });
+        let (work, moved) = (spare()?, spare()?);
         let (per_slice, per_item, per_pair) = (
             self.spheres.div_ceil(slices),
             packed_len(order),
@@ -214,12 +218,15 @@ impl<'a, F: Real> Coupler<'a, F> {
                         self.tables.shifts.arg(),
                         input.arg(),
                         sums.arg(),
+                        work.arg(),
+                        moved.arg(),
                         self.spheres as u32,
                         per_slice as u32,
                         pass.start as u32,
                         pass.end as u32,
                         u32::from(waves == Waves::Regular),
                         order,
+                        is_spilt,
                     )
                 })?;
         }

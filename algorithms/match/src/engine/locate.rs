@@ -238,7 +238,7 @@ impl<F: Real> Search<'_, F> {
                 tables.fft.scramble(&scratch)?;
                 let places = len.div_ceil(units);
                 Launch::cubes(batch.len())
-                    .steps(3 * places + (places.min(MOST_PEAKS_OF_UNIT as usize) + 1) * PEAK_STEPS)
+                    .steps(4 * places + (places.min(MOST_PEAKS_OF_UNIT as usize) + 1) * PEAK_STEPS)
                     .run(device, |p| {
                         kernel::in_cube::launch::<F>(
                             p.client,

@@ -19,6 +19,8 @@ pub const JOB: usize = 5;
 pub const TAPS: usize = 21;
 pub const POWERS: usize = 12;
 pub const REACH: f64 = 1.5;
+/// Every lag with this share of the highest |z|² is looked at, peak or not.
+pub const NEAR_TOP: f32 = 0.94;
 /// The loop steps of one peak.
 pub const PEAK_STEPS: usize = TAPS * (POWERS + 1) + 8 * POWERS + 2 * PEAKS;
 
@@ -189,7 +191,7 @@ pub fn collect<F: Real, N: Size>(
                     && own > power::<F>(sample::<F, N>(data, lags, before));
             }
             // The band's edge ripples a flat top at the rate of the lags, so a peak may hide on a slope of the samples.
-            if is_peak || own > top * F::new(0.94f32) {
+            if is_peak || own > top * F::new(NEAR_TOP) {
                 let (height, offset) = summit::<F, N>(data, lags, lag, filter, grid);
                 if is_peak || grid != 0 || offset.abs() <= F::new(0.55f32) {
                     insert::<F>(found, height, F::cast_from(lag), offset);

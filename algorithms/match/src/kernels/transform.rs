@@ -1,7 +1,7 @@
 //! z at every lag, as the backward transform of ā·b, and from that its peaks.
 
 use super::complex_at;
-use super::peaks::{JOB, Lags, PEAK_VALUES, PEAKS, clear, collect, powers_at};
+use super::peaks::{JOB, Lags, NEAR_TOP, PEAK_VALUES, PEAKS, clear, collect, powers_at};
 use scicube_core::fft::in_unit;
 use scicube_core::lanes::{highest, larger, store};
 use scicube_core::math::Complex;
@@ -167,18 +167,23 @@ pub fn in_cube<F: Real>(
     let mut found = Array::<F>::new(PEAK_VALUES);
     clear::<F>(found.as_mut_slice());
     let mut seen = 0u32;
-    for place in range_stepped(UNIT_POS as usize, len, units) {
-        if seen < MOST_PEAKS_OF_UNIT {
-            seen += collect::<F, One>(
-                data,
-                lags,
-                place,
-                top,
-                jobs,
-                job,
-                filter,
-                found.as_mut_slice(),
-            );
+    // The highest lags come first, so that a plateau's many lesser peaks cannot crowd them out.
+    for round in 0..2u32 {
+        for place in range_stepped(UNIT_POS as usize, len, units) {
+            let is_high = powers_at::<F, One>(data, lags, place, jobs, job).extract(0usize)
+                > top * F::new(NEAR_TOP);
+            if is_high == (round == 0) && seen < MOST_PEAKS_OF_UNIT {
+                seen += collect::<F, One>(
+                    data,
+                    lags,
+                    place,
+                    top,
+                    jobs,
+                    job,
+                    filter,
+                    found.as_mut_slice(),
+                );
+            }
         }
     }
     let mut taken = 0usize;

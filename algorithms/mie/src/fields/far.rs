@@ -12,6 +12,7 @@ use scicube_core::Result;
 use scicube_core::launch::passes;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
 
+const MOST_SPILT_QUADS: usize = 1 << 21;
 const DIRECTIONS_AT_ONCE: usize = 1 << 17;
 
 /// (F_θ, F_φ) in each direction, where the scattered field tends to F·e^(ikr)/(kr) about the origin.
@@ -95,13 +96,21 @@ fn amplitudes<F: Real>(
     )?;
     let (lanes, quads) = (sources.lanes, packed_len(scene.order) / 2);
     let mut found = Vec::with_capacity(frames.len());
-    for frames in frames.chunks(DIRECTIONS_AT_ONCE) {
+    let is_spilt = crate::kernels::is_spilt(device.limits(), scene.order);
+    let at_once = if is_spilt {
+        DIRECTIONS_AT_ONCE.min(MOST_SPILT_QUADS / quads)
+    } else {
+        DIRECTIONS_AT_ONCE
+    };
+    for frames in frames.chunks(at_once) {
         let directions = DeviceArray::<F>::from_vec(
             device,
             tiles(frames.iter().flat_map(|frame| frame.values()), 4, lanes),
         )?;
         let items = frames.len().div_ceil(lanes);
         let out = sources.output(items)?;
+        let spilt =
+            DeviceArray::<F>::uninit(device, lanes * if is_spilt { items * 4 * quads } else { 1 })?;
         // The sum over the waves takes as many steps as three spheres do.
         for pass in passes(device.limits(), scene.cluster.len(), 4 * (quads + 1)) {
             Launch::items(items)
@@ -119,10 +128,12 @@ fn amplitudes<F: Real>(
                         sources.coefficients.arg(),
                         sources.legendre.arg(),
                         out.arg(),
+                        spilt.arg(),
                         pass.start as u32,
                         pass.end as u32,
                         u32::from(cartesian),
                         scene.order,
+                        is_spilt,
                     )
                 })?;
         }

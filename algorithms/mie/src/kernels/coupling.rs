@@ -155,12 +155,12 @@ fn tilt<F: Real, N: Size>(
 #[cube]
 fn translate<F: Real, N: Size>(
     work: &mut [Vector<F, N>],
+    moved: &mut [Vector<F, N>],
     radial: &[Vector<F, N>],
     rho: Vector<F, N>,
     shifts: &[F],
     #[comptime] order: usize,
 ) {
-    let mut moved = Array::<Vector<F, N>>::new(comptime!(values_per_sphere(order)));
     let mut scaled = Array::<Vector<F, N>>::new(4 * order + 2);
     for l in 1..order + 1 {
         for m in 0..l + 1 {
@@ -173,8 +173,8 @@ fn translate<F: Real, N: Size>(
                 cosine.difference(sine).put(work, at);
                 cosine.sum(sine).put(work, at + 1);
             }
-            Quad::<F, N>::zero().put(moved.as_mut_slice(), at);
-            Quad::<F, N>::zero().put(moved.as_mut_slice(), at + 1);
+            Quad::<F, N>::zero().put(moved, at);
+            Quad::<F, N>::zero().put(moved, at + 1);
         }
     }
     let mut table = 0usize;
@@ -224,7 +224,7 @@ fn translate<F: Real, N: Size>(
                 }
                 table += 2 * low + 1;
                 let (with, against) = (even + odd, even - odd);
-                add_translated::<F, N>(moved.as_mut_slice(), &*work, high, low, m, with, against);
+                add_translated::<F, N>(moved, &*work, high, low, m, with, against);
                 if low < high {
                     let sign = Vector::new(select(
                         (high + low) % 2 == 0,
@@ -232,7 +232,7 @@ fn translate<F: Real, N: Size>(
                         F::from_int(-1),
                     ));
                     add_translated::<F, N>(
-                        moved.as_mut_slice(),
+                        moved,
                         &*work,
                         low,
                         high,
@@ -245,12 +245,12 @@ fn translate<F: Real, N: Size>(
         }
     }
     for l in 1..order + 1 {
-        Quad::<F, N>::at(moved.as_slice(), quad_of(l, 0usize)).put(work, quad_of(l, 0usize));
+        Quad::<F, N>::at(&*moved, quad_of(l, 0usize)).put(work, quad_of(l, 0usize));
         for m in 1..l + 1 {
             let at = quad_of(l, m);
             let (up, down) = (
-                Quad::<F, N>::at(moved.as_slice(), at),
-                Quad::<F, N>::at(moved.as_slice(), at + 1),
+                Quad::<F, N>::at(&*moved, at),
+                Quad::<F, N>::at(&*moved, at + 1),
             );
             up.sum(down).put(work, at);
             up.difference(down).times_i().put(work, at + 1);
@@ -284,6 +284,7 @@ fn add_translated<F: Real, N: Size>(
 ///
 /// `members` pairs each vector's place in `input` with its scene. `ratios` has σₗ/σₗ₋₁ for each scene
 /// and sphere. With ρ = min(1, kd/L), each side is scaled by σₗ·ρ^(−l−½), which keeps f32 in range.
+/// If `is_spilt`, an item's coefficients are in the buffers, each as large as `partial`.
 #[cube(launch)]
 pub fn couple<F: Real, N: Size>(
     items: Items,
@@ -297,18 +298,23 @@ pub fn couple<F: Real, N: Size>(
     shifts: &[F],
     input: &[F],
     partial: &mut [Vector<F, N>],
+    spilt_work: &mut [Vector<F, N>],
+    spilt_moved: &mut [Vector<F, N>],
     spheres: u32,
     per_slice: u32,
     from: u32,
     to: u32,
     is_regular: u32,
     #[comptime] order: usize,
+    #[comptime] is_spilt: bool,
 ) {
     let values = comptime!(values_per_sphere(order));
     let (zero, one) = (constant::<F, N>(0.0), constant::<F, N>(1.0));
     let tiles = (spheres as usize).div_ceil(N::value());
-    let mut total = Array::<Vector<F, N>>::new(values);
-    let mut work = Array::<Vector<F, N>>::new(values);
+    let private = comptime!(if is_spilt { 1 } else { values });
+    let mut own_total = Array::<Vector<F, N>>::new(private);
+    let mut own_work = Array::<Vector<F, N>>::new(private);
+    let mut own_moved = Array::<Vector<F, N>>::new(private);
     let mut azimuth = Array::<Vector<F, N>>::new(2 * order + 2);
     let mut polar = Array::<Vector<F, N>>::new(2 * order + 2);
     let mut radial = Array::<Vector<F, N>>::new(4 * order + 2);
@@ -318,8 +324,26 @@ pub fn couple<F: Real, N: Size>(
             members[2 * member] as usize,
             members[2 * member + 1] as usize,
         );
-        for quad in 0..values / 4 {
-            Quad::<F, N>::zero().put(total.as_mut_slice(), quad);
+        let (begin, end) = (item * values, (item + 1) * values);
+        let total = if is_spilt {
+            &mut partial[begin..end]
+        } else {
+            own_total.as_mut_slice()
+        };
+        let work = if is_spilt {
+            &mut spilt_work[begin..end]
+        } else {
+            own_work.as_mut_slice()
+        };
+        let moved = if is_spilt {
+            &mut spilt_moved[begin..end]
+        } else {
+            own_moved.as_mut_slice()
+        };
+        if from == 0 || !is_spilt.runtime() {
+            for quad in 0..values / 4 {
+                Quad::<F, N>::zero().put(total, quad);
+            }
         }
         let start = slice * per_slice as usize;
         for source in start + from as usize..min(start + to as usize, spheres as usize) {
@@ -354,7 +378,7 @@ pub fn couple<F: Real, N: Size>(
                     ));
                 Quad::<F, N>::of_sphere(input, first, quad_of(l, 0usize))
                     .scale(scale)
-                    .put(work.as_mut_slice(), quad_of(l, 0usize));
+                    .put(work, quad_of(l, 0usize));
                 for m in 1..l + 1 {
                     let (at, turn) = (
                         quad_of(l, m),
@@ -365,21 +389,21 @@ pub fn couple<F: Real, N: Size>(
                         Quad::<F, N>::of_sphere(input, first, at + 1),
                         turn,
                     );
-                    cosine.put(work.as_mut_slice(), at);
-                    sine.put(work.as_mut_slice(), at + 1);
+                    cosine.put(work, at);
+                    sine.put(work, at + 1);
                 }
             }
             // A loop, so that the tilt is compiled once.
             for pass in 0..2u32 {
                 tilt::<F, N>(
-                    work.as_mut_slice(),
+                    work,
                     polar.as_slice(),
                     select(pass == 0, one, -one),
                     turns,
                     order,
                 );
                 if pass == 0 {
-                    translate::<F, N>(work.as_mut_slice(), radial.as_slice(), rho, shifts, order);
+                    translate::<F, N>(work, moved, radial.as_slice(), rho, shifts, order);
                 }
             }
             scale = one;
@@ -395,27 +419,28 @@ pub fn couple<F: Real, N: Size>(
                         quad_of(l, m),
                         complex_at::<F, N>(azimuth.as_slice(), m).scale(scale),
                     );
-                    let cosine = Quad::<F, N>::at(work.as_slice(), at);
-                    let mut sum =
-                        Quad::<F, N>::at(total.as_slice(), at).add_scaled(cosine, turn.re);
+                    let cosine = Quad::<F, N>::at(&*work, at);
+                    let mut sum = Quad::<F, N>::at(&*total, at).add_scaled(cosine, turn.re);
                     if m > 0 {
-                        let sine = Quad::<F, N>::at(work.as_slice(), at + 1);
+                        let sine = Quad::<F, N>::at(&*work, at + 1);
                         sum = sum.add_scaled(sine, -turn.im);
-                        Quad::<F, N>::at(total.as_slice(), at + 1)
+                        Quad::<F, N>::at(&*total, at + 1)
                             .add_scaled(sine, turn.re)
                             .add_scaled(cosine, turn.im)
-                            .put(total.as_mut_slice(), at + 1);
+                            .put(total, at + 1);
                     }
-                    sum.put(total.as_mut_slice(), at);
+                    sum.put(total, at);
                 }
             }
         }
-        for quad in 0..values / 4 {
-            let mut sum = Quad::<F, N>::at(total.as_slice(), quad);
-            if from > 0 {
-                sum = sum.sum(Quad::<F, N>::at(&*partial, item * (values / 4) + quad));
+        if comptime!(!is_spilt) {
+            for quad in 0..values / 4 {
+                let mut sum = Quad::<F, N>::at(own_total.as_slice(), quad);
+                if from > 0 {
+                    sum = sum.sum(Quad::<F, N>::at(&*partial, item * (values / 4) + quad));
+                }
+                sum.put(partial, item * (values / 4) + quad);
             }
-            sum.put(partial, item * (values / 4) + quad);
         }
     }
 }

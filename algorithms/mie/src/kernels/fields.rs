@@ -110,10 +110,12 @@ pub fn far<F: Real, N: Size>(
     coefficients: &[F],
     legendre: &[F],
     out: &mut [Vector<F, N>],
+    spilt: &mut [Vector<F, N>],
     from: u32,
     to: u32,
     is_cartesian: u32,
     #[comptime] order: usize,
+    #[comptime] is_spilt: bool,
 ) {
     let values = comptime!(values_per_sphere(order));
     let mut radial = Array::<Vector<F, N>>::new(RADIAL_VALUES * order);
@@ -124,11 +126,16 @@ pub fn far<F: Real, N: Size>(
         set_complex::<F, N>(radial.as_mut_slice(), 3 * l, slope);
         set_complex::<F, N>(radial.as_mut_slice(), 3 * l + 1, complex_zero::<F, N>());
     }
-    let mut sums = Array::<Vector<F, N>>::new(values);
+    let mut own_sums = Array::<Vector<F, N>>::new(comptime!(if is_spilt { 1 } else { values }));
     for item in items.start()..items.end() {
         let bearing = Bearing::<F, N>::listed(directions, 4 * item);
+        let sums = if is_spilt {
+            &mut spilt[item * values..(item + 1) * values]
+        } else {
+            own_sums.as_mut_slice()
+        };
         for quad in 0..values / 4 {
-            Quad::<F, N>::zero().put(sums.as_mut_slice(), quad);
+            Quad::<F, N>::zero().put(sums, quad);
         }
         for sphere in from as usize..to as usize {
             let at = first_value::<N>(sphere, POSITION_VALUES);
@@ -139,19 +146,19 @@ pub fn far<F: Real, N: Size>(
             let delay = wave::<F, N>(along * Vector::new(-wavenumber[0]));
             let first = first_value::<N>(sphere, values);
             for quad in 0..values / 4 {
-                Quad::<F, N>::at(sums.as_slice(), quad)
+                Quad::<F, N>::at(&*sums, quad)
                     .add_times(
                         Quad::<F, N>::of_sphere(coefficients, first, quad),
                         delay,
                         delay,
                     )
-                    .put(sums.as_mut_slice(), quad);
+                    .put(sums, quad);
             }
         }
         let mut waves = expand::<F, N>(
             coefficients,
             0usize,
-            sums.as_slice(),
+            &*sums,
             bearing,
             radial.as_slice(),
             legendre,
