@@ -169,7 +169,9 @@ pub fn in_cube<F: Real>(
     let mut seen = 0u32;
     // The highest lags come first, so that a plateau's many lesser peaks cannot crowd them out.
     for round in 0..2u32 {
-        for place in range_stepped(UNIT_POS as usize, len, units) {
+        for line in 0..len.div_ceil(units) {
+            // Places a cube apart are neighbours in time, so the units take turns at them.
+            let place = line * units + (UNIT_POS as usize + line) % units;
             let is_high = powers_at::<F, One>(data, lags, place, jobs, job).extract(0usize)
                 > top * F::new(NEAR_TOP);
             if is_high == (round == 0) && seen < MOST_PEAKS_OF_UNIT {
