@@ -118,7 +118,7 @@ fn survey_tables_give_their_objects_and_columns() {
             "lsp/s82_rrlyrae_100.csv",
             "",
             100,
-            "time=time, value=mag, error=magerr, id=id",
+            "time=time, value=mag, error=magerr, band=band, id=id",
         ),
     ] {
         let Some(file) = read(name, columns) else {
