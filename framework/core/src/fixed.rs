@@ -61,7 +61,7 @@ pub fn atomic_add<F: Real>(sums: &[Atomic<u32>], index: usize, value: Fixed<F>) 
     }
 }
 
-/// Sum number `index` of those that [`atomic_add`] made.
+/// Sum number `index` of those that [`atomic_add()`] made.
 #[cube]
 pub fn atomic_load<F: Real>(sums: &[Atomic<u32>], index: usize) -> Fixed<F> {
     if comptime!(words::<F>() == 1) {
@@ -72,7 +72,7 @@ pub fn atomic_load<F: Real>(sums: &[Atomic<u32>], index: usize) -> Fixed<F> {
     }
 }
 
-/// Sets sum number `index` of those that [`atomic_add`] makes. No other unit may be adding to it.
+/// Sets sum number `index` of those that [`atomic_add()`] makes. No other unit may be adding to it.
 #[cube]
 pub fn atomic_store<F: Real>(sums: &[Atomic<u32>], index: usize, value: Fixed<F>) {
     if comptime!(words::<F>() == 1) {

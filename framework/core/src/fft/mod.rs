@@ -2,7 +2,7 @@
 //!
 //! A complex number is two neighbouring values, the real part first. Nothing is scaled.
 //! [`Fft::transform`] is the whole job. A kernel that makes its own input and consumes its own
-//! output calls [`in_unit`] instead, and finds each bin at its [`Fft::position`].
+//! output calls [`in_unit()`] instead, and finds each bin at its [`Fft::position`].
 //!
 //! ```
 //! use scicube_core::fft::{Direction, Fft};
@@ -70,7 +70,7 @@ impl<F: Real> Fft<F> {
         })
     }
 
-    /// The table that [`in_unit`] takes.
+    /// The table that [`in_unit()`] takes.
     pub fn twiddles(&self) -> &DeviceArray<F> {
         &self.twiddles
     }

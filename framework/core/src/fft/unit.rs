@@ -9,7 +9,7 @@ use cubecl::prelude::*;
 /// Blocks of up to 2 to this power points are finished level by level, within the nearest cache.
 const LEAF_BITS: u32 = 6;
 
-/// [`Fft::scramble`](super::Fft::scramble) in each lane, of the 2^`bits` complex numbers from
+/// [`Fft::scramble`](crate::fft::Fft::scramble) in each lane, of the 2^`bits` complex numbers from
 /// number `start`. It takes about `bits`·2^`bits`/4 loop steps, and does nothing if `data` or
 /// `twiddles` is too short.
 #[cube]

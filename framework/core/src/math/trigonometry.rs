@@ -9,7 +9,7 @@ use cubecl::prelude::*;
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, PI};
 
 /// (sin x, cos x) for |x| up to 8192 in f32 and 2²⁹ in f64. Past that, both are NaN: keep a
-/// larger angle in turns ([`sincos_turns`]) or as a [`Phase`](super::phase::Phase).
+/// larger angle in turns ([`sincos_turns()`]) or as a [`Phase`](crate::math::phase::Phase).
 #[cube]
 pub fn sincos<F: Real, N: Size>(x: Vector<F, N>) -> (Vector<F, N>, Vector<F, N>) {
     let outside = exceeds::<F, N>(x, either::<F, N>(8192.0, 536870912.0));
