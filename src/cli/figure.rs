@@ -43,6 +43,18 @@ pub struct Panel {
     pub layout: Layout,
 }
 
+impl Panel {
+    /// With labelled axes that fit the plots.
+    pub fn new(plots: Vec<Plot>, [x_label, y_label]: [&str; 2]) -> Self {
+        Self {
+            layout: Layout::auto_from_plots(&plots)
+                .with_x_label(x_label)
+                .with_y_label(y_label),
+            plots,
+        }
+    }
+}
+
 /// The panels in rows of `columns`, as PNG or SVG according to the extension of `path`.
 pub fn render(path: &Path, columns: usize, panels: Vec<Panel>) -> Outcome<Vec<u8>> {
     let figure = Figure::new(panels.len().div_ceil(columns), columns)

@@ -1,12 +1,11 @@
 //! The slow trend of a light curve: Tukey's biweight in a sliding window of time.
 
 use crate::kernels::biweight::refine_locations;
-use crate::limits::check_positive;
 use crate::window::{SlidingWindow, median};
 use crate::{Ephemeris, LightCurve};
 use rayon::prelude::*;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
-use scicube_core::{Error, Result};
+use scicube_core::{Error, Result, check_positive};
 use std::ops::Range;
 
 /// Ordinary windows settle in about ten rounds.

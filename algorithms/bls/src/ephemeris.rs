@@ -1,5 +1,4 @@
-use crate::limits::check_positive;
-use scicube_core::{Error, Result};
+use scicube_core::{Error, Result, check_positive};
 use serde::{Deserialize, Serialize};
 
 /// When a periodic box happens.

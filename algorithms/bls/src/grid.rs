@@ -1,7 +1,7 @@
 //! Trial periods and durations.
 
-use crate::limits::{check_periods, check_positive};
-use scicube_core::{Error, Result};
+use crate::limits::check_periods;
+use scicube_core::{Error, Result, check_positive};
 use serde::{Deserialize, Serialize};
 
 /// The periods to try, and the durations to try at each.

@@ -61,12 +61,3 @@ pub(crate) fn check_listed_trials(count: f64) -> Result<()> {
         "ask for fewer periods at a time",
     )
 }
-
-pub(crate) fn check_positive(name: &str, value: f64) -> Result<()> {
-    if value > 0.0 && value.is_finite() {
-        return Ok(());
-    }
-    Err(Error::input(format!(
-        "{name} must be positive and finite, not {value}"
-    )))
-}

@@ -1,10 +1,10 @@
 //! The classical periodogram on the grid of CULSP (Townsend 2010, ApJS 191, 247): no errors, a fixed
 //! mean, and powers in units of the sample variance.
 
-use crate::limits::{check_frequencies, check_positive};
+use crate::limits::check_frequencies;
 use crate::series::Curve;
 use crate::{Bootstrap, Frequencies, Model, Normalization, Params, Series};
-use scicube_core::{Device, Real, Result};
+use scicube_core::{Device, Real, Result, check_positive};
 
 /// CULSP rounds the number of frequencies up to a multiple of this.
 const BLOCK: usize = 256;

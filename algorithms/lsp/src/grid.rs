@@ -1,7 +1,7 @@
 //! The frequencies asked for, and those of one series.
 
-use crate::limits::{check_frequencies, check_frequency, check_positive};
-use scicube_core::{Error, Result};
+use crate::limits::{check_frequencies, check_frequency};
+use scicube_core::{Error, Result, check_positive};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 

@@ -68,24 +68,6 @@ pub(crate) fn check_repairs(terms: f64) -> Result<()> {
     )
 }
 
-pub(crate) fn check_count(name: &str, count: usize, most: usize) -> Result<()> {
-    if (1..=most).contains(&count) {
-        return Ok(());
-    }
-    Err(Error::input(format!(
-        "the number of {name} must be from 1 to {most}, not {count}"
-    )))
-}
-
-pub(crate) fn check_positive(name: &str, value: f64) -> Result<()> {
-    if value > 0.0 && value.is_finite() {
-        return Ok(());
-    }
-    Err(Error::input(format!(
-        "{name} must be positive and finite, not {value}"
-    )))
-}
-
 pub(crate) fn check_frequency(name: &str, value: f64) -> Result<()> {
     if value >= 0.0 && value.is_finite() {
         return Ok(());

@@ -1,8 +1,8 @@
 //! The options of a periodogram.
 
 use crate::kernels::inputs::Terms;
-use crate::limits::{MOST_DRAWS, MOST_HARMONICS, MOST_PEAKS, check_count};
-use scicube_core::{Error, Result};
+use crate::limits::{MOST_DRAWS, MOST_HARMONICS, MOST_PEAKS};
+use scicube_core::{Error, Result, check_count};
 use serde::{Deserialize, Serialize};
 
 /// What is fitted at each frequency, by weighted least squares.
@@ -71,9 +71,9 @@ impl Model {
 
     pub(crate) fn check(&self) -> Result<()> {
         check_count(
-            "harmonics",
+            "the number of harmonics",
             self.harmonics.max(self.band_harmonics.unwrap_or(0)),
-            MOST_HARMONICS,
+            1..=MOST_HARMONICS,
         )?;
         if self.band_harmonics.is_some() && !self.fit_mean {
             return Err(Error::input(
@@ -190,11 +190,11 @@ impl Default for Params {
 impl Params {
     pub(crate) fn check(&self) -> Result<()> {
         self.model.check()?;
-        check_count("peaks", self.peaks, MOST_PEAKS)?;
+        check_count("the number of peaks", self.peaks, 1..=MOST_PEAKS)?;
         check_count(
-            "bootstrap draws",
+            "the number of bootstrap draws",
             self.bootstrap.as_ref().map_or(1, Bootstrap::draws),
-            MOST_DRAWS,
+            1..=MOST_DRAWS,
         )
     }
 }

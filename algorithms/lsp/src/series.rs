@@ -1,8 +1,8 @@
 //! Measurements as given, and as the sums need them.
 
 use crate::Model;
-use crate::limits::{MOST_BANDS, check_count};
-use scicube_core::{Error, Result};
+use crate::limits::MOST_BANDS;
+use scicube_core::{Error, Result, check_count};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -147,7 +147,7 @@ impl Curve {
                 "too few points: {count} usable{place}, and the model needs {needed}"
             )));
         }
-        check_count("bands", bands.len(), MOST_BANDS)?;
+        check_count("the number of bands", bands.len(), 1..=MOST_BANDS)?;
 
         let time = |point: usize| series.time[rows[point] as usize];
         let origin = bands

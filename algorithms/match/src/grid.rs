@@ -1,9 +1,9 @@
 //! The band's frequencies and their weights.
 
-use crate::limits::{MOST_BINS, MOST_GRID, check_count, check_positive};
+use crate::limits::{MOST_BINS, MOST_GRID};
 use crate::{Approximant, Binary, Noise, Params};
 use rayon::prelude::*;
-use scicube_core::{Error, Result};
+use scicube_core::{Error, Result, check_count, check_positive};
 use std::ops::Range;
 
 /// So that 5.1/0.1 is bin 51.
@@ -47,12 +47,12 @@ impl Grid {
         check_count(
             &format!("the number of frequencies in the band, in steps of {delta_f} Hz,"),
             end - first,
-            MOST_BINS,
+            1..=MOST_BINS,
         )?;
         check_count(
             "the number of frequencies up to the band's end",
             end,
-            MOST_GRID,
+            1..=MOST_GRID,
         )?;
         noise.check_start(f_low.max(delta_f))?;
         let weights = |bin: usize| {

@@ -1,7 +1,5 @@
 //! Sizes past which a problem is refused before anything is allocated.
 
-use scicube_core::{Error, Result};
-
 /// The frequencies in a band. Twice as many lags must be exact in f32.
 pub(crate) const MOST_BINS: usize = 1 << 21;
 /// The frequencies from 0 to the top of a band, and half the samples of a series.
@@ -15,21 +13,3 @@ pub(crate) const MOST_MASS_RATIO: f64 = 1000.0;
 pub(crate) const MOST_LAMBDA: f64 = 1e6;
 /// Past this many cycles in the band, f32's phases in fixed point are no longer right to 10⁻³ radians.
 pub(crate) const MOST_CYCLES: f64 = 1e8;
-
-pub(crate) fn check_count(name: &str, count: usize, most: usize) -> Result<()> {
-    if (1..=most).contains(&count) {
-        return Ok(());
-    }
-    Err(Error::input(format!(
-        "{name} must be from 1 to {most}, not {count}"
-    )))
-}
-
-pub(crate) fn check_positive(name: &str, value: f64) -> Result<()> {
-    if value > 0.0 && value.is_finite() {
-        return Ok(());
-    }
-    Err(Error::input(format!(
-        "{name} must be positive and finite, not {value}"
-    )))
-}

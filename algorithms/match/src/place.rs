@@ -4,7 +4,7 @@ use crate::engine::{Located, Pair, Side};
 use crate::sketch::Sketch;
 use crate::{Binary, Plan, Region};
 use rayon::prelude::*;
-use scicube_core::{Error, Real, Result, Watch};
+use scicube_core::{Error, Real, Result, Watch, check_positive};
 use serde::{Deserialize, Serialize};
 
 /// The templates that are tried for a proposal, and the proposals that are settled among themselves at once.
@@ -77,7 +77,7 @@ impl<F: Real> Plan<F> {
         threshold: f64,
     ) -> Result<bool> {
         region.check()?;
-        crate::limits::check_positive("the convergence threshold", threshold)?;
+        check_positive("the convergence threshold", threshold)?;
         if placement.convergence() < threshold {
             let remaining = (threshold * RECENT as f64) as u64 - placement.recent_proposals();
             let count = placement

@@ -2,10 +2,10 @@
 
 use crate::engine::{EXACT, Engine, Pair, Search, Side};
 use crate::grid::{Grid, bin_below};
-use crate::limits::{MOST_PAIRS, check_count};
+use crate::limits::MOST_PAIRS;
 use crate::sketch::Sketcher;
 use crate::{Binary, Complex64, Match, Noise, Params, Waveforms};
-use scicube_core::{Device, Real, Result, Watch};
+use scicube_core::{Device, Real, Result, Watch, check_count};
 use std::sync::OnceLock;
 
 /// A tile of pairs takes about this many bins of transforms, which paces progress.
@@ -94,7 +94,7 @@ impl<F: Real> Plan<F> {
         check_count(
             "the number of pairs",
             first.len().saturating_mul(second.len()),
-            MOST_PAIRS,
+            1..=MOST_PAIRS,
         )?;
         let side = |waveforms, name| {
             Side::new(grid, waveforms, name)

@@ -1,10 +1,10 @@
 //! From real time series to spectra and noise. Strain spans too many decades for f32, so the host does this in f64.
 
-use crate::limits::{MOST_GRID, check_count, check_positive};
+use crate::limits::MOST_GRID;
 use crate::{Complex64, Noise, Waveforms};
 use rayon::prelude::*;
 use rustfft::{Fft, FftPlanner};
-use scicube_core::{Error, Result};
+use scicube_core::{Error, Result, check_count, check_positive};
 use std::f64::consts::{PI, TAU};
 
 /// The bins up to Nyquist's of the values, padded with zeros.
@@ -19,9 +19,9 @@ impl Waveforms {
     /// The spectra Δt·Σ hⱼ·e^(−2πi·jk/`len`) of real series, each padded with zeros to `len` samples.
     pub fn from_series(series: &[Vec<f64>], sample_rate: f64, len: usize) -> Result<Self> {
         check_positive("the sample rate", sample_rate)?;
-        check_count("the length of a series", len, 2 * MOST_GRID)?;
+        check_count("the length of a series", len, 1..=2 * MOST_GRID)?;
         for (row, own) in series.iter().enumerate() {
-            check_count(&format!("the length of series {row}"), own.len(), len)?;
+            check_count(&format!("the length of series {row}"), own.len(), 1..=len)?;
             if let Some(sample) = own.iter().position(|value| !value.is_finite()) {
                 return Err(Error::input(format!(
                     "series {row}, counting from 0: sample {sample} is not finite"

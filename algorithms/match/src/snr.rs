@@ -1,11 +1,11 @@
 //! The matched filter on a stretch of strain.
 
 use crate::engine::{EXACT, Search, Side};
-use crate::limits::{MOST_GRID, check_count, check_positive};
+use crate::limits::MOST_GRID;
 use crate::series::{tapered, welch};
 use crate::{Binary, Complex64, Maximum, Noise, Params, Plan, Waveforms};
 use scicube_core::fft::{Direction, Fft};
-use scicube_core::{Device, DeviceArray, Error, Real, Result, Watch};
+use scicube_core::{Device, DeviceArray, Error, Real, Result, Watch, check_count, check_positive};
 use serde::Serialize;
 
 /// The seconds of a segment of the noise estimate, and of each end that is not searched. Half of that is tapered.
@@ -24,7 +24,7 @@ impl Strain {
     /// `start` is the time of the first sample. Gaps are refused.
     pub fn new(samples: Vec<f64>, sample_rate: f64, start: f64) -> Result<Self> {
         check_positive("the sample rate", sample_rate)?;
-        check_count("the number of samples", samples.len(), 2 * MOST_GRID)?;
+        check_count("the number of samples", samples.len(), 1..=2 * MOST_GRID)?;
         if samples.len() < LEAST_SAMPLES || sample_rate * SEGMENT < LEAST_SAMPLES as f64 / 4.0 {
             return Err(Error::input(format!(
                 "the strain needs at least {LEAST_SAMPLES} samples, and 4 a second"

@@ -1,8 +1,8 @@
 //! The spheres' geometry.
 
-use crate::limits::{MOST_SPHERES, check_count, check_positive};
+use crate::limits::MOST_SPHERES;
 use rayon::prelude::*;
-use scicube_core::{Error, Real, Result};
+use scicube_core::{Error, Real, Result, check_count, check_positive};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 
@@ -77,7 +77,7 @@ pub(crate) struct Cluster {
 
 impl Cluster {
     pub fn new(spheres: &[Sphere]) -> Result<Self> {
-        check_count("the number of spheres", spheres.len(), MOST_SPHERES)?;
+        check_count("the number of spheres", spheres.len(), 1..=MOST_SPHERES)?;
         for (number, sphere) in spheres.iter().enumerate() {
             check_positive(&format!("the radius of sphere {number}"), sphere.radius)?;
             if !sphere

@@ -9,7 +9,7 @@ use crate::limits::check_phase;
 use crate::{Complex64, Scene, tables};
 use scicube_core::launch::passes;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Watch};
-use scicube_core::{Error, Limits, Result};
+use scicube_core::{Error, Limits, Result, check_count};
 use std::f64::consts::PI;
 
 /// A GPU needs about this many units to be busy.
@@ -264,7 +264,11 @@ fn product<F: Real>(
     packed: Vec<Complex64>,
     waves: Waves,
 ) -> Result<Vec<Complex64>> {
-    crate::limits::check_count("the order", scene.order, crate::limits::MOST_CLUSTER_ORDER)?;
+    check_count(
+        "the order",
+        scene.order,
+        1..=crate::limits::MOST_CLUSTER_ORDER,
+    )?;
     let tables = Tables::<F>::new(device, scene.order)?;
     let coupler = Coupler::new(&tables, &[scene], &Vec::from_iter(0..scene.cluster.len()))?;
     Ok(coupler.products(&[packed], &[0], waves)?.remove(0))

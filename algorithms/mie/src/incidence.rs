@@ -1,11 +1,11 @@
 //! The incident directions that an orientation takes.
 
 use crate::light::Frame;
-use crate::limits::{MOST_INCIDENCES, check_count};
+use crate::limits::MOST_INCIDENCES;
 use crate::pattern::degree;
 use crate::tables::gauss_legendre;
 use crate::{Complex64, Orientation, Params, Polarization};
-use scicube_core::Result;
+use scicube_core::{Result, check_count};
 use std::f64::consts::{PI, TAU};
 
 pub(crate) struct Incidences {
@@ -60,7 +60,7 @@ impl Incidences {
         check_count(
             "the number of incident directions of an exact mean",
             rings * azimuths,
-            MOST_INCIDENCES,
+            1..=MOST_INCIDENCES,
         )?;
         let ring = |(cosine, weight): (f64, f64)| {
             (0..azimuths).map(move |step| {

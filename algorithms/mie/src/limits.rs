@@ -22,24 +22,6 @@ const MOST_INNER_SIZE: f64 = 1e7;
 const MOST_F32_PHASE: f64 = 5000.0;
 const MOST_PHASE: f64 = 1e12;
 
-pub(crate) fn check_count(name: &str, count: usize, most: usize) -> Result<()> {
-    if (1..=most).contains(&count) {
-        return Ok(());
-    }
-    Err(Error::input(format!(
-        "{name} must be from 1 to {most}, not {count}"
-    )))
-}
-
-pub(crate) fn check_positive(name: &str, value: f64) -> Result<()> {
-    if value > 0.0 && value.is_finite() {
-        return Ok(());
-    }
-    Err(Error::input(format!(
-        "{name} must be positive and finite, not {value}"
-    )))
-}
-
 pub(crate) fn check_index(name: &str, index: crate::Complex64) -> Result<()> {
     if index.im < 0.0 {
         return Err(Error::input(format!(

@@ -1,8 +1,8 @@
 //! The options of a solve.
 
-use crate::limits::{MOST_ANGLES, MOST_INCIDENCES, check_count};
+use crate::limits::{MOST_ANGLES, MOST_INCIDENCES};
 use crate::{Direction, Polarization};
-use scicube_core::{Error, Precision, Result};
+use scicube_core::{Error, Precision, Result, check_count};
 use serde::{Deserialize, Serialize};
 
 /// The highest multipole order L of each sphere.
@@ -122,14 +122,18 @@ impl Params {
             )));
         }
         if let Orientation::Sampled(count) = self.orientation {
-            check_count("the number of incident directions", count, MOST_INCIDENCES)?;
+            check_count(
+                "the number of incident directions",
+                count,
+                1..=MOST_INCIDENCES,
+            )?;
         }
         self.direction.frame()?;
         self.polarization.waves()?;
         check_count(
             "the limit on iterations",
             self.max_iterations,
-            u32::MAX as usize,
+            1..=u32::MAX as usize,
         )
     }
 }

@@ -3,10 +3,10 @@
 use crate::cluster::dot;
 use crate::fields::cartesian_amplitudes;
 use crate::light::Frame;
-use crate::limits::{MOST_DEGREE, check_count};
+use crate::limits::MOST_DEGREE;
 use crate::tables::gauss_legendre;
 use crate::{Complex64, Scene, Solution};
-use scicube_core::{Device, Real, Result};
+use scicube_core::{Device, Real, Result, check_count};
 use serde::Serialize;
 use std::f64::consts::{PI, TAU};
 
@@ -35,7 +35,7 @@ pub(crate) fn degree(reach: f64, order: usize) -> Result<usize> {
     check_count(
         "the far field's degree, about k times the cluster's radius,",
         degree,
-        MOST_DEGREE,
+        1..=MOST_DEGREE,
     )
     .map(|()| degree)
 }

@@ -5,7 +5,7 @@ use crate::cluster::Cluster;
 use crate::coupling::{Coupler, Tables, Waves};
 use crate::incidence::Incidences;
 use crate::light::PlaneWave;
-use crate::limits::{MOST_CLUSTER_ORDER, check_count};
+use crate::limits::MOST_CLUSTER_ORDER;
 use crate::lone::{full_order, usual_order};
 use crate::pattern::Angular;
 use crate::response::{Powers, Tally};
@@ -13,7 +13,7 @@ use crate::scene::{Amplitudes, check_order};
 use crate::solver::{Solver, budget};
 use crate::{Optics, Order, Orientation, Params, Response, Scene, Solution, Sphere};
 use rayon::prelude::*;
-use scicube_core::{Device, Error, Real, Result, Watch};
+use scicube_core::{Device, Error, Real, Result, Watch, check_count};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -54,7 +54,11 @@ impl<F: Real> Plan<F> {
     /// The response at each wavelength, all solved together as far as memory allows. A solve that
     /// does not converge is no error: see [`Response::converged`].
     pub fn run(&self, optics: &[Optics], watch: &Watch) -> Result<Vec<Response>> {
-        check_count("the number of wavelengths", optics.len(), MOST_WAVELENGTHS)?;
+        check_count(
+            "the number of wavelengths",
+            optics.len(),
+            1..=MOST_WAVELENGTHS,
+        )?;
         optics
             .iter()
             .try_for_each(|optics| optics.check(&self.cluster))?;

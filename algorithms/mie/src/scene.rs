@@ -4,12 +4,12 @@ use crate::basis::{mix, modes, orders, pack, packed_len, unpack};
 use crate::cluster::Cluster;
 use crate::light::PlaneWave;
 use crate::limits::{
-    MOST_CLUSTER_ORDER, MOST_FIELD_ORDER, MOST_LONE_ORDER, MOST_UNKNOWNS, check_count, check_index,
-    check_positive, check_size_parameter,
+    MOST_CLUSTER_ORDER, MOST_FIELD_ORDER, MOST_LONE_ORDER, MOST_UNKNOWNS, check_index,
+    check_size_parameter,
 };
 use crate::lone::{LoneSphere, Order};
 use crate::{Complex64, Sphere};
-use scicube_core::{Error, Result};
+use scicube_core::{Error, Result, check_count, check_positive};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::f64::consts::TAU;
@@ -82,7 +82,7 @@ impl Scene {
     pub fn new(spheres: &[Sphere], optics: &Optics, order: usize) -> Result<Self> {
         let cluster = Arc::new(Cluster::new(spheres)?);
         optics.check(&cluster)?;
-        check_count("the order", order, MOST_CLUSTER_ORDER)?;
+        check_count("the order", order, 1..=MOST_CLUSTER_ORDER)?;
         check_order(&cluster, order)?;
         Ok(Self::of(&cluster, optics, order))
     }
@@ -170,13 +170,13 @@ impl Scene {
 
 pub(crate) fn check_order(cluster: &Cluster, order: usize) -> Result<()> {
     if cluster.len() == 1 {
-        return check_count("the order", order, MOST_LONE_ORDER);
+        return check_count("the order", order, 1..=MOST_LONE_ORDER);
     }
-    check_count("the order of a cluster", order, MOST_CLUSTER_ORDER)?;
+    check_count("the order of a cluster", order, 1..=MOST_CLUSTER_ORDER)?;
     check_count(
         "the number of unknowns",
         cluster.len() * modes(order),
-        MOST_UNKNOWNS,
+        1..=MOST_UNKNOWNS,
     )
 }
 
@@ -220,7 +220,7 @@ impl Solution {
         check_count(
             "the order of a near field or a list of coefficients",
             self.scene.order,
-            MOST_FIELD_ORDER,
+            1..=MOST_FIELD_ORDER,
         )
     }
 

@@ -1,10 +1,10 @@
 //! What sensors chosen without the objectives would achieve.
 
-use crate::limits::{MOST_TRIALS, check_count};
+use crate::limits::MOST_TRIALS;
 use crate::network::{Network, distance};
-use crate::select::Purse;
+use crate::select::{OVERDRAFT, Purse};
 use crate::{Accuracy, Estimate, Goal};
-use scicube_core::{Real, Result, Watch};
+use scicube_core::{Real, Result, Watch, check_count};
 use serde::Serialize;
 
 const RANDOM_ORDERS: usize = 50;
@@ -35,7 +35,7 @@ impl<F: Real> Network<'_, F> {
         seed: u64,
         watch: &Watch,
     ) -> Result<Baselines> {
-        check_count("trials", trials, 2, MOST_TRIALS)?;
+        check_count("the number of trials", trials, 2..=MOST_TRIALS)?;
         self.model.check_sensors(selected)?;
         let mut purse = Purse::new(&self.model, goal)?;
         purse.budget = purse.cost(selected);
@@ -44,7 +44,8 @@ impl<F: Real> Network<'_, F> {
             let affordable = |count: usize| {
                 (1..=order.len())
                     .take_while(|&own| {
-                        purse.cost(&order[..own]) <= purse.cost(&selected[..count]) * (1.0 + 1e-12)
+                        purse.cost(&order[..own])
+                            <= purse.cost(&selected[..count]) * (1.0 + OVERDRAFT)
                     })
                     .count()
             };

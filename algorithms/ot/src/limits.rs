@@ -1,7 +1,5 @@
 //! Sizes past which a problem is refused before anything is allocated.
 
-use scicube_core::{Error, Result};
-
 pub(crate) const MOST_LOCATIONS: usize = 200_000;
 pub(crate) const MOST_SENSORS: usize = 10_000;
 pub(crate) const MOST_MATRIX_LOCATIONS: usize = 5000;
@@ -12,16 +10,7 @@ pub(crate) const MOST_TERMS: f64 = 1e14;
 /// In units of the noise. Its square, summed over all sensors, fits f32.
 pub(crate) const MOST_LEVEL: f64 = 1e14;
 
-pub(crate) fn check_count(name: &str, count: usize, least: usize, most: usize) -> Result<()> {
-    if (least..=most).contains(&count) {
-        return Ok(());
-    }
-    Err(Error::input(format!(
-        "the number of {name} must be from {least} to {most}, not {count}"
-    )))
-}
-
-/// Returns early with an [`Error::Input`].
+/// Returns early with an [`Error::Input`](scicube_core::Error::Input).
 macro_rules! refuse {
     ($($format:tt)*) => {
         return Err(scicube_core::Error::input(format!($($format)*)))

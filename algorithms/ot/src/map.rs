@@ -1,7 +1,7 @@
 //! A radio map as it is given, and its checks.
 
-use crate::limits::{MOST_LOCATIONS, MOST_SENSORS, check_count, refuse};
-use scicube_core::Result;
+use crate::limits::{MOST_LOCATIONS, MOST_SENSORS, refuse};
+use scicube_core::{Result, check_count};
 use serde::{Deserialize, Serialize};
 
 /// What rounding in a file may do to a correlation.
@@ -40,8 +40,8 @@ impl RadioMap {
 
     pub(crate) fn check(&self) -> Result<()> {
         let (locations, sensors) = (self.means.len(), self.covariance.len());
-        check_count("locations", locations, 2, MOST_LOCATIONS)?;
-        check_count("sensors", sensors, 1, MOST_SENSORS)?;
+        check_count("the number of locations", locations, 2..=MOST_LOCATIONS)?;
+        check_count("the number of sensors", sensors, 1..=MOST_SENSORS)?;
         if let Some(row) = self.covariance.iter().find(|row| row.len() != sensors) {
             refuse!(
                 "the covariance has {sensors} rows and {} columns, and must be square",

@@ -2,18 +2,22 @@
 
 use crate::Objective;
 use crate::kernels::pairs as kernel;
-use crate::limits::{MOST_MATRIX_LOCATIONS, check_count};
+use crate::limits::MOST_MATRIX_LOCATIONS;
 use crate::network::{Network, distance, narrow_into};
 use crate::sweep::field;
 use crate::whitening::Whitened;
-use scicube_core::Result;
 use scicube_core::prelude::{Launch, Real};
+use scicube_core::{Result, check_count};
 
 impl<F: Real> Network<'_, F> {
     /// Row i has pᵢ·gᵢⱼ, or that times the distance, with 0 on the diagonal; for O_T, 1 − gᵢⱼ, with 1 there.
     pub fn matrix(&self, sensors: &[usize], objective: Objective) -> Result<Vec<Vec<f64>>> {
         let (model, device, count) = (&self.model, &self.model.device, self.model.locations());
-        check_count("locations in a matrix", count, 2, MOST_MATRIX_LOCATIONS)?;
+        check_count(
+            "the number of locations in a matrix",
+            count,
+            2..=MOST_MATRIX_LOCATIONS,
+        )?;
         let positions = (objective == Objective::DistanceError)
             .then(|| model.positions())
             .transpose()?;

@@ -9,7 +9,7 @@ use crate::{Goal, Method, Objective, Score, Selection, Stop};
 use scicube_core::{Real, Result, Watch};
 
 /// The share by which rounding may take a sum of costs past the budget.
-const OVERDRAFT: f64 = 1e-12;
+pub(crate) const OVERDRAFT: f64 = 1e-12;
 
 /// What a goal allows.
 #[derive(Clone)]

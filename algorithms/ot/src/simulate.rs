@@ -2,13 +2,13 @@
 
 use crate::kernels::nearest as kernel;
 use crate::kernels::pairs::FAR;
-use crate::limits::{MOST_TRIALS, check_count};
+use crate::limits::MOST_TRIALS;
 use crate::network::{Network, distance, narrow_into};
 use crate::whitening::Whitened;
-use scicube_core::Result;
 use scicube_core::launch::passes;
 use scicube_core::math::random::HostDraw;
 use scicube_core::prelude::{DeviceArray, Launch, Real, Watch};
+use scicube_core::{Result, check_count};
 use serde::Serialize;
 use std::ops::Range;
 
@@ -64,7 +64,7 @@ impl<F: Real> Network<'_, F> {
         seed: u64,
         watch: &Watch,
     ) -> Result<Simulation> {
-        check_count("trials", trials, 2, MOST_TRIALS)?;
+        check_count("the number of trials", trials, 2..=MOST_TRIALS)?;
         self.simulate_range(sensors, 0..trials, seed, watch)
     }
 

@@ -1,9 +1,9 @@
 //! From raw samples to a radio map.
 
 use crate::RadioMap;
-use crate::limits::{MOST_LOCATIONS, MOST_SENSORS, check_count, refuse};
+use crate::limits::{MOST_LOCATIONS, MOST_SENSORS, refuse};
 use rayon::prelude::*;
-use scicube_core::Result;
+use scicube_core::{Result, check_count};
 
 /// Readings taken several times at each location.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -42,8 +42,8 @@ impl Survey {
             .iter()
             .max()
             .map_or(0, |last| last.saturating_add(1));
-        check_count("sensors", sensors, 1, MOST_SENSORS)?;
-        check_count("locations", locations, 2, MOST_LOCATIONS)?;
+        check_count("the number of sensors", sensors, 1..=MOST_SENSORS)?;
+        check_count("the number of locations", locations, 2..=MOST_LOCATIONS)?;
         if self.locations.len() != samples || self.readings.iter().any(|row| row.len() != sensors) {
             refuse!("each of the {samples} samples needs a location and {sensors} readings");
         }

@@ -26,6 +26,7 @@
 pub mod accumulate;
 mod algorithm;
 mod array;
+mod check;
 pub mod conformance;
 mod device;
 mod error;
@@ -42,6 +43,7 @@ mod watch;
 
 pub use algorithm::{Algorithm, Case, Cost, Finding, Size as SampleSize, Verdict};
 pub use array::{DeviceArray, Element, Ragged};
+pub use check::{check_count, check_positive};
 pub use cubecl;
 pub use device::{Device, DeviceChoice, DeviceKind, Limits};
 pub use error::{Error, Result};

@@ -1,22 +1,13 @@
 //! Matches, fitting factors, banks and SNR series.
 
 use crate::cli::figure::{ACCENT, FAINT, INK, MOST_POINTS, Panel, envelope};
-use kuva::prelude::{ColorMap, Heatmap, Layout, LinePlot, Plot, ReferenceLine, ScatterPlot};
+use kuva::prelude::{ColorMap, Heatmap, LinePlot, Plot, ReferenceLine, ScatterPlot};
 use scicube_match::Binary;
 
 const MOST_CELLS_ACROSS: usize = 300;
 /// The seconds on either side of a peak.
 const CLOSE_UP: f64 = 0.1;
 const MASS_LABELS: [&str; 2] = ["heavier mass (solar masses)", "lighter mass (solar masses)"];
-
-fn panel(plots: Vec<Plot>, [x_label, y_label]: [&str; 2]) -> Panel {
-    Panel {
-        layout: Layout::auto_from_plots(&plots)
-            .with_x_label(x_label)
-            .with_y_label(y_label),
-        plots,
-    }
-}
 
 fn dots(points: Vec<(f64, f64)>, colour: &str) -> ScatterPlot {
     let (every, size) = (
@@ -45,7 +36,7 @@ pub fn matrix(values: &[Vec<f64>]) -> Panel {
     let map = map
         .with_x_range(-0.5, values[0].len() as f64 - 0.5)
         .with_y_range(-0.5, values.len() as f64 - 0.5);
-    panel(
+    Panel::new(
         vec![Plot::Heatmap(
             map.with_color_map(ColorMap::Viridis)
                 .with_cell_size(1.0)
@@ -65,7 +56,7 @@ pub fn distribution(sorted: &[f64], minimal_match: f64) -> Panel {
         .with_data(envelope(points, |factor| (factor - low) / (1.0 - low)))
         .with_color(INK)
         .with_stroke_width(1.5);
-    let Panel { plots, layout } = panel(
+    let Panel { plots, layout } = Panel::new(
         vec![Plot::Line(line)],
         ["fitting factor", "share of signals at or below it"],
     );
@@ -101,14 +92,14 @@ pub fn fits_by_mass(signals: &[Binary], factors: &[f64], minimal_match: f64) -> 
         );
         (!points.is_empty()).then(|| Plot::Scatter(dots(points, colour).with_legend(name)))
     };
-    panel(classes.into_iter().filter_map(class).collect(), MASS_LABELS)
+    Panel::new(classes.into_iter().filter_map(class).collect(), MASS_LABELS)
 }
 
 pub fn bank(templates: &[Binary]) -> Vec<Panel> {
     let spin = |Binary { masses, spins, .. }: &Binary| {
         (masses[0] * spins[0] + masses[1] * spins[1]) / (masses[0] + masses[1])
     };
-    let one = |points, labels| panel(vec![Plot::Scatter(dots(points, INK))], labels);
+    let one = |points, labels| Panel::new(vec![Plot::Scatter(dots(points, INK))], labels);
     vec![
         one(templates.iter().map(masses).collect(), MASS_LABELS),
         one(
@@ -133,7 +124,7 @@ pub fn snr(times: &[f64], values: &[f64], peak: f64) -> Vec<Panel> {
             .with_data(envelope(points, |time| (time - low) / (high - low)))
             .with_color(INK)
             .with_stroke_width(0.9);
-        let Panel { plots, layout } = panel(
+        let Panel { plots, layout } = Panel::new(
             vec![Plot::Line(line)],
             [&format!("seconds from {peak:.4}"), "SNR"],
         );

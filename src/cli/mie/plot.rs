@@ -25,12 +25,11 @@ fn line(points: impl Iterator<Item = (f64, f64)>, name: &str, colour: &str) -> P
 }
 
 fn panel(plots: Vec<Plot>, x_label: &str, y_label: &str, [low, high]: [f64; 2]) -> Panel {
-    let layout = Layout::auto_from_plots(&plots)
-        .with_x_label(x_label)
-        .with_y_label(y_label)
-        .with_x_axis_min(low)
-        .with_x_axis_max(high);
-    Panel { plots, layout }
+    let Panel { plots, layout } = Panel::new(plots, [x_label, y_label]);
+    Panel {
+        plots,
+        layout: layout.with_x_axis_min(low).with_x_axis_max(high),
+    }
 }
 
 /// The phase function and the linear polarisation.

@@ -1,20 +1,11 @@
 //! Values over the map, and accuracy against the budget.
 
 use crate::cli::figure::{ACCENT, COLOURS, FAINT, INK, Panel};
-use kuva::prelude::{ColorMap, Heatmap, Layout, LinePlot, Plot, ScatterPlot};
+use kuva::prelude::{ColorMap, Heatmap, LinePlot, Plot, ScatterPlot};
 use scicube_ot::RadioMap;
 
 /// Of a picture of scattered locations.
 const CELLS_ACROSS: usize = 120;
-
-fn panel(plots: Vec<Plot>, [x_label, y_label]: [&str; 2]) -> Panel {
-    Panel {
-        layout: Layout::auto_from_plots(&plots)
-            .with_x_label(x_label)
-            .with_y_label(y_label),
-        plots,
-    }
-}
 
 /// Each cell has the value of the nearest location that has one. A map with no coordinates is drawn by number.
 pub fn over_locations(map: &RadioMap, values: &[f64], name: &str, chosen: &[usize]) -> Panel {
@@ -29,7 +20,7 @@ pub fn over_locations(map: &RadioMap, values: &[f64], name: &str, chosen: &[usiz
         let dots = ScatterPlot::new()
             .with_data(known().map(|(location, value)| (location as f64, value)))
             .with_color(INK);
-        return panel(vec![Plot::Scatter(dots)], ["location", name]);
+        return Panel::new(vec![Plot::Scatter(dots)], ["location", name]);
     };
     let everything = || places.iter().chain(map.sensors.iter().flatten());
     let ranges = [0, 1].map(|axis| {
@@ -88,7 +79,7 @@ pub fn over_locations(map: &RadioMap, values: &[f64], name: &str, chosen: &[usiz
                 .map(|(colour, size)| dots(&mut chosen.iter().copied(), colour, size)),
         );
     }
-    let Panel { plots, layout } = panel(plots, ["x", "y"]);
+    let Panel { plots, layout } = Panel::new(plots, ["x", "y"]);
     Panel {
         plots,
         layout: layout
@@ -117,7 +108,7 @@ pub fn against_budget(curves: [Option<Vec<f64>>; 3]) -> Panel {
         .zip(COLOURS)
         .filter_map(line)
         .collect();
-    let Panel { plots, layout } = panel(plots, ["sensors", "simulated accuracy"]);
+    let Panel { plots, layout } = Panel::new(plots, ["sensors", "simulated accuracy"]);
     Panel {
         plots,
         layout: layout

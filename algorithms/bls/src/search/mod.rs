@@ -9,10 +9,9 @@ mod trials;
 
 pub use candidate::{Candidate, Flag};
 
-use crate::limits::check_positive;
 use crate::{LightCurve, Method};
 use hunt::Hunt;
-use scicube_core::{Device, Error, Real, Result, Watch};
+use scicube_core::{Device, Error, Real, Result, Watch, check_positive};
 use serde::Serialize;
 
 const MOST_PLANETS: usize = 20;

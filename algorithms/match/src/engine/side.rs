@@ -1,11 +1,11 @@
 //! One checked set of waveforms.
 
 use crate::grid::Grid;
-use crate::limits::{MOST_CYCLES, MOST_WAVEFORMS, check_count};
+use crate::limits::{MOST_CYCLES, MOST_WAVEFORMS};
 use crate::model::strength;
 use crate::{Binary, Complex64, Waveforms};
 use rayon::prelude::*;
-use scicube_core::{Error, Result};
+use scicube_core::{Error, Result, check_count};
 use std::ops::Range;
 
 pub(crate) struct Spectrum<'a> {
@@ -82,7 +82,7 @@ impl<'a> Side<'a> {
         check_count(
             &format!("the number of {name}s"),
             waveforms.len(),
-            MOST_WAVEFORMS,
+            1..=MOST_WAVEFORMS,
         )?;
         match waveforms {
             Waveforms::Binaries(binaries) => Self::of_binaries(grid, binaries, name),

@@ -1,0 +1,25 @@
+//! Checks of arguments, whose errors name them.
+
+use crate::{Error, Result};
+use std::ops::RangeInclusive;
+
+/// Fails with an [`Error::Input`] unless `count` is in `range`.
+pub fn check_count(name: &str, count: usize, range: RangeInclusive<usize>) -> Result<()> {
+    if range.contains(&count) {
+        return Ok(());
+    }
+    let (least, most) = range.into_inner();
+    Err(Error::input(format!(
+        "{name} must be from {least} to {most}, not {count}"
+    )))
+}
+
+/// Fails with an [`Error::Input`] unless `value` is positive and finite.
+pub fn check_positive(name: &str, value: f64) -> Result<()> {
+    if value > 0.0 && value.is_finite() {
+        return Ok(());
+    }
+    Err(Error::input(format!(
+        "{name} must be positive and finite, not {value}"
+    )))
+}
