@@ -5,7 +5,7 @@ use scicube::bls::detrend::Biweight;
 use scicube::bls::sample::Survey;
 use scicube::bls::search::{Options, Star, search};
 use scicube::bls::{Method, Params, spectrum};
-use scicube::{Device, Watch, with_precision};
+use scicube::{Device, Precision, Watch, with_precision};
 
 fn spectra(criterion: &mut Criterion) {
     let device = Device::auto().expect("a device");
@@ -25,9 +25,13 @@ fn spectra(criterion: &mut Criterion) {
             ("fast", Method::Fast),
         ] {
             let params = Params::new(method);
-            for precision in device.precisions() {
+            for precision in device
+                .precisions()
+                .into_iter()
+                .filter(|&each| each >= Precision::F32)
+            {
                 group.bench_function(format!("{label}/{precision}"), |bencher| {
-                    bencher.iter(|| with_precision!(precision, F => spectrum::<F>(&device, &star.curve, &star.grid, &params)).unwrap())
+                    bencher.iter(|| with_precision!(precision, F for scicube::bls::Bls => spectrum::<F>(&device, &star.curve, &star.grid, &params)).unwrap())
                 });
             }
         }
@@ -39,15 +43,19 @@ fn whole_job(criterion: &mut Criterion) {
     let curve = Survey::Tess.simulate(0).curve;
     let stars = [Star::new(vec![curve.clone()])];
     let mut group = criterion.benchmark_group("bls/tess");
-    for precision in device.precisions() {
+    for precision in device
+        .precisions()
+        .into_iter()
+        .filter(|&each| each >= Precision::F32)
+    {
         group.bench_function(format!("detrend/{precision}"), |bencher| {
             bencher.iter(|| {
-                with_precision!(precision, F => Biweight::new(0.75).trend::<F>(&device, &curve))
+                with_precision!(precision, F for scicube::bls::Bls => Biweight::new(0.75).trend::<F>(&device, &curve))
                     .unwrap()
             })
         });
         group.bench_function(format!("search/{precision}"), |bencher| {
-            bencher.iter(|| with_precision!(precision, F => search::<F>(&device, &stars, &Options::default(), &Watch::default())).unwrap())
+            bencher.iter(|| with_precision!(precision, F for scicube::bls::Bls => search::<F>(&device, &stars, &Options::default(), &Watch::default())).unwrap())
         });
     }
 }

@@ -3,7 +3,7 @@
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use scicube::lsp::sample::Workload;
 use scicube::lsp::{Lsp, Plan};
-use scicube::{Algorithm, Case, Device, Watch, with_precision};
+use scicube::{Algorithm, Case, Device, Precision, Watch, with_precision};
 
 fn periodograms(criterion: &mut Criterion) {
     let device = Device::auto().expect("a device");
@@ -19,14 +19,19 @@ fn periodograms(criterion: &mut Criterion) {
             input: simulation.series,
         };
         let mut group = criterion.benchmark_group(format!("lsp/{name}"));
-        for precision in device.precisions() {
+        for precision in device
+            .precisions()
+            .into_iter()
+            .filter(|&each| each >= Precision::F32)
+        {
             group
                 .sample_size(10)
                 .throughput(Throughput::Elements(Lsp::cost(&case, precision).items));
-            with_precision!(precision, F => {
+            with_precision!(precision, F for Lsp => {
                 let mut plan = Plan::<F>::new(&device, &case.setup, &case.params).unwrap();
                 group.bench_function(precision.to_string(), |bencher| bencher.iter(|| plan.run(&case.input, &Watch::default()).unwrap()));
-            });
+                scicube::Result::<()>::Ok(())
+            }).unwrap();
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use scicube::matching::{Noise, Params, Placement, Plan, Waveforms, sample, waveform};
-use scicube::{Device, Real, Watch, with_precision};
+use scicube::{Device, Precision, Real, Watch, with_precision};
 
-fn in_precision<F: Real>(criterion: &mut Criterion, device: &Device) {
+fn in_precision<F: Real>(criterion: &mut Criterion, device: &Device) -> scicube::Result<()> {
     let plan = |delta_f| {
         Plan::<F>::new(
             device,
@@ -46,12 +46,17 @@ fn in_precision<F: Real>(criterion: &mut Criterion, device: &Device) {
         placement
     };
     group.bench_function("placement", |bencher| bencher.iter(place));
+    Ok(())
 }
 
 fn matches(criterion: &mut Criterion) {
     let device = Device::auto().expect("a device");
-    for precision in device.precisions() {
-        with_precision!(precision, F => in_precision::<F>(criterion, &device));
+    for precision in device
+        .precisions()
+        .into_iter()
+        .filter(|&each| each >= Precision::F32)
+    {
+        with_precision!(precision, F for scicube::matching::TemplateMatch => in_precision::<F>(criterion, &device)).unwrap();
     }
 }
 

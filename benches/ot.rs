@@ -2,7 +2,7 @@
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use scicube::ot::{Goal, Method, Network, Rule, sample};
-use scicube::{Device, Watch, with_precision};
+use scicube::{Device, Precision, Watch, with_precision};
 
 fn selection(criterion: &mut Criterion) {
     let device = Device::auto().expect("a device");
@@ -18,8 +18,12 @@ fn selection(criterion: &mut Criterion) {
         goal.method = Method::Greedy;
         let mut group = criterion.benchmark_group(format!("ot/{} locations", side * side));
         group.sample_size(10);
-        for precision in device.precisions() {
-            let select = || with_precision!(precision, F => Network::<F>::new(&device, &map, Rule::Ml)?.select(&goal, &Watch::default()));
+        for precision in device
+            .precisions()
+            .into_iter()
+            .filter(|&each| each >= Precision::F32)
+        {
+            let select = || with_precision!(precision, F for scicube::ot::SensorSelection => Network::<F>::new(&device, &map, Rule::Ml)?.select(&goal, &Watch::default()));
             group.bench_function(precision.to_string(), |bencher| {
                 bencher.iter(|| select().unwrap())
             });

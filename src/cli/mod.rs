@@ -1,11 +1,9 @@
 //! The `scicube` command.
 
 mod bls;
-mod figure;
 mod lsp;
 mod matching;
 mod mie;
-mod numbers;
 mod ot;
 mod reading;
 

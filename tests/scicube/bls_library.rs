@@ -23,7 +23,7 @@ device_tests!(
 /// Tests of host code, for which one device is enough.
 macro_rules! cpu {
     () => {
-        match testing::device::<f64>(DeviceKind::Cpu) {
+        match testing::device(DeviceKind::Cpu, scicube::Precision::F64) {
             Some(device) => device,
             None => return,
         }

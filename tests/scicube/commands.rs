@@ -1,6 +1,7 @@
 //! The generic commands and the common flags.
 
 use crate::support::*;
+use scicube::{Device, Precision, SampleSize, ot};
 
 #[test]
 fn devices_lists_the_cpu() {
@@ -11,7 +12,10 @@ fn devices_lists_the_cpu() {
         .iter()
         .find(|device| device["kind"] == "cpu")
         .unwrap();
-    assert_eq!(cpu["precisions"], serde_json::json!(["f32", "f64"]));
+    assert_eq!(
+        cpu["precisions"],
+        serde_json::json!(["bf16", "f16", "f32", "f64"])
+    );
     assert!(object["device"].as_str().unwrap().starts_with("cpu"));
     assert_eq!(object["precision"], "f64");
 }
@@ -35,7 +39,103 @@ fn bad_flags_are_refused() {
     assert_refused("list --device abacus", &[], "unknown device");
     assert_refused("list --device cuda:99", &[], "cuda");
     assert_refused("list --device 99", &[], "no GPU number 99");
-    assert_refused("list --precision f16", &[], "half precision");
+    assert_refused("list --precision f8", &[], "unknown precision");
+    assert_refused("bench --size huge", &[], "unknown size");
+    assert_refused("sample bls --out case.csv", &[], "not a table");
     assert_refused("list --out table.xlsx", &[], "csv");
     assert_refused("list --plot list.png", &[], "draws nothing");
+}
+
+#[test]
+fn run_takes_what_sample_prints() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["bls", "lsp", "match", "ot", "mie"] {
+        let case = String::from_utf8(scicube(&format!("sample {name}"), &[]).stdout).unwrap();
+        // As a Windows editor saves it.
+        let path = file(
+            &folder,
+            "case.json",
+            &format!("\u{feff}{}", case.replace('\n', "\r\n")),
+        );
+        let registry = scicube::registry();
+        let workload = registry.get(name).unwrap().sample(SampleSize::Tiny, 0);
+        let mut plan = workload
+            .plan(
+                &Device::open("cpu".parse().unwrap()).unwrap(),
+                Precision::F64,
+            )
+            .unwrap();
+        plan.run(&Default::default()).unwrap();
+        assert_eq!(
+            json(&format!("--device cpu run {name}"), &[&path])["output"],
+            plan.output().unwrap()
+        );
+    }
+    let cut = file(&folder, "cut.json", "{\"params\": {");
+    assert_refused("run bls", &[&cut], "cut.json: not a case for bls: EOF");
+}
+
+#[test]
+fn check_passes_or_gives_the_reason() {
+    let object = json("check ot --device cpu", &[]);
+    let checks = object["checks"].as_array().unwrap();
+    assert_eq!(checks.len(), 4);
+    for (check, is_half) in checks.iter().zip([true, true, false, false]) {
+        assert_eq!(
+            (check["passed"] == true, check["refused"] == true),
+            (true, is_half),
+            "{check}"
+        );
+    }
+}
+
+#[test]
+fn bench_compares_precisions() {
+    let folder = tempfile::tempdir().unwrap();
+    let [table, plot] = ["rows.csv", "rows.svg"].map(|name| folder.path().join(name));
+    let line = format!(
+        "bench lsp --size small --device cpu --repeat 1 --out {} --plot",
+        table.display()
+    );
+    let object = json(&line, &[&plot]);
+    let [_, half, single, double] = &object["rows"].as_array().unwrap()[..] else {
+        panic!("{object}");
+    };
+    assert!(half["refused"] == true && half["reason"].as_str().unwrap().contains("at least f32"));
+    assert!((1e-9..1e-3).contains(&number(&single["error"])), "{single}");
+    assert!(
+        number(&double["error"]) < 1e-9 && number(&double["seconds"]) > 0.0,
+        "{double}"
+    );
+    let table = std::fs::read_to_string(table).unwrap();
+    assert!(table.starts_with(
+        "algorithm,device,precision,seconds,compile_seconds,items_per_second,error,reason"
+    ));
+    assert!(
+        std::fs::read_to_string(plot)
+            .unwrap()
+            .contains("lsp on cpu")
+    );
+}
+
+#[test]
+fn every_algorithm_refuses_half_precision_with_its_reason() {
+    for name in ["bls", "lsp", "match", "ot", "mie"] {
+        assert_refused(
+            &format!("demo {name} --device cpu --precision f16"),
+            &[],
+            "half precision cannot",
+        );
+    }
+    assert_refused(
+        "mie sphere --size-parameter 1 --index 1.5,0 --precision f16",
+        &[],
+        "half precision cannot",
+    );
+    let (device, map) = (Device::auto().unwrap(), ot::sample::town(2, 3, false, 0));
+    let refusal = ot::Network::<scicube::bf16>::new(&device, &map, ot::Rule::Ml).err();
+    assert!(
+        matches!(refusal, Some(scicube::Error::Precision { .. })),
+        "{refusal:?}"
+    );
 }

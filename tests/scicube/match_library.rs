@@ -14,7 +14,7 @@ device_tests!(
 
 fn plan(params: &Params) -> Plan<f32> {
     Plan::new(
-        &testing::device::<f32>(DeviceKind::Cpu).unwrap(),
+        &testing::device(DeviceKind::Cpu, scicube::Precision::F32).unwrap(),
         &Noise::aligo_o4(),
         params,
     )

@@ -15,7 +15,7 @@ device_tests!(
 );
 
 fn cpu() -> Device {
-    testing::device::<f64>(DeviceKind::Cpu).unwrap()
+    testing::device(DeviceKind::Cpu, scicube::Precision::F64).unwrap()
 }
 
 fn at_order(order: usize) -> Params {

@@ -307,7 +307,7 @@ fn soot_aggregate<F: Real>(device: &Device) {
 
 /// Hundreds of solves, which take a software driver minutes.
 fn orientation_average<F: Real>(kind: DeviceKind) {
-    let Some(device) = &testing::device::<F>(kind) else {
+    let Some(device) = &testing::device(kind, F::PRECISION) else {
         return;
     };
     let mut reference = Reference::open::<F>("soot_aggregate");

@@ -21,7 +21,7 @@ fn goal(budget: f64, method: Method) -> Goal {
 
 fn on_cpu(map: &RadioMap) -> Result<Network<'_, f64>, Error> {
     Network::new(
-        &testing::device::<f64>(DeviceKind::Cpu).unwrap(),
+        &testing::device(DeviceKind::Cpu, scicube::Precision::F64).unwrap(),
         map,
         Rule::Ml,
     )
@@ -91,7 +91,7 @@ fn ties_go_to_the_first_sensor<F: Real>(device: &Device) {
         ])),
         [1]
     );
-    if device.require::<f64>().is_ok() {
+    if device.require(scicube::Precision::F64).is_ok() {
         // f32 cannot tell these two apart.
         assert_eq!(first(independent(&[&[0.0, 0.0], &[1.0, 1.0 + 1e-9]])), [1]);
     }

@@ -2,10 +2,10 @@
 
 use crate::kernels::biweight::refine_locations;
 use crate::window::{SlidingWindow, median};
-use crate::{Ephemeris, LightCurve};
+use crate::{Bls, Ephemeris, LightCurve};
 use rayon::prelude::*;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
-use scicube_core::{Error, Result, check_positive};
+use scicube_core::{Algorithm, Error, Result, check_positive, launch};
 use std::ops::Range;
 
 /// Ordinary windows settle in about ten rounds.
@@ -39,7 +39,7 @@ impl Biweight {
     /// The trend at each row; divide the fluxes and errors by it. It is NaN at an unusable row,
     /// and where the masks leave a window empty.
     pub fn trend<F: Real>(&self, device: &Device, curve: &LightCurve) -> Result<Vec<f64>> {
-        device.require::<F>()?;
+        Bls::require::<F>(device)?;
         check_positive("the detrending window", self.window)?;
         check_positive("the gap that splits a trend", self.gap)?;
         self.masks.iter().try_for_each(Ephemeris::check)?;
@@ -144,21 +144,11 @@ fn locations<F: Real>(
         )));
     }
     for _ in 0..MOST_ROUNDS.div_ceil(rounds) {
-        Launch::items(windows.len())
-            .steps(rounds * steps)
-            .run(device, |p| {
-                refine_locations::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    lanes,
-                    p.items(),
-                    padded.arg(),
-                    bounds.arg(),
-                    states.arg(),
-                    rounds as u32,
-                )
-            })?;
+        launch!(
+            Launch::items(windows.len()).steps(rounds * steps),
+            device,
+            refine_locations::<F>[lanes](padded.arg(), bounds.arg(), states.arg(), rounds as u32,)
+        )?;
         if states.read(|states| states.chunks(3).all(|state| state[1].widen() == 0.0))? {
             break;
         }

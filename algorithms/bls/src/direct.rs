@@ -3,9 +3,9 @@
 use crate::curve::{Prepared, split_time};
 use crate::kernels::direct::{GROUP, add_points_in_boxes};
 use crate::kernels::records::split_length;
-use crate::{Ephemeris, Fit, Grid, LightCurve, Objective, Params, limits};
+use crate::{Bls, Ephemeris, Fit, Grid, LightCurve, Objective, Params, limits};
 use scicube_core::prelude::{Device, DeviceArray, Fixed, Launch, Real, Watch};
-use scicube_core::{Result, fixed, launch};
+use scicube_core::{Algorithm, Result, fixed, launch};
 
 /// The groups of boxes sent to the device at a time.
 const BATCH_GROUPS: usize = 1 << 15;
@@ -17,7 +17,7 @@ pub fn fit_boxes<F: Real>(
     curve: &LightCurve,
     boxes: &[Ephemeris],
 ) -> Result<Vec<Fit>> {
-    device.require::<F>()?;
+    Bls::require::<F>(device)?;
     let curve = Prepared::<F>::new(curve)?;
     boxes.iter().try_for_each(Ephemeris::check)?;
     if boxes.is_empty() {
@@ -53,7 +53,7 @@ pub fn fit_all_trials<F: Real>(
     grid: &Grid,
     oversample: usize,
 ) -> Result<Vec<Fit>> {
-    device.require::<F>()?;
+    Bls::require::<F>(device)?;
     Params {
         oversample,
         ..Params::default()
@@ -283,28 +283,24 @@ impl<'a, F: Real> Tester<'a, F> {
                 blocks.start as f64 / self.blocks as f64,
                 blocks.end as f64 / self.blocks as f64,
             );
-            Launch::items(groups.len())
-                .steps(blocks.len() * GROUP)
-                .watch(&watch)
-                .run(device, |p| {
-                    add_points_in_boxes::launch::<F>(
-                        p.client,
-                        p.cubes(),
-                        p.units(),
-                        device.limits().lanes::<F>(),
-                        p.items(),
-                        wholes.arg(),
-                        rests.arg(),
-                        shapes.arg(),
-                        self.wholes.arg(),
-                        self.rests.arg(),
-                        self.terms.arg(),
-                        self.blocks as u32,
-                        blocks.start as u32,
-                        blocks.end as u32,
-                        sums.arg(),
-                    )
-                })?;
+            launch!(
+                Launch::items(groups.len())
+                    .steps(blocks.len() * GROUP)
+                    .watch(&watch),
+                device,
+                add_points_in_boxes::<F>[device.limits().lanes::<F>()](
+                    wholes.arg(),
+                    rests.arg(),
+                    shapes.arg(),
+                    self.wholes.arg(),
+                    self.rests.arg(),
+                    self.terms.arg(),
+                    self.blocks as u32,
+                    blocks.start as u32,
+                    blocks.end as u32,
+                    sums.arg(),
+                )
+            )?;
         }
         Ok(sums)
     }

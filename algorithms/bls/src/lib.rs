@@ -14,6 +14,7 @@
 //! # Ok(())
 //! # }
 //! ```
+#![deny(missing_docs)]
 #![forbid(unsafe_code)]
 
 mod binned;
@@ -137,6 +138,10 @@ fn simulations(size: SampleSize, seed: u64) -> Vec<Simulation> {
 impl Algorithm for Bls {
     const NAME: &'static str = "bls";
     const SUMMARY: &'static str = "Box least squares: find transits in light curves";
+    const LEAST_PRECISION: Option<(Precision, &str)> = Some((
+        Precision::F32,
+        "half precision cannot place a point within a transit, whose phase needs five digits or more",
+    ));
 
     type Params = Params;
     type Setup = Grid;
@@ -145,7 +150,7 @@ impl Algorithm for Bls {
     type Plan<F: Real> = Plan;
 
     fn plan<F: Real>(device: &Device, params: &Params, grid: &Grid) -> Result<Plan> {
-        device.require::<F>()?;
+        Self::require::<F>(device)?;
         params.check()?;
         grid.check()?;
         Ok(Plan {
@@ -196,20 +201,12 @@ impl Algorithm for Bls {
         want: &Vec<Spectrum>,
         precision: Precision,
     ) -> Verdict {
-        let lengths = |spectra: &[Spectrum]| {
-            spectra
-                .iter()
-                .map(|spectrum| spectrum.fits.len())
-                .collect::<Vec<_>>()
-        };
-        if lengths(got) != lengths(want) {
-            return Verdict::failed("the spectra differ in number or length");
-        }
-        let verdicts = got
-            .iter()
-            .zip(want)
-            .map(|(got, want)| reference::compare(got, want, case.params.method, precision));
-        verdicts.fold(Verdict::within("nothing", 0.0, 0.0), Verdict::and)
+        Verdict::each("spectra", got, want, |got, want| {
+            match got.fits.len() == want.fits.len() {
+                true => reference::compare(got, want, case.params.method, precision),
+                false => Verdict::failed("a spectrum has another length"),
+            }
+        })
     }
 
     fn findings(size: SampleSize, seed: u64, spectra: &Vec<Spectrum>) -> Vec<Finding> {

@@ -2,9 +2,9 @@
 
 use crate::binned::{self, Job};
 use crate::curve::Prepared;
-use crate::{Grid, LightCurve, Method, Params, direct};
+use crate::{Bls, Grid, LightCurve, Method, Params, direct};
 use rayon::prelude::*;
-use scicube_core::{Device, Real, Result, Watch};
+use scicube_core::{Algorithm, Device, Real, Result, Watch};
 use serde::{Deserialize, Serialize};
 
 /// A periodic box fitted to a light curve.
@@ -96,7 +96,7 @@ pub fn spectra<F: Real>(
     params: &Params,
     watch: &Watch,
 ) -> Result<Vec<Spectrum>> {
-    device.require::<F>()?;
+    Bls::require::<F>(device)?;
     params.check()?;
     let curves: Vec<_> = problems
         .par_iter()

@@ -16,6 +16,7 @@
 //! # Ok(())
 //! # }
 //! ```
+#![deny(missing_docs)]
 #![forbid(unsafe_code)]
 
 pub mod culsp;
@@ -81,6 +82,10 @@ fn simulation(size: SampleSize, seed: u64) -> Simulation {
 impl Algorithm for Lsp {
     const NAME: &'static str = "lsp";
     const SUMMARY: &'static str = "Lomb-Scargle: find periods in unevenly timed measurements";
+    const LEAST_PRECISION: Option<(Precision, &str)> = Some((
+        Precision::F32,
+        "half precision cannot hold the small differences of large sums from which a power is made",
+    ));
 
     type Params = Params;
     type Setup = Frequencies;
@@ -160,21 +165,13 @@ impl Algorithm for Lsp {
         want: &Outcomes,
         precision: Precision,
     ) -> Verdict {
-        let verdicts = got.iter().zip(want).map(|pair| match pair {
+        Verdict::each("periodograms", got, want, |got, want| match (got, want) {
             (Ok(got), Ok(want)) => reference::compare(got, want, &case.params, precision),
             (Err(got), Err(want)) if got == want => Verdict::within("nothing", 0.0, 0.0),
             (Err(reason), _) | (_, Err(reason)) => {
                 Verdict::failed(format!("only one side refused a series: {reason}"))
             }
-        });
-        verdicts.fold(
-            Verdict::within(
-                "the number of periodograms",
-                got.len().abs_diff(want.len()) as f64,
-                0.0,
-            ),
-            Verdict::and,
-        )
+        })
     }
 
     fn findings(size: SampleSize, seed: u64, outcomes: &Outcomes) -> Vec<Finding> {

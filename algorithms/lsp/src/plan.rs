@@ -5,11 +5,11 @@ use crate::grid::Grids;
 use crate::peaks::Summits;
 use crate::series::Curve;
 use crate::{
-    Bootstrap, FalseAlarm, Fit, Frequencies, Grid, Maxima, Normalization, Params, Peak, Series,
-    draws, limits,
+    Bootstrap, FalseAlarm, Fit, Frequencies, Grid, Lsp, Maxima, Normalization, Params, Peak,
+    Series, draws, limits,
 };
 use rayon::prelude::*;
-use scicube_core::{Device, Real, Result, Watch};
+use scicube_core::{Algorithm, Device, Real, Result, Watch};
 use serde::Serialize;
 
 /// Draws are followed this many at a time, which bounds the host's memory.
@@ -110,7 +110,7 @@ pub struct Plan<F: Real> {
 impl<F: Real> Plan<F> {
     /// Checks the frequencies and the options.
     pub fn new(device: &Device, frequencies: &Frequencies, params: &Params) -> Result<Self> {
-        device.require::<F>()?;
+        Lsp::require::<F>(device)?;
         params.check()?;
         Ok(Self {
             grids: Grids::new(frequencies)?,

@@ -17,6 +17,7 @@
 //! # Ok(())
 //! # }
 //! ```
+#![deny(missing_docs)]
 #![forbid(unsafe_code)]
 
 mod binary;
@@ -62,6 +63,10 @@ impl Algorithm for TemplateMatch {
     const NAME: &'static str = "match";
     const SUMMARY: &'static str =
         "Template match: overlaps of gravitational waveforms, at their best delay and phase";
+    const LEAST_PRECISION: Option<(Precision, &str)> = Some((
+        Precision::F32,
+        "half precision cannot hold a phase of thousands of radians, or tell a match of 0.9700 from 0.9705",
+    ));
 
     type Params = Params;
     type Setup = Noise;
@@ -156,27 +161,14 @@ impl Algorithm for TemplateMatch {
         want: &Vec<Vec<Match>>,
         precision: Precision,
     ) -> Verdict {
-        let (got, want) = (got.concat(), want.concat());
-        let worst = got
-            .iter()
-            .zip(&want)
-            .map(|(got, want)| (got.value - want.value).abs())
-            .max_by(f64::total_cmp)
-            .unwrap_or(0.0);
-        Verdict::within(
-            "a match",
-            worst,
-            if precision == Precision::F64 {
-                1e-9
-            } else {
-                1e-5
-            },
-        )
-        .and(Verdict::within(
-            "the number of matches",
-            got.len().abs_diff(want.len()) as f64,
-            0.0,
-        ))
+        let tolerance = if precision == Precision::F64 {
+            1e-9
+        } else {
+            1e-5
+        };
+        Verdict::each("matches", &got.concat(), &want.concat(), |got, want| {
+            Verdict::within("a match", (got.value - want.value).abs(), tolerance)
+        })
     }
 
     fn findings(size: SampleSize, _: u64, matches: &Vec<Vec<Match>>) -> Vec<Finding> {

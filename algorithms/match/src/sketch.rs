@@ -5,9 +5,9 @@ use crate::grid::Grid;
 use crate::kernels::screen::{CELLS, screen};
 use crate::model::{Model, Node};
 use rayon::prelude::*;
-use scicube_core::Result;
 use scicube_core::launch::passes;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Watch};
+use scicube_core::{Result, launch};
 use std::ops::Range;
 
 /// The templates of one pass, which stay in a core's cache.
@@ -179,27 +179,22 @@ impl Sketcher {
                         / templates.len().max(tiles * lanes) as f64,
                 )?;
                 for pass in passes(limits, at_once.min(per_slice - start), steps + 2 * CELLS) {
-                    Launch::grid([slices, signals.len()])
-                        .steps(pass.len() * steps + 2 * CELLS)
-                        .run(device, |p| {
-                            screen::launch(
-                                p.client,
-                                p.cubes(),
-                                p.units(),
-                                lanes,
-                                p.items(),
-                                own.arg(),
-                                values.arg(),
-                                positions.arg(),
-                                scores.arg(),
-                                places.arg(),
-                                tiles as u32,
-                                per_slice as u32,
-                                (start + pass.start) as u32,
-                                (start + pass.end) as u32,
-                                keep as u32,
-                            )
-                        })?;
+                    launch!(
+                        Launch::grid([slices, signals.len()]).steps(pass.len() * steps + 2 * CELLS),
+                        device,
+                        screen[lanes](
+                            own.arg(),
+                            values.arg(),
+                            positions.arg(),
+                            scores.arg(),
+                            places.arg(),
+                            tiles as u32,
+                            per_slice as u32,
+                            (start + pass.start) as u32,
+                            (start + pass.end) as u32,
+                            keep as u32,
+                        )
+                    )?;
                 }
             }
             for (at, (score, place)) in scores

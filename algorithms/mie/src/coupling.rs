@@ -6,23 +6,16 @@ use crate::basis::{
 use crate::kernels::coupling as kernel;
 use crate::kernels::space::POSITION_VALUES;
 use crate::limits::check_phase;
-use crate::{Complex64, Scene, tables};
+use crate::{Complex64, Mie, Scene, tables};
 use scicube_core::launch::passes;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Watch};
-use scicube_core::{Error, Limits, Result, check_count};
+use scicube_core::{Algorithm, Error, Limits, Result, check_count, launch};
 use std::f64::consts::PI;
 
 /// A GPU needs about this many units to be busy.
 const GPU_UNITS: usize = 1 << 17;
 const MOST_SLICES: usize = 64;
 const MOST_PARTIAL_BYTES: usize = 64 << 20;
-
-pub(crate) fn upload<F: Real>(
-    device: &Device,
-    values: impl IntoIterator<Item = f64>,
-) -> Result<DeviceArray<F>> {
-    DeviceArray::from_vec(device, values.into_iter().map(F::narrow).collect())
-}
 
 /// Which waves are translated.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,11 +39,11 @@ impl<F: Real> Tables<F> {
     }
 
     pub fn new(device: &Device, order: usize) -> Result<Self> {
-        device.require::<F>()?;
+        Mie::require::<F>(device)?;
         Ok(Self {
             order,
-            turns: upload(device, tables::quarter_turns(order))?,
-            shifts: upload(device, tables::shifts(order))?,
+            turns: DeviceArray::from_f64(device, tables::quarter_turns(order))?,
+            shifts: DeviceArray::from_f64(device, tables::shifts(order))?,
         })
     }
 }
@@ -113,7 +106,7 @@ impl<'a, F: Real> Coupler<'a, F> {
             tables,
             spheres: spheres.len(),
             positions: DeviceArray::from_vec(device, tiles(positions, POSITION_VALUES, lanes))?,
-            wavenumbers: upload(
+            wavenumbers: DeviceArray::from_f64(
                 device,
                 scenes
                     .iter()
@@ -198,37 +191,33 @@ impl<'a, F: Real> Coupler<'a, F> {
             kernel::steps(order),
         );
         for pass in passes(limits, per_slice, per_pair + per_item) {
-            Launch::grid([count, slices, self.tiles()])
-                .steps(pass.len() * per_pair + per_item)
-                .watch(watch)
-                .run(device, |p| {
-                    kernel::couple::launch::<F>(
-                        p.client,
-                        p.cubes(),
-                        p.units(),
-                        self.lanes(),
-                        p.items(),
-                        members.arg(),
-                        self.wavenumbers.arg(),
-                        self.positions.arg(),
-                        self.positions.arg(),
-                        self.ratios.arg(),
-                        self.ratios.arg(),
-                        self.tables.turns.arg(),
-                        self.tables.shifts.arg(),
-                        input.arg(),
-                        sums.arg(),
-                        work.arg(),
-                        moved.arg(),
-                        self.spheres as u32,
-                        per_slice as u32,
-                        pass.start as u32,
-                        pass.end as u32,
-                        u32::from(waves == Waves::Regular),
-                        order,
-                        is_spilt,
-                    )
-                })?;
+            launch!(
+                Launch::grid([count, slices, self.tiles()])
+                    .steps(pass.len() * per_pair + per_item)
+                    .watch(watch),
+                device,
+                kernel::couple::<F>[self.lanes()](
+                    members.arg(),
+                    self.wavenumbers.arg(),
+                    self.positions.arg(),
+                    self.positions.arg(),
+                    self.ratios.arg(),
+                    self.ratios.arg(),
+                    self.tables.turns.arg(),
+                    self.tables.shifts.arg(),
+                    input.arg(),
+                    sums.arg(),
+                    work.arg(),
+                    moved.arg(),
+                    self.spheres as u32,
+                    per_slice as u32,
+                    pass.start as u32,
+                    pass.end as u32,
+                    u32::from(waves == Waves::Regular),
+                    order,
+                    is_spilt,
+                )
+            )?;
         }
         Ok(Partial { sums, slices })
     }

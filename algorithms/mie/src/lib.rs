@@ -22,6 +22,7 @@
 //! # Ok(())
 //! # }
 //! ```
+#![deny(missing_docs)]
 #![forbid(unsafe_code)]
 
 mod basis;
@@ -66,6 +67,10 @@ pub struct Mie;
 impl Algorithm for Mie {
     const NAME: &'static str = "mie";
     const SUMMARY: &'static str = "Mie fields: light scattering by clusters of spheres";
+    const LEAST_PRECISION: Option<(Precision, &str)> = Some((
+        Precision::F32,
+        "half precision cannot hold the Hankel functions, which span many powers of ten, or a residual of 1e-5",
+    ));
 
     type Params = Params;
     type Setup = Vec<Sphere>;
@@ -140,18 +145,9 @@ impl Algorithm for Mie {
         want: &Vec<Response>,
         precision: Precision,
     ) -> Verdict {
-        let verdicts = got
-            .iter()
-            .zip(want)
-            .map(|(got, want)| reference::compare(got, want, &case.params, precision));
-        verdicts.fold(
-            Verdict::within(
-                "the number of responses",
-                got.len().abs_diff(want.len()) as f64,
-                0.0,
-            ),
-            Verdict::and,
-        )
+        Verdict::each("responses", got, want, |got, want| {
+            reference::compare(got, want, &case.params, precision)
+        })
     }
 
     fn findings(_: SampleSize, _: u64, responses: &Vec<Response>) -> Vec<Finding> {

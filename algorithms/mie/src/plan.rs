@@ -11,9 +11,9 @@ use crate::pattern::Angular;
 use crate::response::{Powers, Tally};
 use crate::scene::{Amplitudes, check_order};
 use crate::solver::{Solver, budget};
-use crate::{Optics, Order, Orientation, Params, Response, Scene, Solution, Sphere};
+use crate::{Mie, Optics, Order, Orientation, Params, Response, Scene, Solution, Sphere};
 use rayon::prelude::*;
-use scicube_core::{Device, Error, Real, Result, Watch, check_count};
+use scicube_core::{Algorithm, Device, Error, Real, Result, Watch, check_count};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -41,7 +41,7 @@ struct Member {
 impl<F: Real> Plan<F> {
     /// Checks the options, and that no spheres overlap by over a thousandth of their distance.
     pub fn new(device: &Device, spheres: &[Sphere], params: &Params) -> Result<Self> {
-        device.require::<F>()?;
+        Mie::require::<F>(device)?;
         params.check()?;
         Ok(Self {
             device: device.clone(),

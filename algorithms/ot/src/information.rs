@@ -3,8 +3,8 @@
 use crate::kernels::likelihood as kernel;
 use crate::network::Network;
 use crate::whitening::Whitened;
-use scicube_core::Result;
 use scicube_core::prelude::{DeviceArray, Launch, Real};
+use scicube_core::{Result, launch};
 use std::f64::consts::{E, TAU};
 
 /// The trapezoids' step, and how far a level's density reaches, in units of the noise.
@@ -81,20 +81,17 @@ impl<F: Real> Network<'_, F> {
             DeviceArray::from_vec(device, windows)?,
         );
         let out = DeviceArray::<F>::uninit(device, owners.len())?;
-        Launch::items(owners.len()).steps(RUN).run(device, |p| {
-            kernel::mixture::launch::<F>(
-                p.client,
-                p.cubes(),
-                p.units(),
-                lanes,
-                p.items(),
+        launch!(
+            Launch::items(owners.len()).steps(RUN),
+            device,
+            kernel::mixture::<F>[lanes](
                 levels.arg(),
                 shares.arg(),
                 points.arg(),
                 windows.arg(),
                 out.arg(),
             )
-        })?;
+        )?;
         let mut densities = vec![0.0; steps + 1];
         out.read(|sums| {
             owners

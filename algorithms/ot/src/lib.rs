@@ -76,6 +76,10 @@ impl Algorithm for SensorSelection {
     const NAME: &'static str = "ot";
     const SUMMARY: &'static str =
         "O_T sensor selection: the sensors that best localise a transmitter";
+    const LEAST_PRECISION: Option<(Precision, &str)> = Some((
+        Precision::F32,
+        "half precision cannot hold the small chances of error that tell sensors apart",
+    ));
 
     type Params = Params;
     type Setup = ();
@@ -84,7 +88,7 @@ impl Algorithm for SensorSelection {
     type Plan<F: Real> = Plan;
 
     fn plan<F: Real>(device: &Device, params: &Params, (): &()) -> Result<Plan> {
-        device.require::<F>()?;
+        Self::require::<F>(device)?;
         Ok(Plan(device.clone(), params.clone()))
     }
 

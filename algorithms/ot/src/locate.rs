@@ -6,7 +6,7 @@ use crate::network::{Network, ln_sum, narrow_into};
 use crate::whitening::Whitened;
 use rayon::prelude::*;
 use scicube_core::prelude::{DeviceArray, Launch, Real, Watch};
-use scicube_core::{Error, Result};
+use scicube_core::{Error, Result, launch};
 use serde::Serialize;
 
 /// Points times locations, at once.
@@ -116,22 +116,17 @@ impl<F: Real> Network<'_, F> {
                 .map(F::narrow)
                 .collect(),
         )?;
-        Launch::grid([points.len(), pitch])
-            .steps(sensors)
-            .run(device, |p| {
-                kernel::squares::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    lanes,
-                    p.items(),
-                    columns.arg(),
-                    values.arg(),
-                    out.arg(),
-                    sensors as u32,
-                    pitch as u32,
-                )
-            })?;
+        launch!(
+            Launch::grid([points.len(), pitch]).steps(sensors),
+            device,
+            kernel::squares::<F>[lanes](
+                columns.arg(),
+                values.arg(),
+                out.arg(),
+                sensors as u32,
+                pitch as u32,
+            )
+        )?;
         Ok(out)
     }
 

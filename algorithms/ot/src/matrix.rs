@@ -7,7 +7,7 @@ use crate::network::{Network, distance, narrow_into};
 use crate::sweep::field;
 use crate::whitening::Whitened;
 use scicube_core::prelude::{Launch, Real};
-use scicube_core::{Result, check_count};
+use scicube_core::{Result, check_count, launch};
 
 impl<F: Real> Network<'_, F> {
     /// Row i has pᵢ·gᵢⱼ, or that times the distance, with 0 on the diagonal; for O_T, 1 − gᵢⱼ, with 1 there.
@@ -39,20 +39,17 @@ impl<F: Real> Network<'_, F> {
                     .collect()
             }));
             let values = self.squares(&set, &points)?;
-            Launch::grid([rows.len(), pitch]).run(device, |p| {
-                kernel::confusions::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    lanes,
-                    p.items(),
+            launch!(
+                Launch::grid([rows.len(), pitch]),
+                device,
+                kernel::confusions::<F>[lanes](
                     field(&odds),
                     values.arg(),
                     rows.start as u32,
                     is_product.into(),
                     model.has_odds,
                 )
-            })?;
+            )?;
             let entry = |row: usize, other: usize, value: F| match positions {
                 _ if row == other => f64::from(is_product),
                 _ if is_product => value.widen(),

@@ -3,9 +3,9 @@
 use crate::limits::refuse;
 use crate::sweep::Sweeper;
 use crate::whitening::Whitened;
-use crate::{Objective, RadioMap, Rule, Score, order};
+use crate::{Objective, RadioMap, Rule, Score, SensorSelection, order};
 use rayon::prelude::*;
-use scicube_core::{Device, DeviceArray, Real, Result};
+use scicube_core::{Algorithm, Device, DeviceArray, Real, Result};
 use std::marker::PhantomData;
 
 /// The part of a [`Network`] that does not depend on the precision.
@@ -34,7 +34,7 @@ pub struct Network<'a, F: Real> {
 impl<'a, F: Real> Network<'a, F> {
     /// Checks the map's shapes and values, and that its covariance is positive semi-definite.
     pub fn new(device: &Device, map: &'a RadioMap, rule: Rule) -> Result<Self> {
-        device.require::<F>()?;
+        SensorSelection::require::<F>(device)?;
         Ok(Self {
             model: Model::new(device, map, rule)?,
             precision: PhantomData,

@@ -46,7 +46,7 @@ pub(crate) fn margin<F: Real>(ln_loss: f64) -> f64 {
 
 /// Whether `F` is narrower than the device can go.
 fn can_widen<F: Real>(model: &Model<'_>) -> bool {
-    F::PRECISION != Precision::F64 && model.device.require::<f64>().is_ok()
+    F::PRECISION != Precision::F64 && model.device.require(Precision::F64).is_ok()
 }
 
 impl<F: Real> Sweeper<'_, F> {

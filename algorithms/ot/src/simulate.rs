@@ -8,7 +8,7 @@ use crate::whitening::Whitened;
 use scicube_core::launch::passes;
 use scicube_core::math::random::HostDraw;
 use scicube_core::prelude::{DeviceArray, Launch, Real, Watch};
-use scicube_core::{Result, check_count};
+use scicube_core::{Result, check_count, launch};
 use serde::Serialize;
 use std::ops::Range;
 
@@ -166,50 +166,36 @@ impl<F: Real> Network<'_, F> {
             DeviceArray::<F>::uninit(device, sensors * vectors * lanes)?,
             DeviceArray::from_slice(device, truths)?,
         );
-        Launch::grid([sensors, vectors]).run(device, |p| {
-            kernel::noise::launch::<F>(
-                p.client,
-                p.cubes(),
-                p.units(),
-                lanes,
-                p.items(),
-                noise.arg(),
-                key_low,
-                key_high,
-                first as u32,
-            )
-        })?;
+        launch!(
+            Launch::grid([sensors, vectors]),
+            device,
+            kernel::noise::<F>[lanes](noise.arg(), key_low, key_high, first as u32,)
+        )?;
         let (least, winners) = (
             DeviceArray::<F>::uninit(device, truths.len() * sensors)?,
             DeviceArray::<u32>::uninit(device, truths.len() * sensors)?,
         );
         let steps = 4 * sensors + 2;
         for pass in passes(device.limits(), pitch, steps) {
-            Launch::items(truths.len())
-                .steps(pass.len() * steps)
-                .run(device, |p| {
-                    let [sensors, pitch, noise_pitch, from, to] =
-                        [sensors, pitch, vectors * lanes, pass.start, pass.end]
-                            .map(|size| size as u32);
-                    kernel::nearest::launch::<F>(
-                        p.client,
-                        p.cubes(),
-                        p.units(),
-                        lanes,
-                        p.items(),
-                        columns.arg(),
-                        columns.arg(),
-                        truths.arg(),
-                        noise.arg(),
-                        least.arg(),
-                        winners.arg(),
-                        sensors,
-                        pitch,
-                        noise_pitch,
-                        from,
-                        to,
-                    )
-                })?;
+            let [sensors, pitch, noise_pitch, from, to] =
+                [sensors, pitch, vectors * lanes, pass.start, pass.end].map(|size| size as u32);
+            launch!(
+                Launch::items(truths.len()).steps(pass.len() * steps),
+                device,
+                kernel::nearest::<F>[lanes](
+                    columns.arg(),
+                    columns.arg(),
+                    truths.arg(),
+                    noise.arg(),
+                    least.arg(),
+                    winners.arg(),
+                    sensors,
+                    pitch,
+                    noise_pitch,
+                    from,
+                    to,
+                )
+            )?;
         }
         winners.to_vec()
     }

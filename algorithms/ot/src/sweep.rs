@@ -8,10 +8,11 @@ use crate::kernels::tail::deepest;
 use crate::network::{Model, distance, ln_sum, narrow_into};
 use crate::whitening::{Whitened, largest_size};
 use rayon::prelude::*;
-use scicube_core::Result;
 use scicube_core::prelude::{DeviceArray, Launch, Real, Size};
+use scicube_core::{Result, launch};
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// The candidates of one item on a CPU.
 const LARGE_GROUP: usize = 128;
@@ -353,46 +354,43 @@ impl<F: Real> Heat<'_, F> {
         );
         for from in (0..strips).step_by(at_once) {
             let to = strips.min(from + at_once);
-            Launch::grid([runners.len().div_ceil(group), rows])
-                .steps((to - from + 2) * steps)
-                .run(device, |p| {
-                    let [rows, pitch, blocks, candidates, from, to] = [
-                        rows,
-                        model.pitch::<F>(),
-                        self.blocks,
-                        runners.len(),
-                        from,
-                        to,
-                    ]
-                    .map(|size| size as u32);
-                    let sizes = SizesLaunch::new(
-                        rows,
-                        pitch,
-                        blocks,
-                        candidates,
-                        from,
-                        to,
-                        is_half.into(),
-                        by_distance.into(),
-                    );
-                    kernel::sweep::launch::<F>(
-                        p.client,
-                        p.cubes(),
-                        p.units(),
-                        lanes,
-                        p.items(),
-                        sizes,
-                        field(sites),
-                        field(&self.chosen),
-                        field(&self.columns),
-                        picks.arg(),
-                        scales.arg(),
-                        out.arg(),
-                        measure,
-                        model.has_odds,
-                        group,
-                    )
-                })?;
+            let sizes = || {
+                let [rows, pitch, blocks, candidates, from, to] = [
+                    rows,
+                    model.pitch::<F>(),
+                    self.blocks,
+                    runners.len(),
+                    from,
+                    to,
+                ]
+                .map(|size| size as u32);
+                SizesLaunch::new(
+                    rows,
+                    pitch,
+                    blocks,
+                    candidates,
+                    from,
+                    to,
+                    is_half.into(),
+                    by_distance.into(),
+                )
+            };
+            launch!(
+                Launch::grid([runners.len().div_ceil(group), rows]).steps((to - from + 2) * steps),
+                device,
+                kernel::sweep::<F>[lanes](
+                    sizes(),
+                    field(sites),
+                    field(&self.chosen),
+                    field(&self.columns),
+                    picks.arg(),
+                    scales.arg(),
+                    out.arg(),
+                    measure,
+                    model.has_odds,
+                    group,
+                )
+            )?;
         }
         Ok(out)
     }

@@ -7,11 +7,15 @@
 
 mod commands;
 mod failure;
+#[doc(hidden)]
+pub mod figure;
+mod numbers;
 mod session;
 mod table;
 
 pub use commands::Command;
 pub use failure::{Failure, Outcome, exit_with};
+pub use numbers::rounded;
 pub use session::{CommonFlags, Session};
 pub use table::Table;
 
@@ -20,6 +24,7 @@ use scicube_core::Registry;
 use std::process::ExitCode;
 
 #[derive(Parser)]
+#[command(about = "Runs, checks and times algorithms on CPU, CUDA and wgpu")]
 struct Arguments {
     #[command(subcommand)]
     command: Command,

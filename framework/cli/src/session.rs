@@ -2,7 +2,7 @@
 
 use crate::{Failure, Outcome};
 use indicatif::{ProgressBar, ProgressStyle};
-use scicube_core::{Device, DeviceChoice, Precision, Watch, with_precision};
+use scicube_core::{Device, DeviceChoice, Precision, Watch};
 use scicube_formats::output::{self, Column};
 use serde_json::{Value, json};
 use std::io::{ErrorKind, Write};
@@ -18,10 +18,10 @@ const PROGRESS_STEPS: u64 = 1000;
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Common options", about = None, long_about = None)]
 pub struct CommonFlags {
-    /// auto (a real GPU if there is one, else cpu), cpu, cuda[:N], wgpu[:N] or a GPU's number
-    #[arg(long, global = true, default_value = "auto")]
-    device: DeviceChoice,
-    /// f32 or f64 [default: f64, where the device has it]
+    /// auto (a real GPU if there is one, else cpu), cpu, cuda[:N], wgpu[:N] or a GPU's number [default: auto]
+    #[arg(long, global = true)]
+    device: Option<DeviceChoice>,
+    /// bf16, f16, f32 or f64 [default: f64, where the device has it]
     #[arg(long, global = true)]
     precision: Option<Precision>,
     /// Print one JSON object and nothing else
@@ -35,7 +35,7 @@ pub struct CommonFlags {
     plot: Option<PathBuf>,
     /// Compute N times, and report the first and the median time
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
-    repeat: Option<u32>,
+    pub(crate) repeat: Option<u32>,
 }
 
 impl CommonFlags {
@@ -60,33 +60,58 @@ pub struct Session {
 impl Session {
     /// Checks the output paths, opens the device and settles the precision.
     pub fn start(flags: CommonFlags) -> Outcome<Self> {
+        let session = Self::open(flags)?;
+        let Self {
+            device, precision, ..
+        } = &session;
+        precision.require_built()?;
+        device.require(*precision)?;
+        if session.flags.precision.is_none() && *precision != Precision::F64 {
+            let lacking = Precision::F64
+                .require_built()
+                .map_or("this build".into(), |()| device.to_string());
+            session.note(format!(
+                "{lacking} has no f64, so the precision is {precision}"
+            ));
+        }
+        Ok(session)
+    }
+
+    /// A session whose device need not have the precision, for a command that surveys several.
+    pub(crate) fn open(flags: CommonFlags) -> Outcome<Self> {
         for (path, extensions) in [(&flags.out, ["csv", "npy"]), (&flags.plot, ["svg", "png"])] {
             path.as_ref()
                 .map_or(Ok(()), |path| output::check_destination(path, &extensions))?;
         }
-        let device = Device::open(flags.device)?;
-        let precision = flags
-            .precision
-            .or(device.precisions().pop())
-            .unwrap_or(Precision::F32);
-        with_precision!(precision, F => device.require::<F>())?;
+        flags.precision.map_or(Ok(()), Precision::require_built)?;
+        let device = Device::open(flags.device.unwrap_or_default())?;
+        let precision = (flags.precision.or(device.precisions().pop())).unwrap_or(Precision::F32);
         let style = ProgressStyle::with_template("{bar:40} {percent}%, {eta} left  {msg}")
             .unwrap_or(ProgressStyle::default_bar());
-        let session = Self {
+        Ok(Self {
             seconds: vec![0.0; flags.repeat.unwrap_or(1) as usize],
             bar: ProgressBar::new(PROGRESS_STEPS).with_style(style),
             files: Vec::new(),
             flags,
             device,
             precision,
-        };
-        if session.flags.precision.is_none() && precision != Precision::F64 {
-            session.note(format!(
-                "{} has no f64, so the precision is {precision}",
-                session.device
-            ));
+        })
+    }
+
+    /// The device that `--device` names, or else all of them.
+    pub(crate) fn devices(&self) -> Vec<Device> {
+        match self.flags.device {
+            Some(_) => vec![self.device.clone()],
+            None => Device::all(),
         }
-        Ok(session)
+    }
+
+    /// The precision that `--precision` names, or else all of this build's.
+    pub(crate) fn precisions(&self) -> Vec<Precision> {
+        match self.flags.precision {
+            Some(precision) => vec![precision],
+            None => Precision::built().collect(),
+        }
     }
 
     /// The device to compute on.

@@ -1,17 +1,25 @@
 //! The one trait that a plugin implements.
 
-use crate::{Device, Precision, Real, Result, Watch};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use crate::{Device, Error, Precision, Real, Result, Verdict, Watch};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::str::FromStr;
 
 /// A computation that runs on any device in any precision, with a plain definition to check it by.
 ///
 /// Inputs and outputs are f64 on the host whatever the precision, so that a plugin can remove an
-/// origin before anything is narrowed.
+/// origin before anything is narrowed. An implementation gets its tests from
+/// [`conformance!`](crate::conformance!), its benchmarks from [`benchmarks!`](crate::benchmarks),
+/// and its commands from a [`Registry`](crate::Registry).
 pub trait Algorithm: Sized + 'static {
     /// The name on the command line.
     const NAME: &'static str;
     /// What it does, in one line.
     const SUMMARY: &'static str;
+    /// The least precision that can give a right answer, and why less cannot. The commands neither
+    /// compile nor run the algorithm below it.
+    const LEAST_PRECISION: Option<(Precision, &'static str)> = None;
 
     /// Scalar options.
     type Params: Serialize + DeserializeOwned;
@@ -42,7 +50,7 @@ pub trait Algorithm: Sized + 'static {
     fn reference(case: &Case<Self>) -> Result<Self::Output>;
 
     /// A simulated problem. Cases of one size differ only in their input.
-    fn sample(size: Size, seed: u64) -> Case<Self>;
+    fn sample(size: SampleSize, seed: u64) -> Case<Self>;
 
     /// What a run takes.
     fn cost(case: &Case<Self>, precision: Precision) -> Cost;
@@ -56,8 +64,17 @@ pub trait Algorithm: Sized + 'static {
     ) -> Verdict;
 
     /// What was put into [`Algorithm::sample`]'s problem, beside what `output` found in it.
-    fn findings(_size: Size, _seed: u64, _output: &Self::Output) -> Vec<Finding> {
+    fn findings(_size: SampleSize, _seed: u64, _output: &Self::Output) -> Vec<Finding> {
         Vec::new()
+    }
+
+    /// Fails if `F` is below [`Algorithm::LEAST_PRECISION`] or the device lacks it. Call it in
+    /// each public function that takes a precision; there is no need to override it.
+    fn require<F: Real>(device: &Device) -> Result<()> {
+        match Self::LEAST_PRECISION {
+            Some(least) if F::PRECISION < least.0 => Err(F::PRECISION.too_few_digits(least)),
+            _ => device.require(F::PRECISION),
+        }
     }
 }
 
@@ -74,24 +91,60 @@ pub struct Case<A: Algorithm> {
 }
 
 impl<A: Algorithm> Case<A> {
+    /// A case of these parts.
+    pub fn new(params: A::Params, setup: A::Setup, input: A::Input) -> Self {
+        Self {
+            params,
+            setup,
+            input,
+        }
+    }
+
+    /// The plan for its parameters and setup.
+    pub fn plan<F: Real>(&self, device: &Device) -> Result<A::Plan<F>> {
+        A::require::<F>(device)?;
+        A::plan::<F>(device, &self.params, &self.setup)
+    }
+
     /// Plans and runs once.
     pub fn solve<F: Real>(&self, device: &Device) -> Result<A::Output> {
-        let mut plan = A::plan::<F>(device, &self.params, &self.setup)?;
-        A::run(&mut plan, &self.input, &Watch::default())
+        A::run(&mut self.plan::<F>(device)?, &self.input, &Watch::default())
     }
 }
 
 /// How large a sample is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Size {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SampleSize {
     /// Small enough to read.
     Tiny,
     /// The reference takes under a second.
     Small,
-    /// An everyday problem.
+    /// An everyday problem, whose reference takes seconds.
     Medium,
     /// Enough to fill a GPU.
     Large,
+}
+
+impl fmt::Display for SampleSize {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl FromStr for SampleSize {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        [Self::Tiny, Self::Small, Self::Medium, Self::Large]
+            .into_iter()
+            .find(|size| name.eq_ignore_ascii_case(&size.to_string()))
+            .ok_or_else(|| {
+                Error::input(format!(
+                    "unknown size `{name}`: use tiny, small, medium or large"
+                ))
+            })
+    }
 }
 
 /// An estimate of what a run takes.
@@ -108,41 +161,6 @@ impl Cost {
     /// A cost of this many items and this much device memory.
     pub fn new(items: u64, peak_bytes: u64) -> Self {
         Self { items, peak_bytes }
-    }
-}
-
-/// How an output compares with the reference.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Verdict {
-    /// The size of the difference, in the plugin's own measure.
-    pub error: f64,
-    /// What is wrong, if anything.
-    pub fault: Option<String>,
-}
-
-impl Verdict {
-    /// Passes if `error`, the difference in `what`, is at most `tolerance`. NaN fails.
-    pub fn within(what: &str, error: f64, tolerance: f64) -> Self {
-        let fault = (error.is_nan() || error > tolerance)
-            .then(|| format!("{what} is off by {error:.2e}, more than {tolerance:.2e}"));
-        Self { error, fault }
-    }
-
-    /// Fails for a reason that has no size.
-    pub fn failed(fault: impl Into<String>) -> Self {
-        Self {
-            error: f64::INFINITY,
-            fault: Some(fault.into()),
-        }
-    }
-
-    /// The larger error and the first fault of the two.
-    pub fn and(self, other: Self) -> Self {
-        Self {
-            error: self.error.max(other.error),
-            fault: self.fault.or(other.fault),
-        }
     }
 }
 

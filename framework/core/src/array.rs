@@ -1,19 +1,27 @@
 //! Typed arrays in a device's memory.
 
-use crate::{Device, Error, Result};
-use cubecl::prelude::{BufferArg, CubeElement, Numeric};
-use cubecl::{bytes::Bytes, server::Handle};
+use crate::{Arg, Device, Error, Real, Result};
+use cubecl::bytes::Bytes;
+use cubecl::prelude::{CubeElement, CubePrimitive, Numeric};
+use cubecl::server::Handle;
 use ndarray::{Array, ArrayRef, Dimension, IntoDimension, Ix1};
 use std::marker::PhantomData;
 
-/// A number that a [`DeviceArray`] can hold.
-pub trait Element: Numeric + CubeElement {}
-impl Element for f32 {}
-impl Element for f64 {}
-impl Element for i32 {}
-impl Element for i64 {}
-impl Element for u32 {}
-impl Element for u64 {}
+/// A number that a [`DeviceArray`] can hold: a [`Real`], or an integer of 32 or 64 bits.
+pub trait Element: Numeric + CubeElement + CubePrimitive<Scalar = Self> {
+    /// The type in which sums are kept: f32 for the half types, else the type itself.
+    type Sum: Element<Sum = Self::Sum>;
+}
+
+macro_rules! integers {
+    ($($T:ty),+) => {$(
+        impl Element for $T {
+            type Sum = Self;
+        }
+    )+};
+}
+
+integers!(i32, i64, u32, u64);
 
 /// Arrays take a whole number of the widest vectors, and at least one.
 const PADDING_BYTES: usize = 64;
@@ -22,8 +30,19 @@ const MOST_POOLED_BYTES: usize = 128 << 20;
 
 /// An array in a device's memory, in row-major order, with its element type and rank in its type.
 ///
-/// A kernel sees it as a flat slice of scalars or vectors, padded to whole vectors. So the
-/// slice's `len()` can exceed the array's: pass a length as an argument where it matters.
+/// A kernel sees it as a flat [`Buffer`](crate::Buffer).
+///
+/// ```
+/// use scicube_core::{Device, DeviceArray, ndarray::array};
+///
+/// # fn main() -> scicube_core::Result<()> {
+/// let host = array![[1.0f32, 2.0, 3.0], [4.0, 5.0, 6.0]];
+/// let transposed = DeviceArray::from_ndarray(&Device::auto()?, &host.t())?;
+/// assert_eq!(transposed.shape(), [3, 2]);
+/// assert_eq!(transposed.to_f64()?, [1.0, 4.0, 2.0, 5.0, 3.0, 6.0]);
+/// # Ok(())
+/// # }
+/// ```
 pub struct DeviceArray<T: Element, D: Dimension = Ix1> {
     device: Device,
     handle: Handle,
@@ -131,10 +150,9 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
         self.len() == 0
     }
 
-    /// The array as a kernel's argument of type `&[T]` or `&[Vector<T, N>]`, mutable or not.
-    pub fn arg(&self) -> BufferArg {
-        // SAFETY: the allocation holds at least `len` elements.
-        unsafe { BufferArg::from_raw_parts(self.handle.clone(), self.len()) }
+    /// The array as a launch's argument for a [`Buffer`](crate::Buffer), mutable or not.
+    pub fn arg(&self) -> Arg<T> {
+        Arg::new(self.handle.clone(), self.len())
     }
 
     /// Waits for the kernels that write it and lends its elements to `read`, without a further
@@ -186,6 +204,20 @@ impl<T: Element> DeviceArray<T> {
     pub(crate) fn truncated(mut self, len: usize) -> Self {
         self.shape = Ix1(len.min(self.len()));
         self
+    }
+}
+
+impl<F: Real> DeviceArray<F> {
+    /// The nearest values in `F`.
+    pub fn from_f64(device: &Device, values: impl IntoIterator<Item = f64>) -> Result<Self> {
+        Self::from_vec(device, values.into_iter().map(F::narrow).collect())
+    }
+}
+
+impl<F: Real, D: Dimension> DeviceArray<F, D> {
+    /// Its elements on the host in f64, in row-major order.
+    pub fn to_f64(&self) -> Result<Vec<f64>> {
+        self.read(|values| values.iter().map(|value| value.widen()).collect())
     }
 }
 

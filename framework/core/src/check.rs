@@ -23,3 +23,14 @@ pub fn check_positive(name: &str, value: f64) -> Result<()> {
         "{name} must be positive and finite, not {value}"
     )))
 }
+
+/// Fails with an [`Error::Input`] that gives the index of the first value that is not finite.
+pub fn check_finite(name: &str, values: &[f64]) -> Result<()> {
+    match values.iter().position(|value| !value.is_finite()) {
+        Some(index) => Err(Error::input(format!(
+            "{name} must be finite, but value {index} is {}",
+            values[index]
+        ))),
+        None => Ok(()),
+    }
+}

@@ -7,18 +7,33 @@
 
 mod damage;
 
-use crate::{Algorithm, Case, Device, Error, Real, SampleSize, Watch};
+use crate::{
+    Algorithm, Device, DeviceKind, Error, Precision, Real, SampleSize, Watch, testing,
+    with_precision,
+};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-/// Runs the suite and returns the faults found: none, if `A` conforms. A precision that `A`'s
-/// plan refuses with [`Error::Precision`] conforms.
-pub fn check<A: Algorithm, F: Real>(device: &Device) -> Vec<String> {
+/// Runs the suite and returns the faults found: none, if `A` conforms.
+///
+/// # Errors
+/// [`Error::Precision`], if this build, the device or `A` refuses the precision.
+pub fn check<A: Algorithm>(device: &Device, precision: Precision) -> Result<Vec<String>, Error> {
+    with_precision!(precision, F for A => check_in::<A, F>(device))
+}
+
+fn check_in<A: Algorithm, F: Real>(device: &Device) -> Result<Vec<String>, Error> {
+    let case = A::sample(SampleSize::Tiny, 0);
+    if let Ok(Err(refusal @ Error::Precision { .. })) =
+        catch_unwind(AssertUnwindSafe(|| case.plan::<F>(device)))
+    {
+        return Err(refusal);
+    }
     let mut faults = Vec::new();
     let mut attempt = |name: &str, check: &dyn Fn() -> Result<(), Fault>| match catch_unwind(
         AssertUnwindSafe(check),
     ) {
-        Ok(Ok(()) | Err(Fault::Refused)) => {}
-        Ok(Err(Fault::Found(fault))) => faults.push(format!("{name}: {fault}")),
+        Ok(Ok(())) => {}
+        Ok(Err(Fault(fault))) => faults.push(format!("{name}: {fault}")),
         Err(_) => faults.push(format!("{name}: it panicked")),
     };
     attempt("tiny sample", &|| agrees::<A, F>(device, SampleSize::Tiny));
@@ -26,52 +41,37 @@ pub fn check<A: Algorithm, F: Real>(device: &Device) -> Vec<String> {
         agrees::<A, F>(device, SampleSize::Small)
     });
     attempt("reused plan", &|| repeats::<A, F>(device));
-    let case = A::sample(SampleSize::Tiny, 0);
     for (name, input) in damage::variants(&case.input) {
         attempt(&name, &|| {
-            let _either = A::run(&mut plan::<A, F>(device, &case)?, &input, &Watch::default());
+            let _either = A::run(&mut case.plan::<F>(device)?, &input, &Watch::default());
             Ok(())
         });
     }
-    faults
+    Ok(faults)
 }
 
-enum Fault {
-    Refused,
-    Found(String),
-}
+struct Fault(String);
 
 impl<E: std::error::Error> From<E> for Fault {
     fn from(error: E) -> Self {
-        Self::Found(error.to_string())
+        Self(error.to_string())
     }
-}
-
-fn plan<A: Algorithm, F: Real>(device: &Device, case: &Case<A>) -> Result<A::Plan<F>, Fault> {
-    A::plan::<F>(device, &case.params, &case.setup).map_err(|error| match error {
-        Error::Precision { .. } => Fault::Refused,
-        other => other.into(),
-    })
 }
 
 fn agrees<A: Algorithm, F: Real>(device: &Device, size: SampleSize) -> Result<(), Fault> {
     let mut device = device.metered();
     device.poisoned = true;
     let case = A::sample(size, 0);
-    let got = A::run(
-        &mut plan::<A, F>(&device, &case)?,
-        &case.input,
-        &Watch::default(),
-    )?;
+    let got = case.solve::<F>(&device)?;
     if let Some(fault) = A::compare(&case, &got, &A::reference(&case)?, F::PRECISION).fault {
-        return Err(Fault::Found(fault));
+        return Err(Fault(fault));
     }
     let (held, stated) = (
         device.memory.peak() as u64,
         A::cost(&case, F::PRECISION).peak_bytes,
     );
     if held > stated {
-        return Err(Fault::Found(format!(
+        return Err(Fault(format!(
             "it held {held} bytes, and its cost says {stated}"
         )));
     }
@@ -91,27 +91,62 @@ fn repeats<A: Algorithm, F: Real>(device: &Device) -> Result<(), Fault> {
             &Watch::default(),
         )?)?)
     };
-    let mut fresh = plan::<A, F>(device, &case)?;
+    let mut fresh = case.plan::<F>(device)?;
     let first = run(&mut fresh, &case.input)?;
     if run(&mut fresh, &case.input)? != first {
-        return Err(Fault::Found("a second run gave other bits".into()));
+        return Err(Fault("a second run gave other bits".into()));
     }
-    let mut used = plan::<A, F>(device, &case)?;
+    let mut used = case.plan::<F>(device)?;
     run(&mut used, &other.input)?;
     if run(&mut used, &case.input)? != first {
-        return Err(Fault::Found("an earlier input changed the result".into()));
+        return Err(Fault("an earlier input changed the result".into()));
     }
     Ok(())
 }
 
-/// Makes a test of the [conformance suite](mod@crate::conformance) for each back end and precision.
+/// The body of each test that [`conformance!`](crate::conformance!) makes.
+#[doc(hidden)]
+pub fn assert_conforms<A: Algorithm>(kind: DeviceKind, precision: Precision) {
+    if !precision.is_offered(A::LEAST_PRECISION) {
+        return testing::skip(&precision.refusal(A::LEAST_PRECISION).to_string());
+    }
+    match testing::device(kind, precision).map(|device| check::<A>(&device, precision)) {
+        Some(Ok(faults)) => assert!(faults.is_empty(), "{faults:#?}"),
+        Some(Err(refusal)) => testing::skip(&refusal.to_string()),
+        None => {}
+    }
+}
+
+/// Makes a test of the [conformance suite](mod@crate::conformance) for each back end and
+/// precision: `conforms::cpu::f32` and so on. A device that is absent, or a precision that is
+/// refused, is reported as skipped. The CUDA tests run with `--include-ignored`.
 #[macro_export]
 macro_rules! conformance {
-    ($algorithm:ty) => {
-        fn conforms<F: $crate::Real>(device: &$crate::Device) {
-            let faults = $crate::conformance::check::<$algorithm, F>(device);
-            assert!(faults.is_empty(), "{faults:#?}");
+    (@device $module:ident $kind:ident $(#[$attribute:meta])?) => {
+        mod $module {
+            $crate::conformance!(@test $kind bf16 Bf16 $(#[$attribute])?);
+            $crate::conformance!(@test $kind f16 F16 $(#[$attribute])?);
+            $crate::conformance!(@test $kind f32 F32 $(#[$attribute])?);
+            $crate::conformance!(@test $kind f64 F64 $(#[$attribute])?);
         }
-        $crate::device_tests!(conforms);
+    };
+    (@test $kind:ident $test:ident $precision:ident $(#[$attribute:meta])?) => {
+        #[test]
+        $(#[$attribute])?
+        fn $test() {
+            super::super::conforms($crate::DeviceKind::$kind, $crate::Precision::$precision);
+        }
+    };
+    ($algorithm:ty) => {
+        #[cfg(test)]
+        fn conforms(kind: $crate::DeviceKind, precision: $crate::Precision) {
+            $crate::conformance::assert_conforms::<$algorithm>(kind, precision);
+        }
+        #[cfg(test)]
+        mod conforms {
+            $crate::conformance!(@device cpu Cpu);
+            $crate::conformance!(@device wgpu Wgpu);
+            $crate::conformance!(@device cuda Cuda #[ignore = "needs an NVIDIA card"]);
+        }
     };
 }

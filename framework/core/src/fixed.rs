@@ -8,28 +8,28 @@ use cubecl::prelude::*;
 /// Scale terms so that the sum of their magnitudes is at most 2 to this power.
 pub const fn bits<F: Real>() -> u32 {
     match F::PRECISION {
-        Precision::F32 => 30,
         Precision::F64 => 49,
+        _ => 30,
     }
 }
 
 /// The low bits of `value`, on the host.
 pub fn from_i64<F: Real>(value: i64) -> Fixed<F> {
     match F::PRECISION {
-        Precision::F32 => bytemuck::cast(value as i32),
         Precision::F64 => bytemuck::cast(value),
+        _ => bytemuck::cast(value as i32),
     }
 }
 
 /// The same integer in 64 bits, on the host.
 pub fn to_i64<F: Real>(value: Fixed<F>) -> i64 {
     match F::PRECISION {
-        Precision::F32 => bytemuck::cast::<_, i32>(value).into(),
         Precision::F64 => bytemuck::cast(value),
+        _ => bytemuck::cast::<_, i32>(value).into(),
     }
 }
 
-/// An integer of magnitude at most 2^([`bits`] + 1) as a float.
+/// An integer of magnitude at most 2^([`bits`] + 1) as a float. For a half type, ask for its [`Real::Acc`].
 #[cube]
 pub fn to_real<F: Real, N: Size>(value: Vector<Fixed<F>, N>) -> Vector<F, N> {
     if comptime!(F::PRECISION == Precision::F64) {

@@ -197,3 +197,22 @@ pub fn indices<T: Numeric, N: Size>() -> Vector<T, N> {
     }
     vector
 }
+
+/// Exchanges the rows and columns of N vectors.
+#[cube]
+pub(crate) fn transpose<T: Scalar, N: Size>(tile: &mut Array<Vector<T, N>>) {
+    let lanes = N::value();
+    let mut next = Array::<Vector<T, N>>::new(lanes);
+    // Each round rotates the bits of an element's index by one. LLVM unrolls it all into shuffles.
+    for _ in 0..comptime!(lanes.ilog2()) {
+        for pair in 0..comptime!(lanes / 2) {
+            let (even, odd) = unzip::<T, N>(tile[2 * pair], tile[2 * pair + 1]);
+            next[pair] = even;
+            next[pair + lanes / 2] = odd;
+        }
+        #[unroll]
+        for row in 0..lanes {
+            tile[row] = next[row];
+        }
+    }
+}

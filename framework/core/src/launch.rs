@@ -1,8 +1,8 @@
 //! From "this many items" to launches that suit a device.
 //!
-//! A [`Launch`] names the work. It becomes one or more [`Piece`]s, each of which holds the first
-//! four arguments of a kernel's generated `launch` function. The kernel finds its own share of
-//! the work in [`Items`]. The crate's front page has an example.
+//! A [`Launch`] names the work, and [`launch!`](crate::launch!) runs a kernel on it, in one or
+//! more [`Piece`]s. The kernel finds its own share of the work in [`Items`]. The crate's front
+//! page has an example.
 
 use crate::{Device, Error, Limits, Result, Watch};
 use cubecl::prelude::*;
@@ -10,6 +10,22 @@ use std::ops::Range;
 
 /// Cubes of a CPU launch: enough for interleaved runs to even out items of unequal cost.
 const CPU_CUBES: usize = 64;
+
+/// Runs a `#[cube(launch)]` kernel on the items of a [`Launch`](crate::launch::Launch), and gives a `Result<()>`.
+///
+/// `launch!(work, device, kernel::<F>(arguments))` passes the kernel its [`Items`](crate::launch::Items), which
+/// must be its first parameter, and then the arguments. Those are evaluated once for each piece.
+/// A kernel with parameters `N: Size` takes their values in brackets: `kernel::<F>[lanes](arguments)`.
+#[macro_export]
+macro_rules! launch {
+    ($work:expr, $device:expr, $($path:ident)::+ $(::<$($T:ty),+>)? $([$width:expr])* ($($argument:expr),* $(,)?) $(,)?) => {
+        $crate::launch::Launch::run(&$work, $device, |piece| {
+            $($path)::+::launch $(::<$($T),+>)? (
+                piece.client, piece.cubes(), piece.units(), $($width,)* piece.items(), $($argument),*
+            )
+        })
+    };
+}
 
 /// A number of items to be worked on, and how long each takes.
 #[derive(Clone)]
@@ -69,6 +85,17 @@ impl Launch {
     /// Calls `launch` for each piece; never, if there are no items. The last piece is left
     /// running: reading an array waits for it.
     pub fn run(&self, device: &Device, mut launch: impl FnMut(Piece<'_>)) -> Result<()> {
+        self.try_run(device, |piece| {
+            launch(piece);
+            Ok(())
+        })
+    }
+
+    pub(crate) fn try_run(
+        &self,
+        device: &Device,
+        mut launch: impl FnMut(Piece<'_>) -> Result<()>,
+    ) -> Result<()> {
         let limits = device.limits();
         let count = (self.shape.iter())
             .try_fold(1usize, |count, &len| count.checked_mul(len))
@@ -91,7 +118,7 @@ impl Launch {
                 device.sync()?;
             }
             self.watch.report(first as f64 / count as f64)?;
-            launch(self.piece(device, first..count.min(first + piece_len)));
+            launch(self.piece(device, first..count.min(first + piece_len)))?;
         }
         Ok(())
     }

@@ -5,7 +5,7 @@
 //!
 //! /// out[i] = x[i]²
 //! #[cube(launch)]
-//! fn square<F: Real>(items: Items, x: &[F], out: &mut [F]) {
+//! fn square<F: Real>(items: Items, x: &Buffer<F>, out: &mut Buffer<F>) {
 //!     for i in items.start()..items.end() {
 //!         out[i] = x[i] * x[i];
 //!     }
@@ -14,10 +14,8 @@
 //! # fn main() -> scicube_core::Result<()> {
 //! let device = Device::auto()?;
 //! let x = DeviceArray::from_slice(&device, &[1.0f32, 2.0, 3.0])?;
-//! let out = DeviceArray::<f32>::uninit(&device, 3)?;
-//! Launch::items(3).run(&device, |p| {
-//!     square::launch::<f32>(p.client, p.cubes(), p.units(), p.items(), x.arg(), out.arg())
-//! })?;
+//! let out = DeviceArray::uninit(&device, 3)?;
+//! launch!(Launch::items(3), &device, square::<f32>(x.arg(), out.arg()))?;
 //! assert_eq!(out.to_vec()?, [1.0, 4.0, 9.0]);
 //! # Ok(())
 //! # }
@@ -26,6 +24,8 @@
 pub mod accumulate;
 mod algorithm;
 mod array;
+mod benchmark;
+mod buffer;
 mod check;
 pub mod conformance;
 mod device;
@@ -35,27 +35,36 @@ pub mod fixed;
 pub mod lanes;
 pub mod launch;
 pub mod math;
+mod precision;
 mod real;
 pub mod reduce;
 mod registry;
 pub mod testing;
+mod verdict;
 mod watch;
+mod workload;
 
-pub use algorithm::{Algorithm, Case, Cost, Finding, Size as SampleSize, Verdict};
+pub use algorithm::{Algorithm, Case, Cost, Finding, SampleSize};
 pub use array::{DeviceArray, Element, Ragged};
-pub use check::{check_count, check_positive};
+pub use benchmark::Timing;
+pub use buffer::{Arg, Buffer, BufferExpand};
+pub use check::{check_count, check_finite, check_positive};
 pub use cubecl;
 pub use device::{Device, DeviceChoice, DeviceKind, Limits};
 pub use error::{Error, Result};
+pub use half::{bf16, f16};
 pub use ndarray;
-pub use real::{Fixed, Precision, Real, constant};
+pub use precision::Precision;
+pub use real::{Fixed, Real, constant};
 pub use registry::{Entry, Registry};
+pub use verdict::Verdict;
 pub use watch::Watch;
+pub use workload::{Prepared, Workload};
 
 /// What a file of kernels and their launches needs: CubeCL's prelude and the everyday types.
 pub mod prelude {
     pub use crate::launch::{Items, ItemsExpand, Launch};
-    pub use crate::{Device, DeviceArray, Fixed, Precision, Real, Watch, constant};
+    pub use crate::{Buffer, Device, DeviceArray, Fixed, Precision, Real, Watch, constant, launch};
     pub use cubecl;
     pub use cubecl::prelude::*;
 }

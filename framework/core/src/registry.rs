@@ -1,6 +1,6 @@
 //! Algorithms by name, with their types erased, for commands that serve them all.
 
-use crate::{Algorithm, Device, Finding, Precision, Result, SampleSize, with_precision};
+use crate::{Algorithm, Case, Device, Error, Precision, Result, SampleSize, Workload, conformance};
 
 /// A list of algorithms.
 #[derive(Clone, Default)]
@@ -19,7 +19,10 @@ impl Registry {
         self.entries.push(Entry {
             name: A::NAME,
             summary: A::SUMMARY,
-            demo: demo::<A>,
+            least: A::LEAST_PRECISION,
+            sample: Workload::sample::<A>,
+            parse: |json| serde_json::from_str::<Case<A>>(json).map(Workload::new),
+            check: conformance::check::<A>,
         });
         self
     }
@@ -31,16 +34,14 @@ impl Registry {
 
     /// The algorithm of this name.
     pub fn get(&self, name: &str) -> Result<&Entry> {
-        self.entries
-            .iter()
-            .find(|entry| entry.name == name)
-            .ok_or_else(|| {
-                let names: Vec<_> = self.entries.iter().map(|entry| entry.name).collect();
-                crate::Error::input(format!(
-                    "unknown algorithm `{name}`: use {}",
-                    names.join(", ")
-                ))
-            })
+        let found = self.entries.iter().find(|entry| entry.name == name);
+        found.ok_or_else(|| {
+            let names: Vec<_> = self.entries.iter().map(|entry| entry.name).collect();
+            Error::input(format!(
+                "unknown algorithm `{name}`: use {}",
+                names.join(", ")
+            ))
+        })
     }
 }
 
@@ -51,19 +52,33 @@ pub struct Entry {
     pub name: &'static str,
     /// [`Algorithm::SUMMARY`]
     pub summary: &'static str,
-    demo: fn(&Device, Precision) -> Result<Vec<Finding>>,
+    least: Option<(Precision, &'static str)>,
+    sample: fn(SampleSize, u64) -> Workload,
+    parse: fn(&str) -> serde_json::Result<Workload>,
+    check: fn(&Device, Precision) -> Result<Vec<String>>,
 }
 
 impl Entry {
-    /// Solves a simulated problem of everyday size and returns the truth beside the answer.
-    pub fn demo(&self, device: &Device, precision: Precision) -> Result<Vec<Finding>> {
-        (self.demo)(device, precision)
+    /// The precisions of this build that it does not refuse outright.
+    pub fn precisions(&self) -> Vec<Precision> {
+        Precision::built()
+            .filter(|precision| precision.is_offered(self.least))
+            .collect()
     }
-}
 
-fn demo<A: Algorithm>(device: &Device, precision: Precision) -> Result<Vec<Finding>> {
-    let (size, seed) = (SampleSize::Medium, 0);
-    let case = A::sample(size, seed);
-    let output = with_precision!(precision, F => case.solve::<F>(device))?;
-    Ok(A::findings(size, seed, &output))
+    /// [`Algorithm::sample`]
+    pub fn sample(&self, size: SampleSize, seed: u64) -> Workload {
+        (self.sample)(size, seed)
+    }
+
+    /// A [`Case`] from its JSON.
+    pub fn parse(&self, json: &str) -> Result<Workload> {
+        (self.parse)(json)
+            .map_err(|error| Error::input(format!("not a case for {}: {error}", self.name)))
+    }
+
+    /// [`conformance::check`]
+    pub fn check(&self, device: &Device, precision: Precision) -> Result<Vec<String>> {
+        (self.check)(device, precision)
+    }
 }

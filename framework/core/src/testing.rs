@@ -1,6 +1,6 @@
 //! Devices and data for tests, where either may be absent.
 
-use crate::{Device, DeviceChoice, DeviceKind, Real};
+use crate::{Device, DeviceChoice, DeviceKind, Precision};
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -14,18 +14,19 @@ pub fn skip(reason: &str) {
     );
 }
 
-/// The first device of this kind if it computes in `F`; otherwise reports a skip.
+/// The first device of this kind if it computes in this precision; otherwise reports a skip.
 ///
 /// # Panics
-/// If the environment has `CI=true` and the missing device is `cpu` or `wgpu`.
-pub fn device<F: Real>(kind: DeviceKind) -> Option<Device> {
+/// If the environment has `SCICUBE_REQUIRE_DEVICES` and `cpu` or `wgpu` is missing, or lacks f32 or f64.
+pub fn device(kind: DeviceKind, precision: Precision) -> Option<Device> {
     let opened = Device::open(DeviceChoice::Numbered(kind, 0));
-    match opened.and_then(|device| device.require::<F>().map(|()| device)) {
+    match opened.and_then(|device| device.require(precision).map(|()| device)) {
         Ok(device) => Some(device),
         Err(error) => {
-            let in_ci = std::env::var("CI").is_ok_and(|value| value == "true");
-            let required = in_ci && matches!(kind, DeviceKind::Cpu | DeviceKind::Wgpu);
-            assert!(!required, "CI needs this device: {error}");
+            let required = std::env::var_os("SCICUBE_REQUIRE_DEVICES").is_some()
+                && matches!(kind, DeviceKind::Cpu | DeviceKind::Wgpu)
+                && precision >= Precision::F32;
+            assert!(!required, "SCICUBE_REQUIRE_DEVICES is set: {error}");
             skip(&error.to_string());
             None
         }
@@ -66,7 +67,7 @@ macro_rules! device_tests {
         #[test]
         $(#[$attribute])?
         fn $test() {
-            if let Some(device) = $crate::testing::device::<$F>($crate::DeviceKind::$kind) {
+            if let Some(device) = $crate::testing::device($crate::DeviceKind::$kind, <$F as $crate::Real>::PRECISION) {
                 super::$name::<$F>(&device);
             }
         }

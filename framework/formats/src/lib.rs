@@ -35,4 +35,4 @@ mod text;
 
 pub use columns::Columns;
 pub use error::{Error, Result};
-pub use lists::{read_lines, read_numbers};
+pub use lists::{read_lines, read_numbers, read_text};

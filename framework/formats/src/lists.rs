@@ -23,13 +23,19 @@ pub fn read_numbers(path: &Path) -> Result<Vec<f64>> {
 /// # Errors
 /// If the file is unreadable or not text.
 pub fn read_lines(path: &Path) -> Result<Vec<String>> {
-    let read = || -> Result<_> {
-        let bytes = input::bytes(path)?;
-        let content = input::text(&bytes)?;
-        let lines = content.split(text::LINE_ENDS).map(str::trim);
-        Ok(lines.filter(|l| !l.is_empty()).map(String::from).collect())
-    };
-    read().map_err(|error| error.in_file(path))
+    let content = read_text(path)?;
+    let lines = content.split(text::LINE_ENDS).map(str::trim);
+    Ok(lines.filter(|l| !l.is_empty()).map(String::from).collect())
+}
+
+/// Reads a whole text file, which may be compressed by gzip; `-` is standard input.
+///
+/// # Errors
+/// If the file is unreadable or not text.
+pub fn read_text(path: &Path) -> Result<String> {
+    input::bytes(path)
+        .and_then(|bytes| Ok(input::text(&bytes)?.into_owned()))
+        .map_err(|error| error.in_file(path))
 }
 
 fn first_column(table: &dyn Table) -> Result<Vec<f64>> {

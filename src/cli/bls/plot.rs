@@ -1,8 +1,8 @@
 //! The two panels of a transit search: the spectrum, and the folded light curve.
 
-use crate::cli::figure::{ACCENT, FAINT, INK, MOST_POINTS, Panel, envelope};
 use kuva::prelude::{Layout, LinePlot, Plot, ReferenceLine, ScatterPlot};
 use scicube_bls::{Ephemeris, LightCurve, Spectrum, vet};
+use scicube_cli::figure::{ACCENT, FAINT, INK, MOST_POINTS, Panel, envelope};
 
 /// The folded curve shows this many durations on each side of mid-transit.
 const REACH: f64 = 2.5;

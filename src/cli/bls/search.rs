@@ -2,9 +2,9 @@
 
 use super::report::{self, Object, Source};
 use super::{MethodName, Reading, columns_of, plot};
-use crate::cli::figure::{self, Panel};
 use crate::cli::reading::{BATCH_ROWS, Files};
 use scicube_bls::search::{Detrend, Options, Star, search};
+use scicube_cli::figure::{self, Panel};
 use scicube_cli::{Failure, Outcome, Session};
 use scicube_core::{Watch, with_precision};
 use scicube_formats::light_curve::LightCurve;
@@ -128,7 +128,7 @@ impl Run {
         };
         self.options.keep_details = plotting(self);
         let precision = self.session.precision();
-        let compute = |device: &_| with_precision!(precision, F => search::<F>(device, &stars, &self.options, watch));
+        let compute = |device: &_| with_precision!(precision, F for scicube_bls::Bls => search::<F>(device, &stars, &self.options, watch));
         let mut reports = self.session.timed(compute)?.into_iter();
         for (source, read) in sources {
             let mut outcome = read.and_then(|()| {

@@ -1,13 +1,13 @@
 //! `scicube bls spectrum`
 
 use super::{MethodName, Reading, columns_of, depth_text, plot};
-use crate::cli::figure;
 use clap::ValueEnum;
 use scicube_bls::grid::{Automatic, Keplerian};
 use scicube_bls::{Fit, Grid, Objective, Params, Peak, spectra};
-use scicube_cli::{Failure, Outcome, Session, Table};
+use scicube_cli::{Failure, Outcome, Session, Table, figure};
 use scicube_core::with_precision;
-use scicube_formats::{output::Column, read_numbers};
+use scicube_formats::output::Column;
+use scicube_formats::read_numbers;
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -154,7 +154,7 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
         arguments.params(),
     );
     let (precision, watch) = (session.precision(), session.watch());
-    let compute = |device: &_| with_precision!(precision, F => spectra::<F>(device, &[(&curve, &grid)], &params, &watch));
+    let compute = |device: &_| with_precision!(precision, F for scicube_bls::Bls => spectra::<F>(device, &[(&curve, &grid)], &params, &watch));
     let spectrum = session.timed(compute)?.remove(0);
     let Some(index) = spectrum.best_index() else {
         return Err(about_file(scicube_core::Error::input(

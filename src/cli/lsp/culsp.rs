@@ -2,9 +2,8 @@
 
 use super::plot;
 use super::report::{Object, Source};
-use crate::cli::figure;
 use crate::cli::reading::Reading;
-use scicube_cli::{CommonFlags, Failure, Outcome, Session};
+use scicube_cli::{CommonFlags, Failure, Outcome, Session, figure};
 use scicube_core::with_precision;
 use scicube_formats::output::check_destination;
 use scicube_lsp::{Formula, Series, culsp, periodogram};
@@ -60,7 +59,7 @@ pub fn run(arguments: &Arguments, mut common: CommonFlags) -> Outcome {
     let (precision, mut seconds) = (session.precision(), 0.0);
     let found = session.timed(|device| {
         let start = Instant::now();
-        let found = with_precision!(precision, F => periodogram::<F>(device, &series, &grid.frequencies(), &culsp::params()));
+        let found = with_precision!(precision, F for scicube_lsp::Lsp => periodogram::<F>(device, &series, &grid.frequencies(), &culsp::params()));
         seconds = start.elapsed().as_secs_f64();
         found
     })?;

@@ -7,10 +7,9 @@ mod report;
 
 pub use arguments::Arguments;
 
-use super::figure;
 use super::reading::BATCH_ROWS;
 use report::{Object, Source};
-use scicube_cli::{CommonFlags, Failure, Outcome, Session};
+use scicube_cli::{CommonFlags, Failure, Outcome, Session, figure};
 use scicube_core::{Real, Watch, with_precision};
 use scicube_formats::light_curve::{File, LightCurve};
 use scicube_lsp::{Frequencies, Params, Plan, Series, periodogram};
@@ -21,7 +20,7 @@ const MOST_PLOTTED: usize = 8;
 
 pub fn run(arguments: &Arguments, common: CommonFlags) -> Outcome {
     let session = Session::start(common)?;
-    with_precision!(session.precision(), F => run_in::<F>(arguments, session))
+    with_precision!(session.precision(), F for scicube_lsp::Lsp => run_in::<F>(arguments, session))
 }
 
 /// The objects of a run, as their batches are computed.

@@ -1,9 +1,9 @@
 //! The two panels of a period search: the periodogram, and the folded measurements.
 
 use super::report::{Source, levels};
-use crate::cli::figure::{ACCENT, COLOURS, FAINT, INK, MOST_POINTS, Panel, envelope};
-use crate::cli::numbers::rounded;
 use kuva::prelude::{Layout, LinePlot, Plot, ReferenceLine, ScatterPlot};
+use scicube_cli::figure::{ACCENT, COLOURS, FAINT, INK, MOST_POINTS, Panel, envelope};
+use scicube_cli::rounded;
 use scicube_lsp::{Fit, Formula, Periodogram, Series};
 
 const MODEL_POINTS: u32 = 200;

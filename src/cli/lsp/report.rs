@@ -1,7 +1,6 @@
 //! Periodograms as JSON, as text, as a table and as notes.
 
-use crate::cli::numbers::rounded;
-use scicube_cli::{Failure, Outcome, Session, Table};
+use scicube_cli::{Failure, Outcome, Session, Table, rounded};
 use scicube_formats::light_curve::LightCurve;
 use scicube_formats::output::Column;
 use scicube_lsp::{Formula, Frequencies, Params, Peak, Periodogram};

@@ -32,7 +32,7 @@ impl Command {
             None
         };
         let session = Session::start(common)?;
-        with_precision!(session.precision(), F => match &self {
+        with_precision!(session.precision(), F for scicube_match::TemplateMatch => match &self {
             Self::Pairs(arguments) => pairs::run::<F>(arguments, session),
             Self::Verify(arguments) => verify::run::<F>(arguments, session),
             Self::Place(arguments) => place::run::<F>(arguments, bank, session),

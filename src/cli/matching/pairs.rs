@@ -2,8 +2,7 @@
 
 use super::inputs::Comparing;
 use super::plot;
-use crate::cli::figure;
-use scicube_cli::{Outcome, Session, Table};
+use scicube_cli::{Outcome, Session, Table, figure};
 use scicube_core::Real;
 use scicube_formats::output::Column;
 use scicube_match::Match;

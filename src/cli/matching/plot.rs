@@ -1,7 +1,7 @@
 //! Matches, fitting factors, banks and SNR series.
 
-use crate::cli::figure::{ACCENT, FAINT, INK, MOST_POINTS, Panel, envelope};
 use kuva::prelude::{ColorMap, Heatmap, LinePlot, Plot, ReferenceLine, ScatterPlot};
+use scicube_cli::figure::{ACCENT, FAINT, INK, MOST_POINTS, Panel, envelope};
 use scicube_match::Binary;
 
 const MOST_CELLS_ACROSS: usize = 300;

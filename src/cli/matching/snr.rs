@@ -3,8 +3,7 @@
 use super::band::{Band, F_HIGH, F_LOW};
 use super::inputs::{read_binaries, sample_rate};
 use super::plot;
-use crate::cli::figure;
-use scicube_cli::{Failure, Outcome, Session, Table};
+use scicube_cli::{Failure, Outcome, Session, Table, figure};
 use scicube_core::Real;
 use scicube_formats::gravitational::{Waveforms, read_waveforms};
 use scicube_formats::output::Column;

@@ -8,11 +8,10 @@ mod report;
 mod sphere;
 mod values;
 
-use super::figure;
 use arguments::{Cluster, Outputs, Run};
 use fields::Places;
 use problem::Problem;
-use scicube_cli::{CommonFlags, Failure, Outcome, Session};
+use scicube_cli::{CommonFlags, Failure, Outcome, Session, figure};
 use scicube_core::{Real, with_precision};
 use scicube_formats::output::{check_destination, table_bytes};
 use scicube_mie::Plan;
@@ -30,14 +29,11 @@ pub enum Command {
 impl Command {
     pub fn run(self, common: CommonFlags) -> Outcome {
         let session = Session::start(common)?;
-        let (problem, outputs) = match &self {
-            Self::Sphere(arguments) => return sphere::run(arguments, session),
-            Self::Cluster(arguments) => {
-                (Problem::of_flags(arguments, &session)?, &arguments.outputs)
-            }
-            Self::Run(arguments) => (Problem::of_job(arguments, &session)?, &arguments.outputs),
-        };
-        with_precision!(session.precision(), F => solve::<F>(problem, outputs, session))
+        with_precision!(session.precision(), F for scicube_mie::Mie => match &self {
+            Self::Sphere(arguments) => sphere::run(arguments, session),
+            Self::Cluster(arguments) => solve::<F>(Problem::of_flags(arguments, &session)?, &arguments.outputs, session),
+            Self::Run(arguments) => solve::<F>(Problem::of_job(arguments, &session)?, &arguments.outputs, session),
+        })
     }
 }
 

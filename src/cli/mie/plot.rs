@@ -2,9 +2,9 @@
 
 use super::fields::Plane;
 use super::problem::Problem;
-use crate::cli::figure::{ACCENT, COLOURS, INK, Panel};
-use crate::cli::numbers::rounded;
 use kuva::prelude::{ColorMap, Heatmap, Layout, LinePlot, Plot};
+use scicube_cli::figure::{ACCENT, COLOURS, INK, Panel};
+use scicube_cli::rounded;
 use scicube_mie::{Field, Response};
 use std::f64::consts::TAU;
 

@@ -1,8 +1,7 @@
 //! Responses as text, JSON and tables. No number of a solve that did not converge is passed on.
 
 use super::problem::Problem;
-use crate::cli::numbers::rounded;
-use scicube_cli::Table;
+use scicube_cli::{Table, rounded};
 use scicube_formats::output::Column;
 use scicube_mie::{Orientation, Response};
 use serde_json::{Value, json};

@@ -2,9 +2,7 @@
 
 use super::report::{borrowed, transposed};
 use super::{plot, values};
-use crate::cli::figure;
-use crate::cli::numbers::rounded;
-use scicube_cli::{Outcome, Session, Table};
+use scicube_cli::{Outcome, Session, Table, figure, rounded};
 use scicube_mie::{Complex64, LoneSphere};
 use serde_json::json;
 

@@ -2,9 +2,7 @@
 
 use super::map::{Given, Source};
 use super::plot;
-use crate::cli::figure;
-use crate::cli::numbers::rounded;
-use scicube_cli::{Failure, Outcome, Session, Table};
+use scicube_cli::{Failure, Outcome, Session, Table, figure, rounded};
 use scicube_core::Real;
 use scicube_formats::output::Column;
 use scicube_formats::radio::read_readings;

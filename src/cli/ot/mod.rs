@@ -26,7 +26,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, common: CommonFlags) -> Outcome {
         let session = Session::start(common)?;
-        with_precision!(session.precision(), F => match &self {
+        with_precision!(session.precision(), F for scicube_ot::SensorSelection => match &self {
             Self::Select(arguments) => select::run::<F>(arguments, session),
             Self::Score(arguments) => score::run::<F>(arguments, session),
             Self::Locate(arguments) => locate::run::<F>(arguments, session),

@@ -1,7 +1,7 @@
 //! Values over the map, and accuracy against the budget.
 
-use crate::cli::figure::{ACCENT, COLOURS, FAINT, INK, Panel};
 use kuva::prelude::{ColorMap, Heatmap, LinePlot, Plot, ScatterPlot};
+use scicube_cli::figure::{ACCENT, COLOURS, FAINT, INK, Panel};
 use scicube_ot::RadioMap;
 
 /// Of a picture of scattered locations.

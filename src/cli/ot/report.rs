@@ -2,10 +2,8 @@
 
 use super::map::Given;
 use super::plot;
-use crate::cli::figure;
-use crate::cli::numbers::rounded;
 use clap::ValueEnum;
-use scicube_cli::{Outcome, Session, Table};
+use scicube_cli::{Outcome, Session, Table, figure, rounded};
 use scicube_core::{Real, Watch};
 use scicube_formats::output::Column;
 use scicube_ot::{Accuracy, Baselines, Goal, Network, Objective, Rule, Score, Simulation};

@@ -105,7 +105,7 @@ pub fn run<F: Real>(arguments: &Arguments, mut session: Session) -> Outcome {
     let cost = if goal.use_costs {
         format!(
             ", for a cost of {}",
-            crate::cli::numbers::rounded(selection.cost, 6)
+            scicube_cli::rounded(selection.cost, 6)
         )
     } else {
         String::new()

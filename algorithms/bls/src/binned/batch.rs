@@ -8,7 +8,7 @@ use crate::kernels::records::RESULT_FIELDS;
 use crate::kernels::{cooperative, lanes};
 use crate::{Fit, Objective};
 use scicube_core::prelude::{Device, DeviceArray, Fixed, Launch, Real, Watch};
-use scicube_core::{Result, fixed};
+use scicube_core::{Result, fixed, launch};
 
 /// Some periods of one job.
 pub(super) struct Part<'a, F: Real> {
@@ -109,13 +109,10 @@ impl<F: Real> Batch<'_, F> {
             Schedule::Lanes => {
                 let histogram = DeviceArray::<Fixed<F>>::zeros(device, 2 * self.scratch_len())?;
                 let running = DeviceArray::<Fixed<F>>::uninit(device, self.scratch_len())?;
-                self.launch.run(device, |p| {
-                    lanes::fold_points::launch::<F>(
-                        p.client,
-                        p.cubes(),
-                        p.units(),
-                        device.limits().lanes::<F>(),
-                        p.items(),
+                launch!(
+                    self.launch,
+                    device,
+                    lanes::fold_points::<F>[device.limits().lanes::<F>()](
                         jobs.arg(),
                         trials.arg(),
                         rests.arg(),
@@ -128,14 +125,12 @@ impl<F: Real> Batch<'_, F> {
                         results.arg(),
                         self.likelihood,
                     )
-                })
+                )
             }
-            Schedule::Cooperative { span } => self.launch.run(device, |p| {
-                cooperative::fold_points::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    p.items(),
+            Schedule::Cooperative { span } => launch!(
+                self.launch,
+                device,
+                cooperative::fold_points::<F>(
                     jobs.arg(),
                     trials.arg(),
                     rests.arg(),
@@ -147,7 +142,7 @@ impl<F: Real> Batch<'_, F> {
                     span,
                     self.likelihood,
                 )
-            }),
+            ),
         }
     }
 
@@ -168,13 +163,10 @@ impl<F: Real> Batch<'_, F> {
         match self.schedule {
             Schedule::Lanes => {
                 let running = DeviceArray::<Fixed<F>>::uninit(device, self.scratch_len())?;
-                self.launch.run(device, |p| {
-                    lanes::fold_rows::launch::<F>(
-                        p.client,
-                        p.cubes(),
-                        p.units(),
-                        device.limits().lanes::<F>(),
-                        p.items(),
+                launch!(
+                    self.launch,
+                    device,
+                    lanes::fold_rows::<F>[device.limits().lanes::<F>()](
                         jobs.arg(),
                         trials.arg(),
                         rests.arg(),
@@ -187,14 +179,12 @@ impl<F: Real> Batch<'_, F> {
                         exact,
                         self.likelihood,
                     )
-                })
+                )
             }
-            Schedule::Cooperative { span } => self.launch.run(device, |p| {
-                cooperative::fold_rows::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    p.items(),
+            Schedule::Cooperative { span } => launch!(
+                self.launch,
+                device,
+                cooperative::fold_rows::<F>(
                     jobs.arg(),
                     trials.arg(),
                     rests.arg(),
@@ -207,7 +197,7 @@ impl<F: Real> Batch<'_, F> {
                     exact,
                     self.likelihood,
                 )
-            }),
+            ),
         }
     }
 }

@@ -10,9 +10,9 @@ use scicube_core::prelude::*;
 #[cube(launch)]
 pub fn refine_locations<F: Real, N: Size>(
     items: Items,
-    values: &[F],
-    windows: &[u32],
-    states: &mut [F],
+    values: &Buffer<F>,
+    windows: &Buffer<u32>,
+    states: &mut Buffer<F>,
     rounds: u32,
 ) {
     let (zero, one) = (constant::<F, N>(0.0), constant::<F, N>(1.0));

@@ -12,16 +12,16 @@ pub const GROUP: usize = 8;
 #[cube(launch)]
 pub fn add_points_in_boxes<F: Real, N: Size>(
     items: Items,
-    period_wholes: &[u32],
-    period_rests: &[F],
-    shapes: &[F],
-    time_wholes: &[Vector<i32, N>],
-    time_rests: &[Vector<F, N>],
-    terms: &[Vector<Fixed<F>, N>],
+    period_wholes: &Buffer<u32>,
+    period_rests: &Buffer<F>,
+    shapes: &Buffer<F>,
+    time_wholes: &Buffer<Vector<i32, N>>,
+    time_rests: &Buffer<Vector<F, N>>,
+    terms: &Buffer<Vector<Fixed<F>, N>>,
     weights_at: u32,
     first_block: u32,
     end_block: u32,
-    sums: &mut [Fixed<F>],
+    sums: &mut Buffer<Fixed<F>>,
 ) {
     let none = Vector::<Fixed<F>, N>::from_int(0);
     for group in items.start()..items.end() {

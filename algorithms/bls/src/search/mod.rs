@@ -9,9 +9,9 @@ mod trials;
 
 pub use candidate::{Candidate, Flag};
 
-use crate::{LightCurve, Method};
+use crate::{Bls, LightCurve, Method};
 use hunt::Hunt;
-use scicube_core::{Device, Error, Real, Result, Watch, check_positive};
+use scicube_core::{Algorithm, Device, Error, Real, Result, Watch, check_positive};
 use serde::Serialize;
 
 const MOST_PLANETS: usize = 20;
@@ -154,7 +154,7 @@ pub fn search<F: Real>(
     options: &Options,
     watch: &Watch,
 ) -> Result<Vec<Result<Report>>> {
-    device.require::<F>()?;
+    Bls::require::<F>(device)?;
     options.check()?;
     let mut reports = Vec::with_capacity(stars.len());
     while reports.len() < stars.len() {

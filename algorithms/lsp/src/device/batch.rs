@@ -6,9 +6,9 @@ use super::tables::Tables;
 use super::{Resampler, Row, Scheme, Track};
 use crate::kernels::inputs::Terms;
 use crate::kernels::{direct, power, screen, tiles};
-use scicube_core::Result;
 use scicube_core::launch::passes;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Watch};
+use scicube_core::{Result, launch};
 
 pub(super) struct Batch<'a, F: Real> {
     pub device: &'a Device,
@@ -153,38 +153,34 @@ impl<F: Real> Batch<'_, F> {
         let steps = most_points * 8 * terms.slots()
             + ((self.slots() * bits as usize) << bits) / 4
             + scheme.tile * terms.steps(self.bands);
-        Launch::items(self.groups())
-            .steps(steps.min(device.limits().steps_per_unit))
-            .watch(watch)
-            .run(device, |p| {
-                tiles::fused::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    self.lanes(),
-                    p.items(),
-                    points.groups.arg(),
-                    points.bounds.arg(),
-                    points.starts.arg(),
-                    points.steps.arg(),
-                    points.terms.weights.arg(),
-                    points.terms.values.arg(),
-                    points.terms.shares.arg(),
-                    self.stencil.arg(),
-                    twiddles.arg(),
-                    tables.places.arg(),
-                    tables.scales.arg(),
-                    rings.arg(),
-                    powers.all.arg(),
-                    powers.maxima.arg(),
-                    bits,
-                    scheme.tile as u32,
-                    scheme.segment as u32,
-                    self.slots() as u32,
-                    u32::from(same_weights),
-                    *terms,
-                )
-            })
+        launch!(
+            Launch::items(self.groups())
+                .steps(steps.min(device.limits().steps_per_unit))
+                .watch(watch),
+            device,
+            tiles::fused::<F>[self.lanes()](
+                points.groups.arg(),
+                points.bounds.arg(),
+                points.starts.arg(),
+                points.steps.arg(),
+                points.terms.weights.arg(),
+                points.terms.values.arg(),
+                points.terms.shares.arg(),
+                self.stencil.arg(),
+                twiddles.arg(),
+                tables.places.arg(),
+                tables.scales.arg(),
+                rings.arg(),
+                powers.all.arg(),
+                powers.maxima.arg(),
+                bits,
+                scheme.tile as u32,
+                scheme.segment as u32,
+                self.slots() as u32,
+                u32::from(same_weights),
+                *terms,
+            )
+        )
     }
 
     fn gather(
@@ -202,32 +198,29 @@ impl<F: Real> Batch<'_, F> {
         for pass in passes(device.limits(), layout.most_terms, 1) {
             let done = |terms: usize| terms as f64 / layout.most_terms as f64;
             let launch = Launch::grid([self.groups(), self.bands * 2 * harmonics, 1 << bits]);
-            launch
-                .steps(pass.len())
-                .watch(&watch.stage(done(pass.start), done(pass.end)))
-                .run(device, |p| {
-                    tiles::gather::launch::<F>(
-                        p.client,
-                        p.cubes(),
-                        p.units(),
-                        p.items(),
-                        points.groups.arg(),
-                        points.bounds.arg(),
-                        lists.arg(),
-                        points.starts.arg(),
-                        points.steps.arg(),
-                        points.terms.weights.arg(),
-                        points.terms.values.arg(),
-                        self.stencil.arg(),
-                        rings.arg(),
-                        bits,
-                        self.scheme.tile as u32,
-                        self.slots() as u32,
-                        pass.start as u32,
-                        pass.end as u32,
-                        harmonics,
-                    )
-                })?;
+            launch!(
+                launch
+                    .steps(pass.len())
+                    .watch(&watch.stage(done(pass.start), done(pass.end))),
+                device,
+                tiles::gather::<F>(
+                    points.groups.arg(),
+                    points.bounds.arg(),
+                    lists.arg(),
+                    points.starts.arg(),
+                    points.steps.arg(),
+                    points.terms.weights.arg(),
+                    points.terms.values.arg(),
+                    self.stencil.arg(),
+                    rings.arg(),
+                    bits,
+                    self.scheme.tile as u32,
+                    self.slots() as u32,
+                    pass.start as u32,
+                    pass.end as u32,
+                    harmonics,
+                )
+            )?;
         }
         Ok(rings)
     }
@@ -248,31 +241,27 @@ impl<F: Real> Batch<'_, F> {
         for pass in passes(device.limits(), layout.most_terms, per_point) {
             let done = |terms: usize| terms as f64 / layout.most_terms as f64;
             let launch = Launch::grid([self.groups(), self.bands, tile]);
-            launch
-                .steps(pass.len() * per_point)
-                .watch(&watch.stage(done(pass.start), done(pass.end)))
-                .run(device, |p| {
-                    direct::sums::launch::<F>(
-                        p.client,
-                        p.cubes(),
-                        p.units(),
-                        self.lanes(),
-                        p.items(),
-                        points.groups.arg(),
-                        points.bounds.arg(),
-                        points.steps.arg(),
-                        points.terms.weights.arg(),
-                        points.terms.values.arg(),
-                        wholes.arg(),
-                        rests.arg(),
-                        sums.arg(),
-                        tile as u32,
-                        self.slots() as u32,
-                        pass.start as u32,
-                        pass.end as u32,
-                        harmonics,
-                    )
-                })?;
+            launch!(
+                launch
+                    .steps(pass.len() * per_point)
+                    .watch(&watch.stage(done(pass.start), done(pass.end))),
+                device,
+                direct::sums::<F>[self.lanes()](
+                    points.groups.arg(),
+                    points.bounds.arg(),
+                    points.steps.arg(),
+                    points.terms.weights.arg(),
+                    points.terms.values.arg(),
+                    wholes.arg(),
+                    rests.arg(),
+                    sums.arg(),
+                    tile as u32,
+                    self.slots() as u32,
+                    pass.start as u32,
+                    pass.end as u32,
+                    harmonics,
+                )
+            )?;
         }
         Ok(sums)
     }
@@ -286,40 +275,30 @@ impl<F: Real> Batch<'_, F> {
             terms,
             ..
         } = self;
-        Launch::grid([self.groups(), scheme.tile])
-            .steps(terms.steps(self.bands))
-            .run(device, |p| {
-                power::powers::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    self.lanes(),
-                    p.items(),
-                    points.groups.arg(),
-                    points.terms.shares.arg(),
-                    sums.arg(),
-                    tables.places.arg(),
-                    tables.scales.arg(),
-                    powers.all.arg(),
-                    scheme.tile as u32,
-                    scheme.stride(device.limits()) as u32,
-                    self.slots() as u32,
-                    *terms,
-                )
-            })?;
-        Launch::items(powers.maxima.len() / self.lanes())
-            .steps(scheme.segment)
-            .run(device, |p| {
-                screen::maxima::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    self.lanes(),
-                    p.items(),
-                    powers.all.arg(),
-                    powers.maxima.arg(),
-                    scheme.segment as u32,
-                )
-            })
+        launch!(
+            Launch::grid([self.groups(), scheme.tile]).steps(terms.steps(self.bands)),
+            device,
+            power::powers::<F>[self.lanes()](
+                points.groups.arg(),
+                points.terms.shares.arg(),
+                sums.arg(),
+                tables.places.arg(),
+                tables.scales.arg(),
+                powers.all.arg(),
+                scheme.tile as u32,
+                scheme.stride(device.limits()) as u32,
+                self.slots() as u32,
+                *terms,
+            )
+        )?;
+        launch!(
+            Launch::items(powers.maxima.len() / self.lanes()).steps(scheme.segment),
+            device,
+            screen::maxima::<F>[self.lanes()](
+                powers.all.arg(),
+                powers.maxima.arg(),
+                scheme.segment as u32,
+            )
+        )
     }
 }

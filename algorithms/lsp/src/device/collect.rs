@@ -8,8 +8,8 @@ use crate::peaks::Summits;
 use crate::plan::Job;
 use crate::{fit, limits};
 use rayon::prelude::*;
-use scicube_core::Result;
 use scicube_core::prelude::{DeviceArray, Launch, Real};
+use scicube_core::{Result, launch};
 
 /// One spectrum in the making: that of a curve, or of one draw from it.
 pub(crate) struct Track<'a> {
@@ -101,18 +101,11 @@ fn screened<F: Real>(
     }
     let fetched = DeviceArray::<F>::uninit(device, starts.len() * segment)?;
     let starts = DeviceArray::from_slice(device, &starts)?;
-    Launch::grid([starts.len(), segment]).run(device, |p| {
-        screen::fetch::launch::<F>(
-            p.client,
-            p.cubes(),
-            p.units(),
-            p.items(),
-            powers.all.arg(),
-            starts.arg(),
-            fetched.arg(),
-            lanes as u32,
-        )
-    })?;
+    launch!(
+        Launch::grid([starts.len(), segment]),
+        device,
+        screen::fetch::<F>(powers.all.arg(), starts.arg(), fetched.arg(), lanes as u32,)
+    )?;
 
     fetched.read(|fetched| {
         tracks

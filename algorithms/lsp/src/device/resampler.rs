@@ -3,9 +3,9 @@
 use crate::kernels::resample::{self, Moments, MomentsLaunch};
 use crate::series::Curve;
 use crate::{Bootstrap, draws};
-use scicube_core::Result;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
 use scicube_core::reduce::{self, Rows};
+use scicube_core::{Result, launch};
 use std::ops::Range;
 
 /// w, w·y and each band's Σw, for each row of a batch in turn.
@@ -91,12 +91,10 @@ impl<'a, F: Real> Resampler<'a, F> {
         let (weights, values, shares, squares) =
             (each(points)?, each(points)?, each(bands)?, each(1)?);
         let launch = Launch::grid([draws.len(), points]).steps(bands + 1);
-        launch.run(device, |p| {
-            resample::pick::launch::<F>(
-                p.client,
-                p.cubes(),
-                p.units(),
-                p.items(),
+        launch!(
+            launch,
+            device,
+            resample::pick::<F>(
                 self.bands.arg(),
                 self.bounds.arg(),
                 self.weights.arg(),
@@ -109,7 +107,7 @@ impl<'a, F: Real> Resampler<'a, F> {
                 key[1],
                 u32::from(!given.is_empty()),
             )
-        })?;
+        )?;
         let rows = Rows::ragged(
             draws
                 .clone()
@@ -117,14 +115,15 @@ impl<'a, F: Real> Resampler<'a, F> {
         );
         let (band_weights, means, band_squares) =
             reduce::map_reduce::<Moments<F>>(device, &rows, || {
-                MomentsLaunch::new(weights.arg(), values.arg())
+                Ok(MomentsLaunch::new(
+                    rows.per_term("weights", &weights)?,
+                    rows.per_term("values", &values)?,
+                ))
             })?;
-        launch.run(device, |p| {
-            resample::normalise::launch::<F>(
-                p.client,
-                p.cubes(),
-                p.units(),
-                p.items(),
+        launch!(
+            launch,
+            device,
+            resample::normalise::<F>(
                 self.bands.arg(),
                 band_weights.arg(),
                 means.arg(),
@@ -136,7 +135,7 @@ impl<'a, F: Real> Resampler<'a, F> {
                 bands as u32,
                 u32::from(self.centred),
             )
-        })?;
+        )?;
         Ok((
             Weighted {
                 weights,

@@ -290,12 +290,12 @@ fn many_terms<F: Real, N: Size>(
 #[cube(launch)]
 pub fn powers<F: Real, N: Size>(
     items: Items,
-    groups: &[u32],
-    shares: &[F],
-    sums: &[Vector<F, N>],
-    places: &[u32],
-    scales: &[F],
-    out: &mut [Vector<F, N>],
+    groups: &Buffer<u32>,
+    shares: &Buffer<F>,
+    sums: &Buffer<Vector<F, N>>,
+    places: &Buffer<u32>,
+    scales: &Buffer<F>,
+    out: &mut Buffer<Vector<F, N>>,
     tile: u32,
     stride: u32,
     slots: u32,

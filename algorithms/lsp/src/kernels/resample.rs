@@ -2,7 +2,7 @@
 
 use scicube_core::math::random::Draw;
 use scicube_core::prelude::*;
-use scicube_core::reduce::{At, Lanes, MapReduce};
+use scicube_core::reduce::{At, Lanes, MapReduce, PerTerm};
 
 type One = Const<1>;
 
@@ -11,13 +11,13 @@ type One = Const<1>;
 #[cube(launch)]
 pub fn pick<F: Real>(
     items: Items,
-    bands: &[u32],
-    bounds: &[u32],
-    curve_weights: &[F],
-    curve_values: &[F],
-    given: &[u32],
-    weights: &mut [F],
-    values: &mut [F],
+    bands: &Buffer<u32>,
+    bounds: &Buffer<u32>,
+    curve_weights: &Buffer<F>,
+    curve_values: &Buffer<F>,
+    given: &Buffer<u32>,
+    weights: &mut Buffer<F>,
+    values: &mut Buffer<F>,
     first_draw: u32,
     key_low: u32,
     key_high: u32,
@@ -49,8 +49,8 @@ pub fn pick<F: Real>(
 /// (Σw, the weighted mean, Σ w·(y − mean)²), joined without cancellation: equal values give exactly 0.
 #[derive(CubeType, CubeLaunch)]
 pub struct Moments<F: Real> {
-    pub weights: Box<[F]>,
-    pub values: Box<[F]>,
+    pub weights: PerTerm<F>,
+    pub values: PerTerm<F>,
 }
 
 #[cube]
@@ -87,14 +87,14 @@ impl<F: Real> MapReduce for Moments<F> {
 #[cube(launch)]
 pub fn normalise<F: Real>(
     items: Items,
-    bands: &[u32],
-    band_weights: &[F],
-    band_means: &[F],
-    band_squares: &[F],
-    weights: &mut [F],
-    values: &mut [F],
-    shares: &mut [F],
-    squares: &mut [F],
+    bands: &Buffer<u32>,
+    band_weights: &Buffer<F>,
+    band_means: &Buffer<F>,
+    band_squares: &Buffer<F>,
+    weights: &mut Buffer<F>,
+    values: &mut Buffer<F>,
+    shares: &mut Buffer<F>,
+    squares: &mut Buffer<F>,
     band_count: u32,
     centred: u32,
 ) {

@@ -21,8 +21,8 @@ pub fn segment_maximum<F: Real, N: Size>(
 #[cube(launch)]
 pub fn maxima<F: Real, N: Size>(
     items: Items,
-    powers: &[Vector<F, N>],
-    maxima: &mut [Vector<F, N>],
+    powers: &Buffer<Vector<F, N>>,
+    maxima: &mut Buffer<Vector<F, N>>,
     segment: u32,
 ) {
     for item in items.start()..items.end() {
@@ -32,7 +32,13 @@ pub fn maxima<F: Real, N: Size>(
 
 /// out[s, i] = powers[starts[s] + i·lanes]
 #[cube(launch)]
-pub fn fetch<F: Real>(items: Items, powers: &[F], starts: &[u32], out: &mut [F], lanes: u32) {
+pub fn fetch<F: Real>(
+    items: Items,
+    powers: &Buffer<F>,
+    starts: &Buffer<u32>,
+    out: &mut Buffer<F>,
+    lanes: u32,
+) {
     for item in items.start()..items.end() {
         let (_, segment, offset) = items.position(item);
         out[item] = powers[starts[segment] as usize + offset * lanes as usize];

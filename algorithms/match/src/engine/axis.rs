@@ -6,8 +6,8 @@ use crate::kernels::waveform::{self as kernel, FACTORS, RECORD, RUN, SeriesLaunc
 use crate::model::{Envelope, INSPIRAL_TERMS, LATER_TERMS, Model, Node, TERMS, Terms};
 use crate::{Approximant, Binary};
 use rayon::prelude::*;
-use scicube_core::Result;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Precision, Real};
+use scicube_core::{Result, launch};
 use std::f64::consts::TAU;
 
 /// In fixed point, each term is scaled to at most this, which balances its rounding with its factor's.
@@ -177,12 +177,7 @@ impl<F: Real> Axis<F> {
             .with_min_len(64)
             .map(|binary| self.describe(grid, binary))
             .unzip();
-        let narrowed = |values: &[f64]| {
-            DeviceArray::from_vec(
-                device,
-                values.iter().map(|&value| F::narrow(value)).collect(),
-            )
-        };
+        let narrowed = |values: &[f64]| DeviceArray::<F>::from_f64(device, values.iter().copied());
         let (plain, fixed) = if Self::IS_FIXED {
             (&[0.0][..], factors.as_flattened())
         } else {
@@ -204,33 +199,27 @@ impl<F: Real> Axis<F> {
         let has_mergers = binaries
             .iter()
             .any(|binary| binary.approximant == Approximant::ImrPhenomD);
-        Launch::grid([blocks, binaries.len(), spread])
-            .steps(RUN * (FACTORS + 8))
-            .run(device, |p| {
-                let series = SeriesLaunch::new(
+        launch!(
+            Launch::grid([blocks, binaries.len(), spread]).steps(RUN * (FACTORS + 8)),
+            device,
+            kernel::generate::<F>[lanes](
+                SeriesLaunch::new(
                     self.terms.arg(),
                     factors.arg(),
                     self.term_words.arg(),
                     factor_words.arg(),
-                );
-                kernel::generate::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    lanes,
-                    p.items(),
-                    series,
-                    self.order.arg(),
-                    self.cells.arg(),
-                    records.arg(),
-                    values.arg(),
-                    powers.arg(),
-                    self.pitch as u32,
-                    spread as u32,
-                    Self::IS_FIXED,
-                    has_mergers,
-                )
-            })?;
+                ),
+                self.order.arg(),
+                self.cells.arg(),
+                records.arg(),
+                values.arg(),
+                powers.arg(),
+                self.pitch as u32,
+                spread as u32,
+                Self::IS_FIXED,
+                has_mergers,
+            )
+        )?;
         let mut squares = vec![0.0; binaries.len()];
         powers.read(|powers| {
             powers

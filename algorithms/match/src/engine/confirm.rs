@@ -5,9 +5,9 @@ use super::locate::Peak;
 use super::{Block, Located, Pair, Search, spread};
 use crate::kernels::moments::{self as kernel, MOMENTS, RUN};
 use crate::{Complex64, Match, Maximum};
-use scicube_core::Result;
 use scicube_core::math::phase;
 use scicube_core::prelude::{DeviceArray, Launch, Precision, Real};
+use scicube_core::{Result, launch};
 use std::f64::consts::{PI, TAU};
 
 const MOST_ROUNDS: usize = 24;
@@ -235,24 +235,19 @@ impl<F: Real> Search<'_, F> {
                 DeviceArray::from_vec(device, probes)?,
                 DeviceArray::<F>::uninit(device, 2 * MOMENTS * blocks * wanted.len() * spread)?,
             );
-            Launch::grid([blocks, wanted.len(), spread])
-                .steps(2 * RUN)
-                .run(device, |p| {
-                    kernel::moments::launch::<F>(
-                        p.client,
-                        p.cubes(),
-                        p.units(),
-                        lanes,
-                        p.items(),
-                        probes.arg(),
-                        first.values.arg(),
-                        second.values.arg(),
-                        axis.arg(),
-                        sums.arg(),
-                        first.pitch as u32,
-                        spread as u32,
-                    )
-                })?;
+            launch!(
+                Launch::grid([blocks, wanted.len(), spread]).steps(2 * RUN),
+                device,
+                kernel::moments::<F>[lanes](
+                    probes.arg(),
+                    first.values.arg(),
+                    second.values.arg(),
+                    axis.arg(),
+                    sums.arg(),
+                    first.pitch as u32,
+                    spread as u32,
+                )
+            )?;
             sums.read(|sums| {
                 for (item, own) in sums.chunks_exact(2 * MOMENTS).enumerate() {
                     let totals = all[item / spread % wanted.len()].iter_mut();

@@ -5,9 +5,9 @@ use super::{Block, Pair, Search};
 use crate::Maximum;
 use crate::kernels::peaks::{JOB, PEAK_STEPS, PEAK_VALUES, PEAKS};
 use crate::kernels::transform::{self as kernel, MOST_PEAKS_OF_UNIT};
-use scicube_core::Result;
 use scicube_core::fft::Fft;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
+use scicube_core::{Result, launch};
 use std::f64::consts::TAU;
 
 /// The error of a height from the interpolating filter, and from cells, over their number.
@@ -202,13 +202,10 @@ impl<F: Real> Search<'_, F> {
                     },
             )?;
             if lanes > 1 {
-                Launch::items(batch.len()).steps(len).run(device, |p| {
-                    kernel::in_lanes::launch::<F>(
-                        p.client,
-                        p.cubes(),
-                        p.units(),
-                        lanes,
-                        p.items(),
+                launch!(
+                    Launch::items(batch.len()).steps(len),
+                    device,
+                    kernel::in_lanes::<F>[lanes](
                         jobs.arg(),
                         first.values.arg(),
                         second.values.arg(),
@@ -220,39 +217,35 @@ impl<F: Real> Search<'_, F> {
                         first.pitch as u32,
                         bits - lanes.ilog2(),
                     )
-                })?;
+                )?;
             } else {
-                Launch::grid([batch.len(), len]).run(device, |p| {
-                    kernel::products::launch::<F>(
-                        p.client,
-                        p.cubes(),
-                        p.units(),
-                        p.items(),
+                launch!(
+                    Launch::grid([batch.len(), len]),
+                    device,
+                    kernel::products::<F>(
                         jobs.arg(),
                         first.values.arg(),
                         second.values.arg(),
                         scratch.arg(),
                         first.pitch as u32,
                     )
-                })?;
+                )?;
                 tables.fft.scramble(&scratch)?;
                 let places = len.div_ceil(units);
-                Launch::cubes(batch.len())
-                    .steps(4 * places + (places.min(MOST_PEAKS_OF_UNIT as usize) + 1) * PEAK_STEPS)
-                    .run(device, |p| {
-                        kernel::in_cube::launch::<F>(
-                            p.client,
-                            p.cubes(),
-                            p.units(),
-                            p.items(),
-                            jobs.arg(),
-                            scratch.arg(),
-                            engine.filter.arg(),
-                            out.arg(),
-                            bits,
-                            units,
-                        )
-                    })?;
+                launch!(
+                    Launch::cubes(batch.len()).steps(
+                        4 * places + (places.min(MOST_PEAKS_OF_UNIT as usize) + 1) * PEAK_STEPS
+                    ),
+                    device,
+                    kernel::in_cube::<F>(
+                        jobs.arg(),
+                        scratch.arg(),
+                        engine.filter.arg(),
+                        out.arg(),
+                        bits,
+                        units,
+                    )
+                )?;
             }
             out.read(|out| found.extend_from_slice(out))?;
         }

@@ -15,11 +15,11 @@ pub(crate) use locate::Located;
 pub(crate) use side::Side;
 
 use crate::grid::Grid;
-use crate::{Complex64, Maximum};
+use crate::{Complex64, Maximum, TemplateMatch};
 use axis::Axis;
 use locate::Transform;
 use rayon::prelude::*;
-use scicube_core::{Device, DeviceArray, Real, Result};
+use scicube_core::{Algorithm, Device, DeviceArray, Real, Result};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -70,7 +70,7 @@ pub(crate) struct Engine<F: Real> {
 
 impl<F: Real> Engine<F> {
     pub fn new(device: &Device, grid: Grid) -> Result<Self> {
-        device.require::<F>()?;
+        TemplateMatch::require::<F>(device)?;
         let filter = DeviceArray::from_vec(
             device,
             filter::coefficients().into_iter().map(F::narrow).collect(),

@@ -24,11 +24,11 @@ fn rotation<F: Real, N: Size>(delay: Phase<N>, bins: Vector<u32, N>) -> Complex<
 #[cube(launch)]
 pub fn moments<F: Real, N: Size>(
     items: Items,
-    probes: &[u32],
-    first: &[Vector<F, N>],
-    second: &[Vector<F, N>],
-    axis: &[F],
-    sums: &mut [F],
+    probes: &Buffer<u32>,
+    first: &Buffer<Vector<F, N>>,
+    second: &Buffer<Vector<F, N>>,
+    axis: &Buffer<F>,
+    sums: &mut Buffer<F>,
     pitch: u32,
     spread: u32,
 ) {

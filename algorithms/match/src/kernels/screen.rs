@@ -14,11 +14,11 @@ pub const CELLS: usize = 32;
 #[cube(launch)]
 pub fn screen<N: Size>(
     items: Items,
-    signals: &[f32],
-    templates: &[Vector<f32, N>],
-    positions: &[f32],
-    scores: &mut [f32],
-    places: &mut [u32],
+    signals: &Buffer<f32>,
+    templates: &Buffer<Vector<f32, N>>,
+    positions: &Buffer<f32>,
+    scores: &mut Buffer<f32>,
+    places: &mut Buffer<u32>,
     tiles: u32,
     per_slice: u32,
     from: u32,

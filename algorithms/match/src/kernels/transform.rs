@@ -42,14 +42,14 @@ fn product<F: Real, N: Size>(
 #[cube(launch)]
 pub fn in_lanes<F: Real, N: Size>(
     items: Items,
-    jobs: &[u32],
-    first: &[Vector<F, N>],
-    second: &[Vector<F, N>],
-    turns: &[Vector<F, N>],
-    twiddles: &[F],
-    filter: &[F],
-    scratch: &mut [Vector<F, N>],
-    out: &mut [F],
+    jobs: &Buffer<u32>,
+    first: &Buffer<Vector<F, N>>,
+    second: &Buffer<Vector<F, N>>,
+    turns: &Buffer<Vector<F, N>>,
+    twiddles: &Buffer<F>,
+    filter: &Buffer<F>,
+    scratch: &mut Buffer<Vector<F, N>>,
+    out: &mut Buffer<F>,
     pitch: u32,
     bits: u32,
 ) {
@@ -126,10 +126,10 @@ pub fn in_lanes<F: Real, N: Size>(
 #[cube(launch)]
 pub fn products<F: Real>(
     items: Items,
-    jobs: &[u32],
-    first: &[Vector<F, One>],
-    second: &[Vector<F, One>],
-    out: &mut [Vector<F, One>],
+    jobs: &Buffer<u32>,
+    first: &Buffer<Vector<F, One>>,
+    second: &Buffer<Vector<F, One>>,
+    out: &mut Buffer<Vector<F, One>>,
     pitch: u32,
 ) {
     for item in items.start()..items.end() {
@@ -144,10 +144,10 @@ pub fn products<F: Real>(
 #[cube(launch)]
 pub fn in_cube<F: Real>(
     items: Items,
-    jobs: &[u32],
-    data: &[Vector<F, One>],
-    filter: &[F],
-    out: &mut [F],
+    jobs: &Buffer<u32>,
+    data: &Buffer<Vector<F, One>>,
+    filter: &Buffer<F>,
+    out: &mut Buffer<F>,
     bits: u32,
     #[comptime] units: usize,
 ) {

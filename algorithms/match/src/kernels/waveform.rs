@@ -26,10 +26,10 @@ pub const RECORD: usize = 30;
 /// with 32 bits after the point, as two words, so that whole turns drop out of their products.
 #[derive(CubeLaunch, CubeType)]
 pub struct Series<F: Real, N: Size> {
-    pub terms: Box<[Vector<F, N>]>,
-    pub factors: Box<[F]>,
-    pub term_words: Box<[Vector<u32, N>]>,
-    pub factor_words: Box<[u32]>,
+    pub terms: Buffer<Vector<F, N>>,
+    pub factors: Buffer<F>,
+    pub term_words: Buffer<Vector<u32, N>>,
+    pub factor_words: Buffer<u32>,
 }
 
 /// The sum of `count` factors from `first` times the terms that `order` lists, at one vector.
@@ -142,11 +142,11 @@ fn envelope<F: Real, N: Size>(
 pub fn generate<F: Real, N: Size>(
     items: Items,
     series: &Series<F, N>,
-    order: &[u32],
-    cells: &[Vector<F, N>],
-    records: &[F],
-    rows: &mut [Vector<F, N>],
-    powers: &mut [F],
+    order: &Buffer<u32>,
+    cells: &Buffer<Vector<F, N>>,
+    records: &Buffer<F>,
+    rows: &mut Buffer<Vector<F, N>>,
+    powers: &mut Buffer<F>,
     pitch: u32,
     spread: u32,
     #[comptime] is_fixed: bool,

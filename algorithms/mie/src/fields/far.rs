@@ -6,11 +6,11 @@ use crate::cluster::dot;
 use crate::kernels::fields::far;
 use crate::light::{Frame, PlaneWave};
 use crate::lone::LoneSphere;
-use crate::{Complex64, Direction, Solution};
+use crate::{Complex64, Direction, Mie, Solution};
 use rayon::prelude::*;
-use scicube_core::Result;
 use scicube_core::launch::passes;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
+use scicube_core::{Algorithm, Result, launch};
 
 const MOST_SPILT_QUADS: usize = 1 << 21;
 const DIRECTIONS_AT_ONCE: usize = 1 << 17;
@@ -43,7 +43,7 @@ fn from_origin<F: Real>(
     directions: &[Direction],
     cartesian: bool,
 ) -> Result<Vec<[Complex64; 3]>> {
-    device.require::<F>()?;
+    Mie::require::<F>(device)?;
     let frames = directions
         .iter()
         .map(|direction| direction.frame())
@@ -113,29 +113,24 @@ fn amplitudes<F: Real>(
             DeviceArray::<F>::uninit(device, lanes * if is_spilt { items * 4 * quads } else { 1 })?;
         // The sum over the waves takes as many steps as three spheres do.
         for pass in passes(device.limits(), scene.cluster.len(), 4 * (quads + 1)) {
-            Launch::items(items)
-                .steps((pass.len() + 3) * (quads + 1))
-                .run(device, |p| {
-                    far::launch::<F>(
-                        p.client,
-                        p.cubes(),
-                        p.units(),
-                        lanes,
-                        p.items(),
-                        directions.arg(),
-                        sources.centres.arg(),
-                        sources.wavenumber.arg(),
-                        sources.coefficients.arg(),
-                        sources.legendre.arg(),
-                        out.arg(),
-                        spilt.arg(),
-                        pass.start as u32,
-                        pass.end as u32,
-                        u32::from(cartesian),
-                        scene.order,
-                        is_spilt,
-                    )
-                })?;
+            launch!(
+                Launch::items(items).steps((pass.len() + 3) * (quads + 1)),
+                device,
+                far::<F>[lanes](
+                    directions.arg(),
+                    sources.centres.arg(),
+                    sources.wavenumber.arg(),
+                    sources.coefficients.arg(),
+                    sources.legendre.arg(),
+                    out.arg(),
+                    spilt.arg(),
+                    pass.start as u32,
+                    pass.end as u32,
+                    u32::from(cartesian),
+                    scene.order,
+                    is_spilt,
+                )
+            )?;
         }
         out.read(|out| {
             found.extend(

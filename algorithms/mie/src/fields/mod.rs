@@ -10,7 +10,6 @@ pub use near::{Field, Part, near_field};
 pub use stokes::{Stokes, stokes};
 
 use crate::basis::{mix, norm, parts, record, tiles, values_per_sphere};
-use crate::coupling::upload;
 use crate::kernels::space::POSITION_VALUES;
 use crate::{Complex64, Scene, tables};
 use scicube_core::{Device, DeviceArray, Real, Result};
@@ -35,12 +34,12 @@ impl<F: Real> Sources<F> {
             .flat_map(|sphere| cluster.position::<F>(sphere.centre));
         Ok(Self {
             centres: DeviceArray::from_vec(device, tiles(centres, POSITION_VALUES, lanes))?,
-            wavenumber: upload(device, [scene.wavenumber * cluster.largest])?,
+            wavenumber: DeviceArray::from_f64(device, [scene.wavenumber * cluster.largest])?,
             coefficients: DeviceArray::from_vec(
                 device,
                 tiles(parts(packed, scale), values_per_sphere(scene.order), lanes),
             )?,
-            legendre: upload(device, tables::legendre(scene.order))?,
+            legendre: DeviceArray::from_f64(device, tables::legendre(scene.order))?,
             scale,
             lanes,
         })

@@ -8,11 +8,11 @@ use crate::kernels::space::POSITION_VALUES;
 use crate::kernels::waves::RADIAL_VALUES;
 use crate::light::Frame;
 use crate::limits::check_phase;
-use crate::{Complex64, Scene, Solution};
+use crate::{Complex64, Mie, Scene, Solution};
 use rayon::prelude::*;
 use scicube_core::launch::passes;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Watch};
-use scicube_core::{Error, Result};
+use scicube_core::{Algorithm, Error, Result, launch};
 
 /// The values of the points of one launch.
 const VALUES_AT_ONCE: usize = 1 << 21;
@@ -59,7 +59,7 @@ pub fn near_field<F: Real>(
     part: Part,
     watch: &Watch,
 ) -> Result<Vec<Field>> {
-    device.require::<F>()?;
+    Mie::require::<F>(device)?;
     let (scene, amplitudes) = (&*solution.scene, solution.amplitudes()?);
     if let Some(number) = points
         .iter()
@@ -155,28 +155,24 @@ fn add_outside<F: Real>(
                 / chosen.len() as f64
         };
         for pass in passes(device.limits(), cluster.len(), steps(scene)) {
-            Launch::items(items)
-                .steps(pass.len() * steps(scene))
-                .watch(&watch.stage(done(pass.start), done(pass.end)))
-                .run(device, |p| {
-                    outside::launch::<F>(
-                        p.client,
-                        p.cubes(),
-                        p.units(),
-                        lanes,
-                        p.items(),
-                        positions.arg(),
-                        sources.centres.arg(),
-                        sources.wavenumber.arg(),
-                        ratios.arg(),
-                        sources.coefficients.arg(),
-                        sources.legendre.arg(),
-                        out.arg(),
-                        pass.start as u32,
-                        pass.end as u32,
-                        scene.order,
-                    )
-                })?;
+            launch!(
+                Launch::items(items)
+                    .steps(pass.len() * steps(scene))
+                    .watch(&watch.stage(done(pass.start), done(pass.end))),
+                device,
+                outside::<F>[lanes](
+                    positions.arg(),
+                    sources.centres.arg(),
+                    sources.wavenumber.arg(),
+                    ratios.arg(),
+                    sources.coefficients.arg(),
+                    sources.legendre.arg(),
+                    out.arg(),
+                    pass.start as u32,
+                    pass.end as u32,
+                    scene.order,
+                )
+            )?;
         }
         out.read(|out| {
             numbers.iter().enumerate().for_each(|(place, &number)| {
@@ -233,23 +229,18 @@ fn add_inside<F: Real>(
             DeviceArray::from_vec(device, tiles.iter().map(|tile| tile[0].0 as u32).collect())?,
             sources.output(tiles.len())?,
         );
-        Launch::items(tiles.len())
-            .steps(steps(scene))
-            .run(device, |p| {
-                inside::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    lanes,
-                    p.items(),
-                    spheres.arg(),
-                    described.arg(),
-                    sources.coefficients.arg(),
-                    sources.legendre.arg(),
-                    out.arg(),
-                    scene.order,
-                )
-            })?;
+        launch!(
+            Launch::items(tiles.len()).steps(steps(scene)),
+            device,
+            inside::<F>[lanes](
+                spheres.arg(),
+                described.arg(),
+                sources.coefficients.arg(),
+                sources.legendre.arg(),
+                out.arg(),
+                scene.order,
+            )
+        )?;
         out.read(|out| {
             for (first, tile) in (0..).step_by(lanes).zip(tiles) {
                 for (place, &(sphere, number)) in (first..).zip(*tile) {

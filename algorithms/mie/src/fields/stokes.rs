@@ -1,10 +1,10 @@
 //! Stokes vectors and degrees of polarisation.
 
-use crate::Complex64;
 use crate::basis::{parts, tiles};
 use crate::kernels::stokes::{self as kernel, STOKES_VALUES};
+use crate::{Complex64, Mie};
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
-use scicube_core::{Error, Result};
+use scicube_core::{Algorithm, Error, Result, launch};
 use serde::Serialize;
 
 /// The light in one direction, about e_θ, in Bohren and Huffman's signs. Degrees are 0 where `i` is.
@@ -35,7 +35,7 @@ pub struct Stokes {
 /// that add incoherently, as unpolarised light's two do. Stokes vectors are averaged before the
 /// degrees are formed.
 pub fn stokes<F: Real>(device: &Device, far_fields: &[Vec<[Complex64; 2]>]) -> Result<Vec<Stokes>> {
-    device.require::<F>()?;
+    Mie::require::<F>(device)?;
     let (count, waves, lanes) = (
         far_fields.first().map_or(0, Vec::len),
         far_fields.len(),
@@ -62,20 +62,11 @@ pub fn stokes<F: Real>(device: &Device, far_fields: &[Vec<[Complex64; 2]>]) -> R
     });
     let amplitudes = DeviceArray::<F>::from_vec(device, tiles(values, 4 * waves, lanes))?;
     let out = DeviceArray::<F>::uninit(device, count.next_multiple_of(lanes) * STOKES_VALUES)?;
-    Launch::items(count.div_ceil(lanes))
-        .steps(waves)
-        .run(device, |p| {
-            kernel::stokes::launch::<F>(
-                p.client,
-                p.cubes(),
-                p.units(),
-                lanes,
-                p.items(),
-                amplitudes.arg(),
-                out.arg(),
-                waves as u32,
-            )
-        })?;
+    launch!(
+        Launch::items(count.div_ceil(lanes)).steps(waves),
+        device,
+        kernel::stokes::<F>[lanes](amplitudes.arg(), out.arg(), waves as u32,)
+    )?;
     out.read(|out| {
         let one = |(number, scale): (usize, &f64)| {
             let value = |field: usize| {

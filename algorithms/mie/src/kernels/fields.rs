@@ -12,13 +12,13 @@ use scicube_core::prelude::*;
 #[cube(launch)]
 pub fn outside<F: Real, N: Size>(
     items: Items,
-    points: &[Vector<F, N>],
-    centres: &[F],
-    wavenumber: &[F],
-    ratios: &[F],
-    coefficients: &[F],
-    legendre: &[F],
-    out: &mut [Vector<F, N>],
+    points: &Buffer<Vector<F, N>>,
+    centres: &Buffer<F>,
+    wavenumber: &Buffer<F>,
+    ratios: &Buffer<F>,
+    coefficients: &Buffer<F>,
+    legendre: &Buffer<F>,
+    out: &mut Buffer<Vector<F, N>>,
     from: u32,
     to: u32,
     #[comptime] order: usize,
@@ -72,11 +72,11 @@ pub fn outside<F: Real, N: Size>(
 #[cube(launch)]
 pub fn inside<F: Real, N: Size>(
     items: Items,
-    spheres: &[u32],
-    points: &[Vector<F, N>],
-    coefficients: &[F],
-    legendre: &[F],
-    out: &mut [Vector<F, N>],
+    spheres: &Buffer<u32>,
+    points: &Buffer<Vector<F, N>>,
+    coefficients: &Buffer<F>,
+    legendre: &Buffer<F>,
+    out: &mut Buffer<Vector<F, N>>,
     #[comptime] order: usize,
 ) {
     let per_tile = comptime!(4 + RADIAL_VALUES * order);
@@ -104,13 +104,13 @@ pub fn inside<F: Real, N: Size>(
 #[cube(launch)]
 pub fn far<F: Real, N: Size>(
     items: Items,
-    directions: &[Vector<F, N>],
-    centres: &[F],
-    wavenumber: &[F],
-    coefficients: &[F],
-    legendre: &[F],
-    out: &mut [Vector<F, N>],
-    spilt: &mut [Vector<F, N>],
+    directions: &Buffer<Vector<F, N>>,
+    centres: &Buffer<F>,
+    wavenumber: &Buffer<F>,
+    coefficients: &Buffer<F>,
+    legendre: &Buffer<F>,
+    out: &mut Buffer<Vector<F, N>>,
+    spilt: &mut Buffer<Vector<F, N>>,
     from: u32,
     to: u32,
     is_cartesian: u32,

@@ -19,13 +19,13 @@ fn broadcast<F: Real, N: Size>(values: &[F], number: usize) -> Complex<F, N> {
 #[cube(launch)]
 pub fn apply<F: Real, N: Size>(
     items: Items,
-    members: &[u32],
-    orders: &[u32],
-    responses: &[Vector<F, N>],
-    partial: &[Vector<F, N>],
-    input: &[Vector<F, N>],
-    right_sides: &[Vector<F, N>],
-    basis: &mut [Vector<F, N>],
+    members: &Buffer<u32>,
+    orders: &Buffer<u32>,
+    responses: &Buffer<Vector<F, N>>,
+    partial: &Buffer<Vector<F, N>>,
+    input: &Buffer<Vector<F, N>>,
+    right_sides: &Buffer<Vector<F, N>>,
+    basis: &mut Buffer<Vector<F, N>>,
     tiles: u32,
     quads: u32,
     order: u32,
@@ -71,9 +71,9 @@ pub fn apply<F: Real, N: Size>(
 #[cube(launch)]
 pub fn dot_parts<F: Real, N: Size>(
     items: Items,
-    members: &[u32],
-    basis: &[Vector<F, N>],
-    parts: &mut [F],
+    members: &Buffer<u32>,
+    basis: &Buffer<Vector<F, N>>,
+    parts: &mut Buffer<F>,
     len: u32,
     rows: u32,
     row: u32,
@@ -113,7 +113,7 @@ pub fn dot_parts<F: Real, N: Size>(
 
 /// Adds up each product's `count` parts in order; an item is a real or an imaginary part.
 #[cube(launch)]
-pub fn add_parts<F: Real>(items: Items, parts: &[F], products: &mut [F], count: u32) {
+pub fn add_parts<F: Real>(items: Items, parts: &Buffer<F>, products: &mut Buffer<F>, count: u32) {
     for item in items.start()..items.end() {
         let mut sum = F::from_int(0);
         for part in 0..count as usize {
@@ -133,10 +133,10 @@ pub const FROM_ZERO: u32 = 2;
 #[cube(launch)]
 pub fn subtract<F: Real, N: Size>(
     items: Items,
-    members: &[u32],
-    products: &[F],
-    basis: &mut [Vector<F, N>],
-    copy: &mut [Vector<F, N>],
+    members: &Buffer<u32>,
+    products: &Buffer<F>,
+    basis: &mut Buffer<Vector<F, N>>,
+    copy: &mut Buffer<Vector<F, N>>,
     quads: u32,
     rows: u32,
     row: u32,
@@ -186,9 +186,9 @@ pub fn subtract<F: Real, N: Size>(
 #[cube(launch)]
 pub fn advance<F: Real, N: Size>(
     items: Items,
-    members: &[u32],
-    step: &[Vector<F, N>],
-    solutions: &mut [Vector<F, N>],
+    members: &Buffer<u32>,
+    step: &Buffer<Vector<F, N>>,
+    solutions: &mut Buffer<Vector<F, N>>,
     quads: u32,
 ) {
     for item in items.start()..items.end() {
@@ -205,11 +205,11 @@ pub fn advance<F: Real, N: Size>(
 #[cube(launch)]
 pub fn precondition<F: Real, N: Size>(
     items: Items,
-    members: &[u32],
-    places: &[u32],
-    inverses: &[Vector<F, N>],
-    basis: &[F],
-    out: &mut [F],
+    members: &Buffer<u32>,
+    places: &Buffer<u32>,
+    inverses: &Buffer<Vector<F, N>>,
+    basis: &Buffer<F>,
+    out: &mut Buffer<F>,
     values: u32,
     groups: u32,
     size: u32,

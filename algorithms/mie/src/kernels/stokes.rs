@@ -11,8 +11,8 @@ pub const STOKES_VALUES: usize = 9;
 #[cube(launch)]
 pub fn stokes<F: Real, N: Size>(
     items: Items,
-    amplitudes: &[Vector<F, N>],
-    out: &mut [Vector<F, N>],
+    amplitudes: &Buffer<Vector<F, N>>,
+    out: &mut Buffer<Vector<F, N>>,
     waves: u32,
 ) {
     let (zero, share) = (

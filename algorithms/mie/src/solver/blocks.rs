@@ -7,8 +7,8 @@ use crate::coupling::{Coupler, Tables, Waves};
 use crate::kernels::krylov::precondition;
 use crate::{Complex64, Scene, Sphere, dense};
 use rayon::prelude::*;
-use scicube_core::Result;
 use scicube_core::prelude::{DeviceArray, Launch, Real, Watch};
+use scicube_core::{Result, launch};
 
 /// Inverting a block takes the cube of its unknowns.
 const MOST_UNKNOWNS: usize = 960;
@@ -124,19 +124,15 @@ impl<F: Real> Blocks<F> {
     /// Overwrites the input of the next product with M⁻¹ times a row of the basis.
     pub fn apply(&self, krylov: &Krylov<F>, members: &Members, row: usize) -> Result<()> {
         let coupler = krylov.coupler;
-        Launch::grid([
-            members.places.len(),
-            self.groups,
-            self.size / coupler.lanes(),
-        ])
-        .steps(self.size)
-        .run(coupler.device(), |p| {
-            precondition::launch::<F>(
-                p.client,
-                p.cubes(),
-                p.units(),
-                coupler.lanes(),
-                p.items(),
+        launch!(
+            Launch::grid([
+                members.places.len(),
+                self.groups,
+                self.size / coupler.lanes(),
+            ])
+            .steps(self.size),
+            coupler.device(),
+            precondition::<F>[coupler.lanes()](
                 members.array.arg(),
                 self.places.arg(),
                 self.inverses.arg(),
@@ -148,7 +144,7 @@ impl<F: Real> Blocks<F> {
                 krylov.rows as u32,
                 row as u32,
             )
-        })
+        )
     }
 }
 

@@ -2,11 +2,11 @@
 
 use super::blocks::Blocks;
 use crate::basis::{orders, packed_len, push_tiles};
-use crate::coupling::{Coupler, Partial, Waves, upload};
+use crate::coupling::{Coupler, Partial, Waves};
 use crate::kernels::krylov::{self as kernel, FROM_ZERO, KEEP, NORMALISE};
 use crate::{Complex64, Scene};
-use scicube_core::Result;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Watch};
+use scicube_core::{Result, launch};
 
 /// The terms that one lane adds up for a dot product, which keeps an f32 sum's digits.
 const DOT_TERMS: usize = 512;
@@ -115,31 +115,26 @@ impl<'a, F: Real> Krylov<'a, F> {
             partial.map_or((input, 0), |partial| (&partial.sums, partial.slices)),
         );
         let quads = packed_len(order) / 2;
-        Launch::grid([members.places.len(), coupler.tiles(), quads])
-            .steps(slices + 1)
-            .run(coupler.device(), |p| {
-                kernel::apply::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    coupler.lanes(),
-                    p.items(),
-                    members.array.arg(),
-                    self.orders.arg(),
-                    self.responses.arg(),
-                    sums.arg(),
-                    input.arg(),
-                    self.right_sides.arg(),
-                    self.basis.arg(),
-                    coupler.tiles() as u32,
-                    quads as u32,
-                    order as u32,
-                    slices as u32,
-                    self.rows as u32,
-                    row as u32,
-                    u32::from(row == 0),
-                )
-            })
+        launch!(
+            Launch::grid([members.places.len(), coupler.tiles(), quads]).steps(slices + 1),
+            coupler.device(),
+            kernel::apply::<F>[coupler.lanes()](
+                members.array.arg(),
+                self.orders.arg(),
+                self.responses.arg(),
+                sums.arg(),
+                input.arg(),
+                self.right_sides.arg(),
+                self.basis.arg(),
+                coupler.tiles() as u32,
+                quads as u32,
+                order as u32,
+                slices as u32,
+                self.rows as u32,
+                row as u32,
+                u32::from(row == 0),
+            )
+        )
     }
 
     /// The products of a row with each row up to itself.
@@ -157,43 +152,30 @@ impl<'a, F: Real> Krylov<'a, F> {
             (terms, 1)
         };
         let in_parts = DeviceArray::<F>::uninit(device, 2 * count * (row + 1) * parts)?;
-        Launch::grid([count, row + 1, parts])
-            .steps(terms)
-            .run(device, |p| {
-                kernel::dot_parts::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    self.coupler.lanes(),
-                    p.items(),
-                    members.array.arg(),
-                    self.basis.arg(),
-                    in_parts.arg(),
-                    len as u32,
-                    self.rows as u32,
-                    row as u32,
-                    part_stride as u32,
-                    term_stride as u32,
-                    terms as u32,
-                )
-            })?;
+        launch!(
+            Launch::grid([count, row + 1, parts]).steps(terms),
+            device,
+            kernel::dot_parts::<F>[self.coupler.lanes()](
+                members.array.arg(),
+                self.basis.arg(),
+                in_parts.arg(),
+                len as u32,
+                self.rows as u32,
+                row as u32,
+                part_stride as u32,
+                term_stride as u32,
+                terms as u32,
+            )
+        )?;
         if parts == 1 {
             return Ok(in_parts);
         }
         let products = DeviceArray::<F>::uninit(device, 2 * count * (row + 1))?;
-        Launch::items(products.len())
-            .steps(parts)
-            .run(device, |p| {
-                kernel::add_parts::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    p.items(),
-                    in_parts.arg(),
-                    products.arg(),
-                    parts as u32,
-                )
-            })?;
+        launch!(
+            Launch::items(products.len()).steps(parts),
+            device,
+            kernel::add_parts::<F>(in_parts.arg(), products.arg(), parts as u32,)
+        )?;
         Ok(products)
     }
 
@@ -204,25 +186,20 @@ impl<'a, F: Real> Krylov<'a, F> {
         row: usize,
         mode: u32,
     ) -> Result<()> {
-        Launch::grid([members.places.len(), self.quads()])
-            .steps(row + 1)
-            .run(self.coupler.device(), |p| {
-                kernel::subtract::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    self.coupler.lanes(),
-                    p.items(),
-                    members.array.arg(),
-                    products.arg(),
-                    self.basis.arg(),
-                    self.input.arg(),
-                    self.quads() as u32,
-                    self.rows as u32,
-                    row as u32,
-                    mode,
-                )
-            })
+        launch!(
+            Launch::grid([members.places.len(), self.quads()]).steps(row + 1),
+            self.coupler.device(),
+            kernel::subtract::<F>[self.coupler.lanes()](
+                members.array.arg(),
+                products.arg(),
+                self.basis.arg(),
+                self.input.arg(),
+                self.quads() as u32,
+                self.rows as u32,
+                row as u32,
+                mode,
+            )
+        )
     }
 
     /// Gram–Schmidt, twice. Each member's column has the row's parts along the earlier rows, then
@@ -279,23 +256,20 @@ impl<'a, F: Real> Krylov<'a, F> {
         });
         self.subtract(
             members,
-            &upload(device, padded.flat_map(|weight| [weight.re, weight.im]))?,
+            &DeviceArray::from_f64(device, padded.flat_map(|weight| [weight.re, weight.im]))?,
             row,
             FROM_ZERO,
         )?;
         blocks.map_or(Ok(()), |blocks| blocks.apply(self, members, row))?;
-        Launch::grid([members.places.len(), self.quads()]).run(device, |p| {
-            kernel::advance::launch::<F>(
-                p.client,
-                p.cubes(),
-                p.units(),
-                self.coupler.lanes(),
-                p.items(),
+        launch!(
+            Launch::grid([members.places.len(), self.quads()]),
+            device,
+            kernel::advance::<F>[self.coupler.lanes()](
                 members.array.arg(),
                 self.input.arg(),
                 self.solutions.arg(),
                 self.quads() as u32,
             )
-        })
+        )
     }
 }

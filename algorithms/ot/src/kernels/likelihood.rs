@@ -8,9 +8,9 @@ use scicube_core::prelude::*;
 #[cube(launch)]
 pub fn squares<F: Real, N: Size>(
     items: Items,
-    columns: &[Vector<F, N>],
-    points: &[F],
-    out: &mut [Vector<F, N>],
+    columns: &Buffer<Vector<F, N>>,
+    points: &Buffer<F>,
+    out: &mut Buffer<Vector<F, N>>,
     sensors: u32,
     pitch: u32,
 ) {
@@ -30,11 +30,11 @@ pub fn squares<F: Real, N: Size>(
 #[cube(launch)]
 pub fn mixture<F: Real, N: Size>(
     items: Items,
-    levels: &[Vector<F, N>],
-    shares: &[Vector<F, N>],
-    points: &[F],
-    windows: &[u32],
-    out: &mut [F],
+    levels: &Buffer<Vector<F, N>>,
+    shares: &Buffer<Vector<F, N>>,
+    points: &Buffer<F>,
+    windows: &Buffer<u32>,
+    out: &mut Buffer<F>,
 ) {
     for point in items.start()..items.end() {
         let mut sum = constant::<F, N>(0.0);

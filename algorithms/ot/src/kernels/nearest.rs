@@ -8,7 +8,7 @@ use scicube_core::prelude::*;
 #[cube(launch)]
 pub fn noise<F: Real, N: Size>(
     items: Items,
-    out: &mut [Vector<F, N>],
+    out: &mut Buffer<Vector<F, N>>,
     key_low: u32,
     key_high: u32,
     first: u32,
@@ -35,12 +35,12 @@ pub fn noise<F: Real, N: Size>(
 #[cube(launch)]
 pub fn nearest<F: Real, N: Size>(
     items: Items,
-    columns: &[Vector<F, N>],
-    levels: &[F],
-    truths: &[u32],
-    noise: &[F],
-    least: &mut [F],
-    winners: &mut [u32],
+    columns: &Buffer<Vector<F, N>>,
+    levels: &Buffer<F>,
+    truths: &Buffer<u32>,
+    noise: &Buffer<F>,
+    least: &mut Buffer<F>,
+    winners: &mut Buffer<u32>,
     sensors: u32,
     pitch: u32,
     noise_pitch: u32,

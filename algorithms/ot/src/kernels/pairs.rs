@@ -26,8 +26,8 @@ pub enum Measure {
 /// Values for every location, as vectors and, in the same memory, as scalars.
 #[derive(CubeLaunch, CubeType)]
 pub struct Field<F: Real, N: Size> {
-    pub vectors: Box<[Vector<F, N>]>,
-    pub scalars: Box<[F]>,
+    pub vectors: Buffer<Vector<F, N>>,
+    pub scalars: Buffer<F>,
 }
 
 #[cube]
@@ -108,9 +108,9 @@ pub fn sweep<F: Real, N: Size>(
     sites: &Field<F, N>,
     chosen: &Field<F, N>,
     columns: &Field<F, N>,
-    picks: &[u32],
-    scales: &[F],
-    out: &mut [F],
+    picks: &Buffer<u32>,
+    scales: &Buffer<F>,
+    out: &mut Buffer<F>,
     #[comptime] measure: Measure,
     #[comptime] has_odds: bool,
     #[comptime] group: usize,
@@ -234,7 +234,7 @@ pub fn sweep<F: Real, N: Size>(
 pub fn confusions<F: Real, N: Size>(
     items: Items,
     sites: &Field<F, N>,
-    values: &mut [Vector<F, N>],
+    values: &mut Buffer<Vector<F, N>>,
     first: u32,
     is_complement: u32,
     #[comptime] has_odds: bool,

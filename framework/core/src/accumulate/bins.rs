@@ -12,8 +12,8 @@ pub(super) const LOOPS_CUT: usize = 1;
 #[derive(CubeType)]
 pub struct Bins<T: Element> {
     // One buffer under four types. It is bound as the type that `method` uses.
-    plain: Box<[T]>,
-    atomic: Box<[Atomic<T>]>,
+    plain: Box<[T::Sum]>,
+    atomic: Box<[Atomic<T::Sum>]>,
     words: Box<[Atomic<u32>]>,
     wide_words: Box<[Atomic<u64>]>,
     faults: Box<[Atomic<u32>]>,
@@ -29,6 +29,7 @@ impl<T: Element> Bins<T> {
     /// bins\[bin\] += value
     pub fn add(&mut self, bin: usize, value: T) {
         let wide = comptime!(size_of::<T>() == 8);
+        let value = T::Sum::cast_from(value);
         if bin >= self.len {
             self.faults[NO_SUCH_BIN].store(1u32);
         } else if comptime!(self.method == Method::Private) {
@@ -38,9 +39,9 @@ impl<T: Element> Bins<T> {
         } else if comptime!(self.method == Method::AddWords) {
             fixed::atomic_add::<f64>(&self.words, bin, i64::reinterpret(value));
         } else if comptime!(wide) {
-            add_by_swaps::<T, u64>(&self.wide_words[bin], value, self.method);
+            add_by_swaps::<T::Sum, u64>(&self.wide_words[bin], value, self.method);
         } else {
-            add_by_swaps::<T, u32>(&self.words[bin], value, self.method);
+            add_by_swaps::<T::Sum, u32>(&self.words[bin], value, self.method);
         }
     }
 
@@ -113,7 +114,7 @@ impl<T: Element> LaunchArg for Bins<T> {
     fn register(arg: BinsArg, launcher: &mut KernelLauncher) -> Self::CompilationArg {
         let cells = match arg.method {
             Method::AddWords => <[u32]>::register(arg.cells, launcher),
-            _ => <[T]>::register(arg.cells, launcher),
+            _ => <[T::Sum]>::register(arg.cells, launcher),
         };
         let faults = <[u32]>::register(arg.faults, launcher);
         <usize as LaunchArg>::register(arg.len, launcher);
@@ -126,8 +127,8 @@ impl<T: Element> LaunchArg for Bins<T> {
         builder: &mut KernelBuilder,
     ) -> BinsExpand<T> {
         let cells = match method {
-            Method::Private => <[T]>::expand(cells, builder).expand,
-            Method::Add => <[Atomic<T>]>::expand(cells, builder).expand,
+            Method::Private => <[T::Sum]>::expand(cells, builder).expand,
+            Method::Add => <[Atomic<T::Sum>]>::expand(cells, builder).expand,
             Method::CompareExchange | Method::Exchange if size_of::<T>() == 8 => {
                 <[Atomic<u64>]>::expand(cells, builder).expand
             }

@@ -2,12 +2,12 @@
 
 use super::{Accumulator, Bins, Scatter};
 use crate::math::float::is_nan;
-use crate::{DeviceArray, Error, Real, Result};
+use crate::{Buffer, DeviceArray, Error, Real, Result};
 use cubecl::prelude::*;
 use ndarray::Dimension;
 use std::ops::RangeInclusive;
 
-/// How many values fall in each of `bins` equal parts of `range`, worked out in `F`.
+/// How many values fall in each of `bins` equal parts of `range`, worked out in [`Real::Acc`].
 ///
 /// A bin holds its lower edge, and the last bin its upper edge too. NaN and values outside the
 /// range are not counted. For weights or other bins, write a [`Scatter`].
@@ -16,8 +16,8 @@ pub fn histogram<F: Real, D: Dimension>(
     range: RangeInclusive<f64>,
     bins: usize,
 ) -> Result<DeviceArray<u32>> {
-    let (low, high) = (F::narrow(*range.start()), F::narrow(*range.end()));
-    let scale = F::narrow(bins as f64 / (high - low).widen());
+    let (low, high) = (F::Acc::narrow(*range.start()), F::Acc::narrow(*range.end()));
+    let scale = F::Acc::narrow(bins as f64 / (high - low).widen());
     if !(scale.widen().is_normal() && low < high) {
         return Err(Error::input(format!(
             "{range:?} cannot be divided into {bins} bins in {}",
@@ -35,17 +35,21 @@ pub fn histogram<F: Real, D: Dimension>(
 /// bins[⌊(value − low)·scale⌋] += 1
 #[derive(CubeType, CubeLaunch)]
 struct Count<F: Real> {
-    values: Box<[F]>,
+    values: Buffer<F>,
     /// low, high, scale
-    grid: Box<[F]>,
+    grid: Buffer<F::Acc>,
     last_bin: usize,
 }
 
 #[cube]
 impl<F: Real> Scatter<u32> for Count<F> {
     fn scatter(this: &Self, item: usize, bins: &mut Bins<u32>) {
-        let (value, low, high) = (this.values[item], this.grid[0], this.grid[1]);
-        let missing = is_nan::<F, Const<1>>(Vector::new(value)).extract(0usize);
+        let (value, low, high) = (
+            F::Acc::cast_from(this.values[item]),
+            this.grid[0],
+            this.grid[1],
+        );
+        let missing = is_nan::<F::Acc, Const<1>>(Vector::new(value)).extract(0usize);
         if !missing && value >= low && value <= high {
             bins.add(
                 min(

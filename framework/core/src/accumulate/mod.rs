@@ -2,11 +2,38 @@
 //!
 //! A [`Scatter`] says what each item adds to which bins. An [`Accumulator`] runs it, by the
 //! [`Strategy`] that suits the device. Bins hold any [`Element`]: floats, counts, or
-//! [fixed-point](crate::fixed) integers; a complex bin is two floats.
+//! [fixed-point](crate::fixed) integers; a complex bin is two floats. Terms of a half type are
+//! summed in f32.
 //!
 //! Integer sums are exact, so they have the same bits by any strategy. Float sums repeat bit for
 //! bit only by [`Strategy::PrivateCopies`], and add one term after another: for a long sum in f32
 //! use fixed point or [`reduce`].
+//!
+//! ```
+//! use scicube_core::accumulate::{Accumulator, Bins, Scatter};
+//! use scicube_core::prelude::*;
+//!
+//! /// bins[group] += mass
+//! #[derive(CubeType, CubeLaunch)]
+//! struct ByGroup<F: Real> { group: Buffer<u32>, mass: Buffer<F> }
+//!
+//! #[cube]
+//! impl<F: Real> Scatter<F> for ByGroup<F> {
+//!     fn scatter(this: &Self, item: usize, bins: &mut Bins<F>) {
+//!         bins.add(this.group[item] as usize, this.mass[item]);
+//!     }
+//! }
+//!
+//! # fn main() -> scicube_core::Result<()> {
+//! let device = Device::auto()?;
+//! let group = DeviceArray::from_slice(&device, &[1, 0, 1])?;
+//! let mass = DeviceArray::from_slice(&device, &[1.0, 2.0, 4.0])?;
+//! let mut masses = Accumulator::new(&device, 2)?;
+//! masses.add::<ByGroup<f32>>(3, 1, || ByGroupLaunch::new(group.arg(), mass.arg()))?;
+//! assert_eq!(masses.totals()?.to_vec()?, [2.0, 5.0]);
+//! # Ok(())
+//! # }
+//! ```
 
 mod bins;
 mod histogram;
@@ -37,7 +64,7 @@ pub struct Accumulator<T: Element> {
     strategy: Strategy,
     method: Method,
     copies: usize,
-    cells: DeviceArray<T>,
+    cells: DeviceArray<T::Sum>,
     /// A flag for each way in which a term can be lost.
     faults: DeviceArray<u32>,
 }
@@ -46,12 +73,12 @@ impl<T: Element> Accumulator<T> {
     /// Uses private copies on a CPU while they are small, and otherwise the first of
     /// [`Strategy::ALL`] that the device has.
     pub fn new(device: &Device, bins: usize) -> Result<Self> {
-        Self::with_strategy(device, bins, Strategy::choose::<T>(device, bins))
+        Self::with_strategy(device, bins, Strategy::choose::<T::Sum>(device, bins))
     }
 
     /// Uses this strategy, or fails if the device lacks it for `T`.
     pub fn with_strategy(device: &Device, bins: usize, strategy: Strategy) -> Result<Self> {
-        let method = strategy.method::<T>(device).ok_or_else(|| {
+        let method = strategy.method::<T::Sum>(device).ok_or_else(|| {
             Error::Device(format!(
                 "{device} cannot add {} by {strategy}: use {}",
                 T::type_name(),
@@ -59,11 +86,11 @@ impl<T: Element> Accumulator<T> {
             ))
         })?;
         let copies = if method == Method::Private {
-            copies::<T>(device, bins)
+            copies::<T::Sum>(device, bins)
         } else {
             1
         };
-        let cells = DeviceArray::zeros(device, padded::<T>(bins).saturating_mul(copies))?;
+        let cells = DeviceArray::zeros(device, padded::<T::Sum>(bins).saturating_mul(copies))?;
         Ok(Self {
             bins,
             strategy,
@@ -114,10 +141,10 @@ impl<T: Element> Accumulator<T> {
                     let share =
                         ShareLaunch::new(items, turns.start, turns.end, worker_stride, turn_stride);
                     let bins = BinsArg {
-                        cells: self.cells.arg(),
-                        faults: self.faults.arg(),
+                        cells: self.cells.arg().untyped(),
+                        faults: self.faults.arg().untyped(),
                         len: self.bins,
-                        copy_len: padded::<T>(self.bins),
+                        copy_len: padded::<T::Sum>(self.bins),
                         method: self.method,
                     };
                     scatter_items::launch::<T, S>(
@@ -136,7 +163,7 @@ impl<T: Element> Accumulator<T> {
 
     /// Waits for the additions and returns the bins. A term that was lost, to a bin that does not
     /// exist or to a driver that cut a loop short, is an error.
-    pub fn totals(self) -> Result<DeviceArray<T>> {
+    pub fn totals(self) -> Result<DeviceArray<T::Sum>> {
         let faults = self.faults.to_vec()?;
         if faults[NO_SUCH_BIN] != 0 {
             return Err(Error::input(format!(
@@ -155,7 +182,7 @@ impl<T: Element> Accumulator<T> {
             1 => self.cells,
             copies => reduce::sum(
                 &self.cells,
-                &Rows::along(&[copies, padded::<T>(self.bins)], 0)?,
+                &Rows::along(&[copies, padded::<T::Sum>(self.bins)], 0)?,
             )?,
         };
         Ok(totals.truncated(self.bins))

@@ -42,7 +42,7 @@ impl Strategy {
 
     /// Whether the device can add values of type `T` in this way.
     pub fn is_available<T: Element>(self, device: &Device) -> bool {
-        self.method::<T>(device).is_some()
+        self.method::<T::Sum>(device).is_some()
     }
 
     pub(super) fn choose<T: Element>(device: &Device, bins: usize) -> Self {

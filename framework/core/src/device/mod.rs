@@ -6,20 +6,33 @@ mod limits;
 pub use choice::{DeviceChoice, DeviceKind};
 pub use limits::Limits;
 
-use crate::{Error, Precision, Real, Result, with_precision};
+use crate::{Error, Precision, Result, bf16, f16};
 use cubecl::device::{DeviceId, RuntimeId, WgpuDeviceKind};
 use cubecl::prelude::{Client, Scalar};
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{fmt, panic};
 
 /// An open device. Clones are cheap and refer to the same one.
+///
+/// ```
+/// use scicube_core::{Device, Precision};
+///
+/// # fn main() -> scicube_core::Result<()> {
+/// let device = Device::open("auto".parse()?)?;
+/// assert!(device.precisions().contains(&Precision::F32));
+/// assert!(Device::open("cuda:99".parse()?).is_err());
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone)]
 pub struct Device {
     client: Client,
     kind: DeviceKind,
     number: usize,
+    is_software: bool,
     limits: Limits,
     pub(crate) memory: Arc<MemoryMeter>,
     /// Fills uninitialised arrays with NaN, so that reading one shows.
@@ -102,6 +115,7 @@ impl Device {
             client,
             kind,
             number,
+            is_software: kind != DeviceKind::Cpu && !is_gpu(device),
             limits,
             memory: Arc::default(),
             poisoned: false,
@@ -140,21 +154,29 @@ impl Device {
         &self.client
     }
 
-    /// The precisions that it computes in, narrowest first.
-    pub fn precisions(&self) -> Vec<Precision> {
-        let works =
-            |&precision: &Precision| with_precision!(precision, F => self.require::<F>().is_ok());
-        Precision::ALL.iter().copied().filter(works).collect()
+    /// Whether it is a driver that imitates a GPU on the processor: good for tests, and slow.
+    pub fn is_software(&self) -> bool {
+        self.is_software
     }
 
-    /// Fails if it cannot compute in `F`, or in the integers of `F`'s width.
-    pub fn require<F: Real>(&self) -> Result<()> {
-        if self.has::<F>() && self.has::<F::Fixed>() {
-            return Ok(());
-        }
-        Err(Error::Precision {
-            precision: F::PRECISION,
-            reason: format!("{self} has no arithmetic of that width"),
+    /// The precisions of this build that it computes in, the fewest digits first.
+    pub fn precisions(&self) -> Vec<Precision> {
+        Precision::built()
+            .filter(|&precision| self.require(precision).is_ok())
+            .collect()
+    }
+
+    /// Fails if it cannot compute in this precision, or in the integers of its sums.
+    pub fn require(&self, precision: Precision) -> Result<()> {
+        let works = match precision {
+            Precision::Bf16 => self.has::<bf16>(),
+            Precision::F16 => self.has::<f16>(),
+            Precision::F32 => self.has::<f32>(),
+            Precision::F64 => self.has::<f64>() && self.has::<i64>(),
+        };
+        works.then_some(()).ok_or_else(|| Error::Precision {
+            precision,
+            reason: format!("{self} has no arithmetic of that type"),
         })
     }
 

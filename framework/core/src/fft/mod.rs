@@ -24,7 +24,7 @@ mod unit;
 pub use unit::{in_unit, spread};
 
 use crate::launch::Launch;
-use crate::{Device, DeviceArray, Error, Real, Result};
+use crate::{Device, DeviceArray, Error, Real, Result, launch};
 use passes::CUBE_LEN;
 use std::f64::consts::TAU;
 
@@ -50,7 +50,7 @@ pub struct Fft<F: Real> {
 impl<F: Real> Fft<F> {
     /// `len` must be a power of two from 4 to 2²⁶.
     pub fn new(device: &Device, len: usize) -> Result<Self> {
-        device.require::<F>()?;
+        device.require(F::PRECISION)?;
         if !len.is_power_of_two() || !(4..=MOST_LEN).contains(&len) {
             return Err(Error::input(format!(
                 "an FFT's length must be a power of two from 4 to {MOST_LEN}, not {len}"
@@ -88,58 +88,41 @@ impl<F: Real> Fft<F> {
         let out = DeviceArray::<F>::uninit(device, data.len())?;
         if limits.cooperative {
             let copy = DeviceArray::<F>::uninit(device, data.len())?;
-            Launch::items(data.len()).run(device, |p| {
-                passes::copy::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    p.items(),
-                    data.arg(),
-                    copy.arg(),
-                )
-            })?;
+            launch!(
+                Launch::items(data.len()),
+                device,
+                passes::copy::<F>(data.arg(), copy.arg(),)
+            )?;
             self.scramble(&copy)?;
-            Launch::items(rows * len).run(device, |p| {
-                passes::unscramble::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    p.items(),
-                    copy.arg(),
-                    out.arg(),
-                    len.ilog2(),
-                    mirrored,
-                )
-            })?;
+            launch!(
+                Launch::items(rows * len),
+                device,
+                passes::unscramble::<F>(copy.arg(), out.arg(), len.ilog2(), mirrored,)
+            )?;
             return Ok(out);
         }
         let shares_vectors =
             rows > limits.units && 2 * len * limits.vector_bytes <= MOST_SCRATCH_BYTES;
         let lanes = if shares_vectors {
-            limits.lanes::<F>()
+            limits.lanes::<F>().min(2 * len)
         } else {
             1
         };
         let groups = rows.div_ceil(lanes);
         let scratch = DeviceArray::<F>::uninit(device, 2 * len * lanes * limits.units.min(groups))?;
-        Launch::items(groups)
-            .steps(len * (lanes + len.ilog2() as usize))
-            .run(device, |p| {
-                unit::rows_in_lanes::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    lanes,
-                    p.items(),
-                    data.arg(),
-                    self.twiddles.arg(),
-                    scratch.arg(),
-                    out.arg(),
-                    rows as u32,
-                    len.ilog2(),
-                    mirrored,
-                )
-            })?;
+        launch!(
+            Launch::items(groups).steps(len * (lanes + len.ilog2() as usize)),
+            device,
+            unit::rows_in_lanes::<F>[lanes](
+                data.arg(),
+                self.twiddles.arg(),
+                scratch.arg(),
+                out.arg(),
+                rows as u32,
+                len.ilog2(),
+                mirrored,
+            )
+        )?;
         Ok(out)
     }
 
@@ -150,53 +133,38 @@ impl<F: Real> Fft<F> {
         let (limits, points, bits) = (device.limits(), self.rows(data)? * len, len.ilog2());
         let mut block_bits = bits & !1;
         if block_bits < bits {
-            Launch::items(points / 2).run(device, |p| {
-                passes::halves::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    p.items(),
-                    data.arg(),
-                    bits,
-                )
-            })?;
+            launch!(
+                Launch::items(points / 2),
+                device,
+                passes::halves::<F>(data.arg(), bits,)
+            )?;
         }
         let shares_memory =
             limits.cooperative && limits.shared_bytes >= 2 * CUBE_LEN * size_of::<F>();
         while block_bits > if shares_memory { CUBE_LEN.ilog2() } else { 0 } {
-            Launch::items(points / 4).run(device, |p| {
-                passes::quarters::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    p.items(),
-                    data.arg(),
-                    self.twiddles.arg(),
-                    bits,
-                    block_bits,
-                )
-            })?;
+            launch!(
+                Launch::items(points / 4),
+                device,
+                passes::quarters::<F>(data.arg(), self.twiddles.arg(), bits, block_bits,)
+            )?;
             block_bits -= 2;
         }
         if block_bits == 0 {
             return Ok(());
         }
-        Launch::cubes(points.div_ceil(CUBE_LEN))
-            .steps(4 * CUBE_LEN.div_ceil(limits.units) + 16)
-            .run(device, |p| {
-                passes::in_cube::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    p.items(),
-                    data.arg(),
-                    self.twiddles.arg(),
-                    points as u32,
-                    bits,
-                    block_bits,
-                    limits.units,
-                )
-            })
+        launch!(
+            Launch::cubes(points.div_ceil(CUBE_LEN))
+                .steps(4 * CUBE_LEN.div_ceil(limits.units) + 16),
+            device,
+            passes::in_cube::<F>(
+                data.arg(),
+                self.twiddles.arg(),
+                points as u32,
+                bits,
+                block_bits,
+                limits.units,
+            )
+        )
     }
 
     fn rows(&self, data: &DeviceArray<F>) -> Result<usize> {

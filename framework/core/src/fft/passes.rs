@@ -2,8 +2,8 @@
 //! shared memory. Rows of 2^`bits` points lie end to end, and the host has checked their number.
 
 use super::butterfly::{four, position, twiddle, two};
-use crate::Real;
 use crate::launch::Items;
+use crate::{Buffer, Real};
 use cubecl::prelude::*;
 
 /// The points that a cube holds: 16 KiB in f64, the least that a GPU has.
@@ -13,7 +13,7 @@ type One = Const<1>;
 
 /// The first level of an odd power of two; an item is a butterfly.
 #[cube(launch)]
-pub(super) fn halves<F: Real>(items: Items, data: &mut [Vector<F, One>], bits: u32) {
+pub(super) fn halves<F: Real>(items: Items, data: &mut Buffer<Vector<F, One>>, bits: u32) {
     let half = (1u32 << (bits - 1)) as usize;
     for item in items.start()..items.end() {
         two::<F, One>(data, 2 * item - (item & (half - 1)), half);
@@ -46,8 +46,8 @@ fn step<F: Real>(
 #[cube(launch)]
 pub(super) fn quarters<F: Real>(
     items: Items,
-    data: &mut [Vector<F, One>],
-    twiddles: &[F],
+    data: &mut Buffer<Vector<F, One>>,
+    twiddles: &Buffer<F>,
     bits: u32,
     block_bits: u32,
 ) {
@@ -60,8 +60,8 @@ pub(super) fn quarters<F: Real>(
 #[cube(launch)]
 pub(super) fn in_cube<F: Real>(
     items: Items,
-    data: &mut [Vector<F, One>],
-    twiddles: &[F],
+    data: &mut Buffer<Vector<F, One>>,
+    twiddles: &Buffer<F>,
     points: u32,
     bits: u32,
     top_bits: u32,
@@ -98,7 +98,7 @@ pub(super) fn in_cube<F: Real>(
 
 #[cube(launch)]
 #[allow(clippy::manual_memcpy, reason = "a kernel has no such method")]
-pub(super) fn copy<F: Real>(items: Items, data: &[F], out: &mut [F]) {
+pub(super) fn copy<F: Real>(items: Items, data: &Buffer<F>, out: &mut Buffer<F>) {
     for item in items.start()..items.end() {
         out[item] = data[item];
     }
@@ -108,8 +108,8 @@ pub(super) fn copy<F: Real>(items: Items, data: &[F], out: &mut [F]) {
 #[cube(launch)]
 pub(super) fn unscramble<F: Real>(
     items: Items,
-    data: &[Vector<F, Const<2>>],
-    out: &mut [Vector<F, Const<2>>],
+    data: &Buffer<Vector<F, Const<2>>>,
+    out: &mut Buffer<Vector<F, Const<2>>>,
     bits: u32,
     mirrored: u32,
 ) {

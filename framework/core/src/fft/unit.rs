@@ -1,9 +1,10 @@
 //! Whole transforms by one unit, each lane its own: no shuffles and no barriers.
 
 use super::butterfly::{four, get, position, put, twiddle, two};
-use crate::Real;
+use crate::lanes::transpose;
 use crate::launch::Items;
 use crate::math::Complex;
+use crate::{Buffer, Real};
 use cubecl::prelude::*;
 
 /// Blocks of up to 2 to this power points are finished level by level, within the nearest cache.
@@ -87,39 +88,53 @@ pub fn spread<F: Real, N: Size>(
     }
 }
 
-/// Transforms N rows an item. Spare lanes repeat the last row.
+/// Transforms N rows an item, a row in each lane; a row is whole vectors. Spare lanes repeat the last row.
 #[cube(launch)]
 pub(super) fn rows_in_lanes<F: Real, N: Size>(
     items: Items,
-    data: &[F],
-    twiddles: &[F],
-    scratch: &mut [Vector<F, N>],
-    out: &mut [F],
+    data: &Buffer<Vector<F, N>>,
+    twiddles: &Buffer<F>,
+    scratch: &mut Buffer<Vector<F, N>>,
+    out: &mut Buffer<Vector<F, N>>,
     rows: u32,
     bits: u32,
     mirrored: u32,
 ) {
+    let lanes = N::value();
     let len = (1u32 << bits) as usize;
-    let own = UNIT_POS as usize * len;
+    let (own, width) = (UNIT_POS as usize * len, 2 * len / lanes);
+    let mut tile = Array::<Vector<F, N>>::new(lanes);
     for item in items.start()..items.end() {
-        for value in 0..2 * len {
-            let mut vector = Vector::<F, N>::empty();
-            #[unroll]
-            for lane in 0..N::value() {
-                vector.insert(
-                    lane,
-                    data[min(item * N::value() + lane, rows as usize - 1) * 2 * len + value],
-                );
+        // SAFETY: the host sized `data` and `out` for the rows, and `scratch` for each busy unit.
+        unsafe {
+            for column in 0..width {
+                #[unroll]
+                for lane in 0..lanes {
+                    tile[lane] = *data.get_unchecked(
+                        min(item * lanes + lane, rows as usize - 1) * width + column,
+                    );
+                }
+                transpose::<F, N>(&mut tile);
+                #[unroll]
+                for lane in 0..lanes {
+                    *scratch.get_unchecked_mut(2 * own + column * lanes + lane) = tile[lane];
+                }
             }
-            scratch[2 * own + value] = vector;
-        }
-        in_unit::<F, N>(scratch, own, bits, twiddles);
-        for value in 0..2 * len {
-            let vector = scratch[2 * (own + position(value / 2, bits, mirrored)) + value % 2];
-            #[unroll]
-            for lane in 0..N::value() {
-                out[min(item * N::value() + lane, rows as usize - 1) * 2 * len + value] =
-                    vector.extract(lane);
+            in_unit::<F, N>(scratch, own, bits, twiddles);
+            for column in 0..width {
+                #[unroll]
+                for lane in 0..lanes {
+                    let value = column * lanes + lane;
+                    tile[lane] = *scratch
+                        .get_unchecked(2 * (own + position(value / 2, bits, mirrored)) + value % 2);
+                }
+                transpose::<F, N>(&mut tile);
+                #[unroll]
+                for lane in 0..lanes {
+                    *out.get_unchecked_mut(
+                        min(item * lanes + lane, rows as usize - 1) * width + column,
+                    ) = tile[lane];
+                }
             }
         }
     }

@@ -24,9 +24,8 @@ pub(super) fn exp_near_zero<F: Real, N: Size>(r: Vector<F, N>) -> Vector<F, N> {
     settled::<F, N>(fma(r * r, evaluate::<F, N>(EXPONENTIAL, r), r)) + constant::<F, N>(1.0)
 }
 
-/// eˣ. It overflows to infinity and underflows to 0.
 #[cube]
-pub fn exp<F: Real, N: Size>(x: Vector<F, N>) -> Vector<F, N> {
+pub(super) fn exp<F: Real, N: Size>(x: Vector<F, N>) -> Vector<F, N> {
     let (ln_2_high, ln_2_low) = ln_2::<F, N>();
     let near = bounded::<F, N>(x, either::<F, N>(110.0, 750.0));
     let k = (near * constant::<F, N>(LOG2_E)).round();
@@ -37,9 +36,8 @@ pub fn exp<F: Real, N: Size>(x: Vector<F, N>) -> Vector<F, N> {
     )
 }
 
-/// The natural logarithm: −∞ at 0, NaN below 0, and ∞ at ∞.
 #[cube]
-pub fn ln<F: Real, N: Size>(x: Vector<F, N>) -> Vector<F, N> {
+pub(super) fn ln<F: Real, N: Size>(x: Vector<F, N>) -> Vector<F, N> {
     let (zero, one) = (constant::<F, N>(0.0), constant::<F, N>(1.0));
     let (ln_2_high, ln_2_low) = ln_2::<F, N>();
     let (m, e) = decompose::<F, N>(x);
@@ -60,10 +58,8 @@ pub fn ln<F: Real, N: Size>(x: Vector<F, N>) -> Vector<F, N> {
     nan_if::<F, N>(is_nan::<F, N>(x).or(x.less_than(&zero)), value)
 }
 
-/// 1 − erf x, with its relative accuracy kept until it underflows, near x = 9.2 in f32 and 26.5
-/// in f64. It is 0 at ∞ and 2 at −∞.
 #[cube]
-pub fn erfc<F: Real, N: Size>(x: Vector<F, N>) -> Vector<F, N> {
+pub(super) fn erfc<F: Real, N: Size>(x: Vector<F, N>) -> Vector<F, N> {
     let (one, two) = (constant::<F, N>(1.0), constant::<F, N>(2.0));
     let (ln_2_high, ln_2_low) = ln_2::<F, N>();
     let a = min(x.abs(), either::<F, N>(10.5, 27.5));

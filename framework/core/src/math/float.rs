@@ -1,7 +1,7 @@
 //! A float's parts, and arithmetic that a shader compiler cannot rearrange.
 //!
 //! Shader compilers assume that infinity and NaN never occur, and WGSL cannot spell them, so both
-//! are made and recognised by their bits.
+//! are made and recognised by their bits. `F` is f32 or f64 here: callers widen a half type first.
 
 use super::coefficients::Polynomial;
 use crate::{Fixed, Precision, Real, constant, fixed};
@@ -174,8 +174,8 @@ pub(super) fn evaluate<F: Real, N: Size>(
     x: Vector<F, N>,
 ) -> Vector<F, N> {
     let coefficients = comptime!(match F::PRECISION {
-        Precision::F32 => Vec::from_iter(polynomial.single.iter().map(|&c| f64::from(c))),
         Precision::F64 => polynomial.double.to_vec(),
+        _ => Vec::from_iter(polynomial.single.iter().map(|&c| f64::from(c))),
     });
     let mut sum = constant::<F, N>(comptime!(coefficients[0]));
     #[unroll]

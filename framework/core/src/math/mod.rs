@@ -9,6 +9,7 @@
 
 mod coefficients;
 mod complex;
+mod elementary;
 mod exponential;
 pub(crate) mod float;
 mod operator;
@@ -18,6 +19,4 @@ pub mod random;
 mod trigonometry;
 
 pub use complex::{Complex, ComplexExpand};
-pub use exponential::{erfc, exp, ln};
-pub use power::{cbrt, pow};
-pub use trigonometry::{atan2, sincos, sincos_turns};
+pub use elementary::{atan2, cbrt, erfc, exp, ln, pow, sincos, sincos_turns};

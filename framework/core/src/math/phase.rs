@@ -87,14 +87,15 @@ impl<N: Size> Phase<N> {
         let quadrant = (self.high + Vector::new(0x2000_0000u32)) >> quadrant_shift;
         let rest = Vector::<i32, N>::reinterpret(self.high - (quadrant << quadrant_shift));
         let steps = fma(
-            Vector::<F, N>::cast_from(self.low),
-            constant::<F, N>(comptime!(1.0 / WORD)),
-            Vector::<F, N>::cast_from(rest),
+            Vector::<F::Acc, N>::cast_from(self.low),
+            constant::<F::Acc, N>(comptime!(1.0 / WORD)),
+            Vector::<F::Acc, N>::cast_from(rest),
         );
-        sincos_in_quadrant::<F, N>(
+        let (sine, cosine) = sincos_in_quadrant::<F::Acc, N>(
             Vector::<i32, N>::cast_from(quadrant),
-            steps * constant::<F, N>(comptime!(TAU / WORD)),
-        )
+            steps * constant::<F::Acc, N>(comptime!(TAU / WORD)),
+        );
+        (Vector::cast_from(sine), Vector::cast_from(cosine))
     }
 }
 

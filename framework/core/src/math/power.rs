@@ -10,9 +10,8 @@ use crate::{Precision, Real, constant};
 use cubecl::prelude::*;
 use std::f64::consts::{LN_2, LOG2_E};
 
-/// The real cube root, with the sign of `x`. Zeros and infinities are their own roots.
 #[cube]
-pub fn cbrt<F: Real, N: Size>(x: Vector<F, N>) -> Vector<F, N> {
+pub(super) fn cbrt<F: Real, N: Size>(x: Vector<F, N>) -> Vector<F, N> {
     let (zero, one) = (constant::<F, N>(0.0), constant::<F, N>(1.0));
     let third = constant::<F, N>(comptime!(1.0 / 3.0));
     let (m, e) = decompose::<F, N>(x);
@@ -51,10 +50,8 @@ pub fn cbrt<F: Real, N: Size>(x: Vector<F, N>) -> Vector<F, N> {
     )
 }
 
-/// xʸ, with C's special cases: x⁰ and 1ʸ are 1 even for NaN; a negative `x` needs a whole `y`, or
-/// gives NaN; 0 to a negative power is infinite. It overflows to infinity and underflows to 0.
 #[cube]
-pub fn pow<F: Real, N: Size>(x: Vector<F, N>, y: Vector<F, N>) -> Vector<F, N> {
+pub(super) fn pow<F: Real, N: Size>(x: Vector<F, N>, y: Vector<F, N>) -> Vector<F, N> {
     let (zero, one) = (constant::<F, N>(0.0), constant::<F, N>(1.0));
     let (x_is_nan, y_is_nan) = (is_nan::<F, N>(x), is_nan::<F, N>(y));
     // Any larger exponent is even, and overflows or underflows just as this one does.

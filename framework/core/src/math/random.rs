@@ -57,7 +57,7 @@ impl<N: Size> Draw<N> {
         Draw::<N> { words }
     }
 
-    /// Uniform on [0, 1), in steps of 2⁻²⁴ in f32 and 2⁻⁵³ in f64. The f32 value is the f64 value
+    /// Uniform on [0, 1), in steps of 2⁻²⁴ in f32 and 2⁻⁵³ in f64. A narrower value is the f64 value
     /// cut short.
     pub fn uniform<F: Real>(self) -> Vector<F, N> {
         fraction::<F, N>(self.words.0, self.words.1)
@@ -66,10 +66,15 @@ impl<N: Size> Draw<N> {
     /// Two independent standard normal values, by the Box–Muller transform. They reach 5.7 in f32
     /// and 8.5 in f64, and agree between devices to rounding.
     pub fn normals<F: Real>(self) -> (Vector<F, N>, Vector<F, N>) {
-        let survival = constant::<F, N>(1.0) - fraction::<F, N>(self.words.0, self.words.1);
-        let radius = (ln::<F, N>(survival) * constant::<F, N>(-2.0)).sqrt();
-        let (sine, cosine) = sincos_turns::<F, N>(fraction::<F, N>(self.words.2, self.words.3));
-        (radius * cosine, radius * sine)
+        let survival =
+            constant::<F::Acc, N>(1.0) - fraction::<F::Acc, N>(self.words.0, self.words.1);
+        let radius = (ln::<F::Acc, N>(survival) * constant::<F::Acc, N>(-2.0)).sqrt();
+        let (sine, cosine) =
+            sincos_turns::<F::Acc, N>(fraction::<F::Acc, N>(self.words.2, self.words.3));
+        (
+            Vector::cast_from(radius * cosine),
+            Vector::cast_from(radius * sine),
+        )
     }
 
     /// A whole number below `n`, each with a chance within 2⁻⁶⁴ of 1/n; 0 if `n` is 0.
@@ -83,9 +88,9 @@ impl<N: Size> Draw<N> {
 /// high·2⁻³² + low·2⁻⁶⁴, cut to the digits of `F`.
 #[cube]
 fn fraction<F: Real, N: Size>(high: Vector<u32, N>, low: Vector<u32, N>) -> Vector<F, N> {
-    if comptime!(F::PRECISION == Precision::F32) {
-        Vector::<F, N>::cast_from(high >> Vector::new(8u32))
-            * constant::<F, N>(comptime!(0.5f64.powi(24)))
+    if comptime!(F::PRECISION < Precision::F64) {
+        Vector::<F, N>::cast_from(high >> Vector::new(comptime!(32 - F::MANTISSA_DIGITS).runtime()))
+            * constant::<F, N>(comptime!(0.5f64.powi(F::MANTISSA_DIGITS as i32)))
     } else {
         fma(
             Vector::<F, N>::cast_from(high),
@@ -129,8 +134,8 @@ impl HostDraw {
 
     /// See [`Draw::normals`].
     pub fn normals<F: Real>(self) -> (F, F) {
-        let radius = libm::sqrt(-2.0 * libm::log(1.0 - self.fraction::<F>(0)));
-        let (sine, cosine) = libm::sincos(std::f64::consts::TAU * self.fraction::<F>(1));
+        let radius = libm::sqrt(-2.0 * libm::log(1.0 - self.fraction::<F::Acc>(0)));
+        let (sine, cosine) = libm::sincos(std::f64::consts::TAU * self.fraction::<F::Acc>(1));
         (F::narrow(radius * cosine), F::narrow(radius * sine))
     }
 

@@ -8,10 +8,8 @@ use crate::{Real, constant};
 use cubecl::prelude::*;
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, PI};
 
-/// (sin x, cos x) for |x| up to 8192 in f32 and 2²⁹ in f64. Past that, both are NaN: keep a
-/// larger angle in turns ([`sincos_turns()`]) or as a [`Phase`](crate::math::phase::Phase).
 #[cube]
-pub fn sincos<F: Real, N: Size>(x: Vector<F, N>) -> (Vector<F, N>, Vector<F, N>) {
+pub(super) fn sincos<F: Real, N: Size>(x: Vector<F, N>) -> (Vector<F, N>, Vector<F, N>) {
     let outside = exceeds::<F, N>(x, either::<F, N>(8192.0, 536870912.0));
     let x = select_many(outside, constant::<F, N>(0.0), x);
     let k = nearest::<F, N>(x * constant::<F, N>(FRAC_2_PI));
@@ -39,9 +37,8 @@ pub fn sincos<F: Real, N: Size>(x: Vector<F, N>) -> (Vector<F, N>, Vector<F, N>)
     )
 }
 
-/// (sin 2πt, cos 2πt) for any finite `t`, exact at quarter turns. Infinity gives NaN.
 #[cube]
-pub fn sincos_turns<F: Real, N: Size>(t: Vector<F, N>) -> (Vector<F, N>, Vector<F, N>) {
+pub(super) fn sincos_turns<F: Real, N: Size>(t: Vector<F, N>) -> (Vector<F, N>, Vector<F, N>) {
     let undefined = is_nan::<F, N>(t).or(is_infinite::<F, N>(t));
     let t = select_many(undefined, constant::<F, N>(0.0), t);
     let quarters = settled::<F, N>(t - nearest::<F, N>(t)) * constant::<F, N>(4.0);
@@ -74,10 +71,8 @@ pub(super) fn sincos_in_quadrant<F: Real, N: Size>(
     )
 }
 
-/// The angle of the point (x, y), from −π to π. Zeros of either sign and infinities are as in C:
-/// atan2(0, 0) = 0, atan2(−0, −1) = −π, atan2(∞, ∞) = π/4.
 #[cube]
-pub fn atan2<F: Real, N: Size>(y: Vector<F, N>, x: Vector<F, N>) -> Vector<F, N> {
+pub(super) fn atan2<F: Real, N: Size>(y: Vector<F, N>, x: Vector<F, N>) -> Vector<F, N> {
     let (zero, one) = (constant::<F, N>(0.0), constant::<F, N>(1.0));
     let steep = y.abs().greater_than(&x.abs());
     let short = select_many(steep, x.abs(), y.abs());

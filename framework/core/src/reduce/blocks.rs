@@ -4,7 +4,7 @@ use super::record::Lanes;
 use super::rows::{Layout, Rows};
 use super::term::At;
 use crate::launch::Launch;
-use crate::{Device, DeviceArray, Limits, Result};
+use crate::{Buffer, Device, DeviceArray, Limits, Result};
 use cubecl::prelude::*;
 
 /// The most terms that one lane joins one after another. It bounds the rounding error.
@@ -149,7 +149,7 @@ fn table(lengths: &[usize], block_len: usize) -> Vec<u32> {
 /// A kernel's view of a [`Pass`].
 #[derive(CubeType, CubeLaunch)]
 pub(super) struct Blocks {
-    table: Box<[u32]>,
+    table: Buffer<u32>,
     block_len: u32,
     row_len: u32,
     /// The blocks in each row, or 0 if the rows are ragged.

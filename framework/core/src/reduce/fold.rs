@@ -17,15 +17,22 @@ type Columns<M> = <<M as MapReduce>::Value as Fields>::Columns;
 pub fn map_reduce<M: MapReduce>(
     device: &Device,
     rows: &Rows,
-    inputs: impl Fn() -> M::RuntimeArg,
+    inputs: impl Fn() -> Result<M::RuntimeArg>,
 ) -> Result<Arrays<M>> {
     rows.check_size()?;
+    // With no rows nothing is launched, and a mistaken input would pass.
+    inputs()?;
     let plan = |rows: &Rows| Pass::new(device, rows, M::Value::WIDEST, M::COMMUTES);
     let mut pass = plan(rows)?;
     let mut values = fold::<M>(device, &pass, inputs)?;
     while !pass.is_last() {
         pass = plan(&pass.next)?;
-        let partials = || PartialsLaunch::new((M::Value::HOST.arg)(&values), PhantomData);
+        let partials = || {
+            Ok(PartialsLaunch::new(
+                (M::Value::HOST.arg)(&values),
+                PhantomData,
+            ))
+        };
         values = fold::<Partials<M>>(device, &pass, partials)?;
     }
     Ok(values)
@@ -35,10 +42,10 @@ pub fn map_reduce<M: MapReduce>(
 pub(super) fn fold<M: MapReduce>(
     device: &Device,
     pass: &Pass,
-    inputs: impl Fn() -> M::RuntimeArg,
+    inputs: impl Fn() -> Result<M::RuntimeArg>,
 ) -> Result<Arrays<M>> {
     let values = (M::Value::HOST.allocate)(device, pass.next.terms())?;
-    pass.launch.run(device, |p| {
+    pass.launch.try_run(device, |p| {
         let out = (M::Value::HOST.arg)(&values);
         fold_blocks::launch::<M>(
             p.client,
@@ -46,11 +53,12 @@ pub(super) fn fold<M: MapReduce>(
             p.units(),
             p.items(),
             pass.arg(),
-            inputs(),
+            inputs()?,
             out,
             pass.schedule,
             pass.lanes,
-        )
+        );
+        Ok(())
     })?;
     Ok(values)
 }

@@ -1,9 +1,9 @@
 //! The largest values of each row, and where they are.
 
-use super::{At, Lanes, MapReduce, Rows, map_reduce};
+use super::{At, Lanes, MapReduce, PerRow, PerTerm, Rows, map_reduce};
 use crate::launch::{Items, Launch};
 use crate::math::float::{infinity, is_nan};
-use crate::{DeviceArray, Real, Result};
+use crate::{Buffer, DeviceArray, Real, Result, launch};
 use cubecl::prelude::*;
 use ndarray::{Dimension, Ix1, Ix2};
 
@@ -14,17 +14,19 @@ pub const NO_POSITION: u32 = u32::MAX;
 /// never picked: where a row has nothing left, the value is −∞ and the position [`NO_POSITION`].
 #[non_exhaustive]
 pub struct Peaks<F: Real, D: Dimension = Ix1> {
-    /// The values.
+    /// The values; those of a half type come as f32.
     pub values: DeviceArray<F, D>,
     /// Their positions in their rows.
     pub positions: DeviceArray<u32, D>,
 }
 
 /// The largest value of each row.
-pub fn arg_max<F: Real, D: Dimension>(values: &DeviceArray<F, D>, rows: &Rows) -> Result<Peaks<F>> {
-    rows.check_covers(values)?;
-    let (values, positions) =
-        map_reduce::<Largest<F>>(values.device(), rows, || LargestLaunch::new(values.arg()))?;
+pub fn arg_max<F: Real, D: Dimension>(
+    values: &DeviceArray<F, D>,
+    rows: &Rows,
+) -> Result<Peaks<F::Acc>> {
+    let inputs = || Ok(LargestLaunch::new(rows.per_term("values", values)?));
+    let (values, positions) = map_reduce::<Largest<F>>(values.device(), rows, inputs)?;
     Ok(Peaks { values, positions })
 }
 
@@ -34,7 +36,7 @@ pub fn top_k<F: Real, D: Dimension>(
     values: &DeviceArray<F, D>,
     rows: &Rows,
     k: usize,
-) -> Result<Peaks<F, Ix2>> {
+) -> Result<Peaks<F::Acc, Ix2>> {
     let device = values.device();
     let mut last = arg_max(values, rows)?;
     let k = k.min(rows.longest());
@@ -44,17 +46,20 @@ pub fn top_k<F: Real, D: Dimension>(
     };
     for column in 0..k {
         if column > 0 {
-            let inputs =
-                || NextLargestLaunch::new(values.arg(), last.values.arg(), last.positions.arg());
+            let inputs = || {
+                Ok(NextLargestLaunch::new(
+                    rows.per_term("values", values)?,
+                    rows.per_row("peaks", &last.values)?,
+                    rows.per_row("positions", &last.positions)?,
+                ))
+            };
             let (values, positions) = map_reduce::<NextLargest<F>>(device, rows, inputs)?;
             last = Peaks { values, positions };
         }
-        Launch::items(rows.count()).run(device, |p| {
-            set_column::launch::<F>(
-                p.client,
-                p.cubes(),
-                p.units(),
-                p.items(),
+        launch!(
+            Launch::items(rows.count()),
+            device,
+            set_column::<F::Acc>(
                 last.values.arg(),
                 last.positions.arg(),
                 top.values.arg(),
@@ -62,7 +67,7 @@ pub fn top_k<F: Real, D: Dimension>(
                 column,
                 k,
             )
-        })?;
+        )?;
     }
     Ok(top)
 }
@@ -71,10 +76,10 @@ pub fn top_k<F: Real, D: Dimension>(
 #[cube(launch)]
 fn set_column<F: Real>(
     items: Items,
-    values: &[F],
-    positions: &[u32],
-    top_values: &mut [F],
-    top_positions: &mut [u32],
+    values: &Buffer<F>,
+    positions: &Buffer<u32>,
+    top_values: &mut Buffer<F>,
+    top_positions: &mut Buffer<u32>,
     column: usize,
     columns: usize,
 ) {
@@ -106,61 +111,61 @@ fn choose<F: Real>(condition: Vector<bool, Lanes>, a: Peak<F>, b: Peak<F>) -> Pe
 }
 
 #[cube]
-fn peak_at<F: Real>(values: &[F], at: &At) -> Peak<F> {
-    let value = at.load::<F>(values);
-    choose::<F>(
-        is_nan::<F, Lanes>(value),
-        no_peak::<F>(),
+fn peak_at<F: Real>(values: &PerTerm<F>, at: &At) -> Peak<F::Acc> {
+    let value = Vector::<F::Acc, Lanes>::cast_from(at.load::<F>(values));
+    choose::<F::Acc>(
+        is_nan::<F::Acc, Lanes>(value),
+        no_peak::<F::Acc>(),
         (value, at.position()),
     )
 }
 
 #[derive(CubeType, CubeLaunch)]
 struct Largest<F: Real> {
-    values: Box<[F]>,
+    values: PerTerm<F>,
 }
 
 #[cube]
 impl<F: Real> MapReduce for Largest<F> {
-    type Value = Peak<F>;
+    type Value = Peak<F::Acc>;
     const COMMUTES: bool = true;
 
     fn term(this: &Self, at: &At) -> Self::Value {
         peak_at::<F>(&this.values, at)
     }
     fn identity() -> Self::Value {
-        no_peak::<F>()
+        no_peak::<F::Acc>()
     }
     fn join(a: Self::Value, b: Self::Value) -> Self::Value {
-        choose::<F>(beats::<F>(b, a), b, a)
+        choose::<F::Acc>(beats::<F::Acc>(b, a), b, a)
     }
 }
 
 /// The largest of the values that each row's last peak beats.
 #[derive(CubeType, CubeLaunch)]
 struct NextLargest<F: Real> {
-    values: Box<[F]>,
-    last_values: Box<[F]>,
-    last_positions: Box<[u32]>,
+    values: PerTerm<F>,
+    last_values: PerRow<F::Acc>,
+    last_positions: PerRow<u32>,
 }
 
 #[cube]
 impl<F: Real> MapReduce for NextLargest<F> {
-    type Value = Peak<F>;
+    type Value = Peak<F::Acc>;
     const COMMUTES: bool = true;
 
     fn term(this: &Self, at: &At) -> Self::Value {
         let peak = peak_at::<F>(&this.values, at);
         let last = (
-            at.load_row::<F>(&this.last_values),
+            at.load_row::<F::Acc>(&this.last_values),
             at.load_row::<u32>(&this.last_positions),
         );
-        choose::<F>(beats::<F>(last, peak), peak, no_peak::<F>())
+        choose::<F::Acc>(beats::<F::Acc>(last, peak), peak, no_peak::<F::Acc>())
     }
     fn identity() -> Self::Value {
-        no_peak::<F>()
+        no_peak::<F::Acc>()
     }
     fn join(a: Self::Value, b: Self::Value) -> Self::Value {
-        choose::<F>(beats::<F>(b, a), b, a)
+        choose::<F::Acc>(beats::<F::Acc>(b, a), b, a)
     }
 }

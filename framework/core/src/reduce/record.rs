@@ -1,7 +1,9 @@
 //! The values that a reduction can carry.
 
+use super::term::{PerTerm, PerTermLaunch};
 use crate::{Device, DeviceArray, Element, Result};
-use cubecl::{prelude::*, unexpanded};
+use cubecl::prelude::*;
+use cubecl::unexpanded;
 
 /// The vector width of a reduction, which chooses it to suit the device and the join.
 pub type Lanes = DynamicSize<LanesMarker>;
@@ -51,11 +53,11 @@ pub struct Host<Arrays, Arg> {
 #[cube]
 impl<T: Element> Fields for Vector<T, Lanes> {
     type Arrays = DeviceArray<T>;
-    type Columns = Box<[T]>;
+    type Columns = PerTerm<T>;
     const WIDEST: usize = size_of::<T>();
-    const HOST: Host<DeviceArray<T>, BufferArg> = Host {
+    const HOST: Host<DeviceArray<T>, PerTermLaunch<T>> = Host {
         allocate: |device, len| DeviceArray::uninit(device, len),
-        arg: DeviceArray::arg,
+        arg: |array| PerTermLaunch::new(array.arg()),
     };
 
     fn load(columns: &Self::Columns, at: &super::At) -> Self {
@@ -63,7 +65,7 @@ impl<T: Element> Fields for Vector<T, Lanes> {
     }
 
     fn store(this: Self, columns: &mut Self::Columns, start: usize, count: usize) {
-        super::term::store_first::<T>(columns, start, this, count);
+        super::term::store_first::<T>(&mut columns.values, start, this, count);
     }
 
     fn choose(condition: Vector<bool, Lanes>, then: Self, otherwise: Self) -> Self {

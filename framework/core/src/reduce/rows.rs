@@ -1,5 +1,6 @@
 //! Which terms belong together.
 
+use super::term::{PerRowLaunch, PerTermLaunch};
 use crate::{DeviceArray, Element, Error, Ragged, Result};
 use ndarray::Dimension;
 
@@ -84,19 +85,36 @@ impl Rows {
         Ok(())
     }
 
-    pub(super) fn check_covers<T: Element, D: Dimension>(
+    /// The argument for a [`PerTerm`](super::PerTerm), or an error with `name` if the array does not
+    /// have a value for each term.
+    pub fn per_term<T: Element, D: Dimension>(
         &self,
+        name: &str,
         values: &DeviceArray<T, D>,
-    ) -> Result<()> {
-        if self.terms() != values.len() {
-            return Err(Error::input(format!(
-                "the rows hold {} terms, but there are {} values",
-                self.terms(),
-                values.len()
-            )));
-        }
-        self.check_size()
+    ) -> Result<PerTermLaunch<T>> {
+        check_len(name, values.len(), self.terms(), "terms")?;
+        Ok(PerTermLaunch::new(values.arg()))
     }
+
+    /// The argument for a [`PerRow`](super::PerRow), or an error with `name` if the array does not
+    /// have a value for each row.
+    pub fn per_row<T: Element, D: Dimension>(
+        &self,
+        name: &str,
+        values: &DeviceArray<T, D>,
+    ) -> Result<PerRowLaunch<T>> {
+        check_len(name, values.len(), self.count(), "rows")?;
+        Ok(PerRowLaunch::new(values.arg()))
+    }
+}
+
+fn check_len(name: &str, len: usize, wanted: usize, things: &str) -> Result<()> {
+    if len != wanted {
+        return Err(Error::input(format!(
+            "`{name}` has {len} elements, but there are {wanted} {things}"
+        )));
+    }
+    Ok(())
 }
 
 impl<T: Element> From<&Ragged<T>> for Rows {

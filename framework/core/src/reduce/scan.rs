@@ -7,7 +7,7 @@ use super::sum::{Sum, SumLaunch};
 use super::term::{neighbours, store_first};
 use super::{Rows, cube};
 use crate::launch::Items;
-use crate::{DeviceArray, Element, Result, lanes};
+use crate::{Buffer, DeviceArray, Element, Result, lanes, launch};
 use cubecl::prelude::*;
 use ndarray::Dimension;
 
@@ -18,24 +18,21 @@ use ndarray::Dimension;
 pub fn scan<T: Element, D: Dimension>(
     values: &DeviceArray<T, D>,
     rows: &Rows,
-) -> Result<DeviceArray<T, D>> {
-    rows.check_covers(values)?;
+) -> Result<DeviceArray<T::Sum, D>> {
+    let terms = || Ok(SumLaunch::new(rows.per_term("values", values)?));
+    terms()?;
+    rows.check_size()?;
     let device = values.device();
-    let pass = Pass::new(device, rows, size_of::<T>(), true)?;
-    let block_sums: DeviceArray<T> = match pass.is_last() {
+    let pass = Pass::new(device, rows, size_of::<T::Sum>(), true)?;
+    let block_sums: DeviceArray<T::Sum> = match pass.is_last() {
         true => DeviceArray::zeros(device, 0)?,
-        false => scan(
-            &fold::<Sum<T>>(device, &pass, || SumLaunch::new(values.arg()))?,
-            &pass.next,
-        )?,
+        false => scan(&fold::<Sum<T>>(device, &pass, terms)?, &pass.next)?,
     };
     let sums = DeviceArray::uninit(device, values.raw_shape())?;
-    pass.launch.run(device, |p| {
-        scan_blocks::launch::<T>(
-            p.client,
-            p.cubes(),
-            p.units(),
-            p.items(),
+    launch!(
+        pass.launch,
+        device,
+        scan_blocks::<T>(
             pass.arg(),
             values.arg(),
             block_sums.arg(),
@@ -43,7 +40,7 @@ pub fn scan<T: Element, D: Dimension>(
             pass.schedule,
             pass.lanes,
         )
-    })?;
+    )?;
     Ok(sums)
 }
 
@@ -52,16 +49,16 @@ pub fn scan<T: Element, D: Dimension>(
 fn scan_blocks<T: Element>(
     items: Items,
     blocks: &Blocks,
-    values: &[T],
-    block_sums: &[T],
-    sums: &mut [T],
+    values: &Buffer<T>,
+    block_sums: &Buffer<T::Sum>,
+    sums: &mut Buffer<T::Sum>,
     #[comptime] schedule: Schedule,
     #[comptime] lanes: usize,
 ) {
     set_lanes(lanes);
     if comptime!(schedule.units() > 0) {
         let block = blocks.get(items.of_cube(), schedule);
-        let before = before_block::<T>(block_sums, &block).extract(0usize);
+        let before = before_block::<T::Sum>(block_sums, &block).extract(0usize);
         scan_in_cube::<T>(
             values,
             sums,
@@ -73,7 +70,7 @@ fn scan_blocks<T: Element>(
     } else {
         for item in items.start()..items.end() {
             let block = blocks.get(item, schedule);
-            let before = before_block::<T>(block_sums, &block);
+            let before = before_block::<T::Sum>(block_sums, &block);
             if comptime!(schedule == Schedule::Across) {
                 scan_across::<T>(values, sums, &block, before);
             } else {
@@ -94,45 +91,51 @@ fn before_block<T: Element>(block_sums: &[T], block: &Block) -> Vector<T, Lanes>
 
 /// A vector from `values[start..]`, of which only the first `count` lanes matter.
 #[cube]
-fn load_first<T: Element>(values: &[T], start: usize, count: usize) -> Vector<T, Lanes> {
-    if count >= Lanes::value() {
+fn load_first<T: Element>(values: &[T], start: usize, count: usize) -> Vector<T::Sum, Lanes> {
+    Vector::cast_from(if count >= Lanes::value() {
         neighbours::<T>(values, start, true)
     } else {
         neighbours::<T>(values, start, false)
-    }
+    })
 }
 
 #[cube]
-fn scan_across<T: Element>(values: &[T], sums: &mut [T], block: &Block, before: Vector<T, Lanes>) {
-    let mut running = Vector::<T, Lanes>::zeroed();
+fn scan_across<T: Element>(
+    values: &[T],
+    sums: &mut [T::Sum],
+    block: &Block,
+    before: Vector<T::Sum, Lanes>,
+) {
+    let mut running = Vector::<T::Sum, Lanes>::zeroed();
     for i in 0..block.len {
         let index = block.index + i * block.stride;
         running += load_first::<T>(values, index, block.width);
-        store_first::<T>(sums, index, before + running, block.width);
+        store_first::<T::Sum>(sums, index, before + running, block.width);
     }
 }
 
 #[cube]
 fn scan_along<T: Element>(
     values: &[T],
-    sums: &mut [T],
+    sums: &mut [T::Sum],
     block: &Block,
-    before: T,
+    before: T::Sum,
     #[comptime] lanes: usize,
 ) {
-    let mut running = Vector::<T, Lanes>::zeroed();
+    let mut running = Vector::<T::Sum, Lanes>::zeroed();
     for i in 0..block.len.div_ceil(lanes) {
         let (index, count) = (block.index + i * lanes, block.len - i * lanes);
         let mut vector = load_first::<T>(values, index, count);
         #[unroll]
         for doubling in 0..comptime!(lanes.ilog2() as usize) {
             let reach = comptime!(1usize << doubling);
-            let earlier = <Vector<T, Lanes> as Fields>::rotate(vector, comptime!(lanes - reach));
+            let earlier =
+                <Vector<T::Sum, Lanes> as Fields>::rotate(vector, comptime!(lanes - reach));
             let wrapped =
                 lanes::indices::<u32, Lanes>().less_than(&Vector::new(comptime!(reach as u32)));
             vector += select_many(wrapped, Vector::zeroed(), earlier);
         }
-        store_first::<T>(sums, index, Vector::new(before) + (running + vector), count);
+        store_first::<T::Sum>(sums, index, Vector::new(before) + (running + vector), count);
         running += Vector::new(vector.extract(comptime!(lanes - 1)));
     }
 }
@@ -140,22 +143,25 @@ fn scan_along<T: Element>(
 #[cube]
 fn scan_in_cube<T: Element>(
     values: &[T],
-    sums: &mut [T],
+    sums: &mut [T::Sum],
     block: &Block,
-    before: T,
+    before: T::Sum,
     live: bool,
     #[comptime] units: usize,
 ) {
-    let mut running = Vector::<T, Lanes>::zeroed();
+    let mut running = Vector::<T::Sum, Lanes>::zeroed();
     for i in 0..block.len.div_ceil(units) {
         // Units past the block's end come last, so what they read reaches no sum that is kept.
         let offset = i * units + UNIT_POS as usize;
-        let value = values[block.index + offset];
-        let sum = running + Vector::new(cube::exclusive_sum::<T>(value, units) + value);
+        let value = T::Sum::cast_from(values[block.index + offset]);
+        let sum = running + Vector::new(cube::exclusive_sum::<T::Sum>(value, units) + value);
         if live && offset < block.len {
             sums[block.index + offset] = before + sum.extract(0usize);
         }
-        running =
-            <Vector<T, Lanes> as Fields>::from_unit(sum, comptime!(units - 1).runtime(), units);
+        running = <Vector<T::Sum, Lanes> as Fields>::from_unit(
+            sum,
+            comptime!(units - 1).runtime(),
+            units,
+        );
     }
 }

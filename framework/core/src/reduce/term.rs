@@ -1,7 +1,7 @@
 //! What a user writes for a map-reduce, and how its terms are addressed.
 
 use super::record::{Fields, Lanes, Record};
-use crate::{Element, lanes};
+use crate::{Buffer, Element, lanes};
 use cubecl::prelude::*;
 
 /// A reduction of terms that are worked out on demand. Implement it under `#[cube]` for a struct
@@ -54,19 +54,33 @@ impl At {
         counting(self.position, comptime!(!self.across))
     }
 
-    /// `values[index]`, from an array that must have a value for each term.
-    pub fn load<T: Element>(&self, values: &[T]) -> Vector<T, Lanes> {
-        neighbours::<T>(values, self.index, self.full)
+    /// `values[index]`
+    pub fn load<T: Element>(&self, values: &PerTerm<T>) -> Vector<T, Lanes> {
+        neighbours::<T>(&values.values, self.index, self.full)
     }
 
-    /// `values[row]`, from an array that must have a value for each row.
-    pub fn load_row<T: Element>(&self, values: &[T]) -> Vector<T, Lanes> {
+    /// `values[row]`
+    pub fn load_row<T: Element>(&self, values: &PerRow<T>) -> Vector<T, Lanes> {
         if comptime!(self.across) {
-            neighbours::<T>(values, self.row, self.full)
+            neighbours::<T>(&values.values, self.row, self.full)
         } else {
-            Vector::new(values[self.row])
+            Vector::new(values.values[self.row])
         }
     }
+}
+
+/// An input with a value for each term: [`Rows::per_term`](super::Rows::per_term) checks and passes
+/// it, and [`At::load`] reads it.
+#[derive(CubeType, CubeLaunch)]
+pub struct PerTerm<T: Element> {
+    pub(super) values: Buffer<T>,
+}
+
+/// An input with a value for each row: [`Rows::per_row`](super::Rows::per_row) checks and passes
+/// it, and [`At::load_row`] reads it.
+#[derive(CubeType, CubeLaunch)]
+pub struct PerRow<T: Element> {
+    values: Buffer<T>,
 }
 
 #[cube]

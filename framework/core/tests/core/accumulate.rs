@@ -1,6 +1,7 @@
 use crate::support::*;
 use scicube_core::accumulate::{Accumulator, Bins, Scatter, Strategy, histogram};
-use scicube_core::{DeviceKind, Element, device_tests, fixed, prelude::*};
+use scicube_core::prelude::*;
+use scicube_core::{DeviceKind, Element, device_tests, fixed};
 
 device_tests!(
     real_sums_under_contention,
@@ -17,7 +18,7 @@ device_tests!(
 /// bins[item % bins] += values[item], `repeats` times
 #[derive(CubeType, CubeLaunch)]
 struct Deal<T: Element> {
-    values: Box<[T]>,
+    values: Buffer<T>,
     bins: usize,
     repeats: usize,
 }
@@ -38,7 +39,11 @@ fn strategies<T: Element>(device: &Device) -> impl Iterator<Item = Strategy> {
         .filter(|strategy| strategy.is_available::<T>(device))
 }
 
-fn deal<T: Element>(values: &DeviceArray<T>, bins: usize, strategy: Strategy) -> DeviceArray<T> {
+fn deal<T: Element>(
+    values: &DeviceArray<T>,
+    bins: usize,
+    strategy: Strategy,
+) -> DeviceArray<T::Sum> {
     let mut sums = Accumulator::with_strategy(values.device(), bins, strategy).unwrap();
     sums.add::<Deal<T>>(values.len(), 2, || DealLaunch::new(values.arg(), bins, 1))
         .unwrap();
@@ -51,7 +56,7 @@ fn dealt<T: Copy + std::iter::Sum>(values: &[T], bins: usize) -> Vec<T> {
         .collect()
 }
 
-fn check_real<F: Real>(device: &Device, len: usize, bins: usize) {
+pub fn check_real<F: Real>(device: &Device, len: usize, bins: usize) {
     let values = whole_numbers(len, 1);
     for strategy in strategies::<F>(device) {
         let got = deal(&upload::<F>(device, &values), bins, strategy);
@@ -100,7 +105,7 @@ fn fixed_point_sums_under_contention<F: Real>(device: &Device) {
 /// bins[item % 3] += values[item] + i·item
 #[derive(CubeType, CubeLaunch)]
 struct DealComplex<F: Real> {
-    values: Box<[F]>,
+    values: Buffer<F>,
 }
 
 #[cube]
@@ -176,7 +181,7 @@ fn no_term_is_lost_silently<F: Real>(device: &Device) {
     }
 }
 
-fn histograms<F: Real>(device: &Device) {
+pub fn histograms<F: Real>(device: &Device) {
     let counts = |values: &[f64], range, bins| {
         histogram(&upload::<F>(device, values), range, bins)
             .unwrap()
@@ -189,8 +194,8 @@ fn histograms<F: Real>(device: &Device) {
         0.0,
         0.99,
         1.0,
-        1.01,
-        -1.01,
+        1.02,
+        -1.02,
         f64::NAN,
         f64::INFINITY,
     ];

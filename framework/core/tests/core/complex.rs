@@ -1,11 +1,12 @@
 use crate::support::*;
+use scicube_core::device_tests;
 use scicube_core::math::Complex;
-use scicube_core::{device_tests, prelude::*};
+use scicube_core::prelude::*;
 
 device_tests!(arithmetic);
 
 #[cube(launch)]
-fn operate<F: Real, N: Size>(items: Items, parts: &[F], out: &mut [F]) {
+fn operate<F: Real, N: Size>(items: Items, parts: &Buffer<F>, out: &mut Buffer<F>) {
     for _ in items.start()..items.end() {
         let a = Complex::<F, N>::new(Vector::new(parts[0]), Vector::new(parts[1]));
         let b = Complex::<F, N>::new(Vector::new(parts[2]), Vector::new(parts[3]));
@@ -40,19 +41,12 @@ fn arithmetic<F: Real>(device: &Device) {
     let parts = upload::<F>(device, &[3.0, 4.0, 1.0, -2.0, either::<F, _>(1e30, 1e300)]);
     let out = DeviceArray::<F>::uninit(device, 18).unwrap();
     let lanes = device.limits().lanes::<F>();
-    Launch::items(1)
-        .run(device, |p| {
-            operate::launch::<F>(
-                p.client,
-                p.cubes(),
-                p.units(),
-                lanes,
-                p.items(),
-                parts.arg(),
-                out.arg(),
-            )
-        })
-        .unwrap();
+    launch!(
+        Launch::items(1),
+        device,
+        operate::<F>[lanes](parts.arg(), out.arg(),)
+    )
+    .unwrap();
     let want = [
         (4.0, 2.0),
         (2.0, 6.0),

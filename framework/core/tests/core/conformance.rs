@@ -101,7 +101,7 @@ impl<const FAULT: u8> Algorithm for Total<FAULT> {
 
 #[track_caller]
 fn assert_caught<const FAULT: u8, F: Real>(device: &Device, words: &str) {
-    let faults = conformance::check::<Total<FAULT>, F>(device);
+    let faults = conformance::check::<Total<FAULT>>(device, F::PRECISION).unwrap();
     assert!(
         faults.iter().any(|fault| fault.contains(words)),
         "no `{words}` in {faults:?}"
@@ -121,9 +121,27 @@ fn faults_are_caught<F: Real>(device: &Device) {
 
 fn a_registry_runs_a_plugin_by_name<F: Real>(device: &Device) {
     let registry = Registry::new().with::<Total<SOUND>>();
-    assert_eq!(
-        registry.get("total").unwrap().demo(device, F::PRECISION),
-        Ok(vec![])
-    );
+    let entry = registry.get("total").unwrap();
+    let workload = entry
+        .parse(r#"{"params": null, "setup": null, "input": [4, 6]}"#)
+        .unwrap();
+    let mut plan = workload.plan(device, F::PRECISION).unwrap();
+    assert_fails(plan.output(), "has not run");
+    plan.run(&Watch::default()).unwrap();
+    assert_eq!(plan.output().unwrap(), 1.0);
+    assert_eq!(plan.verdict().unwrap().error, 0.0);
+    assert_fails(entry.parse("{}"), "missing field `params`");
     assert_fails(registry.get("sum"), "unknown algorithm `sum`: use total");
+}
+
+#[test]
+fn verdicts_fail_on_nan_and_on_unequal_lengths() {
+    assert_eq!(
+        Verdict::close("x", &[1.0, 4.5], &[1.0, 4.0], 0.2).error,
+        0.125
+    );
+    for got in [&[1.0, 5.0][..], &[-f64::NAN, 4.0], &[1.0]] {
+        let verdict = Verdict::close("x", got, &[1.0, 4.0], 0.2);
+        assert!(verdict.fault.is_some() && (verdict.error > 0.2 || verdict.error.is_nan()));
+    }
 }

@@ -2,18 +2,19 @@
 
 use crate::reduce::{Composition, CompositionLaunch, compose};
 use crate::support::*;
+use scicube_core::device_tests;
+use scicube_core::prelude::*;
 use scicube_core::reduce::cube;
-use scicube_core::{device_tests, prelude::*};
 
 device_tests!(every_unit_gets_the_result);
 
 #[cube(launch)]
 fn reduce_in_cube<F: Real>(
     items: Items,
-    values: &[F],
+    values: &Buffer<F>,
     maps: &Composition,
-    reals: &mut [F],
-    integers: &mut [u32],
+    reals: &mut Buffer<F>,
+    integers: &mut Buffer<u32>,
     #[comptime] units: usize,
 ) {
     let row = items.of_cube();
@@ -47,23 +48,18 @@ fn every_unit_gets_the_result<F: Real>(device: &Device) {
         let input = upload::<F>(device, &values);
         let reals = DeviceArray::<F>::uninit(device, 3 * values.len()).unwrap();
         let integers = DeviceArray::<u32>::uninit(device, 3 * values.len()).unwrap();
-        Launch::cubes(cubes)
-            .steps(units + 2500)
-            .run(device, |p| {
-                let maps = CompositionLaunch::new(3);
-                reduce_in_cube::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    p.items(),
-                    input.arg(),
-                    maps,
-                    reals.arg(),
-                    integers.arg(),
-                    units,
-                )
-            })
-            .unwrap();
+        launch!(
+            Launch::cubes(cubes).steps(units + 2500),
+            device,
+            reduce_in_cube::<F>(
+                input.arg(),
+                CompositionLaunch::new(3),
+                reals.arg(),
+                integers.arg(),
+                units,
+            )
+        )
+        .unwrap();
         let (reals, integers) = (download(&reals), integers.to_vec().unwrap());
         for (row, values) in values.chunks(units).enumerate() {
             let mut order: Vec<_> = (0..units).rev().collect();

@@ -29,8 +29,8 @@ fn precisions_parse() {
     for &precision in Precision::ALL {
         assert_eq!(precision.to_string().to_uppercase().parse(), Ok(precision));
     }
-    assert_fails("f16".parse::<Precision>(), "half precision");
-    assert_fails("double".parse::<Precision>(), "use f32 or f64");
+
+    assert_fails("double".parse::<Precision>(), "f32 or f64");
 }
 
 fn opens_by_the_name_it_prints<F: Real>(device: &Device) {

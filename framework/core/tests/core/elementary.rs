@@ -44,9 +44,9 @@ pub enum Function {
 #[cube(launch)]
 fn apply<F: Real, N: Size>(
     items: Items,
-    x: &[Vector<F, N>],
-    y: &[Vector<F, N>],
-    out: &mut [Vector<F, N>],
+    x: &Buffer<Vector<F, N>>,
+    y: &Buffer<Vector<F, N>>,
+    out: &mut Buffer<Vector<F, N>>,
     #[comptime] function: Function,
 ) {
     for i in items.start()..items.end() {
@@ -69,21 +69,12 @@ pub fn evaluate<F: Real>(device: &Device, function: Function, x: &[f64], y: &[f6
     let lanes = device.limits().lanes::<F>();
     let out = DeviceArray::<F>::uninit(device, x.len()).unwrap();
     let (x, y) = (upload::<F>(device, x), upload::<F>(device, y));
-    Launch::items(x.len().div_ceil(lanes))
-        .run(device, |p| {
-            apply::launch::<F>(
-                p.client,
-                p.cubes(),
-                p.units(),
-                lanes,
-                p.items(),
-                x.arg(),
-                y.arg(),
-                out.arg(),
-                function,
-            )
-        })
-        .unwrap();
+    launch!(
+        Launch::items(x.len().div_ceil(lanes)),
+        device,
+        apply::<F>[lanes](x.arg(), y.arg(), out.arg(), function,)
+    )
+    .unwrap();
     download(&out)
 }
 

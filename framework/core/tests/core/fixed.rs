@@ -1,5 +1,6 @@
 use crate::support::*;
-use scicube_core::{device_tests, fixed, prelude::*};
+use scicube_core::prelude::*;
+use scicube_core::{device_tests, fixed};
 
 device_tests!(converts_exactly, atomic_sums_carry);
 
@@ -7,8 +8,8 @@ device_tests!(converts_exactly, atomic_sums_carry);
 #[cube(launch)]
 fn convert<F: Real, N: Size>(
     items: Items,
-    values: &[Vector<Fixed<F>, N>],
-    out: &mut [Vector<F, N>],
+    values: &Buffer<Vector<Fixed<F>, N>>,
+    out: &mut Buffer<Vector<F, N>>,
 ) {
     for i in items.start()..items.end() {
         out[i] = fixed::to_real::<F, N>(values[i]) + constant::<F, N>(0.25);
@@ -30,19 +31,12 @@ fn converts_exactly<F: Real>(device: &Device) {
         DeviceArray::<F>::uninit(device, 6).unwrap(),
     );
     let lanes = device.limits().lanes::<F>();
-    Launch::items(values.len().div_ceil(lanes))
-        .run(device, |p| {
-            convert::launch::<F>(
-                p.client,
-                p.cubes(),
-                p.units(),
-                lanes,
-                p.items(),
-                input.arg(),
-                out.arg(),
-            )
-        })
-        .unwrap();
+    launch!(
+        Launch::items(values.len().div_ceil(lanes)),
+        device,
+        convert::<F>[lanes](input.arg(), out.arg(),)
+    )
+    .unwrap();
     assert_eq!(
         download(&out),
         values.map(|x| rounded::<F>(x as f64 + 0.25))
@@ -50,21 +44,21 @@ fn converts_exactly<F: Real>(device: &Device) {
 }
 
 #[cube(launch)]
-fn add_all<F: Real>(items: Items, values: &[Fixed<F>], sums: &[Atomic<u32>]) {
+fn add_all<F: Real>(items: Items, values: &Buffer<Fixed<F>>, sums: &Buffer<Atomic<u32>>) {
     for i in items.start()..items.end() {
         fixed::atomic_add::<F>(sums, i % 2, values[i]);
     }
 }
 
 #[cube(launch)]
-fn set_sums<F: Real>(items: Items, values: &[Fixed<F>], sums: &[Atomic<u32>]) {
+fn set_sums<F: Real>(items: Items, values: &Buffer<Fixed<F>>, sums: &Buffer<Atomic<u32>>) {
     for i in items.start()..items.end() {
         fixed::atomic_store::<F>(sums, i, values[i]);
     }
 }
 
 #[cube(launch)]
-fn read_sums<F: Real>(items: Items, sums: &[Atomic<u32>], out: &mut [Fixed<F>]) {
+fn read_sums<F: Real>(items: Items, sums: &Buffer<Atomic<u32>>, out: &mut Buffer<Fixed<F>>) {
     for i in items.start()..items.end() {
         out[i] = fixed::atomic_load::<F>(sums, i);
     }
@@ -80,42 +74,24 @@ fn atomic_sums_carry<F: Real>(device: &Device) {
     let input = narrow::<F>(device, &values);
     let sums = DeviceArray::<u32>::uninit(device, 2 * fixed::words::<F>()).unwrap();
     let out = DeviceArray::<Fixed<F>>::uninit(device, 2).unwrap();
-    Launch::items(2)
-        .run(device, |p| {
-            set_sums::launch::<F>(
-                p.client,
-                p.cubes(),
-                p.units(),
-                p.items(),
-                input.arg(),
-                sums.arg(),
-            )
-        })
-        .unwrap();
-    Launch::items(len)
-        .run(device, |p| {
-            add_all::launch::<F>(
-                p.client,
-                p.cubes(),
-                p.units(),
-                p.items(),
-                input.arg(),
-                sums.arg(),
-            )
-        })
-        .unwrap();
-    Launch::items(2)
-        .run(device, |p| {
-            read_sums::launch::<F>(
-                p.client,
-                p.cubes(),
-                p.units(),
-                p.items(),
-                sums.arg(),
-                out.arg(),
-            )
-        })
-        .unwrap();
+    launch!(
+        Launch::items(2),
+        device,
+        set_sums::<F>(input.arg(), sums.arg(),)
+    )
+    .unwrap();
+    launch!(
+        Launch::items(len),
+        device,
+        add_all::<F>(input.arg(), sums.arg(),)
+    )
+    .unwrap();
+    launch!(
+        Launch::items(2),
+        device,
+        read_sums::<F>(sums.arg(), out.arg(),)
+    )
+    .unwrap();
     let got: Vec<_> = out
         .to_vec()
         .unwrap()

@@ -1,5 +1,6 @@
 use crate::support::*;
-use scicube_core::{device_tests, lanes, prelude::*};
+use scicube_core::prelude::*;
+use scicube_core::{device_tests, lanes};
 
 device_tests!(
     loads_and_stores_at_any_offset,
@@ -11,9 +12,9 @@ device_tests!(
 #[cube(launch)]
 fn copy_vector<F: Real, N: Size>(
     items: Items,
-    values: &[F],
+    values: &Buffer<F>,
     from: usize,
-    out: &mut [F],
+    out: &mut Buffer<F>,
     to: usize,
 ) {
     for _ in items.start()..items.end() {
@@ -43,21 +44,12 @@ fn loads_and_stores_at_any_offset<F: Real>(device: &Device) {
             (3, 1000),
         ] {
             let out = DeviceArray::<F>::zeros(device, 64).unwrap();
-            Launch::items(1)
-                .run(device, |p| {
-                    copy_vector::launch::<F>(
-                        p.client,
-                        p.cubes(),
-                        p.units(),
-                        lanes,
-                        p.items(),
-                        input.arg(),
-                        from,
-                        out.arg(),
-                        to,
-                    )
-                })
-                .unwrap();
+            launch!(
+                Launch::items(1),
+                device,
+                copy_vector::<F>[lanes](input.arg(), from, out.arg(), to,)
+            )
+            .unwrap();
             let mut want = vec![0.0; 64];
             for lane in 0..lanes {
                 want[to.min(64 - lanes) + lane] = values[from.min(64 - lanes) + lane] + lane as f64;
@@ -70,9 +62,9 @@ fn loads_and_stores_at_any_offset<F: Real>(device: &Device) {
 #[cube(launch)]
 fn scatter_pairs<F: Real>(
     items: Items,
-    places: &[u32],
-    terms: &[Vector<F, Const<2>>],
-    bins: &mut [F],
+    places: &Buffer<u32>,
+    terms: &Buffer<Vector<F, Const<2>>>,
+    bins: &mut Buffer<F>,
 ) {
     for _ in items.start()..items.end() {
         lanes::scatter_add::<F, Const<2>>(bins, places, terms, 3usize, 13usize);
@@ -86,19 +78,12 @@ fn scatters_with_repeated_indices<F: Real>(device: &Device) {
     );
     let (term_array, place_array) = (upload::<F>(device, &terms), array::<u32>(device, &places));
     let bins = DeviceArray::<F>::zeros(device, 6).unwrap();
-    Launch::items(1)
-        .run(device, |p| {
-            scatter_pairs::launch::<F>(
-                p.client,
-                p.cubes(),
-                p.units(),
-                p.items(),
-                place_array.arg(),
-                term_array.arg(),
-                bins.arg(),
-            )
-        })
-        .unwrap();
+    launch!(
+        Launch::items(1),
+        device,
+        scatter_pairs::<F>(place_array.arg(), term_array.arg(), bins.arg(),)
+    )
+    .unwrap();
     let mut want = [0.0; 6];
     for i in 0..2 * 13 {
         want[2 * places[i / 2] as usize + i % 2] += terms[6 + i];
@@ -109,7 +94,11 @@ fn scatters_with_repeated_indices<F: Real>(device: &Device) {
 /// Of the two vectors from `values[1]`: their even lanes, their odd lanes, the first one's running
 /// sums, the highest lane of both, and whether the first is above the second in any lane.
 #[cube(launch)]
-fn across_lanes<F: Real, N: Size>(items: Items, values: &[F], out: &mut [Vector<F, N>]) {
+fn across_lanes<F: Real, N: Size>(
+    items: Items,
+    values: &Buffer<F>,
+    out: &mut Buffer<Vector<F, N>>,
+) {
     for _ in items.start()..items.end() {
         let pair = lanes::load_many::<F, N>(values, 1usize, 2usize);
         let (first, second) = (pair[0usize], pair[1usize]);
@@ -128,19 +117,12 @@ fn works_across_lanes<F: Real>(device: &Device) {
         for values in [whole_numbers(64, 3), Vec::from_iter((0..64).map(f64::from))] {
             let input = upload::<F>(device, &values);
             let out = DeviceArray::<F>::zeros(device, 6 * lanes).unwrap();
-            Launch::items(1)
-                .run(device, |p| {
-                    across_lanes::launch::<F>(
-                        p.client,
-                        p.cubes(),
-                        p.units(),
-                        lanes,
-                        p.items(),
-                        input.arg(),
-                        out.arg(),
-                    )
-                })
-                .unwrap();
+            launch!(
+                Launch::items(1),
+                device,
+                across_lanes::<F>[lanes](input.arg(), out.arg(),)
+            )
+            .unwrap();
             let both = &values[1..=2 * lanes];
             let mut want = Vec::from_iter(
                 both.iter()

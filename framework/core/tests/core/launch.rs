@@ -1,6 +1,7 @@
 use crate::support::*;
 use scicube_core::launch::passes;
-use scicube_core::{Error, device_tests, prelude::*};
+use scicube_core::prelude::*;
+use scicube_core::{Error, device_tests};
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
@@ -14,7 +15,7 @@ device_tests!(
 
 /// out[i] += 1 + 10⁴·layer + 10²·row + column
 #[cube(launch)]
-fn mark<F: Real>(items: Items, out: &mut [F]) {
+fn mark<F: Real>(items: Items, out: &mut Buffer<F>) {
     for i in items.start()..items.end() {
         let (layer, row, column) = items.position(i);
         out[i] += F::cast_from(1 + 10_000 * layer + 100 * row + column);
@@ -23,7 +24,7 @@ fn mark<F: Real>(items: Items, out: &mut [F]) {
 
 /// out[i] += 1 + i, by each unit of cube i into a place of its own
 #[cube(launch)]
-fn mark_cubes<F: Real>(items: Items, out: &mut [F]) {
+fn mark_cubes<F: Real>(items: Items, out: &mut Buffer<F>) {
     if items.cube_is_live() {
         out[items.of_cube() * CUBE_DIM as usize + UNIT_POS as usize] +=
             F::cast_from(1 + items.of_cube());
@@ -33,9 +34,7 @@ fn mark_cubes<F: Real>(items: Items, out: &mut [F]) {
 /// The marks of `len` items, and the outcome. Nothing may be written past them.
 fn marks<F: Real>(device: &Device, launch: &Launch, len: usize) -> (Vec<f64>, Result<(), Error>) {
     let out = DeviceArray::<F>::zeros(device, len + 1).unwrap();
-    let outcome = launch.run(device, |p| {
-        mark::launch::<F>(p.client, p.cubes(), p.units(), p.items(), out.arg())
-    });
+    let outcome = launch!(launch, device, mark::<F>(out.arg()));
     let mut marks = download(&out);
     assert_eq!(marks.pop(), Some(0.0));
     (marks, outcome)
@@ -99,11 +98,7 @@ fn whole_cubes<F: Real>(device: &Device) {
     ] {
         let units = device.limits().units;
         let out = DeviceArray::<F>::zeros(device, cubes * units).unwrap();
-        Launch::cubes(cubes)
-            .run(device, |p| {
-                mark_cubes::launch::<F>(p.client, p.cubes(), p.units(), p.items(), out.arg())
-            })
-            .unwrap();
+        launch!(Launch::cubes(cubes), device, mark_cubes::<F>(out.arg())).unwrap();
         let want: Vec<_> = counting(cubes)
             .into_iter()
             .flat_map(|mark| vec![mark; units])

@@ -15,6 +15,7 @@ mod device;
 mod elementary;
 mod fft;
 mod fixed;
+mod halves;
 mod lanes;
 mod launch;
 mod phase;

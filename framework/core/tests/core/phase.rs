@@ -1,6 +1,7 @@
 use crate::support::*;
+use scicube_core::device_tests;
 use scicube_core::math::phase::{self, Phase};
-use scicube_core::{device_tests, prelude::*};
+use scicube_core::prelude::*;
 
 device_tests!(right_after_millions_of_cycles);
 
@@ -8,10 +9,10 @@ device_tests!(right_after_millions_of_cycles);
 #[cube(launch)]
 fn advance<F: Real, N: Size>(
     items: Items,
-    words: &[u32],
-    k: &[Vector<u32, N>],
-    sines: &mut [Vector<F, N>],
-    cosines: &mut [Vector<F, N>],
+    words: &Buffer<u32>,
+    k: &Buffer<Vector<u32, N>>,
+    sines: &mut Buffer<Vector<F, N>>,
+    cosines: &mut Buffer<Vector<F, N>>,
 ) {
     let start = Phase::<N>::new(Vector::new(words[0]), Vector::new(words[1]));
     let step = Phase::<N>::new(Vector::new(words[2]), Vector::new(words[3]));
@@ -34,21 +35,12 @@ fn right_after_millions_of_cycles<F: Real>(device: &Device) {
     let k = array(device, &counts);
     let [sines, cosines] = [(); 2].map(|()| DeviceArray::<F>::uninit(device, k.len()).unwrap());
     let lanes = device.limits().lanes::<F>();
-    Launch::items(k.len().div_ceil(lanes))
-        .run(device, |p| {
-            advance::launch::<F>(
-                p.client,
-                p.cubes(),
-                p.units(),
-                lanes,
-                p.items(),
-                words.arg(),
-                k.arg(),
-                sines.arg(),
-                cosines.arg(),
-            )
-        })
-        .unwrap();
+    launch!(
+        Launch::items(k.len().div_ceil(lanes)),
+        device,
+        advance::<F>[lanes](words.arg(), k.arg(), sines.arg(), cosines.arg(),)
+    )
+    .unwrap();
     for ((k, sine), cosine) in counts.iter().zip(download(&sines)).zip(download(&cosines)) {
         let angle = std::f64::consts::TAU * f64::from((6 + 3 * k) % 7) / 7.0;
         let step_rounding = f64::from(*k) * 2e-19;

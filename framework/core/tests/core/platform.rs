@@ -5,8 +5,9 @@
 
 use crate::elementary::{Function, evaluate};
 use crate::support::*;
+use scicube_core::device_tests;
 use scicube_core::launch::passes;
-use scicube_core::{device_tests, prelude::*};
+use scicube_core::prelude::*;
 use std::f64::consts::PI;
 
 device_tests!(
@@ -17,7 +18,7 @@ device_tests!(
 );
 
 #[cube(launch)]
-fn write_pi<F: Real>(items: Items, out: &mut [Vector<F, Const<1>>]) {
+fn write_pi<F: Real>(items: Items, out: &mut Buffer<Vector<F, Const<1>>>) {
     for i in items.start()..items.end() {
         out[i] = constant::<F, Const<1>>(PI);
     }
@@ -25,11 +26,7 @@ fn write_pi<F: Real>(items: Items, out: &mut [Vector<F, Const<1>>]) {
 
 fn constants_keep_their_digits<F: Real>(device: &Device) {
     let out = DeviceArray::<F>::zeros(device, 1).unwrap();
-    Launch::items(1)
-        .run(device, |p| {
-            write_pi::launch::<F>(p.client, p.cubes(), p.units(), p.items(), out.arg())
-        })
-        .unwrap();
+    launch!(Launch::items(1), device, write_pi::<F>(out.arg())).unwrap();
     assert_eq!(download(&out), [rounded::<F>(PI)]);
 }
 
@@ -52,7 +49,13 @@ fn functions_keep_their_digits<F: Real>(device: &Device) {
 
 /// sums[i] += Σ terms[first..end]
 #[cube(launch)]
-fn add_in_turn<F: Real>(items: Items, terms: &[F], first: usize, end: usize, sums: &mut [F]) {
+fn add_in_turn<F: Real>(
+    items: Items,
+    terms: &Buffer<F>,
+    first: usize,
+    end: usize,
+    sums: &mut Buffer<F>,
+) {
     for i in items.start()..items.end() {
         for j in first..end {
             sums[i] += terms[j];
@@ -68,27 +71,18 @@ fn long_loops_finish<F: Real>(device: &Device) {
         DeviceArray::<F>::zeros(device, 3).unwrap(),
     );
     for pass in passes(device.limits(), len, 1) {
-        Launch::items(3)
-            .steps(pass.len())
-            .run(device, |p| {
-                add_in_turn::launch::<F>(
-                    p.client,
-                    p.cubes(),
-                    p.units(),
-                    p.items(),
-                    ones.arg(),
-                    pass.start,
-                    pass.end,
-                    sums.arg(),
-                )
-            })
-            .unwrap();
+        launch!(
+            Launch::items(3).steps(pass.len()),
+            device,
+            add_in_turn::<F>(ones.arg(), pass.start, pass.end, sums.arg(),)
+        )
+        .unwrap();
     }
     assert_eq!(download(&sums), [len as f64; 3]);
 }
 
 #[cube(launch)]
-fn never_compiles<F: Real>(out: &mut [F], #[comptime] reason: String) {
+fn never_compiles<F: Real>(out: &mut Buffer<F>, #[comptime] reason: String) {
     push_validation_error(reason);
     out[0] = F::from_int(1);
 }

@@ -1,6 +1,7 @@
 use crate::support::*;
 use scicube_core::math::random::{Draw, HostDraw};
-use scicube_core::{device_tests, lanes, prelude::*};
+use scicube_core::prelude::*;
+use scicube_core::{device_tests, lanes};
 
 device_tests!(draws_equal_the_hosts);
 
@@ -54,8 +55,8 @@ fn sample<F: Real, N: Size>(
     key_low: u32,
     key_high: u32,
     limit: u32,
-    reals: &mut [Vector<F, N>],
-    integers: &mut [Vector<u32, N>],
+    reals: &mut Buffer<Vector<F, N>>,
+    integers: &mut Buffer<Vector<u32, N>>,
 ) {
     for i in items.start()..items.end() {
         let index = Vector::new((i * N::value()) as u32) + lanes::indices::<u32, N>();
@@ -81,22 +82,12 @@ fn draws_equal_the_hosts<F: Real>(device: &Device) {
     );
     let reals = DeviceArray::<F>::uninit(device, 3 * len).unwrap();
     let integers = DeviceArray::<u32>::uninit(device, 2 * len).unwrap();
-    Launch::items(len / lanes)
-        .run(device, |p| {
-            sample::launch::<F>(
-                p.client,
-                p.cubes(),
-                p.units(),
-                lanes,
-                p.items(),
-                key[0],
-                key[1],
-                n,
-                reals.arg(),
-                integers.arg(),
-            )
-        })
-        .unwrap();
+    launch!(
+        Launch::items(len / lanes),
+        device,
+        sample::<F>[lanes](key[0], key[1], n, reals.arg(), integers.arg(),)
+    )
+    .unwrap();
     let (reals, integers) = (download(&reals), integers.to_vec().unwrap());
     for i in 0..len {
         let host = HostDraw::new(key, [i as u32, 1, n, (i * i) as u32]);

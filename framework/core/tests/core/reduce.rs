@@ -1,6 +1,7 @@
 use crate::support::*;
-use scicube_core::reduce::{self, At, Lanes, MapReduce, NO_POSITION, Rows};
-use scicube_core::{Ragged, device_tests, prelude::*};
+use scicube_core::prelude::*;
+use scicube_core::reduce::{self, At, Lanes, MapReduce, NO_POSITION, PerRow, PerTerm, Rows};
+use scicube_core::{Ragged, device_tests};
 
 device_tests!(
     sums_and_scans,
@@ -99,7 +100,7 @@ fn check_sum_and_scan<F: Real>(device: &Device, layout: &Layout) {
     );
 }
 
-fn sums_and_scans<F: Real>(device: &Device) {
+pub fn sums_and_scans<F: Real>(device: &Device) {
     for layout in layouts::<F>(device) {
         check_sum_and_scan::<F>(device, &layout);
     }
@@ -116,7 +117,7 @@ fn sums_and_scans<F: Real>(device: &Device) {
         upload::<F>(device, &[1.0, f64::NAN, 2.0, 3.0, 4.0]),
         Rows::ragged([1, 2, 2]),
     );
-    let text = |array| format!("{:?}", download(&array));
+    let text = |array: DeviceArray<F::Acc>| format!("{:?}", download(&array));
     assert_eq!(
         text(reduce::sum(&values, &rows).unwrap()),
         "[1.0, NaN, 7.0]"
@@ -183,7 +184,7 @@ fn peaks<F: Real>(device: &Device) {
     }
 }
 
-fn peaks_pass_over_nan<F: Real>(device: &Device) {
+pub fn peaks_pass_over_nan<F: Real>(device: &Device) {
     let (nan, inf) = (f64::NAN, f64::INFINITY);
     let values = [nan, nan, nan, -inf, -inf, -0.0, 0.0, -nan, 1.0, inf, nan];
     check_peaks::<F>(device, &values, &Layout::ragged(&[2, 3, 2, 4]), 9);
@@ -227,9 +228,10 @@ pub fn compose(indices: impl IntoIterator<Item = usize>) -> u32 {
 
 fn joins_keep_their_order<F: Real>(device: &Device) {
     for layout in layouts::<F>(device) {
-        let (_, got) =
-            reduce::map_reduce::<Composition>(device, &layout.rows, || CompositionLaunch::new(3))
-                .unwrap();
+        let (_, got) = reduce::map_reduce::<Composition>(device, &layout.rows, || {
+            Ok(CompositionLaunch::new(3))
+        })
+        .unwrap();
         let want: Vec<_> = layout
             .members
             .iter()
@@ -242,8 +244,8 @@ fn joins_keep_their_order<F: Real>(device: &Device) {
 /// (Σ (x − centre[row]), (Σ position, Σ row), Σ 1)
 #[derive(CubeType, CubeLaunch)]
 struct Places<F: Real> {
-    x: Box<[F]>,
-    centres: Box<[F]>,
+    x: PerTerm<F>,
+    centres: PerRow<F>,
 }
 
 type Count = Vector<u32, Lanes>;
@@ -279,7 +281,12 @@ fn terms_know_their_place<F: Real>(device: &Device) {
             whole_numbers(layout.members.len(), 4),
         );
         let arrays = [&x, &centres].map(|values| upload::<F>(device, values));
-        let inputs = || PlacesLaunch::new(arrays[0].arg(), arrays[1].arg());
+        let inputs = || {
+            Ok(PlacesLaunch::new(
+                layout.rows.per_term("x", &arrays[0])?,
+                layout.rows.per_row("centres", &arrays[1])?,
+            ))
+        };
         let (sums, (positions, rows), counts) =
             reduce::map_reduce::<Places<F>>(device, &layout.rows, inputs).unwrap();
         let (sums, integers) = (
@@ -358,11 +365,22 @@ fn bad_rows_are_refused<F: Real>(device: &Device) {
     assert_fails(Rows::along(&[2, 3], 2), "no axis 2");
     assert_fails(
         reduce::sum(&values, &Rows::whole(7)),
-        "7 terms, but there are 6",
+        "`values` has 6 elements, but there are 7 terms",
     );
     assert_fails(
         reduce::scan(&values, &Rows::ragged([usize::MAX, 7])),
-        "there are 6",
+        "has 6 elements",
+    );
+    let rows = Rows::ragged([4, 2]);
+    let inputs = || {
+        Ok(PlacesLaunch::new(
+            rows.per_term("x", &values)?,
+            rows.per_row("centres", &values)?,
+        ))
+    };
+    assert_fails(
+        reduce::map_reduce::<Places<F>>(device, &rows, inputs),
+        "`centres` has 6 elements, but there are 2 rows",
     );
     assert_fails(reduce::top_k(&values, &Rows::ragged([5]), 2), "5 terms");
     for rows in [
@@ -370,7 +388,7 @@ fn bad_rows_are_refused<F: Real>(device: &Device) {
         Rows::along(&[usize::MAX, 0, 9], 1).unwrap(),
     ] {
         assert_fails(
-            reduce::map_reduce::<Composition>(device, &rows, || CompositionLaunch::new(3)),
+            reduce::map_reduce::<Composition>(device, &rows, || Ok(CompositionLaunch::new(3))),
             "at most",
         );
     }

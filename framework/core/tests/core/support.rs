@@ -43,10 +43,7 @@ pub fn whole_numbers(len: usize, seed: u32) -> Vec<f64> {
 }
 
 pub fn upload<F: Real>(device: &Device, values: &[f64]) -> DeviceArray<F> {
-    array(
-        device,
-        &Vec::from_iter(values.iter().map(|&x| F::narrow(x))),
-    )
+    DeviceArray::from_f64(device, values.iter().copied()).unwrap()
 }
 
 pub fn array<T: Element>(device: &Device, values: &[T]) -> DeviceArray<T> {
@@ -56,7 +53,7 @@ pub fn array<T: Element>(device: &Device, values: &[T]) -> DeviceArray<T> {
 pub fn download<F: Real, D: scicube_core::ndarray::Dimension>(
     array: &DeviceArray<F, D>,
 ) -> Vec<f64> {
-    array.to_vec().unwrap().into_iter().map(F::widen).collect()
+    array.to_f64().unwrap()
 }
 
 /// `x` as `F` holds it.

@@ -1,8 +1,10 @@
-//! Panels of plots as an image file.
+//! Panels of plots as an image file. It is shared with scicube's own commands, and is no part of
+//! the stable interface: its types follow those of `kuva`.
 
-use kuva::backend::{raster::RasterBackend, svg::SvgBackend};
+use crate::{Failure, Outcome};
+use kuva::backend::raster::RasterBackend;
+use kuva::backend::svg::SvgBackend;
 use kuva::prelude::{Figure, Layout, Plot};
-use scicube_cli::{Failure, Outcome};
 use std::path::Path;
 
 const PANEL_SIZE: (f64, f64) = (640.0, 380.0);

@@ -3,7 +3,8 @@
 
 use scicube::bls::sample::Survey;
 use scicube::formats::output::{Column, table_bytes, write_whole};
-use scicube::lsp::{Frequencies, sample::Workload};
+use scicube::lsp::Frequencies;
+use scicube::lsp::sample::Workload;
 use scicube::{matching, mie, ot};
 use std::path::{Path, PathBuf};
 

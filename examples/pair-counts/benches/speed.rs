@@ -1,0 +1,1 @@
+scicube_core::benchmarks!(pair_counts::PairCounts);

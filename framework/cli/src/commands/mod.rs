@@ -1,0 +1,117 @@
+//! The commands that know no algorithm in particular.
+
+mod bench;
+mod cases;
+mod check;
+mod lists;
+
+use crate::{CommonFlags, Failure, Outcome, Session, Table};
+use scicube_core::{Device, Entry, Registry, SampleSize};
+use scicube_formats::output::Column;
+use serde_json::Value;
+use std::path::PathBuf;
+
+/// A command that serves any [`Registry`].
+#[derive(Clone, Debug, clap::Subcommand)]
+#[non_exhaustive]
+pub enum Command {
+    /// List this machine's devices and their precisions
+    Devices,
+    /// List the algorithms
+    List,
+    /// Solve a simulated problem with each algorithm, and show the truth beside the answer
+    #[non_exhaustive]
+    Demo {
+        /// Only this algorithm
+        name: Option<String>,
+    },
+    /// Print a simulated case as JSON, to edit and give to `run`
+    #[non_exhaustive]
+    Sample {
+        /// The algorithm
+        name: String,
+        /// tiny, small, medium or large
+        #[arg(long, default_value = "tiny")]
+        size: SampleSize,
+        /// The seed of the simulation
+        #[arg(long, default_value_t = 0)]
+        seed: u64,
+    },
+    /// Run an algorithm on a case in JSON, and print its output as JSON
+    #[non_exhaustive]
+    Run {
+        /// The algorithm
+        name: String,
+        /// A file as `sample` prints it, or - for standard input
+        case: PathBuf,
+    },
+    /// Run the conformance suite, on every device and in every precision unless one is named
+    #[non_exhaustive]
+    Check {
+        /// Only this algorithm
+        name: Option<String>,
+    },
+    /// Compare time and error, on every device and in every precision unless one is named
+    #[non_exhaustive]
+    Bench {
+        /// Only this algorithm
+        name: Option<String>,
+        /// tiny, small, medium or large; the error given for large is that of medium
+        #[arg(long, default_value = "medium")]
+        size: SampleSize,
+    },
+}
+
+impl Command {
+    /// Runs the command and prints its result.
+    pub fn run(&self, registry: &Registry, mut flags: CommonFlags) -> Outcome {
+        let chosen = |name: &Option<String>| -> Outcome<&[Entry]> {
+            Ok(match name {
+                Some(name) => std::slice::from_ref(registry.get(name)?),
+                None => registry.entries(),
+            })
+        };
+        let is_bench = matches!(self, Self::Bench { .. });
+        let runs = flags.repeat.take_if(|_| is_bench).map(|runs| runs as usize);
+        let session = match self {
+            Self::Demo { .. } | Self::Run { .. } => Session::start(flags)?,
+            _ => Session::open(flags)?,
+        };
+        if !is_bench && session.plot_path().is_some() {
+            return Err(Failure::input(
+                "this command draws nothing: leave out --plot",
+            ));
+        }
+        if matches!(self, Self::Sample { .. } | Self::Run { .. }) && session.wants_table() {
+            return Err(Failure::input(
+                "this command prints JSON, not a table: in place of --out, send it to a file with >",
+            ));
+        }
+        match self {
+            Self::Devices => lists::devices(session),
+            Self::List => lists::algorithms(registry, session),
+            Self::Demo { name } => cases::demo(chosen(name)?, session),
+            Self::Sample { name, size, seed } => {
+                cases::sample(registry.get(name)?, *size, *seed, session)
+            }
+            Self::Run { name, case } => cases::run(registry.get(name)?, case, session),
+            Self::Check { name } => check::run(chosen(name)?, session),
+            Self::Bench { name, size } => bench::run(chosen(name)?, *size, runs, session),
+        }
+    }
+}
+
+/// Ends a command whose `--out` is the table that it prints.
+fn finish_with_table(mut session: Session, fields: Value, table: &Table, below: &str) -> Outcome {
+    let columns = table.columns();
+    let columns = columns
+        .iter()
+        .map(|(name, cells)| (*name, Column::Text(cells)));
+    session.set_table(&Vec::from_iter(columns))?;
+    session.finish(fields, format!("{table}{below}"))
+}
+
+/// As `--device` spells it.
+fn short_name(device: &Device) -> String {
+    device.to_string().split(' ').take(1).collect()
+}
