@@ -2,11 +2,13 @@
 CARGO_FLAGS := --release --workspace --locked
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 PEERS := $(TARGET)/peers
+NVCC := $(TARGET)/nvcc
+PTXAS := $(NVCC)/nvidia/cu13/bin/ptxas
 
 # Mesa complains at every start-up without it.
 export XDG_RUNTIME_DIR ?= /tmp
 
-.PHONY: build demo test test-full bench compare
+.PHONY: build demo test test-full examples bench compare ptx gpu-bundle
 
 build:
 	@scripts/setup.sh
@@ -24,6 +26,13 @@ test-full:
 	@scripts/setup.sh --tests
 	cargo test $(CARGO_FLAGS) -- --include-ignored
 
+# Runs each example, then builds, tests and runs the plugin that lives outside the workspace.
+examples:
+	@scripts/setup.sh --tests
+	cargo build $(CARGO_FLAGS) --examples
+	for source in examples/*.rs; do $(TARGET)/release/examples/$$(basename $$source .rs) || exit; done
+	scripts/try-plugin.sh $(abspath $(TARGET))
+
 bench:
 	@scripts/setup.sh
 	cargo bench --workspace --locked --bench '*'
@@ -38,3 +47,21 @@ $(PEERS)/installed: benches/compare/requirements.txt
 	python3 -m venv $(PEERS)
 	$(PEERS)/bin/pip install --quiet -r $<
 	touch $@
+
+# With no toolkit to be found, a kernel that needs libdevice fails to compile.
+ptx: $(PTXAS)
+	@scripts/setup.sh --tests
+	cargo build $(CARGO_FLAGS) --example ptx
+	rm -rf $(TARGET)/ptx
+	CUDA_PATH=/none $(TARGET)/release/examples/ptx $(TARGET)/ptx
+	python3 gpu/ptx/assemble.py $(PTXAS) $(TARGET)/ptx
+
+$(PTXAS):
+	python3 -m venv $(NVCC)/venv
+	$(NVCC)/venv/bin/pip install --quiet --no-deps --target $(NVCC) nvidia-cuda-nvcc==13.0.88
+
+gpu-bundle:
+	@scripts/setup.sh
+	mkdir -p $(TARGET)
+	CUDARC_CUDA_VERSION=13000 cargo test $(CARGO_FLAGS) --no-run --message-format json-render-diagnostics >$(TARGET)/programs.json
+	gpu/bundle/pack.sh $(TARGET)/programs.json $(TARGET)

@@ -139,3 +139,42 @@ fn every_algorithm_refuses_half_precision_with_its_reason() {
         "{refusal:?}"
     );
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_machine_with_no_driver_works_and_says_what_is_missing() {
+    let hidden = [
+        "VK_ICD_FILENAMES",
+        "VK_DRIVER_FILES",
+        "__EGL_VENDOR_LIBRARY_FILENAMES",
+        "CUDA_VISIBLE_DEVICES",
+    ];
+    let run = |line: &str| {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_scicube"));
+        let output = command
+            .args(line.split(' '))
+            .envs(hidden.map(|name| (name, "/none")))
+            .output()
+            .unwrap();
+        (
+            output.status.code(),
+            String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+        )
+    };
+    for (line, code, words) in [
+        ("devices", 0, "cpu"),
+        ("demo ot --json", 0, "\"device\":\"cpu"),
+        (
+            "demo --device cuda",
+            2,
+            "needs an NVIDIA card and its driver",
+        ),
+        ("demo --device wgpu", 2, "needs a Vulkan"),
+    ] {
+        let (status, text) = run(line);
+        assert!(
+            status == Some(code) && text.contains(words) && !text.contains("panic"),
+            "{line}: {text}"
+        );
+    }
+}

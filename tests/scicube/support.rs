@@ -105,9 +105,9 @@ pub fn npy_rows(path: &Path) -> Vec<Vec<f64>> {
 }
 
 pub fn test_data(relative: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/data")
-        .join(relative)
+    // Read when the test runs, so that the GPU bundle can bring its own copy.
+    let root = std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
+    Path::new(&root).join("tests/data").join(relative)
 }
 
 /// A quiet star of flux 1000 ± 1, seen every 20 minutes for 24 days.

@@ -151,7 +151,7 @@ impl Algorithm for TemplateMatch {
         Cost::new(
             (case.input[0].len() * case.input[1].len()) as u64,
             bins.saturating_mul(1024)
-                .saturating_add(4 * engine::BLOCK_BYTES as u64),
+                .saturating_add((3 * engine::BLOCK_BYTES + engine::MOST_SCRATCH_BYTES) as u64),
         )
     }
 

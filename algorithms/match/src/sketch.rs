@@ -13,7 +13,8 @@ use std::ops::Range;
 /// The templates of one pass, which stay in a core's cache.
 const TEMPLATES_IN_PASS: usize = 1024;
 const TEMPLATES_IN_BUFFER: usize = 1 << 18;
-const GPU_UNITS: usize = 1 << 16;
+/// The host merges each slice's list, so more would cost it more than they gain a GPU.
+const MOST_LISTS: usize = 1 << 16;
 
 pub(crate) type Sketch = [f32; 2 * CELLS];
 
@@ -141,10 +142,8 @@ impl Sketcher {
             DeviceArray::from_slice(device, signals.as_flattened())?,
             vec![Vec::new(); signals.len()],
         );
-        for (first, part) in (0..)
-            .step_by(TEMPLATES_IN_BUFFER)
-            .zip(templates.chunks(TEMPLATES_IN_BUFFER))
-        {
+        let in_buffer = (limits.batch_bytes() / size_of::<Sketch>()).clamp(1, TEMPLATES_IN_BUFFER);
+        for (first, part) in (0..).step_by(in_buffer).zip(templates.chunks(in_buffer)) {
             let tiles = part.len().div_ceil(lanes);
             let mut values = vec![0f32; tiles * 2 * CELLS * lanes];
             for (place, sketch) in part.iter().enumerate() {
@@ -154,13 +153,8 @@ impl Sketcher {
                     .zip(sketch)
                     .for_each(|(out, &value)| *out = value);
             }
-            let slices = (if limits.cooperative {
-                GPU_UNITS
-            } else {
-                limits.units
-            })
-            .div_ceil(signals.len())
-            .min(part.len().div_ceil(8 * keep));
+            let slices = (limits.busy_units.min(MOST_LISTS).div_ceil(signals.len()))
+                .min(part.len().div_ceil(8 * keep));
             let (values, per_slice, steps) = (
                 DeviceArray::from_vec(device, values)?,
                 tiles.div_ceil(slices),

@@ -4,6 +4,7 @@ use crate::basis::{
     norm, pack, packed_len, parts, push_tiles, real_dot, record, tiles, unpack, values_per_sphere,
 };
 use crate::kernels::coupling as kernel;
+use crate::kernels::room::Room;
 use crate::kernels::space::POSITION_VALUES;
 use crate::limits::check_phase;
 use crate::{Complex64, Mie, Scene, tables};
@@ -12,8 +13,6 @@ use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Watch};
 use scicube_core::{Algorithm, Error, Limits, Result, check_count, launch};
 use std::f64::consts::PI;
 
-/// A GPU needs about this many units to be busy.
-const GPU_UNITS: usize = 1 << 17;
 const MOST_SLICES: usize = 64;
 const MOST_PARTIAL_BYTES: usize = 64 << 20;
 
@@ -66,7 +65,7 @@ pub(crate) struct Partial<F: Real> {
 /// The slices that the sources are cut into, so that there are items enough for all units.
 fn slices(limits: &Limits, spheres: usize, items: usize, bytes: usize) -> usize {
     let wanted = if limits.cooperative {
-        GPU_UNITS
+        limits.busy_units / 2
     } else {
         16 * limits.units
     };
@@ -74,7 +73,7 @@ fn slices(limits: &Limits, spheres: usize, items: usize, bytes: usize) -> usize 
         .div_ceil(items)
         .min(spheres / 4)
         .min(MOST_SLICES)
-        .min(MOST_PARTIAL_BYTES.min(limits.buffer_bytes) / bytes)
+        .min(MOST_PARTIAL_BYTES.min(limits.batch_bytes()) / bytes)
         .max(1)
 }
 
@@ -181,9 +180,9 @@ impl<'a, F: Real> Coupler<'a, F> {
             count * self.values() * size_of::<F>(),
         );
         let sums = DeviceArray::<F>::uninit(device, count * slices * self.values())?;
-        let is_spilt = crate::kernels::is_spilt(limits, order);
-        let spare =
-            || DeviceArray::<F>::uninit(device, if is_spilt { sums.len() } else { self.lanes() });
+        let room = Room::of(limits, order);
+        let spare_len = room.buffer_len(count * slices * self.tiles(), values_per_sphere(order));
+        let spare = || DeviceArray::<F>::uninit(device, spare_len * self.lanes());
         let (work, moved) = (spare()?, spare()?);
         let (per_slice, per_item, per_pair) = (
             self.spheres.div_ceil(slices),
@@ -215,7 +214,7 @@ impl<'a, F: Real> Coupler<'a, F> {
                     pass.end as u32,
                     u32::from(waves == Waves::Regular),
                     order,
-                    is_spilt,
+                    room,
                 )
             )?;
         }
@@ -308,4 +307,21 @@ pub fn scattering_cross_section<F: Real>(
     f: &[Complex64],
 ) -> Result<f64> {
     Ok(PI / scene.wavenumber.powi(2) * real_dot(f, &regular_coupling::<F>(device, scene, f)?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use scicube_core::testing::gpus;
+
+    #[test]
+    fn slices_fill_a_gpu_within_its_memory() {
+        for ((name, limits), want) in gpus().into_iter().zip([[64, 14], [21, 3], [33, 4]]) {
+            let of = |spheres: usize, solves: usize| {
+                slices(&limits, spheres, spheres * solves, spheres * solves * 288)
+            };
+            assert_eq!([of(500, 2), of(10_000, 1)], want, "{name}");
+            assert_eq!(of(1_000_000, 1), 1, "{name}");
+        }
+    }
 }

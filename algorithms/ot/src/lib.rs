@@ -143,7 +143,8 @@ impl Algorithm for SensorSelection {
         // The chosen and the candidates' columns, and their sums; near ties take them in f64 too.
         Cost::new(
             locations * locations / 2 * sensors * (case.params.goal.budget as u64).min(sensors),
-            2 * 8 * (locations + 32) * (3 * sensors + 16),
+            2 * 8 * (locations + 32) * (3 * sensors + 16)
+                + 2 * (locations * locations * sensors / 4).min(sweep::MOST_SLICE_BYTES as u64),
         )
     }
 

@@ -89,7 +89,7 @@ impl<F: Real> Network<'_, F> {
 
     pub(crate) fn points_at_once(&self) -> usize {
         BATCH
-            .min(self.model.device.limits().buffer_bytes / 16)
+            .min(self.model.device.limits().batch_bytes() / 16)
             .div_ceil(self.model.locations() + 32)
     }
 

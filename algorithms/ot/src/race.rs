@@ -70,6 +70,24 @@ impl Race<'_> {
         let (model, objective) = (sweeper.model, sweeper.objective);
         let beats_rival = |own: &(usize, f64)| own.1 < self.rival.1 - margin::<F>(self.rival.1);
         let among = |finalists: &[(usize, f64)]| Vec::from_iter(finalists.iter().map(|own| own.0));
+        let at_once =
+            (model.device.limits().batch_bytes() / size_of::<f64>() / (model.locations() + 32))
+                .max(2);
+        if self.candidates.len() > at_once {
+            let heats = self.candidates.chunks(at_once).map(|candidates| {
+                Race {
+                    candidates,
+                    ..*self
+                }
+                .run(sweeper)
+            });
+            let winners: Vec<_> = heats.filter_map(Result::transpose).collect::<Result<_>>()?;
+            return Race {
+                candidates: &among(&winners),
+                ..*self
+            }
+            .run(sweeper);
+        }
         if can_widen::<F>(model) {
             let finalists = self.finalists(sweeper, ROUNDINGS)?;
             if finalists.len() < 2 && finalists.iter().all(beats_rival) {

@@ -108,7 +108,7 @@ impl<F: Real> Network<'_, F> {
         let likeliest = ln_odds.iter().position(|&odds| odds == 0.0).unwrap_or(0) as u32;
         let (mut sums, mut visits) = (vec![[0.0; 3]; count + 1], vec![[0.0; 2]; model.locations()]);
         let at_once = BATCH
-            .min(model.device.limits().buffer_bytes / 16)
+            .min(model.device.limits().batch_bytes() / 16)
             .div_ceil(count.max(1));
         for first in trials.clone().step_by(at_once) {
             watch.report((first - trials.start) as f64 / trials.len() as f64)?;
@@ -172,8 +172,8 @@ impl<F: Real> Network<'_, F> {
             kernel::noise::<F>[lanes](noise.arg(), key_low, key_high, first as u32,)
         )?;
         let (least, winners) = (
-            DeviceArray::<F>::uninit(device, truths.len() * sensors)?,
-            DeviceArray::<u32>::uninit(device, truths.len() * sensors)?,
+            DeviceArray::<F>::uninit(device, noise.len())?,
+            DeviceArray::<u32>::uninit(device, noise.len())?,
         );
         let steps = 4 * sensors + 2;
         for pass in passes(device.limits(), pitch, steps) {
@@ -197,6 +197,9 @@ impl<F: Real> Network<'_, F> {
                 )
             )?;
         }
-        winners.to_vec()
+        winners.read(|rows| {
+            let of_trial = |trial: usize| rows[trial..].iter().step_by(vectors * lanes).copied();
+            (0..truths.len()).flat_map(of_trial).collect()
+        })
     }
 }

@@ -9,7 +9,8 @@ use crate::network::{Model, distance, ln_sum, narrow_into};
 use crate::whitening::{Whitened, largest_size};
 use rayon::prelude::*;
 use scicube_core::prelude::{DeviceArray, Launch, Real, Size};
-use scicube_core::{Result, launch};
+use scicube_core::reduce::{self, Rows};
+use scicube_core::{Limits, Result, launch};
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -20,6 +21,23 @@ const LARGE_GROUP: usize = 128;
 const MOST_STRIPS: usize = 256;
 /// A pair's weight counts as none below e to the minus this.
 const LEAST_WEIGHT: f64 = 80.0;
+/// The fewest strips of a slice, and the most that the sums of all slices take.
+const LEAST_STRIPS: usize = 32;
+pub(crate) const MOST_SLICE_BYTES: usize = 64 << 20;
+
+/// The slices that each row is cut into: enough to fill a GPU, and for it to need only one launch.
+fn slices<F>(limits: &Limits, rows: usize, candidates: usize) -> usize {
+    if !limits.cooperative {
+        return 1;
+    }
+    let to_fill = (2 * limits.busy_units).div_ceil(candidates.div_ceil(SMALL_GROUP) * rows);
+    let room = MOST_SLICE_BYTES.min(limits.batch_bytes()) / (candidates * rows * size_of::<F>());
+    (to_fill
+        .max(rows.div_ceil(MOST_STRIPS))
+        .min(rows / LEAST_STRIPS)
+        .min(room))
+    .max(1)
+}
 
 pub(crate) fn field<F: Real, N: Size>(array: &DeviceArray<F>) -> FieldLaunch<F, N> {
     FieldLaunch::new(array.arg(), array.arg())
@@ -180,7 +198,23 @@ impl<'a, F: Real> Sweeper<'a, F> {
         self.depth(ln_loss) - 8.0 * F::PRECISION.epsilon().ln()
     }
 
-    fn read(&self, runner: &mut Runner, rows: &[F]) {
+    /// A thread takes at least `effort` of the sums.
+    fn read_all<S: Real>(
+        &self,
+        runners: &mut [Runner],
+        sums: &DeviceArray<S>,
+        effort: usize,
+    ) -> Result<()> {
+        let each = sums.len() / runners.len();
+        sums.read(|sums| {
+            let shares = runners.par_iter_mut().zip(sums.par_chunks(each));
+            shares
+                .with_min_len(effort.div_ceil(each))
+                .for_each(|(runner, rows)| self.read(runner, rows))
+        })
+    }
+
+    fn read<S: Real>(&self, runner: &mut Runner, rows: &[S]) {
         let ln_scale = -runner.shift / 8.0;
         if self.objective != Objective::Ot {
             let sum = runner.sums.pop().unwrap_or(0.0) + wide_sum(rows);
@@ -240,16 +274,21 @@ impl<F: Real> Heat<'_, F> {
         } else {
             (Measure::Sum, 1 << 17)
         };
-        self.launch(runners, low..high, measure)?.read(|out| {
-            runners
-                .par_iter_mut()
-                .zip(out.par_chunks(rows))
-                .with_min_len(usize::div_ceil(effort, rows))
-                .for_each(|(runner, rows)| {
-                    runner.reached = high;
-                    sweeper.read(runner, rows);
-                })
-        })
+        let (sums, slices) = self.launch(runners, low..high, measure)?;
+        let shape = match measure {
+            Measure::Sum => [runners.len(), slices * rows, 1],
+            _ => [runners.len(), slices, rows],
+        };
+        match slices {
+            1 => sweeper.read_all(runners, &sums, effort)?,
+            _ => sweeper.read_all(
+                runners,
+                &reduce::sum(&sums, &Rows::along(&shape, 1)?)?,
+                effort,
+            )?,
+        }
+        runners.iter_mut().for_each(|runner| runner.reached = high);
+        Ok(())
     }
 
     /// Whether a loss is so small that the exponential's floor may be part of it.
@@ -281,16 +320,16 @@ impl<F: Real> Heat<'_, F> {
 
     /// Starts again, with each runner's terms rescaled by its nearest pair.
     fn finish_deep(&self, runners: &mut [Runner]) -> Result<()> {
-        let rows = self.sweeper.model.locations();
-        self.launch(runners, 0.0..FAR, Measure::Least)?
-            .read(|out| {
-                for (runner, rows) in runners.iter_mut().zip(out.chunks(rows)) {
-                    *runner = Runner {
-                        shift: rows.iter().map(|least| least.widen()).fold(FAR, f64::min),
-                        ..Runner::new(runner.place)
-                    };
-                }
-            })?;
+        let (least, slices) = self.launch(runners, 0.0..FAR, Measure::Least)?;
+        let rows = slices * self.sweeper.model.locations();
+        least.read(|out| {
+            for (runner, rows) in runners.iter_mut().zip(out.chunks(rows)) {
+                *runner = Runner {
+                    shift: rows.iter().map(|least| least.widen()).fold(FAR, f64::min),
+                    ..Runner::new(runner.place)
+                };
+            }
+        })?;
         let farthest = runners
             .iter()
             .map(|runner| runner.shift)
@@ -304,13 +343,13 @@ impl<F: Real> Heat<'_, F> {
         self.advance(runners, cut.min(FAR))
     }
 
-    /// Each runner's `measure` in each row.
+    /// Each runner's `measure` in each slice of each row, and the number of slices.
     fn launch(
         &self,
         runners: &[Runner],
         band: Range<f64>,
         measure: Measure,
-    ) -> Result<DeviceArray<F>> {
+    ) -> Result<(DeviceArray<F>, usize)> {
         let Sweeper {
             model,
             objective,
@@ -340,9 +379,10 @@ impl<F: Real> Heat<'_, F> {
                 .map(F::narrow)
                 .collect(),
         )?;
-        let out = DeviceArray::<F>::uninit(device, runners.len() * rows)?;
+        let slices = slices::<F>(limits, rows, runners.len());
+        let out = DeviceArray::<F>::uninit(device, runners.len() * slices * rows)?;
         let (strips, steps) = (
-            rows.div_ceil(lanes),
+            rows.div_ceil(lanes).div_ceil(slices),
             self.blocks + group.min(runners.len().max(SMALL_GROUP)) + 3,
         );
         let at_once = (limits.steps_per_unit / steps)
@@ -355,11 +395,13 @@ impl<F: Real> Heat<'_, F> {
         for from in (0..strips).step_by(at_once) {
             let to = strips.min(from + at_once);
             let sizes = || {
-                let [rows, pitch, blocks, candidates, from, to] = [
+                let [rows, pitch, blocks, candidates, slices, strips, from, to] = [
                     rows,
                     model.pitch::<F>(),
                     self.blocks,
                     runners.len(),
+                    slices,
+                    strips,
                     from,
                     to,
                 ]
@@ -369,6 +411,8 @@ impl<F: Real> Heat<'_, F> {
                     pitch,
                     blocks,
                     candidates,
+                    slices,
+                    strips,
                     from,
                     to,
                     is_half.into(),
@@ -376,7 +420,8 @@ impl<F: Real> Heat<'_, F> {
                 )
             };
             launch!(
-                Launch::grid([runners.len().div_ceil(group), rows]).steps((to - from + 2) * steps),
+                Launch::grid([slices, runners.len().div_ceil(group), rows])
+                    .steps((to - from + 2) * steps),
                 device,
                 kernel::sweep::<F>[lanes](
                     sizes(),
@@ -392,6 +437,27 @@ impl<F: Real> Heat<'_, F> {
                 )
             )?;
         }
-        Ok(out)
+        Ok((out, slices))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use scicube_core::testing::gpus;
+
+    #[test]
+    fn any_number_of_candidates_fills_a_gpu_in_one_launch() {
+        for (name, limits) in gpus() {
+            for candidates in [1, 3, 100] {
+                let slices = slices::<f32>(&limits, 4096, candidates);
+                let items = slices * candidates.div_ceil(SMALL_GROUP) * 4096;
+                assert!(
+                    items >= limits.busy_units && 4096 / slices <= MOST_STRIPS,
+                    "{name}: {slices}"
+                );
+            }
+            assert_eq!(slices::<f64>(&limits, 20_000, 1000), 1, "{name}");
+        }
     }
 }

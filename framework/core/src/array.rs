@@ -1,10 +1,11 @@
 //! Typed arrays in a device's memory.
 
-use crate::{Arg, Device, Error, Real, Result};
+use crate::launch::{Items, Launch};
+use crate::{Arg, Buffer, Device, Error, Real, Result, launch};
 use cubecl::bytes::Bytes;
-use cubecl::prelude::{CubeElement, CubePrimitive, Numeric};
+use cubecl::prelude::*;
 use cubecl::server::Handle;
-use ndarray::{Array, ArrayRef, Dimension, IntoDimension, Ix1};
+use ndarray::{ArrayRef, Dimension, IntoDimension, Ix1};
 use std::marker::PhantomData;
 
 /// A number that a [`DeviceArray`] can hold: a [`Real`], or an integer of 32 or 64 bits.
@@ -27,6 +28,16 @@ integers!(i32, i64, u32, u64);
 const PADDING_BYTES: usize = 64;
 /// CubeCL sizes every page of its pool to the largest array that it has held, so larger ones stay out of it.
 const MOST_POOLED_BYTES: usize = 128 << 20;
+/// A GPU writes more zeros than this sooner than it is sent them.
+const MOST_UPLOADED_ZEROS: usize = 1 << 16;
+
+/// words[i] = 0
+#[cube(launch)]
+fn clear(items: Items, words: &mut Buffer<u32>) {
+    for i in items.start()..items.end() {
+        words[i] = 0;
+    }
+}
 
 /// An array in a device's memory, in row-major order, with its element type and rank in its type.
 ///
@@ -66,7 +77,21 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
 
     /// An array of zeros.
     pub fn zeros(device: &Device, shape: impl IntoDimension<Dim = D>) -> Result<Self> {
-        Self::upload(device, shape.into_dimension(), &[])
+        let shape = shape.into_dimension();
+        let is_small = shape
+            .size_checked()
+            .is_some_and(|len| len <= MOST_UPLOADED_ZEROS);
+        if is_small || !device.limits().cooperative {
+            return Self::upload(device, shape, &[]);
+        }
+        let array = Self::uninit(device, shape)?;
+        let words = array.bytes / size_of::<u32>();
+        launch!(
+            Launch::items(words),
+            device,
+            clear(Arg::new(array.handle.clone(), words))
+        )?;
+        Ok(array)
     }
 
     /// A copy of a host array of any layout.
@@ -112,7 +137,12 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
                     shape.slice(),
                 ))
             })?;
-        device.memory.take(bytes);
+        let memory = device.limits().memory_bytes;
+        if !device.memory.take(bytes, memory) {
+            return Err(Error::Device(format!(
+                "{device} has {memory} bytes of memory, and no room left for an array of {bytes}"
+            )));
+        }
         Ok(Self {
             device: device.clone(),
             handle: if bytes > MOST_POOLED_BYTES {
@@ -179,8 +209,8 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
     }
 
     /// A copy on the host.
-    pub fn to_ndarray(&self) -> Result<Array<T, D>> {
-        Array::from_shape_vec(self.shape.clone(), self.to_vec()?)
+    pub fn to_ndarray(&self) -> Result<ndarray::Array<T, D>> {
+        ndarray::Array::from_shape_vec(self.shape.clone(), self.to_vec()?)
             .map_err(|error| self.device.failure(error))
     }
 }

@@ -66,7 +66,7 @@ impl Launch {
     /// The most loop iterations that a unit runs for one item, all loops together; 1 by default.
     ///
     /// More than [`Limits::steps_per_unit`] is an error, because some drivers would cut the loops
-    /// short and say nothing. Divide such a loop among launches with [`passes`].
+    /// short and say nothing, and a watchdog would end the launch. Divide such a loop among launches with [`passes`].
     pub fn steps(self, steps: usize) -> Self {
         Self {
             steps: steps.max(1),
@@ -234,14 +234,35 @@ impl Items {
 }
 
 /// Divides a loop of `len` iterations, each of `steps` loop steps, into ranges that one unit may
-/// run in one launch. There is always at least one range.
+/// run in one launch, and that are short enough for a launch to fill the device. There is always
+/// at least one range.
 pub fn passes(
     limits: &Limits,
     len: usize,
     steps: usize,
 ) -> impl Iterator<Item = Range<usize>> + use<> {
-    let most = (limits.steps_per_unit / steps.max(1)).max(1);
+    let paced = limits.steps_per_launch / limits.busy_units;
+    let most = (limits.steps_per_unit.min(paced) / steps.max(1)).max(1);
     (0..len.max(1))
         .step_by(most)
         .map(move |start| start..len.min(start.saturating_add(most)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::gpus;
+
+    #[test]
+    fn long_work_fills_a_card_in_launches_of_bounded_length() {
+        for (name, limits) in gpus() {
+            for steps in [1, 7, 900] {
+                let pass = passes(&limits, 1 << 30, steps).next().unwrap();
+                let launch = Launch::items(1 << 30).steps(pass.len() * steps);
+                let items = launch.piece_len(&limits);
+                assert!(items >= limits.busy_units, "{name}: {items} items");
+                assert!(items * launch.steps <= limits.steps_per_launch, "{name}");
+            }
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! Devices and data for tests, where either may be absent.
 
-use crate::{Device, DeviceChoice, DeviceKind, Precision};
+use crate::device::Card;
+use crate::{Device, DeviceChoice, DeviceKind, Limits, Precision};
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -14,12 +15,16 @@ pub fn skip(reason: &str) {
     );
 }
 
-/// The first device of this kind if it computes in this precision; otherwise reports a skip.
+/// The device of this kind if it computes in this precision; otherwise reports a skip. It is the
+/// first, unless `SCICUBE_TEST_DEVICE` gives another number.
 ///
 /// # Panics
 /// If the environment has `SCICUBE_REQUIRE_DEVICES` and `cpu` or `wgpu` is missing, or lacks f32 or f64.
 pub fn device(kind: DeviceKind, precision: Precision) -> Option<Device> {
-    let opened = Device::open(DeviceChoice::Numbered(kind, 0));
+    let number = std::env::var("SCICUBE_TEST_DEVICE").map_or(0, |number| {
+        number.parse().expect("SCICUBE_TEST_DEVICE is a number")
+    });
+    let opened = Device::open(DeviceChoice::Numbered(kind, number));
     match opened.and_then(|device| device.require(precision).map(|()| device)) {
         Ok(device) => Some(device),
         Err(error) => {
@@ -31,6 +36,41 @@ pub fn device(kind: DeviceKind, precision: Precision) -> Option<Device> {
             None
         }
     }
+}
+
+/// The limits of an H100, of a laptop's GPU with 4 GiB, and of the least that WebGPU allows, by
+/// name: for testing a choice of schedule with no device.
+pub fn gpus() -> [(&'static str, Limits); 3] {
+    let nvidia = |processors, shared_kib: usize, memory_gib: usize| Card {
+        kind: DeviceKind::Cuda,
+        processors: Some(processors),
+        units: 1024,
+        shared_bytes: shared_kib << 10,
+        buffer_bytes: (memory_gib << 30) / 4,
+        memory_bytes: memory_gib << 30,
+        cubes_per_axis: 65_535,
+    };
+    let least = Card {
+        kind: DeviceKind::Wgpu,
+        processors: None,
+        units: 256,
+        shared_bytes: 16 << 10,
+        buffer_bytes: 128 << 20,
+        memory_bytes: usize::MAX,
+        cubes_per_axis: 65_535,
+    };
+    [
+        ("H100", nvidia(132, 227, 80)),
+        ("laptop", nvidia(20, 99, 4)),
+        ("WebGPU's minimum", least),
+    ]
+    .map(|(name, card)| (name, Limits::of_card(&card)))
+}
+
+/// Runs `work` on the device, and also returns the most bytes that its arrays held at once.
+pub fn with_peak_bytes<R>(device: &Device, work: impl FnOnce(&Device) -> R) -> (R, usize) {
+    let device = device.metered();
+    (work(&device), device.memory.peak())
 }
 
 /// A file under the folder that `SCICUBE_DATA` names; reports a skip if the variable is unset.

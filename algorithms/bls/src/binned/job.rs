@@ -134,7 +134,7 @@ impl<'a, F: Real> Job<'a, F> {
         for (fold, row_bits, arrays) in exact.into_iter().chain(rounded) {
             (self.fold, self.row_bits) = (fold, row_bits);
             let cost = arrays * per_read * table_reads + 20.0 * self.data_len() as f64;
-            let fits = self.data_len() <= MOST_CELLS.min(device.buffer_bytes / size_of::<F>())
+            let fits = self.data_len() <= MOST_CELLS.min(device.batch_bytes() / size_of::<F>())
                 && self.most_bins << row_bits <= i32::MAX as usize / 4
                 && Schedule::of::<F>(device).check(device, self).is_ok();
             if fits && cost < least {

@@ -45,7 +45,7 @@ pub(crate) fn best_fits<F: Real>(
 fn batches<'a, F: Real>(device: &Device, jobs: &'a [Job<F>]) -> Vec<Vec<Part<'a, F>>> {
     let schedule = Schedule::of::<F>(device.limits());
     // A trial's result is its largest record.
-    let room = device.limits().buffer_bytes / 32;
+    let room = device.limits().batch_bytes() / 32;
     let (most_trials, most_data) = (BATCH_TRIALS.min(room), BATCH_DATA.min(room));
     let mut batches = Vec::new();
     for fold in [Fold::Points, Fold::RoundedRows, Fold::ExactRows] {

@@ -3,8 +3,6 @@
 use super::job::{Fold, Job};
 use scicube_core::{Error, Limits, Real, Result};
 
-/// More shared memory than this would leave too few cubes on each of a GPU's processors.
-const MOST_SHARED_BYTES: usize = 40 << 10;
 /// The shared memory a unit that the cube's reductions take, at most.
 const REDUCTION_BYTES: usize = 32;
 /// The loop steps of the cube's reductions, at most.
@@ -25,7 +23,6 @@ impl Schedule {
         }
         let bytes = limits
             .shared_bytes
-            .min(MOST_SHARED_BYTES)
             .saturating_sub(REDUCTION_BYTES * limits.units);
         Self::Cooperative {
             span: bytes / (2 * size_of::<F>()),

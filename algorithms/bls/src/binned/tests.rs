@@ -174,3 +174,34 @@ fn sizes_round_a_vector_and_a_cube<F: Real>(device: &Device) {
         );
     }
 }
+
+#[test]
+fn every_gpu_takes_a_survey_in_stretches_that_fit() {
+    use sample::Survey;
+    for (survey, fold, stretches) in [
+        (Survey::Tess, Fold::RoundedRows, [1, 1, 3]),
+        (Survey::Kepler, Fold::RoundedRows, [3, 3, 9]),
+        (Survey::Ground, Fold::Points, [1, 1, 3]),
+    ] {
+        let star = survey.simulate(0);
+        let curve = Prepared::<f32>::new(&star.curve).unwrap();
+        for ((name, limits), stretches) in scicube_core::testing::gpus().into_iter().zip(stretches)
+        {
+            let job = Job::new(
+                &limits,
+                &curve,
+                star.grid.clone(),
+                &Params::new(Method::Fast),
+            )
+            .unwrap();
+            let schedule = Schedule::of::<f32>(&limits);
+            assert_eq!(
+                (job.fold, schedule.stretches(&job, job.most_bins)),
+                (fold, stretches),
+                "{survey:?} on {name}"
+            );
+            let in_launch = limits.steps_per_launch / schedule.steps(&limits, &job);
+            assert!(in_launch >= limits.busy_units, "{survey:?} on {name}");
+        }
+    }
+}

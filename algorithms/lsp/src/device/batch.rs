@@ -2,10 +2,11 @@
 
 use super::layout::Layout;
 use super::resampler::Weighted;
+use super::scheme::shared_ring;
 use super::tables::Tables;
 use super::{Resampler, Row, Scheme, Track};
 use crate::kernels::inputs::Terms;
-use crate::kernels::{direct, power, screen, tiles};
+use crate::kernels::{direct, gather, power, screen, tiles};
 use scicube_core::launch::passes;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Watch};
 use scicube_core::{Result, launch};
@@ -121,6 +122,9 @@ impl<F: Real> Batch<'_, F> {
                     watch,
                 )?;
             }
+            Some((bits, fft)) if self.scheme.is_shared => {
+                self.shared(&points, &layout, bits, fft.twiddles(), &powers, watch)?;
+            }
             Some((bits, fft)) => {
                 let rings = self.gather(&points, &layout, bits, watch)?;
                 fft.scramble(&rings)?;
@@ -183,6 +187,70 @@ impl<F: Real> Batch<'_, F> {
         )
     }
 
+    fn to_gather(
+        &self,
+        points: &Points<F>,
+        lists: &DeviceArray<u32>,
+        bits: u32,
+    ) -> gather::PointsLaunch<F> {
+        gather::PointsLaunch::new(
+            points.bounds.arg(),
+            lists.arg(),
+            points.starts.arg(),
+            points.steps.arg(),
+            points.terms.weights.arg(),
+            points.terms.values.arg(),
+            self.stencil.arg(),
+            bits,
+            self.scheme.tile as u32,
+        )
+    }
+
+    fn shared(
+        &self,
+        points: &Points<F>,
+        layout: &Layout<F>,
+        bits: u32,
+        twiddles: &DeviceArray<F>,
+        powers: &Powers<F>,
+        watch: &Watch,
+    ) -> Result<()> {
+        let Self {
+            device,
+            scheme,
+            tables,
+            terms,
+            ..
+        } = self;
+        let (limits, lists) = (
+            device.limits(),
+            DeviceArray::from_slice(device, &layout.lists)?,
+        );
+        // The choice of scheme has bounded the steps too, by the number of points.
+        let gathered =
+            ((self.bands * 2 * terms.harmonics) << bits).div_ceil(limits.units) * layout.most_terms;
+        let steps =
+            (gathered + scheme.cube_steps(limits, *terms, self.bands)).min(limits.steps_per_unit);
+        launch!(
+            Launch::cubes(self.groups()).steps(steps).watch(watch),
+            device,
+            gather::in_shared::<F>(
+                points.groups.arg(),
+                self.to_gather(points, &lists, bits),
+                points.terms.shares.arg(),
+                twiddles.arg(),
+                tables.places.arg(),
+                tables.scales.arg(),
+                powers.all.arg(),
+                powers.maxima.arg(),
+                scheme.segment as u32,
+                layout.most_terms as u32,
+                shared_ring::<F>(limits),
+                *terms,
+            )
+        )
+    }
+
     fn gather(
         &self,
         points: &Points<F>,
@@ -203,18 +271,10 @@ impl<F: Real> Batch<'_, F> {
                     .steps(pass.len())
                     .watch(&watch.stage(done(pass.start), done(pass.end))),
                 device,
-                tiles::gather::<F>(
+                gather::in_memory::<F>(
                     points.groups.arg(),
-                    points.bounds.arg(),
-                    lists.arg(),
-                    points.starts.arg(),
-                    points.steps.arg(),
-                    points.terms.weights.arg(),
-                    points.terms.values.arg(),
-                    self.stencil.arg(),
+                    self.to_gather(points, &lists, bits),
                     rings.arg(),
-                    bits,
-                    self.scheme.tile as u32,
                     self.slots() as u32,
                     pass.start as u32,
                     pass.end as u32,

@@ -30,7 +30,7 @@ pub(super) struct Layout<F: Real> {
     /// f·S as a whole number and a rest; only for direct sums.
     pub wholes: Vec<u32>,
     pub rests: Vec<F>,
-    /// See [`gather`](crate::kernels::tiles::gather).
+    /// See [`gather`](crate::kernels::gather).
     pub lists: Vec<u32>,
     /// The most terms that one sum or one cell takes.
     pub most_terms: usize,

@@ -1,10 +1,11 @@
 //! Direct sums or tiles, and of what size: a pure function of the problem and the device's limits.
 
+use crate::kernels::inputs::Terms;
 use crate::kernels::tiles::{MOST_TAPS, taps};
 use crate::plan::Job;
 use crate::series::Curve;
 use crate::{Method, Params};
-use scicube_core::{Error, Limits, Precision, Real, Result};
+use scicube_core::{Error, Limits, Precision, Real, Result, fft};
 use std::ops::RangeInclusive;
 
 /// A tile takes this share of its ring's bins; the stencil damps the aliases of the rest.
@@ -12,7 +13,7 @@ pub(super) const TILE_SHARE: f64 = 5.0 / 8.0;
 const RING_BITS: RangeInclusive<u32> = 6..=22;
 const MOST_SEGMENT: usize = 128;
 const MOST_DIRECT_TILE: usize = 32;
-/// All units' rings together, and the sums of a batch that are held in memory.
+/// All units' rings together; the sums of a batch that are held in memory, or else a GPU's powers.
 const MOST_SUM_BYTES: usize = 112 << 20;
 const MOST_POWER_BYTES: usize = 32 << 20;
 /// An f32 cell that adds up more terms than this starts to lose digits.
@@ -25,6 +26,13 @@ pub(crate) struct Scheme {
     pub(super) tile: usize,
     /// The powers of a tile are screened this many at a time.
     pub(super) segment: usize,
+    /// Whether a group's rings stay in a cube's shared memory.
+    pub(super) is_shared: bool,
+}
+
+/// The cells of the longest ring of which a cube holds three, and a tile's powers.
+pub(super) fn shared_ring<F>(limits: &Limits) -> usize {
+    1 << (limits.shared_bytes / (7 * size_of::<F>())).max(1).ilog2()
 }
 
 impl Scheme {
@@ -33,6 +41,7 @@ impl Scheme {
             bits: Some(bits),
             tile: (TILE_SHARE * f64::from(1 << bits)) as usize,
             segment: MOST_SEGMENT.min(1 << (bits - 3)),
+            is_shared: false,
         }
     }
 
@@ -69,12 +78,15 @@ impl Scheme {
             bits: None,
             tile,
             segment: tile,
+            is_shared: false,
         };
         let per_vector = points * (if is_single { 20.0 } else { 30.0 } + 10.0 * harmonics) + solve;
         let work = direct.groups::<F>(limits, job) as f64 * tile as f64 * per_vector;
         let mut best = (
             if params.method == Method::Nufft {
                 f64::INFINITY
+            } else if limits.cooperative {
+                work / filled(limits, grid.count() * copies)
             } else {
                 work
             },
@@ -83,7 +95,8 @@ impl Scheme {
         );
 
         for bits in RING_BITS.filter(|_| is_even && params.method != Method::Direct) {
-            let (scheme, cells) = (Self::tiled(bits), f64::from(1 << bits));
+            let (mut scheme, cells) = (Self::tiled(bits), f64::from(1 << bits));
+            scheme.is_shared = scheme.fits_a_cube::<F>(limits, curve, terms);
             let groups = scheme.groups::<F>(limits, job);
             let at_once = if limits.cooperative {
                 1
@@ -93,16 +106,17 @@ impl Scheme {
             let bytes = scheme.group_bytes::<F>(limits, slots);
             let reached = taps + cells * (grid.step() * curve.span).min(1.0);
             if (bits > *RING_BITS.start()
-                && at_once * bytes > MOST_SUM_BYTES.min(limits.buffer_bytes))
+                && at_once * bytes > MOST_SUM_BYTES.min(limits.batch_bytes()))
                 || (is_single && points * taps / reached > MOST_F32_TERMS)
             {
                 continue;
             }
             let (per_point, per_cell) = if limits.cooperative {
-                let passes = bits % 2 + bits.saturating_sub(10) / 2;
+                // Rings in memory are written, transformed in one launch or two, and read.
+                let trips = if scheme.is_shared { 0 } else { 2 + bits / 12 };
                 (
                     60.0 * harmonics * taps,
-                    f64::from(2 * bits + 20 * passes + 30),
+                    f64::from(2 * bits + 10 + 20 * trips),
                 )
             } else {
                 // Each cache that the rings outgrow slows the transform.
@@ -121,12 +135,12 @@ impl Scheme {
                 * (points * per_point
                     + slots as f64 * cells * per_cell
                     + scheme.tile as f64 * solve);
-            let busy = (groups * copies) as f64
-                / (groups * copies).next_multiple_of(if limits.cooperative {
-                    1
-                } else {
-                    limits.units
-                }) as f64;
+            let all = groups * copies;
+            let busy = match (limits.cooperative, scheme.is_shared) {
+                (false, _) => all as f64 / all.next_multiple_of(limits.units) as f64,
+                (true, true) => filled(limits, all * limits.units),
+                (true, false) => filled(limits, all << (bits + 1)),
+            };
             if work / busy < best.0 {
                 best = (work / busy, scheme, work);
             }
@@ -136,6 +150,27 @@ impl Scheme {
 
     fn groups<F: Real>(self, limits: &Limits, job: &Job) -> usize {
         job.grid.count().div_ceil(self.tile * limits.lanes::<F>())
+    }
+
+    fn fits_a_cube<F: Real>(self, limits: &Limits, curve: &Curve, terms: Terms) -> bool {
+        let (bands, cells) = (curve.bands.len(), self.stride(limits));
+        // A unit's cells lie a cube apart, so few of those in one ring take the same point.
+        let gathered = 2 * terms.harmonics * curve.len() * MOST_TAPS.div_ceil(limits.units);
+        limits.cooperative
+            && bands * terms.slots() * cells <= 3 * shared_ring::<F>(limits)
+            && gathered + self.cube_steps(limits, terms, bands) <= limits.steps_per_unit
+    }
+
+    /// The loop steps of a unit whose cube takes a whole group, but for the terms that it gathers.
+    pub(super) fn cube_steps(self, limits: &Limits, terms: Terms, bands: usize) -> usize {
+        let (cells, bits) = (
+            bands * terms.slots() * self.stride(limits),
+            self.bits.unwrap_or(0),
+        );
+        let of_tile = terms.steps(bands) + 2 * MOST_SEGMENT.ilog2() as usize + 2;
+        2 * cells.div_ceil(limits.units)
+            + fft::cube_steps(limits, cells, bits)
+            + self.tile.div_ceil(limits.units) * of_tile
     }
 
     /// Whether one kernel goes from points to powers, with its sums in each unit's scratch.
@@ -157,13 +192,16 @@ impl Scheme {
     /// The groups of one batch.
     pub(super) fn most_groups<F: Real>(self, limits: &Limits, slots: usize) -> usize {
         let group_powers = self.tile * limits.lanes::<F>() * size_of::<F>();
+        if self.is_shared {
+            return (MOST_SUM_BYTES.min(limits.batch_bytes()) / group_powers).max(1);
+        }
         if self.is_fused(limits) {
             let rounds = (MOST_POWER_BYTES / group_powers / limits.units).max(1);
             return (rounds * limits.units)
-                .min(limits.buffer_bytes / group_powers)
+                .min(limits.batch_bytes() / group_powers)
                 .max(1);
         }
-        (MOST_SUM_BYTES.min(limits.buffer_bytes) / self.group_bytes::<F>(limits, slots)).max(1)
+        (MOST_SUM_BYTES.min(limits.batch_bytes()) / self.group_bytes::<F>(limits, slots)).max(1)
     }
 
     /// The cells that a curve's lists have for each multiple of the frequency.
@@ -174,9 +212,50 @@ impl Scheme {
     }
 }
 
+/// The share of a GPU's speed that so many units reach; a quarter of those that it holds hide its latencies.
+fn filled(limits: &Limits, units: usize) -> f64 {
+    (4.0 * units as f64 / limits.busy_units as f64).min(1.0)
+}
+
 /// An upper bound on the device memory of a run with curves of up to `points` points.
 pub(crate) fn peak_bytes(points: usize, harmonics: usize) -> u64 {
     (2 * MOST_SUM_BYTES
         + 3 * MOST_POWER_BYTES
         + points.max(super::BATCH_POINTS) * (56 + 8 * harmonics)) as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::grid::Grids;
+    use crate::sample;
+    use scicube_core::testing::gpus;
+
+    fn chosen(limits: &Limits, points: usize, frequencies: usize, copies: usize) -> Scheme {
+        let rng = &mut fastrand::Rng::with_seed(0);
+        let star = sample::ground(
+            rng,
+            &[points],
+            2000,
+            0.2,
+            (1e-4, 1e-4, frequencies),
+            Params::default(),
+        );
+        let grids = Grids::new(&star.frequencies).unwrap();
+        let job = Job::new(&star.series[0], &grids, &star.params).unwrap();
+        Scheme::choose::<f32>(limits, &job, &star.params, copies)
+            .unwrap()
+            .0
+    }
+
+    #[test]
+    fn a_gpu_keeps_a_survey_in_shared_memory_and_a_long_curve_out_of_it() {
+        for (name, limits) in gpus() {
+            let survey = chosen(&limits, 165, 1_000_000, 1000);
+            assert!(survey.is_shared, "{name}: {survey:?}");
+            assert!(survey.most_groups::<f32>(&limits, 3) * limits.units >= limits.busy_units);
+            let long = chosen(&limits, 300_000, 1_000_000, 1);
+            assert!(!long.is_shared && long.bits >= Some(16), "{name}: {long:?}");
+        }
+    }
 }

@@ -11,6 +11,7 @@
 #![allow(clippy::too_many_arguments, reason = "each array is an argument")]
 
 pub mod direct;
+pub mod gather;
 pub mod inputs;
 pub mod power;
 pub mod resample;

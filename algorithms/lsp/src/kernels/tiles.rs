@@ -40,7 +40,7 @@ type One = Const<1>;
 
 /// The first of a point's cells, and its place between two cells, from −½ to ½.
 #[cube]
-fn locate<F: Real>(step: Phase<One>, multiple: usize, bits: u32) -> (usize, F) {
+pub fn locate<F: Real>(step: Phase<One>, multiple: usize, bits: u32) -> (usize, F) {
     let phase = step.times(Vector::new(multiple as u32));
     let (high, low) = (phase.high.extract(0usize), phase.low.extract(0usize));
     let cells = 1u32 << bits;
@@ -225,82 +225,4 @@ fn evaluate_stencil<F: Real, N: Size>(stencil: &[F], place: F, factors: &mut [F]
         }
         lanes::store::<F, N>(factors, at + part * lanes, factor);
     }
-}
-
-/// Fills the rings with one unit to a cell of one multiple m of one band, which gathers terms
-/// `from..to` of those that reach it: no atomics, and the same sums on every run.
-///
-/// For each band and m, `lists` has where each cell's points start and where the last one's end,
-/// then the band's points in order of their first cell.
-#[cube(launch)]
-pub fn gather<F: Real>(
-    items: Items,
-    groups: &Buffer<u32>,
-    bounds: &Buffer<u32>,
-    lists: &Buffer<u32>,
-    starts: &Buffer<u32>,
-    steps: &Buffer<u32>,
-    weights: &Buffer<F>,
-    values: &Buffer<F>,
-    stencil: &Buffer<F>,
-    rings: &mut Buffer<Vector<F, Const<2>>>,
-    bits: u32,
-    tile: u32,
-    slots: u32,
-    from: u32,
-    to: u32,
-    #[comptime] harmonics: usize,
-) {
-    let cells = (1u32 << bits) as usize;
-    for item in items.start()..items.end() {
-        let (number, layer, cell) = items.position(item);
-        let (band, m) = (layer / (2 * harmonics), layer % (2 * harmonics));
-        let group = Group::read(groups, number);
-        let mut of_weights = Complex::<F, One>::new(Vector::from_int(0), Vector::from_int(0));
-        let mut of_values = of_weights;
-        if band < group.bands {
-            let first_point = bounds[group.bounds + band] as usize;
-            let points = bounds[group.bounds + band + 1] as usize - first_point;
-            let list = group.lists + layer * (cells + 1) + 2 * harmonics * first_point + m * points;
-            let farthest = (cell + cells - comptime!(taps(F::PRECISION) - 1)) & (cells - 1);
-            let start = lists[list + farthest] as usize;
-            let end = lists[list + cell + 1] as usize + select(farthest > cell, points, 0usize);
-            for entry in start + from as usize..min(end, start + to as usize) {
-                let point = lists
-                    [list + cells + 1 + entry - select(entry >= points, points, 0usize)]
-                    as usize;
-                let multiple = Vector::<u32, One>::new(m as u32 + 1);
-                let step = phase_at::<One>(steps, group.points + point);
-                let (sine, cosine) = (phase_at::<One>(starts, group.points + point)
-                    + step.times(Vector::new(group.first as u32 + tile / 2)))
-                .times(multiple)
-                .sincos::<F>();
-                let (first_cell, place) = locate::<F>(step, m + 1, bits);
-                let tap = (cell + cells - first_cell) & (cells - 1);
-                let mut factor = stencil[tap];
-                #[unroll]
-                for row in 1..comptime!(coefficients(F::PRECISION)) {
-                    factor = fma(factor, place, stencil[row * MOST_TAPS + tap]);
-                }
-                let wave = Complex::<F, One>::new(cosine, sine).scale(Vector::new(factor));
-                of_weights = of_weights + wave.scale(Vector::new(weights[group.terms + point]));
-                of_values = of_values + wave.scale(Vector::new(values[group.terms + point]));
-            }
-        }
-        let ring = (number * slots as usize + band * 3 * harmonics + m) * cells + cell;
-        deposit::<F>(rings, ring, of_weights, from);
-        if m < harmonics {
-            deposit::<F>(rings, ring + 2 * harmonics * cells, of_values, from);
-        }
-    }
-}
-
-#[cube]
-fn deposit<F: Real>(rings: &mut [Vector<F, Const<2>>], at: usize, sum: Complex<F, One>, from: u32) {
-    let mut pair = Vector::<F, Const<2>>::new(sum.re.extract(0usize));
-    pair.insert(1usize, sum.im.extract(0usize));
-    if from > 0 {
-        pair += rings[at];
-    }
-    rings[at] = pair;
 }

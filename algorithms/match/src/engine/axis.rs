@@ -1,6 +1,6 @@
 //! The band in cells of 2^level bins, and rows of models on it.
 
-use super::{Rows, spread};
+use super::{Rows, spread, unspread};
 use crate::grid::Grid;
 use crate::kernels::waveform::{self as kernel, FACTORS, RECORD, RUN, SeriesLaunch};
 use crate::model::{Envelope, INSPIRAL_TERMS, LATER_TERMS, Model, Node, TERMS, Terms};
@@ -221,12 +221,9 @@ impl<F: Real> Axis<F> {
             )
         )?;
         let mut squares = vec![0.0; binaries.len()];
-        powers.read(|powers| {
-            powers
-                .iter()
-                .enumerate()
-                .for_each(|(item, power)| squares[item / spread % binaries.len()] += power.widen())
-        })?;
+        for (item, power) in unspread(powers, 1)?.into_iter().enumerate() {
+            squares[item % binaries.len()] += power;
+        }
         Ok(Rows {
             values,
             pitch: self.pitch,

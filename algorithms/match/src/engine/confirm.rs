@@ -2,7 +2,7 @@
 
 use super::climb::{Moments, climb, on_grid};
 use super::locate::Peak;
-use super::{Block, Located, Pair, Search, spread};
+use super::{Block, Located, Pair, Search, spread, unspread};
 use crate::kernels::moments::{self as kernel, MOMENTS, RUN};
 use crate::{Complex64, Match, Maximum};
 use scicube_core::math::phase;
@@ -220,7 +220,8 @@ impl<F: Real> Search<'_, F> {
             )?,
         );
         let mut all = vec![Moments::default(); wanted.len()];
-        let at_once = MOST_SUMS.div_ceil(2 * MOMENTS * blocks * spread);
+        let most_sums = MOST_SUMS.min(device.limits().batch_bytes() / size_of::<F>() / 2);
+        let at_once = most_sums.div_ceil(2 * MOMENTS * blocks * spread);
         for (wanted, all) in wanted.chunks(at_once).zip(all.chunks_mut(at_once)) {
             let mut probes = Vec::new();
             for &(member, pair, delay) in wanted {
@@ -248,14 +249,13 @@ impl<F: Real> Search<'_, F> {
                     spread as u32,
                 )
             )?;
-            sums.read(|sums| {
-                for (item, own) in sums.chunks_exact(2 * MOMENTS).enumerate() {
-                    let totals = all[item / spread % wanted.len()].iter_mut();
-                    totals.zip(own.chunks_exact(2)).for_each(|(total, part)| {
-                        *total += Complex64::new(part[0].widen(), part[1].widen())
-                    });
-                }
-            })?;
+            for (item, own) in unspread(sums, 2 * MOMENTS)?
+                .chunks_exact(2 * MOMENTS)
+                .enumerate()
+            {
+                let totals = all[item % wanted.len()].iter_mut().zip(own.chunks_exact(2));
+                totals.for_each(|(total, part)| *total += Complex64::new(part[0], part[1]));
+            }
         }
         Ok(all
             .into_iter()

@@ -1,14 +1,10 @@
 //! The peaks of each pair's overlap, with a bound on how far their heights can be off.
 
 use super::layout::Layout;
-use super::{Block, Pair, Search};
+use super::{Pair, Search};
 use crate::Maximum;
-use crate::kernels::peaks::{JOB, PEAK_STEPS, PEAK_VALUES, PEAKS};
-use crate::kernels::transform::{self as kernel, MOST_PEAKS_OF_UNIT};
-use scicube_core::fft::Fft;
-use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
-use scicube_core::{Result, launch};
-use std::f64::consts::TAU;
+use crate::kernels::peaks::{JOB, PEAK_VALUES, PEAKS};
+use scicube_core::{Real, Result};
 
 /// The error of a height from the interpolating filter, and from cells, over their number.
 /// Against exact matches, the cells' error reached half of this bound. It falls faster once they are halved.
@@ -37,32 +33,6 @@ pub(crate) struct Located {
     pub(super) halvings: u32,
 }
 
-/// The tables of one length.
-pub(super) struct Transform<F: Real> {
-    fft: Fft<F>,
-    turns: DeviceArray<F>,
-}
-
-impl<F: Real> Transform<F> {
-    fn new(device: &Device, bits: u32) -> Result<Self> {
-        let lanes = device.limits().lanes::<F>();
-        let len = (1 << bits) / lanes;
-        let steps =
-            (0..if lanes > 1 { len } else { 1 }).chain((0..lanes / 2).map(|fold| fold * len));
-        let vectors = steps.flat_map(|step| {
-            [f64::cos, f64::sin].map(|part| {
-                (0..lanes).map(move |lane| {
-                    F::narrow(part(TAU * (step * lane) as f64 / (len * lanes) as f64))
-                })
-            })
-        });
-        Ok(Self {
-            fft: Fft::new(device, len)?,
-            turns: DeviceArray::from_vec(device, vectors.flatten().collect())?,
-        })
-    }
-}
-
 impl<F: Real> Search<'_, F> {
     /// On cells halved so many more times than they need be, which narrows the bounds.
     pub fn locate(&self, pairs: &[Pair], halvings: u32) -> Result<Vec<Located>> {
@@ -87,10 +57,11 @@ impl<F: Real> Search<'_, F> {
                         Vec::from_iter(alike.iter().map(|&(member, place)| {
                             self.job(block.slots[member], pairs[place], bits)
                         }));
-                    for (&(member, place), found) in alike
-                        .iter()
-                        .zip(self.transform(&block, &jobs, bits)?.chunks(PEAK_VALUES))
-                    {
+                    for (&(member, place), found) in alike.iter().zip(
+                        self.engine
+                            .transform(&block, &jobs, bits)?
+                            .chunks(PEAK_VALUES),
+                    ) {
                         located[place] = self.read(
                             pairs[place],
                             layouts[place],
@@ -171,84 +142,5 @@ impl<F: Real> Search<'_, F> {
             is_exact,
             halvings,
         }
-    }
-
-    fn transform(&self, block: &Block<F>, jobs: &[[u32; JOB]], bits: u32) -> Result<Vec<F>> {
-        let (engine, [first, second]) = (self.engine, &block.rows);
-        let (device, lanes, len) = (&engine.device, engine.lanes(), 1usize << bits);
-        let (tables, units) = (
-            engine
-                .transforms
-                .get(bits, || Transform::new(device, bits))?,
-            device.limits().units,
-        );
-        let mut found = Vec::with_capacity(jobs.len() * PEAK_VALUES);
-        for batch in jobs.chunks(if lanes > 1 {
-            jobs.len()
-        } else {
-            (engine.room() / (2 * len * size_of::<F>())).max(1)
-        }) {
-            let (jobs, out) = (
-                DeviceArray::from_slice(device, batch.as_flattened())?,
-                DeviceArray::<F>::uninit(device, batch.len() * PEAK_VALUES)?,
-            );
-            let scratch = DeviceArray::<F>::uninit(
-                device,
-                2 * len
-                    * if lanes > 1 {
-                        units.min(batch.len())
-                    } else {
-                        batch.len()
-                    },
-            )?;
-            if lanes > 1 {
-                launch!(
-                    Launch::items(batch.len()).steps(len),
-                    device,
-                    kernel::in_lanes::<F>[lanes](
-                        jobs.arg(),
-                        first.values.arg(),
-                        second.values.arg(),
-                        tables.turns.arg(),
-                        tables.fft.twiddles().arg(),
-                        engine.filter.arg(),
-                        scratch.arg(),
-                        out.arg(),
-                        first.pitch as u32,
-                        bits - lanes.ilog2(),
-                    )
-                )?;
-            } else {
-                launch!(
-                    Launch::grid([batch.len(), len]),
-                    device,
-                    kernel::products::<F>(
-                        jobs.arg(),
-                        first.values.arg(),
-                        second.values.arg(),
-                        scratch.arg(),
-                        first.pitch as u32,
-                    )
-                )?;
-                tables.fft.scramble(&scratch)?;
-                let places = len.div_ceil(units);
-                launch!(
-                    Launch::cubes(batch.len()).steps(
-                        4 * places + (places.min(MOST_PEAKS_OF_UNIT as usize) + 1) * PEAK_STEPS
-                    ),
-                    device,
-                    kernel::in_cube::<F>(
-                        jobs.arg(),
-                        scratch.arg(),
-                        engine.filter.arg(),
-                        out.arg(),
-                        bits,
-                        units,
-                    )
-                )?;
-            }
-            out.read(|out| found.extend_from_slice(out))?;
-        }
-        Ok(found)
     }
 }

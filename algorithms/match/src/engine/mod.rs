@@ -10,21 +10,24 @@ mod filter;
 mod layout;
 mod locate;
 mod side;
+mod transform;
 
 pub(crate) use locate::Located;
 pub(crate) use side::Side;
+pub(crate) use transform::MOST_SCRATCH_BYTES;
 
 use crate::grid::Grid;
 use crate::{Complex64, Maximum, TemplateMatch};
 use axis::Axis;
-use locate::Transform;
 use rayon::prelude::*;
+use scicube_core::reduce::{self, Rows as Lines};
 use scicube_core::{Algorithm, Device, DeviceArray, Real, Result};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
+use transform::Transform;
 
-/// For the rows of one side, and for a batch of transforms.
+/// For the rows of one side.
 pub(crate) const BLOCK_BYTES: usize = 96 << 20;
 const MOST_PAIRS_IN_BLOCK: usize = 1 << 16;
 
@@ -44,6 +47,18 @@ struct Rows<F: Real> {
 /// How far apart the vectors of one item lie, so that a GPU's loads coalesce.
 fn spread(device: &Device) -> usize {
     if device.limits().cooperative { 32 } else { 1 }
+}
+
+/// Adds up each [`spread`] items' `values` values on the device, so that less is read back.
+fn unspread<F: Real>(sums: DeviceArray<F>, values: usize) -> Result<Vec<f64>> {
+    match spread(sums.device()) {
+        1 => sums.to_f64(),
+        spread => reduce::sum(
+            &sums,
+            &Lines::along(&[sums.len() / (spread * values), spread, values], 1)?,
+        )?
+        .to_f64(),
+    }
 }
 
 /// Tables that are made when first needed.
@@ -89,7 +104,7 @@ impl<F: Real> Engine<F> {
     }
 
     fn room(&self) -> usize {
-        BLOCK_BYTES.min(self.device.limits().buffer_bytes)
+        BLOCK_BYTES.min(self.device.limits().batch_bytes())
     }
 
     /// The rows of one side that are held at once.

@@ -21,6 +21,8 @@ pub const POWERS: usize = 12;
 pub const REACH: f64 = 1.5;
 /// Every lag with this share of the highest |z|² is looked at, peak or not.
 pub const NEAR_TOP: f32 = 0.94;
+/// Half a lag from its peak, |z|² is at least half of it. A grid may lose as much again.
+pub const LEAST_SHARE: f32 = 0.24;
 /// The loop steps of one peak.
 pub const PEAK_STEPS: usize = TAPS * (POWERS + 1) + 8 * POWERS + 2 * PEAKS;
 
@@ -177,8 +179,7 @@ pub fn collect<F: Real, N: Size>(
         powers_at::<F, N>(data, lags, place, jobs, job),
         jobs[job * JOB + 2],
     );
-    // Half a lag from its peak, |z|² is at least half of it. A grid may lose as much again.
-    let least = top * select(grid == 0, F::new(0.45f32), F::new(0.24f32));
+    let least = top * select(grid == 0, F::new(0.45f32), F::new(LEAST_SHARE));
     let mut count = 0u32;
     if any::<N>(powers.greater_than(&Vector::new(least))) {
         for lane in 0..N::value() {

@@ -1,8 +1,10 @@
 //! z at every lag, as the backward transform of ā·b, and from that its peaks.
 
 use super::complex_at;
-use super::peaks::{JOB, Lags, NEAR_TOP, PEAK_VALUES, PEAKS, clear, collect, powers_at};
-use scicube_core::fft::in_unit;
+use super::peaks::{
+    JOB, LEAST_SHARE, Lags, NEAR_TOP, PEAK_VALUES, PEAKS, clear, collect, powers_at,
+};
+use scicube_core::fft::{in_cube, in_unit};
 use scicube_core::lanes::{highest, larger, store};
 use scicube_core::math::Complex;
 use scicube_core::prelude::*;
@@ -142,7 +144,7 @@ pub fn products<F: Real>(
 
 /// The peaks of one scrambled transform a cube.
 #[cube(launch)]
-pub fn in_cube<F: Real>(
+pub fn in_memory<F: Real>(
     items: Items,
     jobs: &Buffer<u32>,
     data: &Buffer<Vector<F, One>>,
@@ -151,16 +153,65 @@ pub fn in_cube<F: Real>(
     bits: u32,
     #[comptime] units: usize,
 ) {
-    let (job, len) = (items.of_cube(), (1u32 << bits) as usize);
     let lags = Lags {
-        start: job * len,
+        start: items.of_cube() * (1u32 << bits) as usize,
         bits,
     };
+    cube_peaks::<F>(&items, jobs, data, lags, filter, out, units);
+}
+
+/// The product, transform and peaks of one pair a cube, in shared memory for `held` lags.
+#[cube(launch)]
+pub fn in_shared<F: Real>(
+    items: Items,
+    jobs: &Buffer<u32>,
+    first: &Buffer<Vector<F, One>>,
+    second: &Buffer<Vector<F, One>>,
+    twiddles: &Buffer<F>,
+    filter: &Buffer<F>,
+    out: &mut Buffer<F>,
+    pitch: u32,
+    bits: u32,
+    #[comptime] held: usize,
+    #[comptime] units: usize,
+) {
+    let mut data = Shared::<[Vector<F, One>]>::new_slice(2 * held);
+    let lags = Lags {
+        start: 0usize.runtime(),
+        bits,
+    };
+    for at in range_stepped(UNIT_POS as usize, lags.vectors(), units) {
+        let value = product::<F, One>(first, second, jobs, items.of_cube(), at, pitch as usize);
+        data[2 * at] = value.re;
+        data[2 * at + 1] = value.im;
+    }
+    in_cube::<F>(&mut data, 1usize, bits, twiddles);
+    cube_peaks::<F>(&items, jobs, &data, lags, filter, out, units);
+}
+
+/// This unit's place in one line of a transform. Places a cube apart are neighbours in time, so
+/// the units take turns at them.
+#[cube]
+fn own_place(line: usize, #[comptime] units: usize) -> usize {
+    line * units + (UNIT_POS as usize + line) % units
+}
+
+#[cube]
+fn cube_peaks<F: Real>(
+    items: &Items,
+    jobs: &[u32],
+    data: &[Vector<F, One>],
+    lags: Lags,
+    filter: &[F],
+    out: &mut [F],
+    #[comptime] units: usize,
+) {
+    let (job, lines) = (items.of_cube(), lags.vectors().div_ceil(units));
     let mut own_top = F::from_int(0);
-    for place in range_stepped(UNIT_POS as usize, len, units) {
+    for line in 0..lines {
         own_top = max(
             own_top,
-            powers_at::<F, One>(data, lags, place, jobs, job).extract(0usize),
+            powers_at::<F, One>(data, lags, own_place(line, units), jobs, job).extract(0usize),
         );
     }
     let (top, _) = arg_max::<F>(own_top, UNIT_POS, units);
@@ -168,10 +219,9 @@ pub fn in_cube<F: Real>(
     clear::<F>(found.as_mut_slice());
     let mut seen = 0u32;
     // The highest lags come first, so that a plateau's many lesser peaks cannot crowd them out.
-    for round in 0..2u32 {
-        for line in 0..len.div_ceil(units) {
-            // Places a cube apart are neighbours in time, so the units take turns at them.
-            let place = line * units + (UNIT_POS as usize + line) % units;
+    for round in 0..select(own_top > top * F::new(LEAST_SHARE), 2u32, 0u32) {
+        for line in 0..lines {
+            let place = own_place(line, units);
             let is_high = powers_at::<F, One>(data, lags, place, jobs, job).extract(0usize)
                 > top * F::new(NEAR_TOP);
             if is_high == (round == 0) && seen < MOST_PEAKS_OF_UNIT {

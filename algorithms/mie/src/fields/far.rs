@@ -4,6 +4,7 @@ use super::Sources;
 use crate::basis::{packed_len, tiles};
 use crate::cluster::dot;
 use crate::kernels::fields::far;
+use crate::kernels::room::Room;
 use crate::light::{Frame, PlaneWave};
 use crate::lone::LoneSphere;
 use crate::{Complex64, Direction, Mie, Solution};
@@ -12,7 +13,7 @@ use scicube_core::launch::passes;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
 use scicube_core::{Algorithm, Result, launch};
 
-const MOST_SPILT_QUADS: usize = 1 << 21;
+const MOST_BYTES: usize = 64 << 20;
 const DIRECTIONS_AT_ONCE: usize = 1 << 17;
 
 /// (F_θ, F_φ) in each direction, where the scattered field tends to F·e^(ikr)/(kr) about the origin.
@@ -96,12 +97,10 @@ fn amplitudes<F: Real>(
     )?;
     let (lanes, quads) = (sources.lanes, packed_len(scene.order) / 2);
     let mut found = Vec::with_capacity(frames.len());
-    let is_spilt = crate::kernels::is_spilt(device.limits(), scene.order);
-    let at_once = if is_spilt {
-        DIRECTIONS_AT_ONCE.min(MOST_SPILT_QUADS / quads)
-    } else {
-        DIRECTIONS_AT_ONCE
-    };
+    let room = Room::of(device.limits(), scene.order);
+    let each = size_of::<F>() * if room == Room::Buffers { 4 * quads } else { 12 };
+    let at_once =
+        (MOST_BYTES.min(device.limits().batch_bytes() / 2) / each).clamp(1, DIRECTIONS_AT_ONCE);
     for frames in frames.chunks(at_once) {
         let directions = DeviceArray::<F>::from_vec(
             device,
@@ -109,8 +108,7 @@ fn amplitudes<F: Real>(
         )?;
         let items = frames.len().div_ceil(lanes);
         let out = sources.output(items)?;
-        let spilt =
-            DeviceArray::<F>::uninit(device, lanes * if is_spilt { items * 4 * quads } else { 1 })?;
+        let spilt = DeviceArray::<F>::uninit(device, lanes * room.buffer_len(items, 4 * quads))?;
         // The sum over the waves takes as many steps as three spheres do.
         for pass in passes(device.limits(), scene.cluster.len(), 4 * (quads + 1)) {
             launch!(
@@ -128,7 +126,7 @@ fn amplitudes<F: Real>(
                     pass.end as u32,
                     u32::from(cartesian),
                     scene.order,
-                    is_spilt,
+                    room,
                 )
             )?;
         }

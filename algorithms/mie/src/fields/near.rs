@@ -4,6 +4,7 @@ use super::Sources;
 use crate::basis::{packed_len, push_tiles, tiles};
 use crate::cluster::{difference, distance};
 use crate::kernels::fields::{inside, outside};
+use crate::kernels::room::Room;
 use crate::kernels::space::POSITION_VALUES;
 use crate::kernels::waves::RADIAL_VALUES;
 use crate::light::Frame;
@@ -15,7 +16,9 @@ use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Watch};
 use scicube_core::{Algorithm, Error, Result, launch};
 
 /// The values of the points of one launch.
-const VALUES_AT_ONCE: usize = 1 << 21;
+fn values_at_once<F>(device: &Device) -> usize {
+    (device.limits().batch_bytes() / 2 / size_of::<F>()).min(1 << 21)
+}
 
 /// Which field is wanted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -134,7 +137,7 @@ fn add_outside<F: Real>(
     watch: &Watch,
 ) -> Result<()> {
     let (sources, cluster) = (Sources::<F>::new(device, scene, packed)?, &scene.cluster);
-    let (lanes, at_once) = (sources.lanes, VALUES_AT_ONCE / 16);
+    let (lanes, at_once) = (sources.lanes, values_at_once::<F>(device).div_ceil(16));
     let ratios = (0..cluster.len())
         .flat_map(|number| &scene.sphere(number).orders)
         .map(|order| order.ratio);
@@ -171,6 +174,7 @@ fn add_outside<F: Real>(
                     pass.start as u32,
                     pass.end as u32,
                     scene.order,
+                    Room::of(device.limits(), scene.order),
                 )
             )?;
         }
@@ -200,7 +204,7 @@ fn add_inside<F: Real>(
             .chunk_by(|a, b| a.0 == b.0)
             .flat_map(|own| own.chunks(lanes)),
     );
-    for tiles in all_tiles.chunks(VALUES_AT_ONCE / (width.max(12) * lanes)) {
+    for tiles in all_tiles.chunks(values_at_once::<F>(device).div_ceil(width.max(12) * lanes)) {
         let describe = |&(sphere, number): &(usize, usize)| {
             let (body, point) = (&scene.cluster.spheres[sphere], points[number]);
             let radial = scene
@@ -239,6 +243,7 @@ fn add_inside<F: Real>(
                 sources.legendre.arg(),
                 out.arg(),
                 scene.order,
+                Room::of(device.limits(), scene.order),
             )
         )?;
         out.read(|out| {

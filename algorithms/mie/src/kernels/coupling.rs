@@ -1,12 +1,14 @@
 //! The field of every sphere's waves at every other sphere, with nothing stored for a pair:
 //! rotate the source's coefficients until the pair lies along z, translate, and rotate back.
 //!
-//! Only the order is fixed at compile time. LLVM unrolls what pays: unrolling every loop here doubles
-//! the time to compile and gains nothing.
+//! Only the order is fixed at compile time. On a CPU, LLVM unrolls what pays: unrolling every loop
+//! here doubles the time to compile and gains nothing. A GPU needs it, for [`Room::Registers`].
 
 use super::quad::{Quad, complex_at, complex_zero, quad_of, rotate, set_complex};
+use super::room::{Room, share};
 use super::space::{Bearing, fill_powers, first_value, wave};
 use crate::basis::values_per_sphere;
+use crate::tables;
 use scicube_core::math::Complex;
 use scicube_core::prelude::*;
 
@@ -86,7 +88,7 @@ fn regular<F: Real, N: Size>(
 }
 
 /// Row `row` of the quarter turn R, or of its transpose, times one order's coefficients.
-/// An entry joins cosines where l + row + column is even, and sines where it is odd.
+/// The quads lie `apart`. An entry joins cosines where l + row + column is even, and sines where it is odd.
 #[cube]
 fn quarter_turn<F: Real, N: Size>(
     from: &[Vector<F, N>],
@@ -95,6 +97,7 @@ fn quarter_turn<F: Real, N: Size>(
     l: usize,
     row: usize,
     #[comptime] transposed: bool,
+    #[comptime] apart: usize,
 ) -> (Quad<F, N>, Quad<F, N>) {
     let table = l * (l + 1) * (2 * l + 1) / 6 + if transposed { row } else { row * (l + 1) };
     let stride = if transposed { l + 1 } else { 1usize.runtime() };
@@ -104,12 +107,12 @@ fn quarter_turn<F: Real, N: Size>(
     for half in 0..(l + 2 - parity) / 2 {
         let column = 2 * half + parity;
         cosine = cosine.add_scaled(
-            Quad::<F, N>::at(from, first + 2 * column),
+            Quad::<F, N>::at(from, (first + 2 * column) * apart),
             Vector::new(turns[table + column * stride]),
         );
         if row > 0 && column < l {
             sine = sine.add_scaled(
-                Quad::<F, N>::at(from, first + 2 * column + 3),
+                Quad::<F, N>::at(from, (first + 2 * column + 3) * apart),
                 Vector::new(turns[table + (column + 1) * stride]),
             );
         }
@@ -125,12 +128,16 @@ fn tilt<F: Real, N: Size>(
     sign: Vector<F, N>,
     turns: &[F],
     #[comptime] order: usize,
+    #[comptime] room: Room,
 ) {
+    let apart = comptime!(room.stride());
     let mut turned = Array::<Vector<F, N>>::new(comptime!(8 * (order + 1)));
-    for l in 1..order + 1 {
-        for m in 0..l + 1 {
+    #[unroll(room.unrolls())]
+    for l in 1..=order {
+        #[unroll(room.unrolls())]
+        for m in 0..=l {
             let (mut cosine, mut sine) =
-                quarter_turn::<F, N>(&*work, quad_of(l, 0usize), turns, l, m, true);
+                quarter_turn::<F, N>(&*work, quad_of(l, 0usize), turns, l, m, true, apart);
             if m > 0 {
                 let turn = complex_at::<F, N>(polar, m);
                 let rotated =
@@ -141,11 +148,12 @@ fn tilt<F: Real, N: Size>(
             cosine.put(turned.as_mut_slice(), 2 * m);
             sine.put(turned.as_mut_slice(), 2 * m + 1);
         }
-        for m in 0..l + 1 {
+        #[unroll(room.unrolls())]
+        for m in 0..=l {
             let (cosine, sine) =
-                quarter_turn::<F, N>(turned.as_slice(), 0usize, turns, l, m, false);
-            cosine.put(work, quad_of(l, m));
-            sine.put(work, quad_of(l, m) + 1);
+                quarter_turn::<F, N>(turned.as_slice(), 0usize, turns, l, m, false, 1usize);
+            cosine.put(work, quad_of(l, m) * apart);
+            sine.put(work, (quad_of(l, m) + 1) * apart);
         }
     }
 }
@@ -160,28 +168,35 @@ fn translate<F: Real, N: Size>(
     rho: Vector<F, N>,
     shifts: &[F],
     #[comptime] order: usize,
+    #[comptime] room: Room,
 ) {
+    let apart = comptime!(room.stride());
     let mut scaled = Array::<Vector<F, N>>::new(4 * order + 2);
-    for l in 1..order + 1 {
-        for m in 0..l + 1 {
-            let at = quad_of(l, m);
+    #[unroll(room.unrolls())]
+    for l in 1..=order {
+        #[unroll(room.unrolls())]
+        for m in 0..=l {
+            let at = quad_of(l, m) * apart;
             if m > 0 {
                 let (cosine, sine) = (
                     Quad::<F, N>::at(&*work, at),
-                    Quad::<F, N>::at(&*work, at + 1).times_i(),
+                    Quad::<F, N>::at(&*work, at + apart).times_i(),
                 );
                 cosine.difference(sine).put(work, at);
-                cosine.sum(sine).put(work, at + 1);
+                cosine.sum(sine).put(work, at + apart);
             }
             Quad::<F, N>::zero().put(moved, at);
-            Quad::<F, N>::zero().put(moved, at + 1);
+            Quad::<F, N>::zero().put(moved, at + apart);
         }
     }
     let mut table = 0usize;
-    for high in 1..order + 1 {
-        for low in 1..high + 1 {
+    #[unroll(room.unrolls())]
+    for high in 1..=order {
+        #[unroll(room.unrolls())]
+        for low in 1..=high {
             let mut power = constant::<F, N>(1.0);
-            for half in 0..low + 1 {
+            #[unroll(room.unrolls())]
+            for half in 0..=low {
                 let q = 2 * (low - half);
                 set_complex::<F, N>(
                     scaled.as_mut_slice(),
@@ -197,10 +212,12 @@ fn translate<F: Real, N: Size>(
                 }
                 power *= rho * rho;
             }
-            for m in 0..low + 1 {
+            #[unroll(room.unrolls())]
+            for m in 0..=low {
                 let mut even =
                     complex_at::<F, N>(scaled.as_slice(), 0usize).scale(Vector::new(shifts[table]));
                 let mut odd = complex_zero::<F, N>();
+                #[unroll(room.unrolls())]
                 for half in 0..low {
                     let (q, at) = (2 * half + 1, table + 2 * half + 1);
                     if m > 0 {
@@ -224,7 +241,7 @@ fn translate<F: Real, N: Size>(
                 }
                 table += 2 * low + 1;
                 let (with, against) = (even + odd, even - odd);
-                add_translated::<F, N>(moved, &*work, high, low, m, with, against);
+                add_translated::<F, N>(moved, &*work, high, low, m, with, against, apart);
                 if low < high {
                     let sign = Vector::new(select(
                         (high + low) % 2 == 0,
@@ -239,21 +256,24 @@ fn translate<F: Real, N: Size>(
                         m,
                         with.scale(sign),
                         against.scale(sign),
+                        apart,
                     );
                 }
             }
         }
     }
-    for l in 1..order + 1 {
-        Quad::<F, N>::at(&*moved, quad_of(l, 0usize)).put(work, quad_of(l, 0usize));
-        for m in 1..l + 1 {
-            let at = quad_of(l, m);
+    #[unroll(room.unrolls())]
+    for l in 1..=order {
+        Quad::<F, N>::at(&*moved, quad_of(l, 0usize) * apart).put(work, quad_of(l, 0usize) * apart);
+        #[unroll(room.unrolls())]
+        for m in 1..=l {
+            let at = quad_of(l, m) * apart;
             let (up, down) = (
                 Quad::<F, N>::at(&*moved, at),
-                Quad::<F, N>::at(&*moved, at + 1),
+                Quad::<F, N>::at(&*moved, at + apart),
             );
             up.sum(down).put(work, at);
-            up.difference(down).times_i().put(work, at + 1);
+            up.difference(down).times_i().put(work, at + apart);
         }
     }
 }
@@ -267,16 +287,29 @@ fn add_translated<F: Real, N: Size>(
     m: usize,
     with: Complex<F, N>,
     against: Complex<F, N>,
+    #[comptime] apart: usize,
 ) {
-    let (to, from) = (quad_of(to, m), quad_of(from, m));
+    let (to, from) = (quad_of(to, m) * apart, quad_of(from, m) * apart);
     Quad::<F, N>::at(&*moved, to)
         .add_times(Quad::<F, N>::at(work, from), with, against)
         .put(moved, to);
     if m > 0 {
-        Quad::<F, N>::at(&*moved, to + 1)
-            .add_times(Quad::<F, N>::at(work, from + 1), against, with)
-            .put(moved, to + 1);
+        Quad::<F, N>::at(&*moved, to + apart)
+            .add_times(Quad::<F, N>::at(work, from + apart), against, with)
+            .put(moved, to + apart);
     }
+}
+
+/// A private array that holds a table, if there is one.
+#[cube]
+fn constants<F: Real>(#[comptime] table: Option<Vec<f64>>) -> Array<F> {
+    let table = comptime!(table.unwrap_or(vec![0.0]));
+    let mut array = Array::<F>::new(comptime!(table.len()));
+    #[unroll]
+    for at in 0..comptime!(table.len()) {
+        array[at] = constant::<F, Const<1>>(comptime!(table[at])).extract(0usize);
+    }
+    array
 }
 
 /// σWσ·u, or J·u if `is_regular`, for an item of one member, one slice of the sources and one tile
@@ -284,7 +317,7 @@ fn add_translated<F: Real, N: Size>(
 ///
 /// `members` pairs each vector's place in `input` with its scene. `ratios` has σₗ/σₗ₋₁ for each scene
 /// and sphere. With ρ = min(1, kd/L), each side is scaled by σₗ·ρ^(−l−½), which keeps f32 in range.
-/// If `is_spilt`, an item's coefficients are in the buffers, each as large as `partial`.
+/// The two spilt buffers are the scratch of [`Room::Buffers`].
 #[cube(launch)]
 pub fn couple<F: Real, N: Size>(
     items: Items,
@@ -306,12 +339,29 @@ pub fn couple<F: Real, N: Size>(
     to: u32,
     is_regular: u32,
     #[comptime] order: usize,
-    #[comptime] is_spilt: bool,
+    #[comptime] room: Room,
 ) {
     let values = comptime!(values_per_sphere(order));
     let (zero, one) = (constant::<F, N>(0.0), constant::<F, N>(1.0));
     let tiles = (spheres as usize).div_ceil(N::value());
-    let private = comptime!(if is_spilt { 1 } else { values });
+    let is_spilt = comptime!(room == Room::Buffers);
+    let stride = comptime!(room.stride());
+    let private = comptime!(room.private_len(values));
+    // In registers the tables are constants; loaded, they would take as many registers again.
+    let own_turns = constants::<F>(comptime!(
+        room.unrolls().then(|| tables::quarter_turns(order))
+    ));
+    let own_shifts = constants::<F>(comptime!(room.unrolls().then(|| tables::shifts(order))));
+    let turns = if comptime!(room.unrolls()) {
+        own_turns.as_slice()
+    } else {
+        &turns[0..turns.len()]
+    };
+    let shifts = if comptime!(room.unrolls()) {
+        own_shifts.as_slice()
+    } else {
+        &shifts[0..shifts.len()]
+    };
     let mut own_total = Array::<Vector<F, N>>::new(private);
     let mut own_work = Array::<Vector<F, N>>::new(private);
     let mut own_moved = Array::<Vector<F, N>>::new(private);
@@ -324,9 +374,9 @@ pub fn couple<F: Real, N: Size>(
             members[2 * member] as usize,
             members[2 * member + 1] as usize,
         );
-        let (begin, end) = (item * values, (item + 1) * values);
+        let (begin, end) = share(item, values);
         let total = if is_spilt {
-            &mut partial[begin..end]
+            &mut partial[item * values..(item + 1) * values]
         } else {
             own_total.as_mut_slice()
         };
@@ -341,6 +391,7 @@ pub fn couple<F: Real, N: Size>(
             own_moved.as_mut_slice()
         };
         if from == 0 || !is_spilt.runtime() {
+            #[unroll(room.unrolls())]
             for quad in 0..values / 4 {
                 Quad::<F, N>::zero().put(total, quad);
             }
@@ -369,7 +420,8 @@ pub fn couple<F: Real, N: Size>(
             let first = place * tiles * values * N::value() + first_value::<N>(source, values);
             let first_ratio = scene * tiles * order * N::value() + first_value::<N>(source, order);
             let mut scale = per_rho;
-            for l in 1..order + 1 {
+            #[unroll(room.unrolls())]
+            for l in 1..=order {
                 scale *= per_rho
                     * Vector::new(select(
                         is_regular == 0,
@@ -378,8 +430,9 @@ pub fn couple<F: Real, N: Size>(
                     ));
                 Quad::<F, N>::of_sphere(input, first, quad_of(l, 0usize))
                     .scale(scale)
-                    .put(work, quad_of(l, 0usize));
-                for m in 1..l + 1 {
+                    .put(work, quad_of(l, 0usize) * stride);
+                #[unroll(room.unrolls())]
+                for m in 1..=l {
                     let (at, turn) = (
                         quad_of(l, m),
                         complex_at::<F, N>(azimuth.as_slice(), m).scale(scale),
@@ -389,8 +442,8 @@ pub fn couple<F: Real, N: Size>(
                         Quad::<F, N>::of_sphere(input, first, at + 1),
                         turn,
                     );
-                    cosine.put(work, at);
-                    sine.put(work, at + 1);
+                    cosine.put(work, at * stride);
+                    sine.put(work, (at + 1) * stride);
                 }
             }
             // A loop, so that the tilt is compiled once.
@@ -401,28 +454,31 @@ pub fn couple<F: Real, N: Size>(
                     select(pass == 0, one, -one),
                     turns,
                     order,
+                    room,
                 );
                 if pass == 0 {
-                    translate::<F, N>(work, moved, radial.as_slice(), rho, shifts, order);
+                    translate::<F, N>(work, moved, radial.as_slice(), rho, shifts, order, room);
                 }
             }
             scale = one;
-            for l in 1..order + 1 {
+            #[unroll(room.unrolls())]
+            for l in 1..=order {
                 scale *= per_rho
                     * select(
                         is_regular == 0,
                         target_ratios[(scene * tiles + tile) * order + l - 1],
                         one,
                     );
-                for m in 0..l + 1 {
+                #[unroll(room.unrolls())]
+                for m in 0..=l {
                     let (at, turn) = (
                         quad_of(l, m),
                         complex_at::<F, N>(azimuth.as_slice(), m).scale(scale),
                     );
-                    let cosine = Quad::<F, N>::at(&*work, at);
+                    let cosine = Quad::<F, N>::at(&*work, at * stride);
                     let mut sum = Quad::<F, N>::at(&*total, at).add_scaled(cosine, turn.re);
                     if m > 0 {
-                        let sine = Quad::<F, N>::at(&*work, at + 1);
+                        let sine = Quad::<F, N>::at(&*work, (at + 1) * stride);
                         sum = sum.add_scaled(sine, -turn.im);
                         Quad::<F, N>::at(&*total, at + 1)
                             .add_scaled(sine, turn.re)
@@ -434,6 +490,7 @@ pub fn couple<F: Real, N: Size>(
             }
         }
         if comptime!(!is_spilt) {
+            #[unroll(room.unrolls())]
             for quad in 0..values / 4 {
                 let mut sum = Quad::<F, N>::at(own_total.as_slice(), quad);
                 if from > 0 {

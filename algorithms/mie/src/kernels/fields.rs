@@ -2,6 +2,7 @@
 //! gets three quads: a vector for each helicity. A pass takes the spheres `from..to`.
 
 use super::quad::{Quad, complex_zero, set_complex};
+use super::room::{Room, share};
 use super::space::{Bearing, POSITION_VALUES, first_value, wave};
 use super::waves::{RADIAL_VALUES, Waves, expand};
 use crate::basis::values_per_sphere;
@@ -22,6 +23,7 @@ pub fn outside<F: Real, N: Size>(
     from: u32,
     to: u32,
     #[comptime] order: usize,
+    #[comptime] room: Room,
 ) {
     let mut radial = Array::<Vector<F, N>>::new(RADIAL_VALUES * order);
     for item in items.start()..items.end() {
@@ -59,6 +61,7 @@ pub fn outside<F: Real, N: Size>(
                     legendre,
                     false,
                     order,
+                    room,
                 )
                 .cartesian(bearing),
             );
@@ -78,6 +81,7 @@ pub fn inside<F: Real, N: Size>(
     legendre: &Buffer<F>,
     out: &mut Buffer<Vector<F, N>>,
     #[comptime] order: usize,
+    #[comptime] room: Room,
 ) {
     let per_tile = comptime!(4 + RADIAL_VALUES * order);
     for item in items.start()..items.end() {
@@ -93,6 +97,7 @@ pub fn inside<F: Real, N: Size>(
             legendre,
             false,
             order,
+            room,
         )
         .cartesian(bearing)
         .deposit(out, item, true);
@@ -115,9 +120,10 @@ pub fn far<F: Real, N: Size>(
     to: u32,
     is_cartesian: u32,
     #[comptime] order: usize,
-    #[comptime] is_spilt: bool,
+    #[comptime] room: Room,
 ) {
     let values = comptime!(values_per_sphere(order));
+    let stride = comptime!(room.stride());
     let mut radial = Array::<Vector<F, N>>::new(RADIAL_VALUES * order);
     let mut slope = Complex::<F, N>::new(constant::<F, N>(0.0), constant::<F, N>(-1.0));
     for l in 0..order {
@@ -126,16 +132,18 @@ pub fn far<F: Real, N: Size>(
         set_complex::<F, N>(radial.as_mut_slice(), 3 * l, slope);
         set_complex::<F, N>(radial.as_mut_slice(), 3 * l + 1, complex_zero::<F, N>());
     }
-    let mut own_sums = Array::<Vector<F, N>>::new(comptime!(if is_spilt { 1 } else { values }));
+    let mut own_sums = Array::<Vector<F, N>>::new(comptime!(room.private_len(values)));
     for item in items.start()..items.end() {
         let bearing = Bearing::<F, N>::listed(directions, 4 * item);
-        let sums = if is_spilt {
-            &mut spilt[item * values..(item + 1) * values]
+        let (begin, end) = share(item, values);
+        let sums = if comptime!(room == Room::Buffers) {
+            &mut spilt[begin..end]
         } else {
             own_sums.as_mut_slice()
         };
+        #[unroll(room.unrolls())]
         for quad in 0..values / 4 {
-            Quad::<F, N>::zero().put(sums, quad);
+            Quad::<F, N>::zero().put(sums, quad * stride);
         }
         for sphere in from as usize..to as usize {
             let at = first_value::<N>(sphere, POSITION_VALUES);
@@ -145,14 +153,15 @@ pub fn far<F: Real, N: Size>(
                 + bearing.polar.re * Vector::new(centres[at + 2 * N::value()]);
             let delay = wave::<F, N>(along * Vector::new(-wavenumber[0]));
             let first = first_value::<N>(sphere, values);
+            #[unroll(room.unrolls())]
             for quad in 0..values / 4 {
-                Quad::<F, N>::at(&*sums, quad)
+                Quad::<F, N>::at(&*sums, quad * stride)
                     .add_times(
                         Quad::<F, N>::of_sphere(coefficients, first, quad),
                         delay,
                         delay,
                     )
-                    .put(sums, quad);
+                    .put(sums, quad * stride);
             }
         }
         let mut waves = expand::<F, N>(
@@ -164,6 +173,7 @@ pub fn far<F: Real, N: Size>(
             legendre,
             true,
             order,
+            room,
         );
         if is_cartesian != 0 {
             waves = waves.cartesian(bearing);

@@ -4,6 +4,7 @@
 use super::quad::{Quad, add_product, complex_at, complex_zero};
 use scicube_core::math::Complex;
 use scicube_core::prelude::*;
+use scicube_core::reduce::cube;
 
 #[cube]
 fn broadcast<F: Real, N: Size>(values: &[F], number: usize) -> Complex<F, N> {
@@ -111,16 +112,44 @@ pub fn dot_parts<F: Real, N: Size>(
     }
 }
 
-/// Adds up each product's `count` parts in order; an item is a real or an imaginary part.
+/// Adds up each product's `count` parts; an item is a real or an imaginary part, for so many `units`.
 #[cube(launch)]
-pub fn add_parts<F: Real>(items: Items, parts: &Buffer<F>, products: &mut Buffer<F>, count: u32) {
-    for item in items.start()..items.end() {
-        let mut sum = F::from_int(0);
-        for part in 0..count as usize {
-            sum += parts[2 * (item / 2 * count as usize + part) + item % 2];
+pub fn add_parts<F: Real>(
+    items: Items,
+    parts: &Buffer<F>,
+    products: &mut Buffer<F>,
+    count: u32,
+    #[comptime] units: usize,
+) {
+    if comptime!(units > 1) {
+        let item = items.of_cube();
+        let sum = cube::sum::<F>(
+            some_parts::<F>(parts, item, UNIT_POS as usize, count as usize, units),
+            units,
+        );
+        if UNIT_POS == 0 && items.cube_is_live() {
+            products[item] = sum;
         }
-        products[item] = sum;
+    } else {
+        for item in items.start()..items.end() {
+            products[item] = some_parts::<F>(parts, item, 0usize, count as usize, units);
+        }
     }
+}
+
+#[cube]
+fn some_parts<F: Real>(
+    parts: &[F],
+    item: usize,
+    first: usize,
+    count: usize,
+    #[comptime] step: usize,
+) -> F {
+    let mut sum = F::from_int(0);
+    for part in range_stepped(first, count, step) {
+        sum += parts[2 * (item / 2 * count + part) + item % 2];
+    }
+    sum
 }
 
 /// What [`subtract`] starts from and ends with.

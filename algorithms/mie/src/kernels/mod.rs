@@ -13,12 +13,7 @@ pub mod coupling;
 pub mod fields;
 pub mod krylov;
 pub mod quad;
+pub mod room;
 pub mod space;
 pub mod stokes;
 pub mod waves;
-
-/// Whether a sphere's coefficients are worked on in buffers. A GPU has no room for them in registers
-/// at a high order, and Mesa takes minutes to compile large private arrays.
-pub fn is_spilt(limits: &scicube_core::Limits, order: usize) -> bool {
-    limits.cooperative && order > 4
-}

@@ -1,6 +1,7 @@
 //! A sum of vector spherical waves at one bearing, which every field is.
 
 use super::quad::{Quad, complex_at, quad_of, rotate};
+use super::room::Room;
 use super::space::{Bearing, fill_powers};
 use scicube_core::math::Complex;
 use scicube_core::prelude::*;
@@ -69,9 +70,10 @@ fn coefficient<F: Real, N: Size>(
     of_lanes: &[Vector<F, N>],
     quad: usize,
     #[comptime] per_lane: bool,
+    #[comptime] room: Room,
 ) -> Quad<F, N> {
     if per_lane {
-        Quad::<F, N>::at(of_lanes, quad)
+        Quad::<F, N>::at(of_lanes, quad * comptime!(room.stride()))
     } else {
         Quad::<F, N>::of_sphere(of_spheres, first, quad)
     }
@@ -90,6 +92,7 @@ pub fn expand<F: Real, N: Size>(
     legendre: &[F],
     #[comptime] per_lane: bool,
     #[comptime] order: usize,
+    #[comptime] room: Room,
 ) -> Waves<F, N> {
     let (zero, cosine, sine) = (constant::<F, N>(0.0), bearing.polar.re, bearing.polar.im);
     let mut azimuth = Array::<Vector<F, N>>::new(2 * order + 2);
@@ -105,7 +108,8 @@ pub fn expand<F: Real, N: Size>(
     before[0] = zero;
     let mut sectoral = last[0];
     let mut waves = Waves::<F, N>::zero();
-    for l in 1..order + 1 {
+    #[unroll(room.unrolls())]
+    for l in 1..=order {
         let (table, degree) = (
             3 * (quad_of(l, 0usize) / 2),
             Vector::<F, N>::new(F::cast_from(l)),
@@ -113,7 +117,8 @@ pub fn expand<F: Real, N: Size>(
         let mut with_p = Quad::<F, N>::zero();
         let mut with_tau = Quad::<F, N>::zero();
         let mut with_pi = Quad::<F, N>::zero();
-        for m in 1..l + 1 {
+        #[unroll(room.unrolls())]
+        for m in 1..=l {
             let at = table + 3 * m;
             let earlier = select(m < l, last[m], zero);
             let pi = Vector::new(legendre[at])
@@ -125,8 +130,15 @@ pub fn expand<F: Real, N: Size>(
             before[m] = earlier;
             last[m] = pi;
             let (of_cosine, of_sine) = rotate::<F, N>(
-                coefficient::<F, N>(of_spheres, first, of_lanes, quad_of(l, m), per_lane),
-                coefficient::<F, N>(of_spheres, first, of_lanes, quad_of(l, m) + 1, per_lane),
+                coefficient::<F, N>(of_spheres, first, of_lanes, quad_of(l, m), per_lane, room),
+                coefficient::<F, N>(
+                    of_spheres,
+                    first,
+                    of_lanes,
+                    quad_of(l, m) + 1,
+                    per_lane,
+                    room,
+                ),
                 complex_at::<F, N>(azimuth.as_slice(), m),
             );
             with_p = with_p.add_scaled(of_cosine, sine * pi);
@@ -143,7 +155,14 @@ pub fn expand<F: Real, N: Size>(
         last[0] = p;
         // √(l(l+1)/2)
         let root = Vector::<F, N>::new(legendre[table + 2]);
-        let axial = coefficient::<F, N>(of_spheres, first, of_lanes, quad_of(l, 0usize), per_lane);
+        let axial = coefficient::<F, N>(
+            of_spheres,
+            first,
+            of_lanes,
+            quad_of(l, 0usize),
+            per_lane,
+            room,
+        );
         with_p = with_p.add_scaled(axial, p);
         with_tau = with_tau.add_scaled(axial, -root * sine * last[1]);
 

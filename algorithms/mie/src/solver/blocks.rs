@@ -55,7 +55,7 @@ impl<F: Real> Blocks<F> {
         let (device, order, spheres) = (tables.device(), tables.order, &scenes[0].cluster.spheres);
         let (lanes, room) = (
             device.limits().lanes::<F>(),
-            (memory / 2).min(device.limits().buffer_bytes),
+            (memory / 2).min(device.limits().batch_bytes()),
         );
         let padded = |most: usize| (most * modes(order)).next_multiple_of(lanes);
         let fits = |&most: &usize| {

@@ -10,6 +10,8 @@ use scicube_core::{Result, launch};
 
 /// The terms that one lane adds up for a dot product, which keeps an f32 sum's digits.
 const DOT_TERMS: usize = 512;
+/// The same on a GPU, which needs more and shorter parts.
+const GPU_DOT_TERMS: usize = 32;
 
 /// The solves that a launch works on.
 pub(super) struct Members {
@@ -144,13 +146,14 @@ impl<'a, F: Real> Krylov<'a, F> {
             2 * self.quads(),
             members.places.len(),
         );
-        let parts = len.div_ceil(DOT_TERMS.max(len.isqrt()));
-        let terms = len.div_ceil(parts);
-        let (part_stride, term_stride) = if device.limits().cooperative {
-            (1, parts)
+        let is_gpu = device.limits().cooperative;
+        let parts = len.div_ceil(if is_gpu {
+            GPU_DOT_TERMS
         } else {
-            (terms, 1)
-        };
+            DOT_TERMS.max(len.isqrt())
+        });
+        let terms = len.div_ceil(parts);
+        let (part_stride, term_stride) = if is_gpu { (1, parts) } else { (terms, 1) };
         let in_parts = DeviceArray::<F>::uninit(device, 2 * count * (row + 1) * parts)?;
         launch!(
             Launch::grid([count, row + 1, parts]).steps(terms),
@@ -171,10 +174,16 @@ impl<'a, F: Real> Krylov<'a, F> {
             return Ok(in_parts);
         }
         let products = DeviceArray::<F>::uninit(device, 2 * count * (row + 1))?;
+        let together = if is_gpu { device.limits().units } else { 1 };
+        let work = if together > 1 {
+            Launch::cubes
+        } else {
+            Launch::items
+        };
         launch!(
-            Launch::items(products.len()).steps(parts),
+            work(products.len()).steps(parts.div_ceil(together) + 2 * together.ilog2() as usize),
             device,
-            kernel::add_parts::<F>(in_parts.arg(), products.arg(), parts as u32,)
+            kernel::add_parts::<F>(in_parts.arg(), products.arg(), parts as u32, together)
         )?;
         Ok(products)
     }

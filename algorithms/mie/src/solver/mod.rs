@@ -29,7 +29,10 @@ pub(crate) fn budget<F: Real>(
     waves: usize,
 ) -> (usize, usize) {
     let vectors = |bytes: usize| bytes / (values * size_of::<F>());
-    let (in_all, in_basis) = (vectors(memory), vectors(limits.buffer_bytes));
+    let (in_all, in_basis) = (
+        vectors(memory.min(limits.memory_bytes / 4)),
+        vectors(limits.buffer_bytes),
+    );
     let restart = (in_all / waves)
         .saturating_sub(OTHER_VECTORS)
         .min(in_basis / waves)
@@ -172,12 +175,18 @@ impl<F: Real> Solver<'_, F> {
         // A little under, so that rounding seldom leaves the true residual just above.
         let aim = 0.9 * self.params.tolerance_in(F::PRECISION);
         let mut active = Vec::from_iter(going.iter_mut());
-        for row in 0..self.restart {
-            let members = Members::new(
+        let members_of = |active: &[&mut (usize, Hessenberg)]| {
+            Members::new(
                 self.coupler.device(),
                 active.iter().map(|(place, _)| *place).collect(),
                 scene_of,
-            )?;
+            )
+        };
+        let mut members = members_of(&active)?;
+        for row in 0..self.restart {
+            if members.places.len() > active.len() {
+                members = members_of(&active)?;
+            }
             let worst = active
                 .iter()
                 .map(|(_, hessenberg)| hessenberg.residual())

@@ -31,7 +31,7 @@ pub fn noise<F: Real, N: Size>(
 /// For each trial and each k, the j with the least penaltyⱼ + Σ (zⱼ − zᵢ − noise)² over the first k
 /// sensors, where i is the trial's true location; of equal ones, the first. Column 0 has the penalties.
 ///
-/// A pass takes the vectors `from..to`. Scores only grow with k, so a vector is left once it is past the true location's last.
+/// Results have a row for each k. A pass takes the vectors `from..to`. Scores only grow with k, so a vector is left once it is past the true location's last.
 #[cube(launch)]
 pub fn nearest<F: Real, N: Size>(
     items: Items,
@@ -57,16 +57,16 @@ pub fn nearest<F: Real, N: Size>(
             own = fma(error, error, own);
             if from == 0 {
                 // The margin lets in the true location, however its score rounds.
-                least[trial * sensors + sensor] = own * F::new(1.001f32) + F::new(0.001f32);
-                winners[trial * sensors + sensor] = truth as u32;
+                least[sensor * noise_pitch + trial] = own * F::new(1.001f32) + F::new(0.001f32);
+                winners[sensor * noise_pitch + trial] = truth as u32;
             }
         }
         for strip in from as usize..to as usize {
-            let bound = Vector::<F, N>::new(least[(trial + 1) * sensors - 1]);
+            let bound = Vector::<F, N>::new(least[(sensors - 1) * noise_pitch + trial]);
             let mut score = columns[strip];
             let mut sensor = 0usize;
             while sensor < sensors && any::<N>(score.less_than(&bound)) {
-                let (start, at) = ((sensor + 1) * pitch, trial * sensors + sensor);
+                let (start, at) = ((sensor + 1) * pitch, sensor * noise_pitch + trial);
                 let gap = columns[start + strip]
                     - Vector::new(levels[start * N::value() + truth])
                     - Vector::new(noise[sensor * noise_pitch + trial]);

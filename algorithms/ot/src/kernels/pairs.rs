@@ -42,13 +42,15 @@ impl<F: Real, N: Size> Field<F, N> {
     }
 }
 
-/// The sizes of one launch, which takes the strips `from..to` of each row.
+/// The sizes of one launch, which takes the strips `from..to` of each slice of each row.
 #[derive(CubeLaunch, CubeType)]
 pub struct Sizes {
     pub rows: u32,
     pub pitch: u32,
     pub blocks: u32,
     pub candidates: u32,
+    pub slices: u32,
+    pub per_slice: u32,
     pub from: u32,
     pub to: u32,
     /// Whether only j > i is taken, with the weight pᵢ + pⱼ; if not, every j ≠ i, with the weight pᵢ.
@@ -96,9 +98,9 @@ fn term<F: Real, N: Size>(
     }
 }
 
-/// The `measure` of each row under each candidate c, with D = Σ (zᵢ − zⱼ)² over the chosen columns and c's.
+/// The `measure` of each slice of each row under each candidate c, with D = Σ (zᵢ − zⱼ)² over the chosen columns and c's.
 ///
-/// An item is one row and one `group` of candidates. A *strip* is a row's pairs with one vector of
+/// An item is one slice of one row, and one `group` of candidates. A *strip* is a row's pairs with one vector of
 /// locations. It counts only if its least D under the chosen columns lies in a band.
 /// `sites` has columns of p, ln p, x, y and z; `scales` has each candidate's shift and e^(−shift/8), then the band's ends.
 #[cube(launch)]
@@ -127,8 +129,8 @@ pub fn sweep<F: Real, N: Size>(
     );
     let mut sums = Array::<Vector<F, N>>::new(group);
     for item in items.start()..items.end() {
-        let (_, number, row) = items.position(item);
-        let first = number * group;
+        let (slice, number, row) = items.position(item);
+        let (first, start) = (number * group, slice * sizes.per_slice as usize);
         let count = if comptime!(group <= SMALL_GROUP) {
             group.runtime()
         } else {
@@ -143,9 +145,9 @@ pub fn sweep<F: Real, N: Size>(
         }
         let (own, is_half) = (Vector::<u32, N>::new(row as u32), sizes.is_half != 0);
         for strip in max(
-            sizes.from as usize,
+            start + sizes.from as usize,
             select(is_half, row / N::value(), 0usize),
-        )..sizes.to as usize
+        )..min(start + sizes.to as usize, rows.div_ceil(N::value()))
         {
             let mut square = zero;
             let mut block = 0usize;
@@ -210,7 +212,7 @@ pub fn sweep<F: Real, N: Size>(
             }
         }
         for member in 0..min(count, candidates - first) {
-            let at = (first + member) * rows + row;
+            let at = ((first + member) * sizes.slices as usize + slice) * rows + row;
             let mut value = if comptime!(measure == Measure::Least) {
                 -highest::<F, N>(-sums[member])
             } else {

@@ -22,7 +22,7 @@ pub fn devices(session: Session) -> Outcome {
             name.into(),
         ]);
         devices.push(
-            json!({ "name": name, "kind": kind, "number": number, "precisions": precisions }),
+            json!({ "name": name, "kind": kind, "number": number, "precisions": precisions, "software": device.is_software() }),
         );
     }
     finish_with_table(session, json!({ "devices": devices }), &table, "")

@@ -30,18 +30,19 @@ impl<T: Element> Bins<T> {
     pub fn add(&mut self, bin: usize, value: T) {
         let wide = comptime!(size_of::<T>() == 8);
         let value = T::Sum::cast_from(value);
+        let cell = self.copy_start + bin;
         if bin >= self.len {
             self.faults[NO_SUCH_BIN].store(1u32);
         } else if comptime!(self.method == Method::Private) {
-            self.plain[self.copy_start + bin] += value;
+            self.plain[cell] += value;
         } else if comptime!(self.method == Method::Add) {
-            self.atomic[bin].fetch_add(value);
+            self.atomic[cell].fetch_add(value);
         } else if comptime!(self.method == Method::AddWords) {
-            fixed::atomic_add::<f64>(&self.words, bin, i64::reinterpret(value));
+            fixed::atomic_add::<f64>(&self.words, cell, i64::reinterpret(value));
         } else if comptime!(wide) {
-            add_by_swaps::<T::Sum, u64>(&self.wide_words[bin], value, self.method);
+            add_by_swaps::<T::Sum, u64>(&self.wide_words[cell], value, self.method);
         } else {
-            add_by_swaps::<T::Sum, u32>(&self.words[bin], value, self.method);
+            add_by_swaps::<T::Sum, u32>(&self.words[cell], value, self.method);
         }
     }
 

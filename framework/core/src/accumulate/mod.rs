@@ -85,11 +85,7 @@ impl<T: Element> Accumulator<T> {
                 Strategy::PrivateCopies
             ))
         })?;
-        let copies = if method == Method::Private {
-            copies::<T::Sum>(device, bins)
-        } else {
-            1
-        };
+        let copies = copies::<T::Sum>(device.limits(), bins, strategy);
         let cells = DeviceArray::zeros(device, padded::<T::Sum>(bins).saturating_mul(copies))?;
         Ok(Self {
             bins,
@@ -138,8 +134,14 @@ impl<T: Element> Accumulator<T> {
             Launch::items(workers)
                 .steps(turns.len().saturating_mul(steps))
                 .run(device, |p| {
-                    let share =
-                        ShareLaunch::new(items, turns.start, turns.end, worker_stride, turn_stride);
+                    let share = ShareLaunch::new(
+                        items,
+                        self.copies,
+                        turns.start,
+                        turns.end,
+                        worker_stride,
+                        turn_stride,
+                    );
                     let bins = BinsArg {
                         cells: self.cells.arg().untyped(),
                         faults: self.faults.arg().untyped(),
@@ -193,6 +195,7 @@ impl<T: Element> Accumulator<T> {
 #[derive(CubeType, CubeLaunch)]
 struct Share {
     items: usize,
+    copies: usize,
     first_turn: usize,
     end_turn: usize,
     worker_stride: usize,
@@ -208,7 +211,7 @@ fn scatter_items<T: Element, S: Scatter<T>>(
     bins: &mut Bins<T>,
 ) {
     for worker in workers.start()..workers.end() {
-        bins.use_copy(worker);
+        bins.use_copy(worker % share.copies);
         for turn in share.first_turn..share.end_turn {
             let item = worker * share.worker_stride + turn * share.turn_stride;
             if item < share.items {

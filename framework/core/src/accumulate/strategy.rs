@@ -1,6 +1,6 @@
 //! The ways of adding to a shared bin, and which of them a device has.
 
-use crate::{Device, DeviceKind, Element};
+use crate::{Device, DeviceKind, Element, Limits};
 use cubecl::ir::features::AtomicUsage;
 use cubecl::prelude::{Scalar, Type};
 use std::fmt;
@@ -9,6 +9,8 @@ use std::fmt;
 const COPIES_BYTES: usize = 32 << 20;
 /// The most cubes of a GPU whose units get a copy each.
 const COPY_CUBES: usize = 64;
+/// A GPU's atomic additions to one place wait for each other, so few bins are repeated up to this many.
+const SPREAD_BINS: usize = 1 << 16;
 const CACHE_LINE_BYTES: usize = 64;
 
 /// How units add to bins that they share.
@@ -47,7 +49,7 @@ impl Strategy {
 
     pub(super) fn choose<T: Element>(device: &Device, bins: usize) -> Self {
         let limits = device.limits();
-        if !limits.cooperative && copies::<T>(device, bins) == limits.units {
+        if !limits.cooperative && copies::<T>(limits, bins, Self::PrivateCopies) == limits.units {
             return Self::PrivateCopies;
         }
         let available = Self::ALL
@@ -103,10 +105,31 @@ pub(super) fn padded<T>(bins: usize) -> usize {
         .unwrap_or(bins)
 }
 
-/// How many private copies to keep.
-pub(super) fn copies<T>(device: &Device, bins: usize) -> usize {
-    let limits = device.limits();
-    let most = limits.units * if limits.cooperative { COPY_CUBES } else { 1 };
-    (COPIES_BYTES.min(limits.buffer_bytes) / size_of::<T>() / padded::<T>(bins).max(1))
-        .clamp(1, most)
+/// How many copies of the bins to keep. Only private ones belong to one unit each.
+pub(super) fn copies<T>(limits: &Limits, bins: usize, strategy: Strategy) -> usize {
+    let len = padded::<T>(bins).max(1);
+    let most = match (strategy, limits.cooperative) {
+        (Strategy::PrivateCopies, true) => limits.units * COPY_CUBES,
+        (Strategy::PrivateCopies, false) => limits.units,
+        (_, true) => (SPREAD_BINS / len).min(limits.units),
+        (_, false) => 1,
+    };
+    (COPIES_BYTES.min(limits.batch_bytes()) / size_of::<T>() / len)
+        .min(most)
+        .max(1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::gpus;
+
+    #[test]
+    fn a_gpu_repeats_only_a_few_bins() {
+        for (name, limits) in gpus() {
+            let repeats =
+                [10, 4096, 1_000_000].map(|bins| copies::<f32>(&limits, bins, Strategy::Native));
+            assert_eq!(repeats, [256, 16, 1], "{name}");
+        }
+    }
 }

@@ -10,61 +10,111 @@ pub struct Limits {
     pub cooperative: bool,
     /// The units in each cube of a [`Launch`](crate::launch::Launch); a power of two if cooperative.
     pub units: usize,
+    /// The units that it runs at once: a launch with fewer leaves part of it idle.
+    pub busy_units: usize,
     /// The width of a vector register, or 0 where a unit works on scalars.
     pub vector_bytes: usize,
-    /// The shared memory of one cube.
+    /// The shared memory that one cube may take.
     pub shared_bytes: usize,
     /// The size of the largest array.
     pub buffer_bytes: usize,
+    /// The size of all arrays together.
+    pub memory_bytes: usize,
     /// The cubes along each axis of one launch.
     pub cubes_per_axis: usize,
     /// The loop iterations that one unit may run in one launch, all its loops together.
     pub steps_per_unit: usize,
-    /// The loop iterations of all units in one launch: it paces progress and cancellation.
+    /// The loop iterations of all units in one launch. It paces progress and cancellation, and
+    /// keeps a launch well under the two seconds after which a display's watchdog ends it.
     pub steps_per_launch: usize,
 }
 
+/// What a GPU says of itself.
+pub(crate) struct Card {
+    pub kind: DeviceKind,
+    /// Its multiprocessors; wgpu does not tell.
+    pub processors: Option<usize>,
+    pub units: usize,
+    pub shared_bytes: usize,
+    pub buffer_bytes: usize,
+    pub memory_bytes: usize,
+    pub cubes_per_axis: usize,
+}
+
+const UNITS_PER_PROCESSOR: usize = 2048;
+/// A mid-range card's, where the number is not known.
+const USUAL_PROCESSORS: usize = 32;
+/// More would leave few cubes on each processor. It is also what Mesa's software driver has, so
+/// the kernels that a large card runs are those that are tested without one.
+const MOST_SHARED_BYTES: usize = 32 << 10;
 /// Mesa's software driver leaves a shader's loops after 65,535 iterations in all, with no error.
 /// Half of that leaves room for the iterations that end a loop, which it counts too.
 const SHADER_STEPS: usize = 1 << 15;
+/// Half a second, if every step waits half a microsecond for memory.
+const LONE_UNIT_STEPS: usize = 1 << 20;
+/// For each unit of a full card: a fifth of a second, at 20 operations a step and at the two f64
+/// operations a cycle of a desktop card's processor.
+const BUSY_UNIT_STEPS: usize = 1 << 14;
 
 impl Limits {
     pub(super) fn of(kind: DeviceKind, properties: &DeviceProperties) -> Self {
-        let hardware = &properties.hardware;
-        let cooperative = kind != DeviceKind::Cpu;
-        let most_units = hardware.max_units_per_cube as usize;
+        let (hardware, memory) = (&properties.hardware, &properties.memory);
         let (x, y, _) = hardware.max_cube_count;
-        Self {
-            cooperative,
-            units: if cooperative {
-                1 << most_units.min(256).ilog2()
-            } else {
-                most_units
-            },
-            vector_bytes: if cooperative {
-                0
-            } else {
-                hardware.load_width as usize / 8
-            },
+        let card = Card {
+            kind,
+            processors: hardware
+                .num_streaming_multiprocessors
+                .map(|count| count as usize),
+            units: hardware.max_units_per_cube as usize,
             shared_bytes: hardware.max_shared_memory_size,
-            // Kernels hold lengths in 32 bits.
-            buffer_bytes: properties.memory.max_page_size.min(u32::MAX.into()) as usize,
+            buffer_bytes: memory.max_page_size as usize,
+            memory_bytes: memory
+                .max_memory()
+                .map_or(usize::MAX, |bytes| bytes as usize),
             cubes_per_axis: x.min(y) as usize,
-            steps_per_unit: if kind == DeviceKind::Wgpu {
-                SHADER_STEPS
-            } else {
-                u32::MAX as usize
+        };
+        if kind != DeviceKind::Cpu {
+            return Self::of_card(&card);
+        }
+        Self {
+            cooperative: false,
+            units: card.units,
+            busy_units: card.units,
+            vector_bytes: hardware.load_width as usize / 8,
+            shared_bytes: card.shared_bytes,
+            steps_per_unit: u32::MAX as usize,
+            steps_per_launch: card.units << 27,
+            ..Self::of_card(&card)
+        }
+    }
+
+    pub(crate) fn of_card(card: &Card) -> Self {
+        let busy_units = card.processors.unwrap_or(USUAL_PROCESSORS) * UNITS_PER_PROCESSOR;
+        Self {
+            cooperative: true,
+            units: 1 << card.units.min(256).ilog2(),
+            busy_units,
+            vector_bytes: 0,
+            shared_bytes: card.shared_bytes.min(MOST_SHARED_BYTES),
+            // Kernels hold lengths in 32 bits.
+            buffer_bytes: card.buffer_bytes.min(u32::MAX as usize),
+            memory_bytes: card.memory_bytes,
+            cubes_per_axis: card.cubes_per_axis,
+            steps_per_unit: match card.kind {
+                DeviceKind::Wgpu => SHADER_STEPS,
+                _ => LONE_UNIT_STEPS,
             },
-            steps_per_launch: match kind {
-                DeviceKind::Cpu => most_units << 27,
-                DeviceKind::Wgpu => 1 << 29,
-                _ => u32::MAX as usize,
-            },
+            steps_per_launch: busy_units * BUSY_UNIT_STEPS,
         }
     }
 
     /// The `N` of `Vector<T, N>` that fills a register: 1 on a GPU.
     pub fn lanes<T>(&self) -> usize {
         (self.vector_bytes / size_of::<T>()).max(1)
+    }
+
+    /// The most that one array of a batch should take, so that several fit at once. Divide larger work.
+    pub fn batch_bytes(&self) -> usize {
+        self.buffer_bytes.min(self.memory_bytes / 8)
     }
 }

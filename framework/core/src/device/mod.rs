@@ -4,6 +4,7 @@ mod choice;
 mod limits;
 
 pub use choice::{DeviceChoice, DeviceKind};
+pub(crate) use limits::Card;
 pub use limits::Limits;
 
 use crate::{Error, Precision, Result, bf16, f16};
@@ -110,16 +111,25 @@ impl Device {
         // CubeCL reports a driver that fails to start by panicking.
         let client = panic::catch_unwind(|| device.client())
             .map_err(|_| Error::Device(format!("the driver of {kind}:{number} failed to start")))?;
-        let limits = Limits::of(kind, client.properties());
         Ok(Self {
-            client,
-            kind,
             number,
             is_software: kind != DeviceKind::Cpu && !is_gpu(device),
-            limits,
+            ..Self::on(client, kind)
+        })
+    }
+
+    /// The first device of its kind, on a client that is already open.
+    #[doc(hidden)]
+    pub fn on(client: Client, kind: DeviceKind) -> Self {
+        Self {
+            limits: Limits::of(kind, client.properties()),
+            client,
+            kind,
+            number: 0,
+            is_software: false,
             memory: Arc::default(),
             poisoned: false,
-        })
+        }
     }
 
     /// The back end.
@@ -281,9 +291,13 @@ pub(crate) struct MemoryMeter {
 }
 
 impl MemoryMeter {
-    pub(crate) fn take(&self, bytes: usize) {
-        self.peak
-            .fetch_max(self.held.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+    /// False, with nothing taken, if that would be more than `most`.
+    pub(crate) fn take(&self, bytes: usize, most: usize) -> bool {
+        let more = |held: usize| held.checked_add(bytes).filter(|&held| held <= most);
+        let taken = self.held.try_update(Relaxed, Relaxed, more);
+        taken
+            .map(|held| self.peak.fetch_max(held + bytes, Relaxed))
+            .is_ok()
     }
 
     pub(crate) fn release(&self, bytes: usize) {

@@ -2,7 +2,7 @@
 //!
 //! A complex number is two neighbouring values, the real part first. Nothing is scaled.
 //! [`Fft::transform`] is the whole job. A kernel that makes its own input and consumes its own
-//! output calls [`in_unit()`] instead, and finds each bin at its [`Fft::position`].
+//! output calls [`in_unit()`] or [`in_cube()`] instead, and finds each bin at its [`Fft::position`].
 //!
 //! ```
 //! use scicube_core::fft::{Direction, Fft};
@@ -18,14 +18,15 @@
 //! ```
 
 mod butterfly;
+mod cube;
 mod passes;
 mod unit;
 
+pub use cube::{cube_steps, in_cube};
 pub use unit::{in_unit, spread};
 
 use crate::launch::Launch;
 use crate::{Device, DeviceArray, Error, Real, Result, launch};
-use passes::CUBE_LEN;
 use std::f64::consts::TAU;
 
 const MOST_LEN: usize = 1 << 26;
@@ -70,7 +71,7 @@ impl<F: Real> Fft<F> {
         })
     }
 
-    /// The table that [`in_unit()`] takes.
+    /// The table that [`in_unit()`] and [`in_cube()`] take.
     pub fn twiddles(&self) -> &DeviceArray<F> {
         &self.twiddles
     }
@@ -131,40 +132,41 @@ impl<F: Real> Fft<F> {
     pub fn scramble(&self, data: &DeviceArray<F>) -> Result<()> {
         let (device, len) = (self.twiddles.device(), self.len);
         let (limits, points, bits) = (device.limits(), self.rows(data)? * len, len.ilog2());
-        let mut block_bits = bits & !1;
-        if block_bits < bits {
+        if let Some(held_bits) = cube::held_bits::<F>(limits) {
+            let work = Launch::cubes(points.div_ceil(1 << held_bits))
+                .steps(cube::tile_steps(limits, held_bits));
+            for (top, low) in cube::stages(bits, held_bits) {
+                launch!(
+                    work,
+                    device,
+                    cube::tiles::<F>(
+                        data.arg(),
+                        self.twiddles.arg(),
+                        points as u32,
+                        bits,
+                        top,
+                        low,
+                        held_bits
+                    )
+                )?;
+            }
+            return Ok(());
+        }
+        if bits % 2 == 1 {
             launch!(
                 Launch::items(points / 2),
                 device,
-                passes::halves::<F>(data.arg(), bits,)
+                passes::halves::<F>(data.arg(), bits)
             )?;
         }
-        let shares_memory =
-            limits.cooperative && limits.shared_bytes >= 2 * CUBE_LEN * size_of::<F>();
-        while block_bits > if shares_memory { CUBE_LEN.ilog2() } else { 0 } {
+        for level in (1..=bits / 2).rev() {
             launch!(
                 Launch::items(points / 4),
                 device,
-                passes::quarters::<F>(data.arg(), self.twiddles.arg(), bits, block_bits,)
+                passes::quarters::<F>(data.arg(), self.twiddles.arg(), bits, 2 * level)
             )?;
-            block_bits -= 2;
         }
-        if block_bits == 0 {
-            return Ok(());
-        }
-        launch!(
-            Launch::cubes(points.div_ceil(CUBE_LEN))
-                .steps(4 * CUBE_LEN.div_ceil(limits.units) + 16),
-            device,
-            passes::in_cube::<F>(
-                data.arg(),
-                self.twiddles.arg(),
-                points as u32,
-                bits,
-                block_bits,
-                limits.units,
-            )
-        )
+        Ok(())
     }
 
     fn rows(&self, data: &DeviceArray<F>) -> Result<usize> {

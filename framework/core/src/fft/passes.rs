@@ -1,13 +1,10 @@
-//! Transforms by many units: one launch for each of the first levels, then one for the rest in
-//! shared memory. Rows of 2^`bits` points lie end to end, and the host has checked their number.
+//! Transforms by many units, one launch a level. Rows of 2^`bits` points lie end to end, and the
+//! host has checked their number.
 
 use super::butterfly::{four, position, twiddle, two};
 use crate::launch::Items;
 use crate::{Buffer, Real};
 use cubecl::prelude::*;
-
-/// The points that a cube holds: 16 KiB in f64, the least that a GPU has.
-pub(super) const CUBE_LEN: usize = 1024;
 
 type One = Const<1>;
 
@@ -23,7 +20,7 @@ pub(super) fn halves<F: Real>(items: Items, data: &mut Buffer<Vector<F, One>>, b
 /// Butterfly number `item` of the level with blocks of 2^`block_bits`, where `data` starts at
 /// point `origin` of all rows.
 #[cube]
-fn step<F: Real>(
+pub(super) fn step<F: Real>(
     data: &mut [Vector<F, One>],
     twiddles: &[F],
     origin: usize,
@@ -53,46 +50,6 @@ pub(super) fn quarters<F: Real>(
 ) {
     for item in items.start()..items.end() {
         step::<F>(data, twiddles, 0usize, item, bits, block_bits);
-    }
-}
-
-/// Every level from blocks of 2^`top_bits` down, on [`CUBE_LEN`] of the `points` a cube.
-#[cube(launch)]
-pub(super) fn in_cube<F: Real>(
-    items: Items,
-    data: &mut Buffer<Vector<F, One>>,
-    twiddles: &Buffer<F>,
-    points: u32,
-    bits: u32,
-    top_bits: u32,
-    #[comptime] units: usize,
-) {
-    let mut held = Shared::<[Vector<F, One>]>::new_slice(2 * CUBE_LEN);
-    let origin = items.of_cube() * CUBE_LEN;
-    let count = select(
-        items.cube_is_live(),
-        min(points as usize - origin, CUBE_LEN),
-        0usize,
-    );
-    for value in range_stepped(UNIT_POS as usize, 2 * count, units) {
-        held[value] = data[2 * origin + value];
-    }
-    sync_cube();
-    for level in 0..top_bits / 2 {
-        for item in range_stepped(UNIT_POS as usize, count / 4, units) {
-            step::<F>(
-                &mut held,
-                twiddles,
-                origin,
-                item,
-                bits,
-                top_bits - 2 * level,
-            );
-        }
-        sync_cube();
-    }
-    for value in range_stepped(UNIT_POS as usize, 2 * count, units) {
-        data[2 * origin + value] = held[value];
     }
 }
 

@@ -9,8 +9,8 @@ use cubecl::prelude::*;
 
 /// The most terms that one lane joins one after another. It bounds the rounding error.
 const RUN: usize = 64;
-/// The same for a unit that shares its block with a cube.
-const CUBE_RUN: usize = 16;
+/// The same for a cube's unit that must keep the terms' order, so that its loads do not coalesce.
+const ORDERED_RUN: usize = 16;
 /// An upper bound on the loop steps of one term, the loops over its lanes included.
 const TERM_STEPS: usize = 8;
 
@@ -67,7 +67,11 @@ impl Pass {
         let (longest_run, term_steps, width) = match schedule {
             Schedule::Along => (RUN, TERM_STEPS, lanes),
             Schedule::Across => (RUN, TERM_STEPS, 1),
-            Schedule::Cube(units) => (CUBE_RUN, TERM_STEPS + units.ilog2() as usize, units),
+            Schedule::Cube(units) => (
+                if along { RUN } else { ORDERED_RUN },
+                TERM_STEPS + units.ilog2() as usize,
+                units,
+            ),
         };
         let run = (limits.steps_per_unit / term_steps)
             .saturating_sub(1)
@@ -227,6 +231,24 @@ impl Block {
             position: self.position + offset,
             across,
             full,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::gpus;
+
+    #[test]
+    fn only_long_rows_take_a_cube() {
+        for (name, limits) in gpus() {
+            let of = |shape: [usize; 2], axis, inner| {
+                schedule(&limits, &Rows::along(&shape, axis).unwrap(), inner)
+            };
+            assert_eq!(of([1, 1_000_000_000], 1, 1), Schedule::Cube(256), "{name}");
+            assert_eq!(of([1_000_000, 8], 1, 1), Schedule::Along, "{name}");
+            assert_eq!(of([1000, 1000], 0, 1000), Schedule::Across, "{name}");
         }
     }
 }

@@ -131,7 +131,23 @@ pub(super) fn fold_block<M: MapReduce>(
     let unit = UNIT_POS as usize;
     let each = block.len.div_ceil(units);
     let mut value = M::identity();
-    for i in 0..each {
+    // Four loads at once: one for each unit does not keep a card's memory busy.
+    let fours = if comptime!(M::COMMUTES) {
+        block.len / (4 * units)
+    } else {
+        0usize.runtime()
+    };
+    if comptime!(M::COMMUTES) {
+        for i in 0..fours {
+            let first = 4 * i * units + unit;
+            let a = M::term(terms, &block.at(first, false, true));
+            let b = M::term(terms, &block.at(first + units, false, true));
+            let c = M::term(terms, &block.at(first + 2 * units, false, true));
+            let d = M::term(terms, &block.at(first + 3 * units, false, true));
+            value = M::join(value, M::join(M::join(a, b), M::join(c, d)));
+        }
+    }
+    for i in 4 * fours..each {
         let offset = if comptime!(M::COMMUTES) {
             i * units + unit
         } else {

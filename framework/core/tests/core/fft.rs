@@ -3,7 +3,11 @@ use scicube_core::fft::{Direction, Fft};
 use scicube_core::{device_tests, prelude::*};
 use std::f64::consts::TAU;
 
-device_tests!(equals_the_definition, refuses_bad_lengths);
+device_tests!(
+    equals_the_definition,
+    little_shared_memory_changes_nothing,
+    refuses_bad_lengths
+);
 
 /// One bin of one row, with the exponent's sign.
 fn definition(row: &[f64], bin: usize, sign: f64) -> [f64; 2] {
@@ -72,6 +76,30 @@ fn equals_the_definition<F: Real>(device: &Device) {
         "{device}, {}: the FFT is off by {worst:.1} epsilon",
         F::PRECISION
     );
+}
+
+/// A GPU then takes a row in up to five stages, or level by level.
+fn little_shared_memory_changes_nothing<F: Real>(device: &Device) {
+    for len in [128, 1 << 12, 1 << 13] {
+        let scrambled = |device: &Device| {
+            let data = upload::<F>(device, &noise(6 * len, 9));
+            Fft::<F>::new(device, len).unwrap().scramble(&data).unwrap();
+            download(&data)
+        };
+        let want = scrambled(device);
+        for held in [0, 64, 512] {
+            let small =
+                device.with_limits(|limits| limits.shared_bytes = 2 * held * size_of::<F>());
+            let gaps = scrambled(&small)
+                .into_iter()
+                .zip(&want)
+                .map(|(got, want)| (got - want).abs());
+            assert!(
+                gaps.sum::<f64>() < (len * len) as f64 * F::PRECISION.epsilon(),
+                "{held} of {len}"
+            );
+        }
+    }
 }
 
 fn refuses_bad_lengths<F: Real>(device: &Device) {

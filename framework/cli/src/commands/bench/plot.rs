@@ -4,17 +4,19 @@ use super::Row;
 use crate::commands::short_name;
 use crate::figure::{COLOURS, Panel};
 use crate::{Failure, Outcome};
-use kuva::prelude::{LinePlot, Plot, ScatterPlot, TextAnnotation};
+use kuva::prelude::{LinePlot, Plot, ScatterPlot, TextAnnotation, TickFormat};
+use std::sync::Arc;
 
 /// Where a logarithmic axis shows an error of 0.
 const LEAST_ERROR: f64 = 1e-17;
 
+/// The time in ms and log₁₀ of the error: kuva's own logarithmic axis ends at 10⁻¹⁰.
 fn point(row: &Row) -> Option<(f64, f64)> {
     let figures = row.outcome.as_ref().ok()?;
     let error = figures.verdict.error;
     error
         .is_finite()
-        .then(|| (1e3 * figures.timing.seconds, error.max(LEAST_ERROR)))
+        .then(|| (1e3 * figures.timing.seconds, error.max(LEAST_ERROR).log10()))
 }
 
 pub fn error_against_time(rows: &[Row]) -> Outcome<Panel> {
@@ -45,12 +47,20 @@ pub fn error_against_time(rows: &[Row]) -> Outcome<Panel> {
     let Panel { plots, layout } =
         Panel::new(plots, ["warm time (ms)", "error against the f64 reference"]);
     let label = |(row, (time, error)): &(&Row, (f64, f64))| {
-        TextAnnotation::new(row.precision.to_string(), *time, 2.0 * error)
+        TextAnnotation::new(row.precision.to_string(), *time, error + 0.5)
     };
+    let errors = || shown.iter().map(|(_, (_, error))| *error);
+    let layout = layout
+        .with_y_axis_min(2.0 * (0.5 * errors().fold(0.0, f64::min) - 0.25).floor())
+        .with_y_axis_max(2.0 * (0.5 * errors().fold(f64::MIN, f64::max) + 0.5).ceil())
+        .with_y_tick_step(2.0)
+        .with_y_tick_format(TickFormat::Custom(Arc::new(|power| {
+            format!("1e{power:.0}")
+        })));
     let layout = shown
         .iter()
         .map(label)
-        .fold(layout.with_log_x().with_log_y(), |layout, label| {
+        .fold(layout.with_log_x(), |layout, label| {
             layout.with_annotation(label)
         });
     Ok(Panel { plots, layout })

@@ -1,0 +1,199 @@
+//! The launches that take pairs of rows to the peaks of their overlaps.
+
+use super::{Block, Engine};
+use crate::kernels::peaks::{JOB, PEAK_STEPS, PEAK_VALUES};
+use crate::kernels::transform::{self as kernel, MOST_PEAKS_OF_UNIT};
+use scicube_core::fft::{Fft, cube_steps};
+use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
+use scicube_core::{Limits, Result, launch};
+use std::f64::consts::TAU;
+
+/// For the long transforms of one batch on a GPU.
+pub(crate) const MOST_SCRATCH_BYTES: usize = 512 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Schedule {
+    /// A unit takes a whole pair.
+    Lanes,
+    /// A cube takes a whole pair, in shared memory for so many lags.
+    Shared(usize),
+    /// So many pairs at a time are transformed in the device's memory.
+    Memory(usize),
+}
+
+impl Schedule {
+    fn of<F: Real>(limits: &Limits, lags: usize) -> Self {
+        let (per_lag, per_unit) = (2 * size_of::<F>(), size_of::<F>() + size_of::<u32>());
+        // The cube's two searches for a maximum take shared memory too.
+        let room = limits
+            .shared_bytes
+            .saturating_sub(2 * per_unit * limits.units)
+            / per_lag;
+        if !limits.cooperative {
+            Self::Lanes
+        } else if lags <= room {
+            Self::Shared(1 << room.ilog2())
+        } else {
+            let pairs = MOST_SCRATCH_BYTES.min(limits.batch_bytes()) / (lags * per_lag);
+            Self::Memory(pairs.max(1))
+        }
+    }
+}
+
+/// The tables of one length.
+pub(super) struct Transform<F: Real> {
+    fft: Fft<F>,
+    turns: DeviceArray<F>,
+}
+
+impl<F: Real> Transform<F> {
+    fn new(device: &Device, bits: u32) -> Result<Self> {
+        let lanes = device.limits().lanes::<F>();
+        let len = (1 << bits) / lanes;
+        let steps =
+            (0..if lanes > 1 { len } else { 1 }).chain((0..lanes / 2).map(|fold| fold * len));
+        let vectors = steps.flat_map(|step| {
+            [f64::cos, f64::sin].map(|part| {
+                (0..lanes).map(move |lane| {
+                    F::narrow(part(TAU * (step * lane) as f64 / (len * lanes) as f64))
+                })
+            })
+        });
+        Ok(Self {
+            fft: Fft::new(device, len)?,
+            turns: DeviceArray::from_vec(device, vectors.flatten().collect())?,
+        })
+    }
+}
+
+impl<F: Real> Engine<F> {
+    /// The [`PEAK_VALUES`] of each job, from transforms of 2^`bits` lags.
+    pub(super) fn transform(
+        &self,
+        block: &Block<F>,
+        jobs: &[[u32; JOB]],
+        bits: u32,
+    ) -> Result<Vec<F>> {
+        let schedule = Schedule::of::<F>(self.device.limits(), 1 << bits);
+        let at_once = if let Schedule::Memory(pairs) = schedule {
+            pairs
+        } else {
+            jobs.len()
+        };
+        // All batches are launched before any is read, so that a GPU never waits for the host.
+        let launched = jobs
+            .chunks(at_once)
+            .map(|batch| self.launch(schedule, block, batch, bits));
+        let mut found = Vec::with_capacity(jobs.len() * PEAK_VALUES);
+        for out in launched.collect::<Result<Vec<_>>>()? {
+            out.read(|out| found.extend_from_slice(out))?;
+        }
+        Ok(found)
+    }
+
+    fn launch(
+        &self,
+        schedule: Schedule,
+        block: &Block<F>,
+        jobs: &[[u32; JOB]],
+        bits: u32,
+    ) -> Result<DeviceArray<F>> {
+        let (device, [first, second]) = (&self.device, &block.rows);
+        let (limits, lanes, len, count) =
+            (device.limits(), self.lanes(), 1usize << bits, jobs.len());
+        let tables = self.transforms.get(bits, || Transform::new(device, bits))?;
+        let jobs = DeviceArray::from_slice(device, jobs.as_flattened())?;
+        let out = DeviceArray::<F>::uninit(device, count * PEAK_VALUES)?;
+        let scratch = |rows: usize| DeviceArray::<F>::uninit(device, 2 * len * rows);
+        let places = len.div_ceil(limits.units);
+        let peak_steps = 4 * places + (places.min(MOST_PEAKS_OF_UNIT as usize) + 1) * PEAK_STEPS;
+        match schedule {
+            Schedule::Lanes => {
+                let scratch = scratch(limits.units.min(count))?;
+                launch!(
+                    Launch::items(count).steps(len),
+                    device,
+                    kernel::in_lanes::<F>[lanes](
+                        jobs.arg(),
+                        first.values.arg(),
+                        second.values.arg(),
+                        tables.turns.arg(),
+                        tables.fft.twiddles().arg(),
+                        self.filter.arg(),
+                        scratch.arg(),
+                        out.arg(),
+                        first.pitch as u32,
+                        bits - lanes.ilog2(),
+                    )
+                )?;
+            }
+            Schedule::Shared(held) => launch!(
+                Launch::cubes(count).steps(places + cube_steps(limits, len, bits) + peak_steps),
+                device,
+                kernel::in_shared::<F>(
+                    jobs.arg(),
+                    first.values.arg(),
+                    second.values.arg(),
+                    tables.fft.twiddles().arg(),
+                    self.filter.arg(),
+                    out.arg(),
+                    first.pitch as u32,
+                    bits,
+                    held,
+                    limits.units,
+                )
+            )?,
+            Schedule::Memory(_) => {
+                let scratch = scratch(count)?;
+                launch!(
+                    Launch::grid([count, len]),
+                    device,
+                    kernel::products::<F>(
+                        jobs.arg(),
+                        first.values.arg(),
+                        second.values.arg(),
+                        scratch.arg(),
+                        first.pitch as u32
+                    )
+                )?;
+                tables.fft.scramble(&scratch)?;
+                launch!(
+                    Launch::cubes(count).steps(peak_steps),
+                    device,
+                    kernel::in_memory::<F>(
+                        jobs.arg(),
+                        scratch.arg(),
+                        self.filter.arg(),
+                        out.arg(),
+                        bits,
+                        limits.units
+                    )
+                )?;
+            }
+        }
+        Ok(out)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Schedule::{Memory, Shared};
+    use super::*;
+    use scicube_core::testing::gpus;
+
+    #[test]
+    fn short_transforms_stay_in_a_cube_and_long_ones_come_in_batches_that_fit() {
+        let wanted = [
+            [Shared(2048), Shared(2048), Memory(512)],
+            [Shared(2048), Shared(2048), Memory(512)],
+            [Shared(1024), Memory(8192), Memory(128)],
+        ];
+        for ((name, limits), want) in gpus().into_iter().zip(wanted) {
+            assert_eq!(
+                [256, 2048, 131_072].map(|lags| Schedule::of::<f32>(&limits, lags)),
+                want,
+                "{name}"
+            );
+        }
+    }
+}

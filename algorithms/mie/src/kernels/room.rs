@@ -1,0 +1,80 @@
+//! Where a unit keeps the coefficients that it works on.
+
+use scicube_core::Limits;
+use scicube_core::prelude::*;
+
+/// The highest order whose coefficients a GPU's registers hold, or nearly.
+const MOST_REGISTER_ORDER: usize = 4;
+/// The units whose quads alternate in a buffer, so that their loads coalesce.
+const INTERLEAVED: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Room {
+    /// A CPU's private arrays.
+    Stack,
+    /// Private arrays whose loops are unrolled, so that every index is a constant.
+    Registers,
+    /// Scratch buffers, with a part for each item.
+    Buffers,
+}
+
+impl Room {
+    pub fn of(limits: &Limits, order: usize) -> Self {
+        match limits.cooperative {
+            false => Self::Stack,
+            true if order <= MOST_REGISTER_ORDER => Self::Registers,
+            true => Self::Buffers,
+        }
+    }
+
+    pub fn unrolls(self) -> bool {
+        self == Self::Registers
+    }
+
+    /// The distance between an item's quads.
+    pub fn stride(self) -> usize {
+        if self == Self::Buffers {
+            INTERLEAVED
+        } else {
+            1
+        }
+    }
+
+    /// The length of a private array for so many values.
+    pub fn private_len(self, values: usize) -> usize {
+        if self == Self::Buffers { 1 } else { values }
+    }
+
+    /// The vectors of a scratch buffer for so many values of each item.
+    pub fn buffer_len(self, items: usize, values: usize) -> usize {
+        if self == Self::Buffers {
+            items.next_multiple_of(INTERLEAVED) * values
+        } else {
+            1
+        }
+    }
+}
+
+/// Where an item's `values` start and end in a scratch buffer.
+#[cube]
+pub fn share(item: usize, #[comptime] values: usize) -> (usize, usize) {
+    let start = item / INTERLEAVED * INTERLEAVED * values + item % INTERLEAVED * 4;
+    (start, start + comptime!((values - 4) * INTERLEAVED + 4))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use scicube_core::testing::gpus;
+
+    #[test]
+    fn a_gpu_keeps_low_orders_in_registers() {
+        for (name, limits) in gpus() {
+            assert_eq!(
+                [3, 8].map(|order| Room::of(&limits, order)),
+                [Room::Registers, Room::Buffers],
+                "{name}"
+            );
+        }
+    }
+}
