@@ -1,5 +1,6 @@
 //! The `scicube` command.
 
+mod batch;
 mod bls;
 mod lsp;
 mod matching;

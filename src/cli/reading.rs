@@ -1,11 +1,48 @@
 //! The flags that say which light curves to read, and how.
 
-use scicube_cli::Outcome;
-use scicube_formats::{Columns, light_curve, read_lines};
+use super::batch::fingerprint;
+use scicube_cli::{Failure, Outcome};
+use scicube_formats::light_curve::{self, LightCurve, Survey};
+use scicube_formats::{Columns, read_lines};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-/// Files are read until this many rows wait, which bounds the memory of a long list.
-pub const BATCH_ROWS: usize = 1 << 20;
+/// Many files say much the same: no more notes on reading than these are shown.
+const MOST_NOTES: usize = 40;
+
+/// One star's curves, or why they could not be read.
+pub struct Object {
+    pub id: String,
+    pub curves: Outcome<Vec<LightCurve>>,
+    /// The name of each band's number.
+    pub bands: Rc<[String]>,
+}
+
+impl Object {
+    pub fn rows(&self) -> usize {
+        self.curves
+            .iter()
+            .flatten()
+            .map(|curve| curve.time.len())
+            .sum()
+    }
+
+    pub fn fingerprint(&self) -> u32 {
+        let curves = self.curves.iter().flatten().map(|curve| {
+            let facts = (curve.magnitudes, curve.time_origin, curve.stellar_density);
+            (&curve.time, &curve.value, &curve.error, &curve.band, facts)
+        });
+        fingerprint(&(&self.id, Vec::from_iter(curves)))
+    }
+}
+
+/// What reading gives.
+pub enum Fed {
+    /// With the share of the input that has been read.
+    Object(Object, f64),
+    Note(String),
+}
 
 #[derive(clap::Args)]
 pub struct Files {
@@ -18,17 +55,68 @@ pub struct Files {
 }
 
 impl Files {
-    pub fn paths(&self) -> Outcome<Vec<PathBuf>> {
+    /// Feeds each curve as an object of its own, and each note once.
+    pub fn read(
+        &self,
+        reading: &Reading,
+        note_on_bands: impl Fn(&[String]) -> Option<String>,
+        feed: &mut dyn FnMut(Fed) -> Outcome,
+    ) -> Outcome {
         let listed = self
             .files_from
             .as_deref()
             .map_or(Ok(Vec::new()), read_lines)?;
-        Ok(self
-            .files
-            .iter()
-            .cloned()
-            .chain(listed.into_iter().map(PathBuf::from))
-            .collect())
+        let paths = Vec::from_iter(
+            self.files
+                .iter()
+                .map(PathBuf::as_path)
+                .chain(listed.iter().map(Path::new)),
+        );
+        let (options, mut said) = (reading.options(), HashSet::new());
+        for (index, path) in paths.iter().enumerate() {
+            let share = |of_file: f64| (index as f64 + of_file) / paths.len() as f64;
+            let survey = match Survey::open(path, &options) {
+                Ok(survey) => survey,
+                Err(error) if !error.is_bad_input() => return Err(error.into()),
+                Err(error) => {
+                    let object = Object {
+                        id: path.display().to_string(),
+                        curves: Err(error.into()),
+                        bands: Rc::default(),
+                    };
+                    feed(Fed::Object(object, share(1.0)))?;
+                    continue;
+                }
+            };
+            for note in survey
+                .notes()
+                .iter()
+                .cloned()
+                .chain(note_on_bands(survey.bands()))
+            {
+                if said.len() < MOST_NOTES && said.insert(note.clone()) {
+                    feed(Fed::Note(note))?;
+                }
+            }
+            let (bands, all, mut done) = (
+                Rc::<[String]>::from(survey.bands()),
+                survey.ids().len() as f64,
+                0.0,
+            );
+            survey.for_each(|id, curve| {
+                let curves = curve.map(|curve| vec![curve]).map_err(Failure::from);
+                done += 1.0;
+                feed(Fed::Object(
+                    Object {
+                        id: id.to_owned(),
+                        curves,
+                        bands: bands.clone(),
+                    },
+                    share(done / all),
+                ))
+            })?;
+        }
+        Ok(())
     }
 }
 
@@ -46,23 +134,27 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub fn read(&self, path: &Path) -> Outcome<light_curve::File> {
+    fn options(&self) -> light_curve::Options {
         let mut options = light_curve::Options::default();
         options.columns = self.columns.clone().unwrap_or_default();
         options.keep_flagged = self.keep_flagged;
         options.magnitudes = self.magnitudes;
-        Ok(light_curve::read(path, &options)?)
+        options
     }
 
     /// For a method that knows no bands.
     pub fn read_as_one_band(&self, path: &Path) -> Outcome<light_curve::File> {
-        let mut file = self.read(path)?;
-        if file.bands.len() > 1 {
-            file.notes.push(format!(
-                "the file holds {} bands, which are read together",
-                file.bands.len()
-            ));
-        }
+        let mut file = light_curve::read(path, &self.options())?;
+        file.notes.extend(note_on_merged_bands(&file.bands));
         Ok(file)
     }
+}
+
+pub fn note_on_merged_bands(bands: &[String]) -> Option<String> {
+    (bands.len() > 1).then(|| {
+        format!(
+            "the file holds {} bands, which are read together",
+            bands.len()
+        )
+    })
 }

@@ -58,12 +58,13 @@ fn a_placement_goes_on_after_a_stop_and_its_bank_verifies() {
         false
     );
     assert_refused(
-        &format!("{line} --f-high 512 --out"),
+        &format!("{line} --resume --f-high 512 --out"),
         &[&parts],
         "another band",
     );
-    assert_eq!(json(&format!("{line} --out"), &[&parts]), want);
-    assert!(!folder.path().join("parts.hdf.checkpoint").exists());
+    assert_refused(&format!("{line} --out"), &[&parts], "--resume");
+    assert_eq!(json(&format!("{line} --resume --out"), &[&parts]), want);
+    assert!(!folder.path().join("parts.hdf.partial").exists());
     let seeded = json(
         &format!("{line} --seed-bank {} --out", whole.display()),
         &[&listed],
@@ -99,15 +100,15 @@ fn a_placement_goes_on_after_a_stop_and_its_bank_verifies() {
 }
 
 #[test]
-fn a_checkpoint_of_format_one_opens() {
+fn a_partial_placement_of_format_one_opens() {
     let folder = tempdir().unwrap();
     fs::copy(
-        test_data("match/format-1.checkpoint"),
-        folder.path().join("bank.csv.checkpoint"),
+        test_data("match/format-1.partial"),
+        folder.path().join("bank.csv.partial"),
     )
     .unwrap();
     let line = format!(
-        "match place --mass1 30,40 --convergence-threshold 100 --psd-file {} --out",
+        "match place --resume --mass1 30,40 --convergence-threshold 100 --psd-file {} --out",
         file(&folder, "flat.txt", "10 1e-46\n2000 1e-46\n").display()
     );
     let resumed = scicube(&line, &[&folder.path().join("bank.csv")]);

@@ -14,6 +14,9 @@ use serde::Serialize;
 
 /// Draws are followed this many at a time, which bounds the host's memory.
 const DRAWS_AT_ONCE: usize = 1 << 14;
+/// A series is planned as one of a batch with so many points and frequencies, and never by its real
+/// batch, so that its bits do not depend on its company. A small series alone is quick anyway.
+const USUAL_BATCH: usize = 1 << 22;
 
 /// The periodogram of one series.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -131,7 +134,8 @@ impl<F: Real> Plan<F> {
         let limits = engine.device().limits().clone();
         let prepare = |one: &Series| {
             let job = Job::new(one, grids, params)?;
-            let scheme = Scheme::choose::<F>(&limits, &job, params, series.len())?;
+            let copies = (USUAL_BATCH / (job.curve.len() + job.grid.count())).max(1);
+            let scheme = Scheme::choose::<F>(&limits, &job, params, copies)?;
             limits::check_work(
                 scheme.1 * (1 + params.bootstrap.as_ref().map_or(0, Bootstrap::draws)) as f64,
             )?;

@@ -103,7 +103,7 @@ pub struct Match {
 }
 
 /// How well a bank holds one signal.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Fit {
     /// The highest match with a template.

@@ -1,8 +1,9 @@
 //! Fitting factors.
 
 use crate::engine::{Located, Pair, Search, Side};
-use crate::{Fit, Plan, Waveforms};
-use scicube_core::{Real, Result, Watch};
+use crate::sketch::Sketch;
+use crate::{Binary, Fit, Plan, Waveforms};
+use scicube_core::{Error, Real, Result, Watch};
 
 /// The templates confirmed for each signal at first, and where those leave a doubt.
 const SHORT_LIST: usize = 16;
@@ -11,7 +12,11 @@ const LONG_LIST: usize = 256;
 const SCREEN_ERROR: f64 = 0.02;
 /// The screen's ranking is not trusted for a signal that fits worse.
 const LEAST_SCREENED: f64 = 0.85;
-const SIGNALS_AT_ONCE: usize = 2048;
+/// Signals are finished in batches of about so many pairs, which take a second or so on a CPU.
+const SCREENED_AT_ONCE: usize = 1 << 25;
+const MATCHED_AT_ONCE: usize = 1 << 17;
+const LEAST_SIGNALS_AT_ONCE: usize = 64;
+const MOST_SIGNALS_AT_ONCE: usize = 2048;
 
 /// Raises each signal's fit by the best of these pairs of a template and a signal.
 fn improve<F: Real>(
@@ -65,73 +70,118 @@ impl<F: Real> Plan<F> {
         bank: &Waveforms,
         watch: &Watch,
     ) -> Result<Vec<Fit>> {
+        let mut fits = Vec::with_capacity(signals.len());
+        self.fitting_factors_from(0, signals, bank, watch, |more| {
+            fits.extend_from_slice(more);
+            Ok::<_, Error>(())
+        })?;
+        Ok(fits)
+    }
+
+    /// The same for the signals from `first` on, given to `take` in order as they are finished.
+    pub fn fitting_factors_from<E: From<Error>>(
+        &self,
+        first: usize,
+        signals: &Waveforms,
+        bank: &Waveforms,
+        watch: &Watch,
+        mut take: impl FnMut(&[Fit]) -> Result<(), E>,
+    ) -> Result<(), E> {
         let grid = &self.engine.grid;
         let (templates, signals) = (
             Side::new(grid, bank, "template")?,
             Side::new(grid, signals, "signal")?,
         );
+        let screen = match (&templates, &signals, self.params.exhaustive) {
+            (Side::Binaries(bank), Side::Binaries(signals), false) => {
+                Some((self.sketcher().sketches(grid, bank), signals))
+            }
+            _ => None,
+        };
+        let pairs = if screen.is_some() {
+            SCREENED_AT_ONCE
+        } else {
+            MATCHED_AT_ONCE
+        };
+        let at_once =
+            (pairs / templates.len().max(1)).clamp(LEAST_SIGNALS_AT_ONCE, MOST_SIGNALS_AT_ONCE);
         let (search, mut fits) = (
             self.search(&templates, &signals),
             vec![Fit::default(); signals.len()],
         );
-        let (mut unsure, mut screened) = (Vec::from_iter(0..signals.len()), 0.0);
-        if let (Side::Binaries(bank), Side::Binaries(signals), false) =
-            (&templates, &signals, self.params.exhaustive)
-        {
-            screened = 0.7;
-            let (sketcher, share) = (self.sketcher(), |signal: usize| {
-                screened * signal as f64 / signals.len() as f64
-            });
-            let bank = sketcher.sketches(grid, bank);
-            for batch in unsure.chunks(SIGNALS_AT_ONCE) {
-                let (mut open, watch) = (
-                    batch.to_vec(),
-                    watch.stage(share(batch[0]), share(batch[0] + batch.len())),
-                );
-                for (from, keep, watch) in [
-                    (0, SHORT_LIST, watch.stage(0.0, 0.5)),
-                    (SHORT_LIST, LONG_LIST, watch.stage(0.5, 1.0)),
-                ] {
-                    if open.is_empty() {
-                        break;
-                    }
-                    let sketches = sketcher.sketches(
-                        grid,
-                        &Vec::from_iter(open.iter().map(|&signal| signals[signal])),
-                    );
-                    let lists =
-                        sketcher.rank(&self.engine.device, &sketches, &bank, keep, 0.0, &watch)?;
-                    let is_rival = |signal: usize, score: f32| {
-                        f64::from(score) + SCREEN_ERROR > fits[signal].fitting_factor
-                    };
-                    let pairs = open.iter().zip(&lists).flat_map(|(&signal, list)| {
-                        list.iter()
-                            .skip(from)
-                            .filter(move |own| from == 0 || is_rival(signal, own.1))
-                            .map(move |own| [own.0, signal])
-                    });
-                    improve(&search, &Vec::from_iter(pairs), 0, &mut fits)?;
-                    let has_more = |(signal, list): &(usize, Vec<_>)| {
-                        list.get(keep - 1).is_some_and(|&(_, score)| {
-                            f64::from(score) + SCREEN_ERROR > fits[*signal].fitting_factor
-                        })
-                    };
-                    open = open
-                        .into_iter()
-                        .zip(lists)
-                        .filter(has_more)
-                        .map(|(signal, _)| signal)
-                        .collect();
-                }
+        for start in (first..signals.len()).step_by(at_once) {
+            let batch = start..signals.len().min(start + at_once);
+            let [from, to] =
+                [batch.start, batch.end].map(|signal| signal as f64 / signals.len() as f64);
+            let (mut unsure, mut watch) = (Vec::from_iter(batch.clone()), watch.stage(from, to));
+            if let Some((bank, signals)) = &screen {
+                self.screen(
+                    &search,
+                    bank,
+                    signals,
+                    unsure.clone(),
+                    &mut fits,
+                    &watch.stage(0.0, 0.7),
+                )?;
+                unsure.retain(|&signal| fits[signal].fitting_factor < LEAST_SCREENED);
+                watch = watch.stage(0.7, 1.0);
             }
-            unsure.retain(|&signal| fits[signal].fitting_factor < LEAST_SCREENED);
+            let mut done = 0;
+            for tile in self.tiles(&Vec::from_iter(0..templates.len()), &unsure) {
+                watch.report(done as f64 / (templates.len() * unsure.len()) as f64)?;
+                improve(&search, &tile, self.halvings(0), &mut fits)?;
+                done += tile.len();
+            }
+            take(&fits[batch])?;
         }
-        let (watch, mut done) = (watch.stage(screened, 1.0), 0);
-        for tile in self.tiles(&Vec::from_iter(0..templates.len()), &unsure) {
-            watch.report(done as f64 / (templates.len() * unsure.len()) as f64)?;
-            improve(&search, &tile, self.halvings(0), &mut fits)?;
-            done += tile.len();
+        Ok(())
+    }
+
+    /// Matches the `open` signals with the templates that the screen ranks highest.
+    fn screen(
+        &self,
+        search: &Search<'_, F>,
+        bank: &[Sketch],
+        signals: &[Binary],
+        mut open: Vec<usize>,
+        fits: &mut [Fit],
+        watch: &Watch,
+    ) -> Result<()> {
+        let (grid, sketcher) = (&self.engine.grid, self.sketcher());
+        for (from, keep, watch) in [
+            (0, SHORT_LIST, watch.stage(0.0, 0.5)),
+            (SHORT_LIST, LONG_LIST, watch.stage(0.5, 1.0)),
+        ] {
+            if open.is_empty() {
+                break;
+            }
+            let sketches = sketcher.sketches(
+                grid,
+                &Vec::from_iter(open.iter().map(|&signal| signals[signal])),
+            );
+            let lists = sketcher.rank(&self.engine.device, &sketches, bank, keep, 0.0, &watch)?;
+            let is_rival = |signal: usize, score: f32| {
+                f64::from(score) + SCREEN_ERROR > fits[signal].fitting_factor
+            };
+            let pairs = open.iter().zip(&lists).flat_map(|(&signal, list)| {
+                list.iter()
+                    .skip(from)
+                    .filter(move |own| from == 0 || is_rival(signal, own.1))
+                    .map(move |own| [own.0, signal])
+            });
+            improve(search, &Vec::from_iter(pairs), 0, fits)?;
+            let has_more = |(signal, list): &(usize, Vec<_>)| {
+                list.get(keep - 1).is_some_and(|&(_, score)| {
+                    f64::from(score) + SCREEN_ERROR > fits[*signal].fitting_factor
+                })
+            };
+            open = open
+                .into_iter()
+                .zip(lists)
+                .filter(has_more)
+                .map(|(signal, _)| signal)
+                .collect();
         }
-        Ok(fits)
+        Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! Errors as exit statuses.
 
+use crate::interrupt;
 use scicube_core::Error;
 use std::fmt;
 use std::io::Write;
@@ -70,14 +71,17 @@ impl From<scicube_formats::Error> for Failure {
     }
 }
 
-/// Runs a command, prints its failure if any, and gives the exit status.
+/// Runs a command, prints its failure if any, and gives the exit status. From here on, Ctrl-C
+/// ends the process without leaving a half-written file.
 pub fn exit_with(command: impl FnOnce() -> Outcome) -> ExitCode {
+    interrupt::listen();
     // CubeCL and the drivers under it report some failures by panicking.
     let outcome = panic::catch_unwind(AssertUnwindSafe(command)).unwrap_or_else(|_| {
         Err(Failure::other(
             "an internal fault, shown above, stopped the command",
         ))
     });
+    interrupt::give_way();
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {

@@ -9,6 +9,7 @@ mod commands;
 mod failure;
 #[doc(hidden)]
 pub mod figure;
+mod interrupt;
 mod numbers;
 mod session;
 mod table;

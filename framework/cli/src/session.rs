@@ -1,11 +1,12 @@
 //! What every command shares: its device and precision, notes, progress, timing and output.
 
+use crate::interrupt::{self, Interruptible};
 use crate::{Failure, Outcome};
 use indicatif::{ProgressBar, ProgressStyle};
 use scicube_core::{Device, DeviceChoice, Precision, Watch};
-use scicube_formats::output::{self, Column};
+use scicube_formats::output::{self, Column, Draft};
 use serde_json::{Value, json};
-use std::io::{ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -13,6 +14,8 @@ use std::time::{Duration, Instant};
 /// A run shorter than this shows no progress bar.
 const PROGRESS_DELAY: Duration = Duration::from_millis(700);
 const PROGRESS_STEPS: u64 = 1000;
+
+type Fill<'a> = dyn FnMut(&mut dyn Write) -> io::Result<()> + 'a;
 
 /// The flags that every command takes.
 #[derive(Clone, Debug, clap::Args)]
@@ -36,6 +39,9 @@ pub struct CommonFlags {
     /// Compute N times, and report the first and the median time
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
     pub(crate) repeat: Option<u32>,
+    /// Work on at most N cores [default: those that a cluster's scheduler gave, or all]
+    #[arg(long, global = true, value_name = "N")]
+    threads: Option<usize>,
 }
 
 impl CommonFlags {
@@ -84,6 +90,7 @@ impl Session {
                 .map_or(Ok(()), |path| output::check_destination(path, &extensions))?;
         }
         flags.precision.map_or(Ok(()), Precision::require_built)?;
+        flags.threads.map_or(Ok(()), scicube_core::limit_threads)?;
         let device = Device::open(flags.device.unwrap_or_default())?;
         let precision = (flags.precision.or(device.precisions().pop())).unwrap_or(Precision::F32);
         let style = ProgressStyle::with_template("{bar:40} {percent}%, {eta} left  {msg}")
@@ -175,6 +182,29 @@ impl Session {
         self.flags.out.is_some()
     }
 
+    /// The file that `--out` names.
+    pub fn out_path(&self) -> Option<&Path> {
+        self.flags.out.as_deref()
+    }
+
+    /// Whether `--json` was given.
+    pub fn wants_json(&self) -> bool {
+        self.flags.json
+    }
+
+    /// Names the file from which an interrupted run can go on.
+    #[doc(hidden)]
+    pub fn resumes_from(&self, partial: &Path) {
+        let _ = interrupt::PARTIAL.set(partial.to_owned());
+    }
+
+    /// Writes a file now, whole or not at all.
+    #[doc(hidden)]
+    pub fn write_now(path: &Path, bytes: &[u8]) -> Outcome {
+        let _writing = interrupt::hold();
+        Ok(output::write_whole(path, bytes)?)
+    }
+
     /// Gives the contents of the `--plot` file.
     pub fn set_plot(&mut self, image: Vec<u8>) {
         self.files
@@ -197,20 +227,37 @@ impl Session {
 
     /// Writes the files, then prints `text`, or with `--json` the object `fields` with the
     /// device, the precision and any timing added.
-    pub fn finish(mut self, fields: Value, text: impl std::fmt::Display) -> Outcome {
+    pub fn finish(self, fields: Value, text: impl std::fmt::Display) -> Outcome {
+        let is_json = self.flags.json;
+        self.finish_in_parts(None, fields, |sink| {
+            if is_json {
+                Ok(())
+            } else {
+                write!(sink, "{text}")
+            }
+        })
+    }
+
+    /// The same for results too large to hold. `table` writes the `--out` file, and `print` the
+    /// text, or with `--json` further members of the object, each after a comma.
+    #[doc(hidden)]
+    pub fn finish_in_parts(
+        mut self,
+        table: Option<&mut Fill<'_>>,
+        fields: Value,
+        print: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Outcome {
         self.bar.finish_and_clear();
-        for (path, bytes) in &self.files {
-            output::write_whole(path, bytes)?;
-        }
+        self.write_files(table)?;
         let mut object = json!({ "device": self.device.to_string(), "precision": self.precision });
-        let mut text = text.to_string();
+        let mut ending = String::new();
         if let Some(repeat) = self.flags.repeat {
             let first = self.seconds[0];
             self.seconds.sort_by(f64::total_cmp);
             let median = self.seconds[(self.seconds.len() - 1) / 2];
             object["timing"] =
                 json!({ "repeat": repeat, "first_seconds": first, "median_seconds": median });
-            text += &format!(
+            ending = format!(
                 "\n{repeat} runs on {} in {}: first {first:.4} s, median {median:.4} s\n",
                 self.device, self.precision
             );
@@ -218,17 +265,37 @@ impl Session {
         if let (Value::Object(object), Value::Object(fields)) = (&mut object, fields) {
             object.extend(fields);
         }
-        let printed = if self.flags.json {
-            format!("{object}\n")
-        } else {
-            text
-        };
-        match std::io::stdout().write_all(printed.as_bytes()) {
+        let mut opening = String::new();
+        if self.flags.json {
+            opening = object.to_string();
+            ending = opening.split_off(opening.len() - 1) + "\n";
+        }
+        let mut sink = BufWriter::new(io::stdout().lock());
+        let printed = (sink.write_all(opening.as_bytes()))
+            .and_then(|()| print(&mut sink))
+            .and_then(|()| sink.write_all(ending.as_bytes()))
+            .and_then(|()| sink.flush());
+        match printed {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {
                 Err(Failure::other(format!("cannot print the result: {error}")))
             }
             _ => Ok(()),
         }
+    }
+
+    /// No file replaces an earlier one until all are written.
+    fn write_files(&self, table: Option<&mut Fill<'_>>) -> Outcome {
+        let _writing = interrupt::hold();
+        let mut drafts = Vec::new();
+        if let Some((path, table)) = self.flags.out.as_ref().zip(table) {
+            drafts.push(Draft::write(path, |sink| table(&mut Interruptible(sink)))?);
+        }
+        for (path, bytes) in &self.files {
+            drafts.push(Draft::write(path, |sink| {
+                Interruptible(sink).write_all(bytes)
+            })?);
+        }
+        Ok(drafts.into_iter().try_for_each(Draft::commit)?)
     }
 }
 

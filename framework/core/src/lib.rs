@@ -50,7 +50,7 @@ pub use benchmark::Timing;
 pub use buffer::{Arg, Buffer, BufferExpand};
 pub use check::{check_count, check_finite, check_positive};
 pub use cubecl;
-pub use device::{Device, DeviceChoice, DeviceKind, Limits};
+pub use device::{Device, DeviceChoice, DeviceKind, Limits, limit_threads};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use ndarray;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// Why a file could not be read or written: one line with the file, the place and the cause.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     message: String,
@@ -34,7 +34,7 @@ impl Error {
     }
 
     pub(crate) fn in_file(mut self, path: &Path) -> Self {
-        let name = if crate::input::is_standard_input(path) {
+        let name = if crate::source::is_standard_input(path) {
             "standard input".into()
         } else {
             path.to_string_lossy()

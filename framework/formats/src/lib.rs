@@ -30,6 +30,7 @@ pub mod output;
 pub mod radio;
 mod scalar;
 pub mod scattering;
+mod source;
 mod table;
 mod text;
 

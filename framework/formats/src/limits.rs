@@ -1,7 +1,19 @@
 //! Every limit on input. Each is checked before the memory it guards is allocated.
 
-/// The size of one file, after decompression.
+/// The size of a file that is held in memory, after decompression.
 pub const FILE_BYTES: u64 = 4 << 30;
+/// The size of a table of light curves, which is read in parts.
+pub const SURVEY_BYTES: u64 = 256 << 30;
+/// The size of such a part, and so of a line or a FITS header.
+pub const PART_BYTES: usize = 16 << 20;
+/// The ids, and the bands, in one table.
+pub const LABELS: usize = 10_000_000;
+/// The rows of the light curves that have begun and not ended.
+pub const HELD_ROWS: usize = 50_000_000;
+/// How deep XML and YAML nest.
+pub const NESTING: usize = 64;
+/// The elements of an XML file; a table of any length takes a few dozen.
+pub const XML_NODES: u32 = 1_000_000;
 /// The columns of one table.
 pub const COLUMNS: usize = 10_000;
 /// The lines, other than comments and empty ones, in which a text table's layout must show.

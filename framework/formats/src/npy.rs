@@ -1,26 +1,69 @@
 //! A NumPy array as a table: 1-D, rows × columns, or structured.
 
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 use num_complex::Complex64;
 
 use crate::error::{excerpt, refuse};
 use crate::scalar::{ByteOrder, Number, Scalar};
-use crate::table::{Cells, Content, Heading, Labels, Table, check_width};
+use crate::source::{Source, changed};
+use crate::table::{Cells, Content, Heading, Labels, Table, Visit, check_width};
 use crate::{Error, Result, limits};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
+#[derive(Clone)]
 pub struct Array<'a> {
     data: &'a [u8],
     rows: usize,
     row_stride: usize,
+    row_size: usize,
     headings: Vec<Heading>,
     /// Each column's first byte and type.
     fields: Vec<(usize, DType)>,
 }
 
-pub fn open(mut bytes: &[u8]) -> Result<Array<'_>> {
-    let (header, item_size) = header(&mut bytes)?;
+pub fn open(bytes: &[u8]) -> Result<Array<'_>> {
+    describe(bytes, 0)
+}
+
+/// `start` is the file's first part.
+pub fn for_each_part(source: &mut Source, start: &[u8], visit: Visit<'_>) -> Result<()> {
+    let size = source.measure(limits::SURVEY_BYTES)?;
+    let array = describe(start, size.saturating_sub(start.len() as u64))?;
+    let (offset, at_once) = (
+        start.len() - array.data.len(),
+        limits::PART_BYTES.div_ceil(array.row_size),
+    );
+    // In Fortran order a row is spread over the whole file.
+    let whole = (array.row_stride < array.row_size)
+        .then(|| source.whole())
+        .transpose()?;
+    if whole
+        .as_ref()
+        .is_some_and(|whole| whole.len() as u64 != size)
+    {
+        return Err(changed());
+    }
+    let mut stream = source.start()?;
+    stream.skip(offset as u64)?;
+    for first in (0..array.rows).step_by(at_once) {
+        let rows = at_once.min(array.rows - first);
+        let data = match &whole {
+            Some(whole) => &whole[offset + first * array.row_stride..],
+            None => &stream.take_known(rows * array.row_size)?,
+        };
+        visit(&Array {
+            data,
+            rows,
+            ..array.clone()
+        })?;
+    }
+    Ok(())
+}
+
+/// The file goes on for `more` bytes after `bytes`.
+fn describe(mut bytes: &[u8], more: u64) -> Result<Array<'_>> {
+    let (header, item_size) = header(&mut bytes, more)?;
     let dtype = header.dtype();
     let (rows, width) = match (header.shape(), &dtype) {
         ([], _) => (1, 1),
@@ -50,13 +93,14 @@ pub fn open(mut bytes: &[u8]) -> Result<Array<'_>> {
         data: bytes,
         rows,
         row_stride,
+        row_size: width * item_size,
         headings,
         fields,
     })
 }
 
 /// The header and the size of an item. `bytes` moves on to the data, which are all there.
-fn header(bytes: &mut &[u8]) -> Result<(NpyHeader, usize)> {
+fn header(bytes: &mut &[u8], more: u64) -> Result<(NpyHeader, usize)> {
     check_header(bytes)?;
     let header = NpyHeader::from_reader(&mut *bytes).map_err(|_| damaged_header())?;
     let Some(item_size) = header.dtype().num_bytes().filter(|&size| size > 0) else {
@@ -65,7 +109,7 @@ fn header(bytes: &mut &[u8]) -> Result<(NpyHeader, usize)> {
     if header.shape().contains(&0) {
         refuse!("the array is empty");
     }
-    if header.len() > (bytes.len() / item_size) as u64 {
+    if header.len() > (bytes.len() as u64 + more) / item_size as u64 {
         refuse!("the .npy file is truncated: it ends before its last number");
     }
     Ok((header, item_size))
@@ -79,7 +123,7 @@ pub enum Rows {
 
 /// One row of a 1-D array, or each of a 2-D one; `None` if it is structured.
 pub fn rows(mut bytes: &[u8]) -> Result<Option<Rows>> {
-    let (header, size) = header(&mut bytes)?;
+    let (header, size) = header(&mut bytes, 0)?;
     let dtype @ DType::Plain(plain) = &header.dtype() else {
         return Ok(None);
     };
@@ -99,11 +143,7 @@ pub fn rows(mut bytes: &[u8]) -> Result<Option<Rows>> {
                 }..]
         })
     };
-    let order = if plain.endianness() == Endianness::Big {
-        ByteOrder::Big
-    } else {
-        ByteOrder::Little
-    };
+    let order = byte_order(plain);
     Ok(Some(match (real_type(dtype), plain.type_char(), size) {
         (Some((scalar, _)), ..) => Rows::Real(
             (0..rows)
@@ -183,8 +223,39 @@ impl Array<'_> {
                 excerpt(&dtype.descr())
             );
         };
-        let cell = move |row| &self.data[offset + row * self.row_stride..];
-        Ok((0..self.rows).map(move |row| scalar.decode(cell(row), order)))
+        Ok(self
+            .cells(*offset)
+            .map(move |cell| scalar.decode(cell, order)))
+    }
+
+    /// The bytes from each cell of a column onward.
+    fn cells(&self, offset: usize) -> impl Iterator<Item = &[u8]> {
+        (0..self.rows).map(move |row| &self.data[offset + row * self.row_stride..])
+    }
+
+    fn labels(&self, index: usize) -> Result<Labels> {
+        let (mut labels, (offset, dtype)) = (Labels::default(), &self.fields[index]);
+        match dtype {
+            DType::Plain(plain)
+                if matches!(plain.type_char(), TypeChar::ByteStr | TypeChar::UnicodeStr) =>
+            {
+                for cell in self.cells(*offset) {
+                    let cell = &cell[..plain.num_bytes().unwrap_or(0)];
+                    let text = match plain.type_char() {
+                        TypeChar::ByteStr => String::from_utf8_lossy(cell).into_owned(),
+                        _ => String::from_iter(cell.chunks_exact(4).map(|code| {
+                            let code = Scalar::Unsigned(4).decode(code, byte_order(plain)).to_f64();
+                            char::from_u32(code as u32).unwrap_or(char::REPLACEMENT_CHARACTER)
+                        })),
+                    };
+                    labels.push(text.trim_end_matches('\0').trim());
+                }
+            }
+            _ => self
+                .column(index)?
+                .for_each(|number| labels.push(&number.to_label())),
+        }
+        Ok(labels)
     }
 }
 
@@ -199,9 +270,13 @@ fn real_type(dtype: &DType) -> Option<(Scalar, ByteOrder)> {
         (TypeChar::Uint, size @ 1..=8) => Scalar::Unsigned(size),
         _ => return None,
     };
+    Some((scalar, byte_order(plain)))
+}
+
+fn byte_order(plain: &TypeStr) -> ByteOrder {
     match plain.endianness() {
-        Endianness::Big => Some((scalar, ByteOrder::Big)),
-        _ => Some((scalar, ByteOrder::Little)),
+        Endianness::Big => ByteOrder::Big,
+        _ => ByteOrder::Little,
     }
 }
 
@@ -221,11 +296,7 @@ impl Table for Array<'_> {
             cells.numbers.push(column.collect());
         }
         for &index in labels {
-            let mut column = Labels::default();
-            for number in self.column(index)? {
-                column.push(&number.to_label());
-            }
-            cells.labels.push(column);
+            cells.labels.push(self.labels(index)?);
         }
         Ok(cells)
     }

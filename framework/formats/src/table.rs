@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use crate::error::{excerpt, refuse};
-use crate::{Result, fits, input, limits, npy, text};
+use crate::source::Source;
+use crate::{Error, Result, fits, input, limits, npy, text};
 
 pub trait Table {
     fn headings(&self) -> &[Heading];
@@ -13,6 +14,12 @@ pub trait Table {
 
     /// Reads the wanted columns of every row. Their indices must be within `headings`.
     fn read(&self, numbers: &[(usize, Content)], labels: &[usize]) -> Result<Cells>;
+
+    /// The same, where the first of `labels` is an id: a faulty row is left out, and its id is
+    /// given in [`Cells::faults`].
+    fn read_by_id(&self, numbers: &[(usize, Content)], labels: &[usize]) -> Result<Cells> {
+        self.read(numbers, labels)
+    }
 
     /// The cells of a typical row, with the empty ones at its end.
     fn cell_count(&self) -> usize {
@@ -46,6 +53,26 @@ pub fn with_table<T>(
     }
 }
 
+pub type Visit<'a> = &'a mut dyn FnMut(&dyn Table) -> Result<()>;
+
+/// Opens a table of any size as a series of tables with the same columns, each with the next rows.
+pub fn for_each_part(
+    source: &mut Source,
+    is_known: fn(&str) -> bool,
+    visit: Visit<'_>,
+) -> Result<()> {
+    let start = source.start()?.take(limits::PART_BYTES)?;
+    if start.len() < limits::PART_BYTES {
+        with_table(&start, is_known, visit)
+    } else if start.starts_with(fits::MAGIC) {
+        fits::for_each_part(source, visit)
+    } else if start.starts_with(npy::MAGIC) {
+        npy::for_each_part(source, &start, visit)
+    } else {
+        text::for_each_part(source.start()?, is_known, visit)
+    }
+}
+
 pub fn check_width(columns: usize) -> Result<()> {
     if columns > limits::COLUMNS {
         refuse!("has more than the limit of {} columns", limits::COLUMNS);
@@ -68,6 +95,8 @@ pub struct Cells {
     pub numbers: Vec<Vec<f64>>,
     pub labels: Vec<Labels>,
     pub notes: Vec<String>,
+    /// The first fault of each id that has one, by its place in [`Labels::distinct`].
+    pub faults: HashMap<usize, Error>,
 }
 
 #[derive(Clone, Default)]
@@ -114,12 +143,20 @@ pub struct Labels {
 impl Labels {
     pub fn push(&mut self, label: &str) {
         let previous = self.rows.last().filter(|&&i| self.distinct[i] == label);
-        let seen = previous.or_else(|| self.index.get(label)).copied();
-        let index = seen.unwrap_or_else(|| {
+        let index = previous.copied().unwrap_or_else(|| self.place(label));
+        self.rows.push(index);
+    }
+
+    /// Its index in `distinct`, to which it is added if it is new.
+    pub fn place(&mut self, label: &str) -> usize {
+        self.find(label).unwrap_or_else(|| {
             self.index.insert(label.to_owned(), self.distinct.len());
             self.distinct.push(label.to_owned());
             self.distinct.len() - 1
-        });
-        self.rows.push(index);
+        })
+    }
+
+    pub fn find(&self, label: &str) -> Option<usize> {
+        self.index.get(label).copied()
     }
 }

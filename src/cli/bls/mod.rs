@@ -33,7 +33,7 @@ fn columns_of(curve: light_curve::LightCurve) -> LightCurve {
     LightCurve::new(curve.time, curve.value, curve.error)
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum, serde::Serialize)]
 enum MethodName {
     /// Phase bins on a closed ring
     Exact,

@@ -1,10 +1,11 @@
 //! The results of `scicube bls search` as notes, text, JSON and a table.
 
 use super::depth_text;
+use crate::cli::batch::{Cells, Headers, Record};
 use scicube_bls::search::{Candidate, Flag, Report};
 use scicube_bls::vet::Depth;
 use scicube_cli::{Outcome, Session, Table};
-use scicube_formats::output::Column;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 /// What the files said about an object.
@@ -15,13 +16,21 @@ pub struct Source {
     pub dropped_rows: usize,
 }
 
-pub struct Object {
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Summary {
+    pub candidates: usize,
+    dropped_rows: usize,
+    /// How it was searched; `None` if it was not.
+    notes: Option<Vec<String>>,
+}
+
+pub struct Searched {
     pub source: Source,
     pub outcome: Outcome<Report>,
 }
 
-impl Object {
-    pub fn candidates(&self) -> &[Candidate] {
+impl Searched {
+    fn candidates(&self) -> &[Candidate] {
         self.outcome
             .as_ref()
             .map_or(&[], |report| &report.candidates)
@@ -41,7 +50,7 @@ impl Object {
                 .map_or(0, |report| report.dropped_rows)
     }
 
-    pub fn json(&self) -> Value {
+    fn json(&self) -> Value {
         let mut object = json!({ "id": self.source.id, "status": self.status(), "candidates": [] });
         if let (Value::Object(object), Value::Object(report)) =
             (&mut object, json!(self.outcome.as_ref().ok()))
@@ -52,33 +61,83 @@ impl Object {
         object["time_origin"] = self.source.time_origin.into();
         object
     }
+
+    pub fn record(self, no_detrend: bool, session: &Session) -> Record<Summary> {
+        let (report, dropped_rows) = (self.outcome.as_ref().ok(), self.dropped_rows());
+        let relative = report.is_some_and(|report| report.relative_depths);
+        let vetted = |candidate| {
+            format!(
+                "\nVetting of {} d\n{}",
+                period_text(candidate),
+                vetting(candidate, relative)
+            )
+        };
+        Record {
+            failure: self.outcome.as_ref().err().map(ToString::to_string),
+            json: if session.wants_json() || session.wants_table() {
+                self.json().to_string()
+            } else {
+                String::new()
+            },
+            lines: self
+                .candidates()
+                .iter()
+                .map(|candidate| line(&self.source.id, candidate, relative))
+                .collect(),
+            details: self.candidates().iter().map(vetted).collect(),
+            table: self.table(),
+            summary: Summary {
+                candidates: self.candidates().len(),
+                notes: report.map(|report| notes_on(report, dropped_rows, no_detrend)),
+                dropped_rows,
+            },
+            id: self.source.id,
+            fingerprint: 0,
+        }
+    }
+
+    /// A row for each candidate, or one row if there is none.
+    fn table(&self) -> Vec<Cells> {
+        let rows = || (0..self.candidates().len().max(1)).map(|rank| self.candidates().get(rank));
+        let mut table = vec![Cells::Text(rows().map(|_| self.status()).collect())];
+        table.extend(NUMBERS.map(|(_, field)| {
+            Cells::Numbers(rows().map(|row| row.map_or(f64::NAN, field)).collect())
+        }));
+        table.push(Cells::Text(
+            rows()
+                .map(|row| row.map(flags).unwrap_or_default())
+                .collect(),
+        ));
+        table
+    }
 }
 
 /// How a single object was searched, or how a batch went.
-pub fn notes(objects: &[Object], no_detrend: bool) -> Vec<String> {
-    let [
-        object @ Object {
-            outcome: Ok(report),
-            ..
+pub fn notes(summaries: &[Summary]) -> Vec<String> {
+    if let [
+        Summary {
+            notes: Some(notes), ..
         },
-    ] = objects
-    else {
-        let failed = objects
-            .iter()
-            .filter(|object| object.outcome.is_err())
-            .count();
-        let dropped: usize = objects.iter().map(Object::dropped_rows).sum();
-        return vec![format!(
-            "{} objects, of which {failed} could not be searched; dropped {dropped} flagged or unusable rows",
-            objects.len()
-        )];
-    };
+    ] = summaries
+    {
+        return notes.clone();
+    }
+    let failed = summaries
+        .iter()
+        .filter(|summary| summary.notes.is_none())
+        .count();
+    let dropped: usize = summaries.iter().map(|summary| summary.dropped_rows).sum();
+    vec![format!(
+        "{} objects, of which {failed} could not be searched; dropped {dropped} flagged or unusable rows",
+        summaries.len()
+    )]
+}
+
+fn notes_on(report: &Report, dropped_rows: usize, no_detrend: bool) -> Vec<String> {
     let mut notes = vec![
         format!(
             "{} points, after dropping {} flagged or unusable rows and clipping {} high outliers",
-            report.points,
-            object.dropped_rows(),
-            report.clipped_rows
+            report.points, dropped_rows, report.clipped_rows
         ),
         format!(
             "{} periods from {:.4} to {:.4} d, for a star of {:.2} solar densities",
@@ -114,53 +173,41 @@ fn flags(candidate: &Candidate) -> String {
         .join(" ")
 }
 
-/// One line for each candidate; then, for a single object, each one's vetting.
-pub fn text(objects: &[Object]) -> String {
-    let header = [
-        "object",
-        "period (d)",
-        "mid-transit",
-        "duration (h)",
-        "depth",
-        "SNR",
-        "SDE",
-        "transits",
-        "flags",
-    ];
-    let (mut table, mut below) = (Table::new(&header), String::new());
-    for Object { source, outcome } in objects {
-        let report = match outcome {
-            Ok(report) => report,
-            Err(failure) => {
-                below += &format!(
-                    "not searched: {}\n",
-                    failure.to_string().replace(char::is_control, " ")
-                );
-                continue;
-            }
-        };
-        for candidate in &report.candidates {
-            table.push([
-                source.id.clone(),
-                period_text(candidate),
-                format!("{:.4}", candidate.transit_time),
-                format!("{:.2}", 24.0 * candidate.duration),
-                depth_text(candidate.depth, report.relative_depths),
-                format!("{:.1}", candidate.snr),
-                format!("{:.1}", candidate.sde),
-                candidate.transits.to_string(),
-                flags(candidate),
-            ]);
-            if objects.len() == 1 {
-                below += &format!(
-                    "\nVetting of {} d\n{}",
-                    period_text(candidate),
-                    vetting(candidate, report.relative_depths)
-                );
-            }
-        }
+pub fn headers() -> Headers {
+    Headers {
+        printed: &[
+            "object",
+            "period (d)",
+            "mid-transit",
+            "duration (h)",
+            "depth",
+            "SNR",
+            "SDE",
+            "transits",
+            "flags",
+        ],
+        table: [
+            &["id", "status"],
+            &NUMBERS.map(|(name, _)| name)[..],
+            &["flags"],
+        ]
+        .concat(),
+        drops_lone_id: false,
     }
-    format!("{table}{below}")
+}
+
+fn line(id: &str, candidate: &Candidate, relative: bool) -> Vec<String> {
+    vec![
+        id.to_owned(),
+        period_text(candidate),
+        format!("{:.4}", candidate.transit_time),
+        format!("{:.2}", 24.0 * candidate.duration),
+        depth_text(candidate.depth, relative),
+        format!("{:.1}", candidate.snr),
+        format!("{:.1}", candidate.sde),
+        candidate.transits.to_string(),
+        flags(candidate),
+    ]
 }
 
 /// With as many decimals as keep the last transit within a fiftieth of its duration.
@@ -245,38 +292,3 @@ const NUMBERS: [(&str, Field); 14] = [
         candidate.statistics.harmonic_delta_log_likelihood
     }),
 ];
-
-/// The `--out` table: a row for each candidate, and one for each object that has none.
-pub fn set_table(objects: &[Object], session: &mut Session) -> Outcome {
-    let rows: Vec<(&Object, Option<&Candidate>)> = (objects.iter())
-        .flat_map(|object| {
-            (0..object.candidates().len().max(1))
-                .map(move |rank| (object, object.candidates().get(rank)))
-        })
-        .collect();
-    let ids: Vec<String> = rows.iter().map(|row| row.0.source.id.clone()).collect();
-    let statuses: Vec<String> = rows.iter().map(|row| row.0.status()).collect();
-    let flags: Vec<String> = rows
-        .iter()
-        .map(|row| row.1.map(flags).unwrap_or_default())
-        .collect();
-    let numbers = NUMBERS.map(|(name, field)| {
-        (
-            name,
-            rows.iter()
-                .map(|row| row.1.map_or(f64::NAN, field))
-                .collect::<Vec<_>>(),
-        )
-    });
-    let mut columns = vec![
-        ("id", Column::Text(&ids)),
-        ("status", Column::Text(&statuses)),
-    ];
-    columns.extend(
-        numbers
-            .iter()
-            .map(|(name, values)| (*name, Column::Numbers(values))),
-    );
-    columns.push(("flags", Column::Text(&flags)));
-    session.set_table(&columns)
-}

@@ -1,23 +1,27 @@
 //! `scicube bls search`
 
-use super::report::{self, Object, Source};
+use super::report::{self, Searched, Source, Summary};
 use super::{MethodName, Reading, columns_of, plot};
-use crate::cli::reading::{BATCH_ROWS, Files};
-use scicube_bls::search::{Detrend, Options, Star, search};
+use crate::cli::batch::{self, Headers, Record, Resuming, Search};
+use crate::cli::reading::{Fed, Files, Object, note_on_merged_bands};
+use scicube_bls::search::{Detrend, Options, Report, Star, search};
 use scicube_cli::figure::{self, Panel};
 use scicube_cli::{Failure, Outcome, Session};
 use scicube_core::{Watch, with_precision};
-use scicube_formats::light_curve::LightCurve;
-use serde_json::json;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 const MOST_PLOTTED_CANDIDATES: usize = 10;
 /// A header's density outside this range is more likely a catalogue's error than a planet host.
 const PLAUSIBLE_DENSITIES: (f64, f64) = (0.02, 50.0);
 
-#[derive(clap::Args)]
+// Its serde form is the settings in `OUT.partial`.
+#[derive(clap::Args, Serialize)]
+#[serde(tag = "command", rename = "bls search")]
 #[command(allow_negative_numbers = true)]
 pub struct Arguments {
     #[command(flatten)]
+    #[serde(skip)]
     files: Files,
     /// Take all the files as one star, normalising each on its own
     #[arg(long)]
@@ -55,7 +59,11 @@ pub struct Arguments {
     #[arg(long, default_value = "fast")]
     method: MethodName,
     #[command(flatten)]
+    #[serde(skip)]
     reading: Reading,
+    #[command(flatten)]
+    #[serde(skip)]
+    resuming: Resuming,
 }
 
 impl Arguments {
@@ -75,12 +83,20 @@ impl Arguments {
     }
 
     /// The curves of one star, on the clock of the first.
-    fn star(&self, mut curves: Vec<LightCurve>) -> (Source, Outcome<Star>) {
-        let (id, magnitudes, time_origin) = (
-            curves[0].id.clone(),
-            curves[0].magnitudes,
-            curves[0].time_origin,
-        );
+    fn star(&self, Object { id, curves, .. }: Object) -> (Source, Outcome<Star>) {
+        let mut curves = match curves {
+            Ok(curves) => curves,
+            Err(failure) => {
+                return (
+                    Source {
+                        id,
+                        ..Source::default()
+                    },
+                    Err(failure),
+                );
+            }
+        };
+        let (magnitudes, time_origin) = (curves[0].magnitudes, curves[0].time_origin);
         let source = Source {
             id,
             time_origin,
@@ -107,150 +123,149 @@ impl Arguments {
                 .map(|density| density.clamp(PLAUSIBLE_DENSITIES.0, PLAUSIBLE_DENSITIES.1)));
         (source, Ok(star))
     }
+
+    fn read(&self, feed: &mut dyn FnMut(Fed) -> Outcome) -> Outcome {
+        let mut joined = None::<Object>;
+        self.files.read(
+            &self.reading,
+            note_on_merged_bands,
+            &mut |fed| match (fed, &mut joined) {
+                (
+                    Fed::Object(object, _),
+                    Some(Object {
+                        curves: Ok(curves), ..
+                    }),
+                ) => object.curves.map(|more| curves.extend(more)),
+                (Fed::Object(object, _), joined) if self.join => {
+                    object.curves.as_ref().map_err(Failure::clone)?;
+                    *joined = Some(object);
+                    Ok(())
+                }
+                (fed, _) => feed(fed),
+            },
+        )?;
+        joined.map_or(Ok(()), |object| feed(Fed::Object(object, 1.0)))
+    }
 }
 
-/// The objects of a run, as their batches are searched.
-struct Run {
-    session: Session,
-    options: Options,
-    objects: Vec<Object>,
-    panels: Vec<Panel>,
+struct Run<'a> {
+    arguments: &'a Arguments,
+    /// `None` without `--plot`.
+    panels: Option<Vec<Panel>>,
 }
 
-impl Run {
-    fn search(&mut self, batch: Vec<(Source, Outcome<Star>)>, watch: &Watch) -> Outcome {
-        let (mut stars, mut sources) = (Vec::new(), Vec::new());
-        for (source, star) in batch {
+impl Run<'_> {
+    fn draw(&mut self, id: &str, report: &mut Report) {
+        for candidate in &mut report.candidates {
+            let details = candidate
+                .spectrum
+                .take()
+                .zip(candidate.curve.take())
+                .filter(|_| self.is_drawing());
+            if let Some(((spectrum, curve), panels)) = details.zip(self.panels.as_mut()) {
+                panels.push(plot::spectrum(id, "SNR", &spectrum, candidate.period));
+                panels.push(plot::folded(
+                    &curve,
+                    &candidate.ephemeris(),
+                    report.relative_depths,
+                ));
+            }
+        }
+    }
+}
+
+impl Search for Run<'_> {
+    type Summary = Summary;
+
+    fn headers(&self) -> Headers {
+        report::headers()
+    }
+
+    fn search(
+        &mut self,
+        objects: Vec<Object>,
+        session: &mut Session,
+        watch: &Watch,
+    ) -> Outcome<Vec<Record<Summary>>> {
+        let (mut stars, mut sources, mut reports) = (Vec::new(), Vec::new(), Vec::new());
+        for (source, star) in objects
+            .into_iter()
+            .map(|object| self.arguments.star(object))
+        {
             sources.push((source, star.map(|star| stars.push(star))));
         }
-        let plotting = |run: &Self| {
-            run.session.plot_path().is_some() && run.panels.len() < 2 * MOST_PLOTTED_CANDIDATES
-        };
-        self.options.keep_details = plotting(self);
-        let precision = self.session.precision();
-        let compute = |device: &_| with_precision!(precision, F for scicube_bls::Bls => search::<F>(device, &stars, &self.options, watch));
-        let mut reports = self.session.timed(compute)?.into_iter();
-        for (source, read) in sources {
+        // Spectra are large, so they are kept only for the stars that may be drawn.
+        let (drawn, others) = stars.split_at(if self.is_drawing() {
+            MOST_PLOTTED_CANDIDATES.min(stars.len())
+        } else {
+            0
+        });
+        let (mut options, precision, split) = (
+            self.arguments.options(),
+            session.precision(),
+            drawn.len() as f64 / stars.len().max(1) as f64,
+        );
+        for (stars, keep_details, watch) in [
+            (drawn, true, watch.stage(0.0, split)),
+            (others, false, watch.stage(split, 1.0)),
+        ] {
+            options.keep_details = keep_details;
+            let compute = |device: &_| with_precision!(precision, F for scicube_bls::Bls => search::<F>(device, stars, &options, &watch));
+            reports.extend(session.timed(compute)?);
+        }
+        let mut reports = reports.into_iter();
+        let record = |(source, read): (Source, Outcome)| {
             let mut outcome = read.and_then(|()| {
                 let report = reports
                     .next()
                     .ok_or_else(|| Failure::other("a star was left unsearched"))?;
                 report.map_err(|error| Failure::from(error).about(&source.id))
             });
-            if let Ok(report) = &mut outcome {
-                for candidate in &mut report.candidates {
-                    let details = candidate.spectrum.take().zip(candidate.curve.take());
-                    if let Some((spectrum, curve)) = details.filter(|_| plotting(self)) {
-                        self.panels.push(plot::spectrum(
-                            &source.id,
-                            "SNR",
-                            &spectrum,
-                            candidate.period,
-                        ));
-                        self.panels.push(plot::folded(
-                            &curve,
-                            &candidate.ephemeris(),
-                            report.relative_depths,
-                        ));
-                    }
-                }
+            outcome
+                .iter_mut()
+                .for_each(|report| self.draw(&source.id, report));
+            Searched { source, outcome }.record(self.arguments.no_detrend, session)
+        };
+        Ok(sources.into_iter().map(record).collect())
+    }
+
+    fn is_drawing(&self) -> bool {
+        self.panels
+            .as_ref()
+            .is_some_and(|panels| panels.len() < 2 * MOST_PLOTTED_CANDIDATES)
+    }
+
+    fn conclude(self, summaries: &[Summary], session: &mut Session) -> Outcome<Value> {
+        report::notes(summaries)
+            .into_iter()
+            .for_each(|note| session.note(note));
+        if let Some((path, panels)) = session.plot_path().zip(self.panels) {
+            if panels.len()
+                < 2 * summaries
+                    .iter()
+                    .map(|summary| summary.candidates)
+                    .sum::<usize>()
+            {
+                session.note(format!(
+                    "the plot shows the first {} candidates",
+                    panels.len() / 2
+                ));
             }
-            self.objects.push(Object { source, outcome });
+            session.set_plot(figure::render(path, 2, panels)?);
         }
-        Ok(())
+        Ok(json!({}))
     }
 }
 
-pub fn run(arguments: &Arguments, session: Session) -> Outcome {
-    let paths = arguments.files.paths()?;
-    let watch = session.watch();
+pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
     let mut run = Run {
-        session,
-        options: arguments.options(),
-        objects: Vec::new(),
-        panels: Vec::new(),
+        arguments,
+        panels: session.plot_path().map(|_| Vec::new()),
     };
-    let (mut batch, mut joined, mut rows, mut searched) = (Vec::new(), Vec::new(), 0, 0);
-    let mut said = std::collections::HashSet::new();
-    for (index, path) in paths.iter().enumerate() {
-        match arguments.reading.read_as_one_band(path) {
-            Ok(file) => {
-                file.notes
-                    .into_iter()
-                    .filter(|note| said.insert(note.clone()))
-                    .for_each(|note| run.session.note(note));
-                rows += file
-                    .curves
-                    .iter()
-                    .map(|curve| curve.time.len())
-                    .sum::<usize>();
-                match arguments.join {
-                    true => joined.extend(file.curves),
-                    false => batch.extend(
-                        file.curves
-                            .into_iter()
-                            .map(|curve| arguments.star(vec![curve])),
-                    ),
-                }
-            }
-            Err(failure) if arguments.join => return Err(failure),
-            Err(failure) => batch.push((
-                Source {
-                    id: path.display().to_string(),
-                    ..Source::default()
-                },
-                Err(failure),
-            )),
-        }
-        let last = index + 1 == paths.len();
-        if last && !joined.is_empty() {
-            batch.push(arguments.star(std::mem::take(&mut joined)));
-        }
-        if !batch.is_empty() && (last || rows >= BATCH_ROWS) {
-            let stage = watch.stage(
-                searched as f64 / paths.len() as f64,
-                (index + 1) as f64 / paths.len() as f64,
-            );
-            run.search(std::mem::take(&mut batch), &stage)?;
-            (rows, searched) = (0, index + 1);
-        }
-    }
-
-    let Run {
-        mut session,
-        objects,
-        panels,
-        ..
-    } = run;
-    if objects.iter().all(|object| object.outcome.is_err()) {
-        let mut failures = objects
-            .into_iter()
-            .filter_map(|object| object.outcome.err());
-        let last = failures
-            .next_back()
-            .unwrap_or(Failure::input("there are no light curves to search"));
-        failures.for_each(|failure| session.note(failure.to_string()));
-        return Err(last);
-    }
-    report::notes(&objects, arguments.no_detrend)
-        .into_iter()
-        .for_each(|note| session.note(note));
-    report::set_table(&objects, &mut session)?;
-    if let Some(path) = session.plot_path() {
-        if panels.len()
-            < 2 * objects
-                .iter()
-                .map(|object| object.candidates().len())
-                .sum::<usize>()
-        {
-            session.note(format!(
-                "the plot shows the first {MOST_PLOTTED_CANDIDATES} candidates"
-            ));
-        }
-        session.set_plot(figure::render(path, 2, panels)?);
-    }
-    session.finish(
-        json!({ "objects": objects.iter().map(Object::json).collect::<Vec<_>>() }),
-        report::text(&objects),
-    )
+    // Bad options are refused before any file is read.
+    run.search(Vec::new(), &mut session, &Watch::default())?;
+    let partial = arguments
+        .resuming
+        .beside_table(|| json!(arguments), &session)?;
+    batch::run(run, partial, |feed| arguments.read(feed), session)
 }

@@ -1,5 +1,6 @@
 //! The flags of `scicube lsp`.
 
+use crate::cli::batch::Resuming;
 use crate::cli::reading::{Files, Reading};
 use clap::ValueEnum;
 use scicube_cli::{Failure, Outcome};
@@ -72,6 +73,9 @@ pub struct Arguments {
     /// The highest peaks to report
     #[arg(long, default_value_t = 5, value_name = "K")]
     peaks: usize,
+    /// Write a row for each peak to --out, in place of every power
+    #[arg(long)]
+    pub(super) peaks_only: bool,
     /// The formula for false-alarm probabilities
     #[arg(long, default_value = "baluev")]
     false_alarm: FormulaName,
@@ -86,6 +90,8 @@ pub struct Arguments {
     method: MethodName,
     #[command(flatten)]
     pub(super) reading: Reading,
+    #[command(flatten)]
+    pub(super) resuming: Resuming,
 }
 
 impl Arguments {

@@ -7,14 +7,14 @@ mod report;
 
 pub use arguments::Arguments;
 
-use super::reading::BATCH_ROWS;
-use report::{Object, Source};
+use super::batch::{self, Headers, Record, Search};
+use super::reading::Object;
+use report::{Searched, Source, Summary};
 use scicube_cli::{CommonFlags, Failure, Outcome, Session, figure};
-use scicube_core::{Real, Watch, with_precision};
-use scicube_formats::light_curve::{File, LightCurve};
-use scicube_lsp::{Frequencies, Params, Plan, Series, periodogram};
-use serde_json::json;
-use std::collections::HashSet;
+use scicube_core::{Error, Real, Result, Watch, with_precision};
+use scicube_formats::light_curve::LightCurve;
+use scicube_lsp::{Frequencies, Maxima, Params, Periodogram, Plan, Series, periodogram};
+use serde_json::{Value, json};
 
 const MOST_PLOTTED: usize = 8;
 
@@ -23,144 +23,141 @@ pub fn run(arguments: &Arguments, common: CommonFlags) -> Outcome {
     with_precision!(session.precision(), F for scicube_lsp::Lsp => run_in::<F>(arguments, session))
 }
 
-/// The objects of a run, as their batches are computed.
-struct Run<F: Real> {
-    session: Session,
+struct Run<'a, F: Real> {
+    arguments: &'a Arguments,
     frequencies: Frequencies,
     params: Params,
     plan: Plan<F>,
-    objects: Vec<Object>,
-    /// The first objects' places and series.
-    plotted: Vec<(usize, Series)>,
+    /// The first objects; `None` without `--plot`.
+    plotted: Option<Vec<(Source, Series, Option<Maxima>)>>,
 }
 
-impl<F: Real> Run<F> {
-    fn compute(&mut self, batch: Vec<(Source, Outcome<Series>)>, watch: &Watch) -> Outcome {
-        let (mut series, mut sources) = (Vec::new(), Vec::new());
-        for (source, read) in batch {
-            sources.push((source, read.map(|one| series.push(one))));
+/// A batch that is refused as a whole is halved, until the refusal is one series' own.
+fn run_apart<F: Real>(
+    plan: &mut Plan<F>,
+    series: &[Series],
+    watch: &Watch,
+) -> Result<Vec<Result<Periodogram>>> {
+    match plan.run(series, watch) {
+        Err(error @ Error::Input(_)) if series.len() == 1 => Ok(vec![Err(error)]),
+        Err(Error::Input(_)) if series.len() > 1 => {
+            let (first, second) = series.split_at(series.len() / 2);
+            let mut found = run_apart(plan, first, &watch.stage(0.0, 0.5))?;
+            found.extend(run_apart(plan, second, &watch.stage(0.5, 1.0))?);
+            Ok(found)
         }
-        let found = self.session.timed(|_| self.plan.run(&series, watch))?;
+        found => found,
+    }
+}
+
+impl<F: Real> Search for Run<'_, F> {
+    type Summary = Summary;
+
+    fn headers(&self) -> Headers {
+        report::headers(self.arguments.peaks_only)
+    }
+
+    fn search(
+        &mut self,
+        objects: Vec<Object>,
+        session: &mut Session,
+        watch: &Watch,
+    ) -> Outcome<Vec<Record<Summary>>> {
+        let (mut series, mut sources) = (Vec::new(), Vec::new());
+        for Object { id, curves, bands } in objects {
+            sources.push(match curves.map(|mut curves| curves.remove(0)) {
+                Ok(curve) => (
+                    Source::of(&curve, &bands),
+                    series_of(self.arguments, curve, &bands).map(|one| series.push(one)),
+                ),
+                Err(failure) => (Source::unread(id), Err(failure)),
+            });
+        }
+        let found = session.timed(|_| run_apart(&mut self.plan, &series, watch))?;
         let mut found = found.into_iter().zip(series);
-        for (source, read) in sources {
+        let record = |(source, read): (Source, Outcome)| {
             let outcome = read.and_then(|()| {
                 let (outcome, series) = found
                     .next()
                     .ok_or_else(|| Failure::other("a series was left out"))?;
-                if outcome.is_ok()
-                    && self.session.plot_path().is_some()
-                    && self.plotted.len() < MOST_PLOTTED
+                if let (true, Ok(found), Some(plotted)) =
+                    (self.is_drawing(), &outcome, &mut self.plotted)
                 {
-                    self.plotted.push((self.objects.len(), series));
+                    plotted.push((source.clone(), series, found.bootstrap.clone()));
                 }
                 Ok(outcome?)
             });
-            self.objects.push(Object { source, outcome });
-        }
-        report::check_table(&self.objects)
+            Searched { source, outcome }.record(self.arguments, session)
+        };
+        Ok(sources.into_iter().map(record).collect())
     }
 
-    /// The spectra are computed again here, so that a large batch need keep none.
-    fn draw(&mut self, arguments: &Arguments) -> Outcome {
-        let Some(path) = self.session.plot_path() else {
-            return Ok(());
-        };
-        let mut params = self.params.clone();
-        (params.keep_power, params.bootstrap) = (true, None);
-        let mut panels = Vec::new();
-        for (place, series) in &self.plotted {
-            let Object { source, outcome } = &self.objects[*place];
-            let mut found =
-                periodogram::<F>(self.session.device(), series, &self.frequencies, &params)?;
-            found.bootstrap = outcome
-                .as_ref()
-                .ok()
-                .and_then(|first| first.bootstrap.clone());
-            panels.push(plot::spectrum(&source.id, &found, arguments.formula()));
-            panels.extend((!arguments.window).then(|| plot::folded(source, series, &found.fit)));
+    fn is_drawing(&self) -> bool {
+        self.plotted
+            .as_ref()
+            .is_some_and(|plotted| plotted.len() < MOST_PLOTTED)
+    }
+
+    fn conclude(mut self, summaries: &[Summary], session: &mut Session) -> Outcome<Value> {
+        report::notes(summaries, &self.frequencies, &self.params)
+            .into_iter()
+            .for_each(|note| session.note(note));
+        if let Some((path, plotted)) = session.plot_path().zip(self.plotted) {
+            // The spectra are computed again here, so that a large batch need keep none.
+            (self.params.keep_power, self.params.bootstrap) = (true, None);
+            let (mut panels, rows) = (Vec::new(), plotted.len());
+            for (source, series, bootstrap) in plotted {
+                let mut found =
+                    periodogram::<F>(session.device(), &series, &self.frequencies, &self.params)?;
+                found.bootstrap = bootstrap;
+                panels.push(plot::spectrum(&source.id, &found, self.arguments.formula()));
+                panels.extend(
+                    (!self.arguments.window).then(|| plot::folded(&source, &series, &found.fit)),
+                );
+            }
+            if rows
+                < summaries
+                    .iter()
+                    .filter(|summary| summary.points > 0)
+                    .count()
+            {
+                session.note(format!("the plot shows the first {MOST_PLOTTED} objects"));
+            }
+            session.set_plot(figure::render(path, panels.len() / rows, panels)?);
         }
-        if self.plotted.len()
-            < self
-                .objects
-                .iter()
-                .filter(|object| object.outcome.is_ok())
-                .count()
-        {
-            self.session
-                .note(format!("the plot shows the first {MOST_PLOTTED} objects"));
-        }
-        let image = figure::render(path, panels.len() / self.plotted.len(), panels)?;
-        self.session.set_plot(image);
-        Ok(())
+        Ok(json!({ "normalization": self.params.normalization }))
     }
 }
 
 fn run_in<F: Real>(arguments: &Arguments, session: Session) -> Outcome {
     let (frequencies, params) = (
         arguments.frequencies()?,
-        arguments.params(session.wants_table())?,
+        arguments.params(session.wants_table() && !arguments.peaks_only)?,
     );
     let plan = Plan::<F>::new(session.device(), &frequencies, &params)?;
-    let (paths, watch) = (arguments.files.paths()?, session.watch());
-    let mut run = Run {
-        session,
+    let settings = || {
+        json!({
+            "command": "lsp", "kind_of_table": arguments.peaks_only, "grid": frequencies, "model": params.model, "normalization": params.normalization,
+            "method": params.method, "number_of_peaks": params.peaks, "bootstrap": params.bootstrap, "formula": arguments.formula(),
+            "band": arguments.band, "window": arguments.window,
+        })
+    };
+    let partial = arguments.resuming.beside_table(settings, &session)?;
+    let run = Run {
+        arguments,
         frequencies,
         params,
         plan,
-        objects: Vec::new(),
-        plotted: Vec::new(),
+        plotted: session.plot_path().map(|_| Vec::new()),
     };
-    let (mut batch, mut rows, mut done, mut said) = (Vec::new(), 0, 0, HashSet::new());
-    for (index, path) in paths.iter().enumerate() {
-        match arguments.reading.read(path) {
-            Ok(File {
-                curves,
-                notes,
-                bands,
-                ..
-            }) => {
-                notes
-                    .into_iter()
-                    .chain(arguments.note_on_bands(&bands))
-                    .filter(|note| said.insert(note.clone()))
-                    .for_each(|note| run.session.note(note));
-                rows += curves.iter().map(|curve| curve.time.len()).sum::<usize>();
-                batch.extend(curves.into_iter().map(|curve| {
-                    (
-                        Source::of(&curve, &bands),
-                        series_of(arguments, curve, &bands),
-                    )
-                }));
-            }
-            Err(failure) => batch.push((Source::unread(path), Err(failure))),
-        }
-        if index + 1 == paths.len() || rows >= BATCH_ROWS {
-            let share = |files: usize| files as f64 / paths.len() as f64;
-            run.compute(
-                std::mem::take(&mut batch),
-                &watch.stage(share(done), share(index + 1)),
-            )?;
-            (rows, done) = (0, index + 1);
-        }
-    }
-    if run.objects.iter().all(|object| object.outcome.is_err()) {
-        let mut failures = run.objects.iter().filter_map(Object::failure);
-        let last = failures
-            .next_back()
-            .unwrap_or(Failure::input("there are no light curves"));
-        failures.for_each(|failure| run.session.note(failure.to_string()));
-        return Err(last);
-    }
-    report::notes(&run.objects, &run.frequencies, &run.params)
-        .into_iter()
-        .for_each(|note| run.session.note(note));
-    run.draw(arguments)?;
-    report::set_table(&run.objects, &mut run.session)?;
-    let formula = arguments.formula();
-    let objects = Vec::from_iter(run.objects.iter().map(|object| object.json(formula)));
-    let fields = json!({ "normalization": run.params.normalization, "objects": objects });
-    run.session
-        .finish(fields, report::text(&run.objects, formula))
+    let read = |feed: &mut dyn FnMut(_) -> Outcome| {
+        arguments.files.read(
+            &arguments.reading,
+            |bands| arguments.note_on_bands(bands),
+            feed,
+        )
+    };
+    batch::run(run, partial, read, session)
 }
 
 fn series_of(arguments: &Arguments, curve: LightCurve, bands: &[String]) -> Outcome<Series> {

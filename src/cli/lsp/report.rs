@@ -1,18 +1,27 @@
 //! Periodograms as JSON, as text, as a table and as notes.
 
-use scicube_cli::{Failure, Outcome, Session, Table, rounded};
+use super::Arguments;
+use crate::cli::batch::{Cells, Headers, Record};
+use scicube_cli::{Outcome, Session, Table, rounded};
 use scicube_formats::light_curve::LightCurve;
-use scicube_formats::output::Column;
 use scicube_lsp::{Formula, Frequencies, Params, Peak, Periodogram};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use std::path::Path;
 
 /// The false-alarm probabilities whose levels are reported.
 const LEVELS: [f64; 3] = [0.1, 0.01, 0.001];
-const MOST_BATCH_TABLE_ROWS: usize = 50_000_000;
+const PEAK_COLUMNS: [&str; 7] = [
+    "peak",
+    "frequency",
+    "period",
+    "power",
+    "refined_frequency",
+    "false_alarm_probability",
+    "bootstrap_probability",
+];
 
 /// What the file says of an object.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Source {
     pub id: String,
     pub magnitudes: bool,
@@ -35,40 +44,121 @@ impl Source {
         }
     }
 
-    pub fn unread(path: &Path) -> Self {
+    pub fn unread(id: String) -> Self {
         Self {
-            id: path.display().to_string(),
+            id,
             ..Self::default()
         }
     }
 }
 
-pub struct Object {
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Summary {
+    /// 0 if it was not searched.
+    pub points: usize,
+    dropped_rows: usize,
+    sparse_rows: usize,
+    frequencies: usize,
+    range: [f64; 2],
+}
+
+pub struct Searched {
     pub source: Source,
     pub outcome: Outcome<Periodogram>,
 }
 
-impl Object {
-    /// Its failure, naming it; a reader's message names the file already.
-    pub fn failure(&self) -> Option<Failure> {
-        let failure = self.outcome.as_ref().err()?.clone();
-        Some(if self.source.was_read {
-            failure.about(&self.source.id)
-        } else {
-            failure
-        })
+impl Searched {
+    pub fn record(self, arguments: &Arguments, session: &Session) -> Record<Summary> {
+        let (formula, id) = (arguments.formula(), &self.source.id);
+        let mut record = Record::<Summary> {
+            id: id.clone(),
+            ..Record::default()
+        };
+        record.summary.dropped_rows = self.dropped_rows();
+        if session.wants_json() || session.wants_table() {
+            record.json = self.json(formula).to_string();
+        }
+        if arguments.peaks_only {
+            record.table = self.peak_table(formula);
+        }
+        match self.outcome {
+            // A reader's message names the file already.
+            Err(failure) if !self.source.was_read => record.failure = Some(failure.to_string()),
+            Err(failure) => record.failure = Some(failure.about(id).to_string()),
+            Ok(found) => {
+                let line = |(rank, peak): (u32, _)| {
+                    [
+                        &[id.clone(), rank.to_string()],
+                        &peak_cells(&found, peak, formula)[..],
+                    ]
+                    .concat()
+                };
+                record.lines = (1..).zip(&found.peaks).map(line).collect();
+                record.details = details(&self.source, &found, formula);
+                record.summary = Summary {
+                    points: found.points,
+                    sparse_rows: found.dropped_rows,
+                    frequencies: found.grid.count(),
+                    range: [found.grid.min_frequency(), found.grid.max_frequency()],
+                    ..record.summary
+                };
+                if !found.power.is_empty() {
+                    record.table = vec![
+                        Cells::Numbers(found.grid.frequencies().collect()),
+                        Cells::Numbers(found.power),
+                    ];
+                }
+            }
+        }
+        record
+    }
+
+    fn status(&self) -> String {
+        self.outcome
+            .as_ref()
+            .map_or_else(ToString::to_string, |_| "ok".to_owned())
+    }
+
+    /// A row for each peak, or one row if there is none.
+    fn peak_table(&self, formula: Formula) -> Vec<Cells> {
+        let rows = self
+            .outcome
+            .as_ref()
+            .map_or(vec![[f64::NAN; PEAK_COLUMNS.len()]], |found| {
+                let row = |(rank, peak): (u32, &Peak)| {
+                    let by_formula = found.false_alarm.map_or(f64::NAN, |formulas| {
+                        formulas.probability(formula, peak.power)
+                    });
+                    let by_draws = found
+                        .bootstrap
+                        .as_ref()
+                        .map_or(f64::NAN, |draws| draws.probability(peak.power));
+                    [
+                        rank.into(),
+                        peak.frequency,
+                        peak.period,
+                        peak.power,
+                        peak.refined_frequency,
+                        by_formula,
+                        by_draws,
+                    ]
+                };
+                (1..).zip(&found.peaks).map(row).collect()
+            });
+        let numbers = (0..PEAK_COLUMNS.len())
+            .map(|column| Cells::Numbers(rows.iter().map(|row| row[column]).collect()));
+        [Cells::Text(vec![self.status(); rows.len()])]
+            .into_iter()
+            .chain(numbers)
+            .collect()
     }
 
     fn dropped_rows(&self) -> usize {
         self.source.dropped_rows + self.outcome.as_ref().map_or(0, |found| found.dropped_rows)
     }
 
-    pub fn json(&self, formula: Formula) -> Value {
-        let status = self
-            .outcome
-            .as_ref()
-            .map_or_else(ToString::to_string, |_| "ok".to_owned());
-        let mut object = json!({ "id": self.source.id, "status": status, "peaks": [], "dropped_rows": self.dropped_rows() });
+    fn json(&self, formula: Formula) -> Value {
+        let mut object = json!({ "id": self.source.id, "status": self.status(), "peaks": [], "dropped_rows": self.dropped_rows() });
         let Ok(found) = &self.outcome else {
             return object;
         };
@@ -142,12 +232,6 @@ pub fn levels(found: &Periodogram, formula: Formula) -> Vec<(f64, f64)> {
     }
 }
 
-fn successes(objects: &[Object]) -> impl Iterator<Item = (&Source, &Periodogram)> {
-    objects
-        .iter()
-        .filter_map(|object| Some((&object.source, object.outcome.as_ref().ok()?)))
-}
-
 fn peak_cells(found: &Periodogram, peak: &Peak, formula: Formula) -> [String; 6] {
     let by_formula =
         found.false_alarm.map(
@@ -179,59 +263,24 @@ fn peak_cells(found: &Periodogram, peak: &Peak, formula: Formula) -> [String; 6]
     ]
 }
 
-pub fn text(objects: &[Object], formula: Formula) -> String {
-    let header = [
-        "object",
-        "peak",
-        "period (d)",
-        "frequency (1/d)",
-        "power",
-        "false alarm",
-        "by bootstrap",
-        "",
-    ];
-    let shown = [
-        true,
-        true,
-        true,
-        true,
-        true,
-        successes(objects).any(|(_, found)| found.false_alarm.is_some()),
-        successes(objects).any(|(_, found)| found.bootstrap.is_some()),
-        true,
-    ];
-    let mut table = Table::new(&Vec::from_iter(
-        header
-            .into_iter()
-            .zip(shown)
-            .filter_map(|(name, shown)| shown.then_some(name)),
-    ));
-    for (source, found) in successes(objects) {
-        for (rank, peak) in (1..).zip(&found.peaks) {
-            let cells = [source.id.clone(), format!("{rank}")]
-                .into_iter()
-                .chain(peak_cells(found, peak, formula));
-            table.push(
-                cells
-                    .zip(shown)
-                    .filter_map(|(cell, shown)| shown.then_some(cell)),
-            );
-        }
-    }
-    let mut text = table.to_string();
-    for failure in objects.iter().filter_map(Object::failure) {
-        text += &(failure.to_string().replace(char::is_control, " ") + "\n");
-    }
-    if let [
-        Object {
-            source,
-            outcome: Ok(found),
+pub fn headers(peaks_only: bool) -> Headers {
+    Headers {
+        printed: &[
+            "object",
+            "peak",
+            "period (d)",
+            "frequency (1/d)",
+            "power",
+            "false alarm",
+            "by bootstrap",
+            "",
+        ],
+        table: match peaks_only {
+            true => [&["id", "status"], &PEAK_COLUMNS[..]].concat(),
+            false => vec!["id", "frequency", "power"],
         },
-    ] = objects
-    {
-        text += &details(source, found, formula);
+        drops_lone_id: !peaks_only,
     }
-    text
 }
 
 fn details(source: &Source, found: &Periodogram, formula: Formula) -> String {
@@ -268,27 +317,30 @@ fn details(source: &Source, found: &Periodogram, formula: Formula) -> String {
     )
 }
 
-pub fn notes(objects: &[Object], frequencies: &Frequencies, params: &Params) -> Vec<String> {
-    let found = || successes(objects).map(|(_, found)| found);
-    let (points, dropped) = (
-        found().map(|found| found.points).sum::<usize>(),
-        objects.iter().map(Object::dropped_rows).sum::<usize>(),
-    );
+pub fn notes(summaries: &[Summary], frequencies: &Frequencies, params: &Params) -> Vec<String> {
+    let found = || summaries.iter().filter(|summary| summary.points > 0);
+    let points: usize = found().map(|found| found.points).sum();
+    let dropped: usize = summaries.iter().map(|summary| summary.dropped_rows).sum();
     let mut notes = vec![format!(
         "{points} points, after dropping {dropped} flagged or unusable rows"
     )];
-    let sparse: usize = found().map(|found| found.dropped_rows).sum();
+    let failed = summaries.len() - found().count();
+    if failed > 0 {
+        notes.push(format!(
+            "{} objects, of which {failed} could not be searched",
+            summaries.len()
+        ));
+    }
+    let sparse: usize = found().map(|found| found.sparse_rows).sum();
     if sparse > 0 {
         notes.push(format!("{sparse} of those rows are in bands too sparse to fit on their own; --bands flexible keeps them"));
     }
-    let highest = found()
-        .map(|found| found.grid.max_frequency())
-        .fold(0.0, f64::max);
+    let highest = found().map(|found| found.range[1]).fold(0.0, f64::max);
     let lowest = found()
-        .map(|found| found.grid.min_frequency())
+        .map(|found| found.range[0])
         .fold(f64::INFINITY, f64::min);
-    let count = found().map(|found| found.grid.count()).max().unwrap_or(0);
-    let up_to = if found().all(|found| found.grid.count() == count) {
+    let count = found().map(|found| found.frequencies).max().unwrap_or(0);
+    let up_to = if found().all(|found| found.frequencies == count) {
         ""
     } else {
         "up to "
@@ -299,9 +351,7 @@ pub fn notes(objects: &[Object], frequencies: &Frequencies, params: &Params) -> 
         rounded(1.0 / lowest, 5)
     ));
     if let Frequencies::Automatic(automatic) = frequencies {
-        if automatic.max_frequency.is_none()
-            && found().any(|found| found.grid.max_frequency() < 24.0)
-        {
+        if automatic.max_frequency.is_none() && found().any(|found| found.range[1] < 24.0) {
             notes.push("uneven times can show far shorter periods than this default range: set --min-period".to_owned());
         }
         let harmonics = params
@@ -313,35 +363,4 @@ pub fn notes(objects: &[Object], frequencies: &Frequencies, params: &Params) -> 
         }
     }
     notes
-}
-
-pub fn check_table(objects: &[Object]) -> Outcome {
-    let rows: usize = successes(objects).map(|(_, found)| found.power.len()).sum();
-    if objects.len() > 1 && rows > MOST_BATCH_TABLE_ROWS {
-        return Err(Failure::input(format!(
-            "--out would have {rows} rows or more, and a batch's limit is {MOST_BATCH_TABLE_ROWS}: use --json for the peaks"
-        )));
-    }
-    Ok(())
-}
-
-pub fn set_table(objects: &[Object], session: &mut Session) -> Outcome {
-    if !session.wants_table() {
-        return Ok(());
-    }
-    let (mut ids, mut frequencies, mut powers) = (Vec::new(), Vec::new(), Vec::new());
-    for (source, found) in successes(objects) {
-        frequencies.extend(found.grid.frequencies());
-        powers.extend_from_slice(&found.power);
-        ids.resize(
-            if objects.len() > 1 { powers.len() } else { 0 },
-            source.id.clone(),
-        );
-    }
-    let columns = [
-        ("id", Column::Text(&ids)),
-        ("frequency", Column::Numbers(&frequencies)),
-        ("power", Column::Numbers(&powers)),
-    ];
-    session.set_table(&columns[usize::from(objects.len() == 1)..])
 }

@@ -4,7 +4,7 @@ use super::band::{Band, F_HIGH, F_LOW};
 use scicube_cli::{Failure, Outcome, Session};
 use scicube_core::{Error, Real};
 use scicube_formats::gravitational::{self as formats, Binaries, read_waveforms};
-use scicube_match::{Approximant, Binary, Params, Plan, Waveforms};
+use scicube_match::{Approximant, Binary, Noise, Params, Plan, Waveforms};
 use std::path::Path;
 
 fn checked(table: &Binaries, path: &Path, band: &Band, session: &Session) -> Outcome<Vec<Binary>> {
@@ -101,6 +101,7 @@ pub struct Comparison<'a, F: Real> {
     paths: [&'a Path; 2],
     pub sets: [Waveforms; 2],
     pub params: Params,
+    pub noise: Noise,
     pub plan: Plan<F>,
 }
 
@@ -217,19 +218,21 @@ impl Comparing {
             paths,
             sets,
             params,
+            noise,
         })
     }
 }
 
 impl<F: Real> Comparison<'_, F> {
     /// Names the file of an error that starts with what one of its members is called.
-    pub fn blame(&self, error: Error, members: [&str; 2]) -> Failure {
+    pub fn blame(&self, error: impl Into<Failure>, members: [&str; 2]) -> Failure {
+        let error: Failure = error.into();
         match members
             .iter()
             .position(|member| error.to_string().starts_with(member))
         {
-            Some(side) => Failure::from(error).about(self.paths[side].display()),
-            None => error.into(),
+            Some(side) => error.about(self.paths[side].display()),
+            None => error,
         }
     }
 }

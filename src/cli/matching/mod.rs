@@ -1,7 +1,6 @@
 //! `scicube match`
 
 mod band;
-mod checkpoint;
 mod inputs;
 mod pairs;
 mod place;

@@ -1,10 +1,10 @@
 //! `scicube match place`
 
 use super::band::{Band, F_HIGH, F_LOW};
-use super::checkpoint::Checkpoint;
 use super::inputs::read_binaries;
 use super::plot;
 use super::verify::parameter_columns;
+use crate::cli::batch::Resuming;
 use scicube_cli::{Failure, Outcome, Session, figure};
 use scicube_core::Real;
 use scicube_formats::gravitational::{Parameters, bank_bytes};
@@ -14,7 +14,9 @@ use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-const SAVING_INTERVAL: Duration = Duration::from_secs(5);
+/// The placement is saved this often, while that takes under a thirtieth of the time.
+const SAVING_INTERVAL: Duration = Duration::from_millis(500);
+const WORK_PER_SAVING: u32 = 30;
 
 fn range(text: &str) -> Result<[f64; 2], &'static str> {
     match Vec::from_iter(text.split(',').map(|part| {
@@ -65,7 +67,7 @@ pub struct Arguments {
     /// Stop when the last ten templates took this many proposals each
     #[arg(long, default_value_t = 1000.0, value_name = "N")]
     convergence_threshold: f64,
-    /// Stop after the batch that passes this many; the same command without it goes on
+    /// Stop after the batch that passes this many; --resume goes on
     #[arg(long, value_name = "N")]
     max_proposals: Option<u64>,
     /// Of the proposals
@@ -79,6 +81,8 @@ pub struct Arguments {
     exhaustive: bool,
     #[command(flatten)]
     band: Band,
+    #[command(flatten)]
+    resuming: Resuming,
 }
 
 impl Arguments {
@@ -198,24 +202,28 @@ pub fn run<F: Real>(arguments: &Arguments, out: Option<PathBuf>, mut session: Se
         session.watch(),
     );
 
-    let checkpoint = Checkpoint::beside(
-        &out,
-        json!({ "region": region, "seed": seed, "minimal_match": minimal_match, "band": params, "noise": noise, "seed_bank": seeds }),
-    );
-    let resumed = checkpoint.load()?;
+    let settings = json!({ "region": region, "seed": seed, "minimal_match": minimal_match, "band": params, "noise": noise, "seed_bank": seeds });
+    let partial = arguments.resuming.beside(&out, settings, &session);
+    let save = |placement: &Placement| partial.start(json!({ "placement": placement }));
+    let resumed = partial
+        .earlier()?
+        .map(|(mut saved, _)| serde_json::from_value::<Placement>(saved["placement"].take()));
+    let resumed = resumed
+        .transpose()
+        .map_err(|error| partial.refusal(format!("is damaged: {error}")))?;
     if let Some(placement) = &resumed {
         session.note(format!(
             "going on from {}, after {} proposals",
-            checkpoint.path.display(),
+            partial.path.display(),
             placement.proposals
         ));
     }
     let (placement, is_done) = session.timed(|_| -> Outcome<_> {
-        let (mut placement, mut saved) = (
+        let (mut placement, mut due) = (
             resumed
                 .clone()
                 .unwrap_or_else(|| Placement::new(*minimal_match, seeds.clone())),
-            Instant::now(),
+            Instant::now() + SAVING_INTERVAL,
         );
         let Some(region) = &region else {
             plan.propose(&mut placement, &listed)?;
@@ -236,18 +244,19 @@ pub fn run<F: Real>(arguments: &Arguments, out: Option<PathBuf>, mut session: Se
                 )
             });
             watch.report(placement.convergence() / threshold)?;
-            if saved.elapsed() > SAVING_INTERVAL {
-                checkpoint.save(&placement)?;
-                saved = Instant::now();
+            let now = Instant::now();
+            if now > due {
+                save(&placement)?;
+                due = now + SAVING_INTERVAL.max(WORK_PER_SAVING * now.elapsed());
             }
         }
         Ok((placement, true))
     })?;
     if !is_done {
-        checkpoint.save(&placement)?;
+        save(&placement)?;
         session.note(format!(
-            "the bank has not converged; {} lets it go on",
-            checkpoint.path.display()
+            "the bank has not converged; --resume goes on from {}",
+            partial.path.display()
         ));
     }
 
@@ -269,5 +278,5 @@ pub fn run<F: Real>(arguments: &Arguments, out: Option<PathBuf>, mut session: Se
         kept.len()
     );
     session.finish(json!({ "band": params, "templates": templates.len(), "proposals": proposals, "kept": kept, "converged": is_done }), text)?;
-    if is_done { checkpoint.remove() } else { Ok(()) }
+    if is_done { partial.remove() } else { Ok(()) }
 }

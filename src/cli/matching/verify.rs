@@ -2,7 +2,8 @@
 
 use super::inputs::Comparing;
 use super::plot;
-use scicube_cli::{Outcome, Session, Table, figure};
+use crate::cli::batch::{Journal, Resuming, fingerprint};
+use scicube_cli::{Failure, Outcome, Session, Table, figure};
 use scicube_core::Real;
 use scicube_formats::output::Column;
 use scicube_match::{Binary, Fit, Waveforms};
@@ -25,6 +26,8 @@ pub struct Arguments {
     minimal_match: f64,
     #[command(flatten)]
     comparing: Comparing,
+    #[command(flatten)]
+    resuming: Resuming,
 }
 
 pub fn parameter_columns(binaries: &[Binary]) -> Vec<(&'static str, Vec<f64>)> {
@@ -41,6 +44,9 @@ pub fn parameter_columns(binaries: &[Binary]) -> Vec<(&'static str, Vec<f64>)> {
 }
 
 pub fn run<F: Real>(arguments: &Arguments, mut session: Session) -> Outcome {
+    if !(0.0..=1.0).contains(&arguments.minimal_match) {
+        return Err(Failure::input("--minimal-match must be from 0 to 1"));
+    }
     let (given, watch) = (
         arguments
             .comparing
@@ -48,9 +54,36 @@ pub fn run<F: Real>(arguments: &Arguments, mut session: Session) -> Outcome {
         session.watch(),
     );
     let [bank, signals] = &given.sets;
-    let fits = session
-        .timed(|_| given.plan.fitting_factors(signals, bank, &watch))
-        .map_err(|error| given.blame(error, ["template", "signal"]))?;
+    let settings = || json!({ "command": "match verify", "band": given.params, "noise": fingerprint(&given.noise), "bank": fingerprint(bank), "set_of_signals": fingerprint(signals) });
+    let mut earlier = Vec::new();
+    let mut journal = Journal::open(
+        arguments.resuming.beside_table(settings, &session)?,
+        |more: Vec<Fit>| {
+            earlier.extend(more);
+            Ok(())
+        },
+    )?;
+    if !earlier.is_empty() {
+        session.note(format!("going on after {} signals", earlier.len()));
+    }
+    let mut kept = earlier.len();
+    let fits = session.timed(|_| {
+        let mut fits = earlier.clone();
+        let take = |more: &[Fit]| {
+            fits.extend_from_slice(more);
+            // A repetition's are kept already, and the last go straight to the table.
+            if kept < fits.len() && fits.len() < signals.len() {
+                kept = fits.len();
+                journal.append(&[more.to_vec()])?;
+            }
+            Ok::<_, Failure>(())
+        };
+        given
+            .plan
+            .fitting_factors_from(earlier.len(), signals, bank, &watch, take)
+            .map(|()| fits)
+    });
+    let fits = fits.map_err(|failure| given.blame(failure, ["template", "signal"]))?;
     let binaries = if let Waveforms::Binaries(binaries) = signals {
         &binaries[..]
     } else {
@@ -149,5 +182,6 @@ pub fn run<F: Real>(arguments: &Arguments, mut session: Session) -> Outcome {
         "band": given.params, "templates": bank.len(), "minimal_match": arguments.minimal_match, "fraction_below": below, "effective_fitting_factor": effective,
         "fitting_factor": factors, "template": templates, "sigma": sigmas,
     });
-    session.finish(fields, text)
+    session.finish(fields, text)?;
+    journal.remove()
 }

@@ -57,7 +57,7 @@ const LONE_UNIT_STEPS: usize = 1 << 20;
 const BUSY_UNIT_STEPS: usize = 1 << 14;
 
 impl Limits {
-    pub(super) fn of(kind: DeviceKind, properties: &DeviceProperties) -> Self {
+    pub(super) fn of(kind: DeviceKind, properties: &DeviceProperties, threads: usize) -> Self {
         let (hardware, memory) = (&properties.hardware, &properties.memory);
         let (x, y, _) = hardware.max_cube_count;
         let card = Card {
@@ -76,14 +76,15 @@ impl Limits {
         if kind != DeviceKind::Cpu {
             return Self::of_card(&card);
         }
+        let units = card.units.min(threads);
         Self {
             cooperative: false,
-            units: card.units,
-            busy_units: card.units,
+            units,
+            busy_units: units,
             vector_bytes: hardware.load_width as usize / 8,
             shared_bytes: card.shared_bytes,
             steps_per_unit: u32::MAX as usize,
-            steps_per_launch: card.units << 27,
+            steps_per_launch: units << 27,
             ..Self::of_card(&card)
         }
     }

@@ -2,10 +2,12 @@
 
 mod choice;
 mod limits;
+mod threads;
 
 pub use choice::{DeviceChoice, DeviceKind};
 pub(crate) use limits::Card;
 pub use limits::Limits;
+pub use threads::limit_threads;
 
 use crate::{Error, Precision, Result, bf16, f16};
 use cubecl::device::{DeviceId, RuntimeId, WgpuDeviceKind};
@@ -108,6 +110,9 @@ impl Device {
     }
 
     fn start(kind: DeviceKind, number: usize, device: &cubecl::Device) -> Result<Self> {
+        if kind == DeviceKind::Cpu {
+            threads::start_cpu_workers();
+        }
         // CubeCL reports a driver that fails to start by panicking.
         let client = panic::catch_unwind(|| device.client())
             .map_err(|_| Error::Device(format!("the driver of {kind}:{number} failed to start")))?;
@@ -122,7 +127,7 @@ impl Device {
     #[doc(hidden)]
     pub fn on(client: Client, kind: DeviceKind) -> Self {
         Self {
-            limits: Limits::of(kind, client.properties()),
+            limits: Limits::of(kind, client.properties(), threads::threads()),
             client,
             kind,
             number: 0,

@@ -1,9 +1,11 @@
 //! The headers of a FITS file, and where their data lie.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use crate::error::refuse;
-use crate::{Error, Result};
+use crate::source::Stream;
+use crate::{Error, Result, limits};
 
 const BLOCK: usize = 2880;
 const CARD: usize = 80;
@@ -11,29 +13,47 @@ const CARD: usize = 80;
 /// The cards that have a value, with strings unquoted.
 pub struct Header(HashMap<String, String>);
 
-/// A header and its data.
-pub struct Unit<'a> {
+/// A header, and where its data lie.
+pub struct Unit {
     pub header: Header,
-    pub data: &'a [u8],
+    pub data: Range<u64>,
 }
 
-/// Takes the next unit from the front of `rest`.
-pub fn take_unit<'a>(rest: &mut &'a [u8]) -> Result<Unit<'a>> {
-    let cards = || rest.chunks_exact(CARD);
-    let Some(count) = cards().position(|card| card.starts_with(b"END     ")) else {
-        refuse!("the FITS file is truncated: it ends within a header");
-    };
-    let header = Header(cards().take(count).filter_map(parse_card).collect());
-    let start = ((count + 1) * CARD).next_multiple_of(BLOCK);
-    let size = header.data_size()?;
-    let Some(data) = rest.get(start..).and_then(|body| body.get(..size)) else {
-        let missing = start.saturating_add(size) - rest.len();
+/// Passes the next unit, if one with this first byte follows.
+pub fn take_unit(stream: &mut Stream<'_>, first: u8) -> Result<Option<Unit>> {
+    let mut block = stream.take(BLOCK)?;
+    if block.first() != Some(&first) {
+        return Ok(None);
+    }
+    let (mut header, begun) = (Header(HashMap::new()), stream.position);
+    loop {
+        if block.len() < BLOCK {
+            refuse!("the FITS file is truncated: it ends within a header");
+        }
+        if stream.position - begun > limits::PART_BYTES as u64 {
+            return Err(damaged("END"));
+        }
+        let cards = || block.chunks_exact(CARD);
+        let end = cards().position(|card| card.starts_with(b"END     "));
+        header
+            .0
+            .extend(cards().take(end.unwrap_or(BLOCK)).filter_map(parse_card));
+        if end.is_some() {
+            break;
+        }
+        block = stream.take(BLOCK)?;
+    }
+    let (start, size) = (stream.position, header.data_size()? as u64);
+    let missing = size - stream.skip(size)?;
+    if missing > 0 {
         refuse!("the FITS file is truncated: at least {missing} bytes are missing");
-    };
+    }
     // Some writers leave out the last block's padding.
-    let end = start + size.next_multiple_of(BLOCK);
-    *rest = rest.get(end..).unwrap_or_default();
-    Ok(Unit { header, data })
+    stream.skip(size.next_multiple_of(BLOCK as u64) - size)?;
+    Ok(Some(Unit {
+        header,
+        data: start..start + size,
+    }))
 }
 
 fn parse_card(card: &[u8]) -> Option<(String, String)> {

@@ -3,9 +3,13 @@
 mod field;
 mod header;
 
-use crate::Result;
+use std::borrow::Cow;
+use std::ops::Range;
+
 use crate::error::refuse;
-use crate::table::{Cells, Content, Heading, Labels, Table, check_width};
+use crate::source::{Source, Stream};
+use crate::table::{Cells, Content, Heading, Labels, Table, Visit, check_width};
+use crate::{Result, limits};
 use field::{Field, Form};
 use header::{Header, Unit, damaged, take_unit};
 
@@ -14,19 +18,40 @@ pub const MAGIC: &[u8] = b"SIMPLE  =";
 pub struct BinaryTable<'a> {
     primary: Header,
     header: Header,
-    data: &'a [u8],
+    data: Cow<'a, [u8]>,
     row_size: usize,
     headings: Vec<Heading>,
     fields: Vec<Field>,
 }
 
-/// Opens the table named `LIGHTCURVE`, or else the first one.
-pub fn open(mut bytes: &[u8]) -> Result<BinaryTable<'_>> {
-    let primary = take_unit(&mut bytes)?.header;
-    let mut chosen: Option<(Unit<'_>, bool)> = None;
+pub fn open(bytes: &[u8]) -> Result<BinaryTable<'_>> {
+    let (table, rows) = find_table(&mut Stream::of_bytes(bytes))?;
+    let data = bytes[rows.start as usize..rows.end as usize].into();
+    Ok(BinaryTable { data, ..table })
+}
+
+pub fn for_each_part(source: &mut Source, visit: Visit<'_>) -> Result<()> {
+    let (mut table, rows) = find_table(&mut source.start()?)?;
+    let mut stream = source.start()?;
+    stream.skip(rows.start)?;
+    let part = limits::PART_BYTES.next_multiple_of(table.row_size);
+    for start in rows.clone().step_by(part) {
+        table.data = stream
+            .take_known((rows.end - start).min(part as u64) as usize)?
+            .into();
+        visit(&table)?;
+    }
+    Ok(())
+}
+
+/// The table named `LIGHTCURVE`, or else the first one, without its rows; and where those lie.
+fn find_table(stream: &mut Stream<'_>) -> Result<(BinaryTable<'static>, Range<u64>)> {
+    let primary = take_unit(stream, MAGIC[0])?
+        .ok_or_else(|| damaged("SIMPLE"))?
+        .header;
+    let mut chosen: Option<(Unit, bool)> = None;
     // Units after the table are walked too, so that a broken download is reported.
-    while bytes.first() == Some(&b'X') {
-        let unit = take_unit(&mut bytes)?;
+    while let Some(unit) = take_unit(stream, b'X')? {
         let is_table = unit.header.text("XTENSION") == Some("BINTABLE");
         let is_named = unit.header.text("EXTNAME") == Some("LIGHTCURVE");
         let is_better = chosen.as_ref().is_none_or(|&(_, named)| is_named && !named);
@@ -54,18 +79,22 @@ pub fn open(mut bytes: &[u8]) -> Result<BinaryTable<'_>> {
     if row_size == 0 || row_size != header.count("NAXIS1")? {
         refuse!("the FITS header is damaged: the columns do not add up to NAXIS1");
     }
-    let size = header.count("NAXIS2")?.saturating_mul(row_size);
+    let size = header.count("NAXIS2")?.saturating_mul(row_size) as u64;
     if size == 0 {
         refuse!("the FITS table has no rows");
     }
-    Ok(BinaryTable {
+    if size > data.end - data.start || row_size > limits::PART_BYTES {
+        return Err(damaged("NAXIS"));
+    }
+    let table = BinaryTable {
         primary,
         header,
-        data: data.get(..size).ok_or_else(|| damaged("NAXIS"))?,
+        data: Cow::default(),
         row_size,
         headings,
         fields,
-    })
+    };
+    Ok((table, data.start..data.start + size))
 }
 
 impl Table for BinaryTable<'_> {

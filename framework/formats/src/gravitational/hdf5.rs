@@ -30,6 +30,18 @@ pub fn with_file<T>(path: &Path, read: impl FnOnce(&File) -> Result<T>) -> Resul
     catch_unwind(AssertUnwindSafe(open)).unwrap_or_else(|_| refuse!("the HDF5 file is damaged"))
 }
 
+/// The library reads only from a path.
+pub fn with_copy<T>(bytes: &[u8], read: impl FnOnce(&File) -> Result<T>) -> Result<T> {
+    let copy =
+        tempfile::NamedTempFile::new().and_then(|copy| std::fs::write(&copy, bytes).map(|()| copy));
+    let copy = copy.map_err(|cause| {
+        Error::system(format!(
+            "cannot be copied to the folder for temporary files: {cause}"
+        ))
+    })?;
+    with_file(copy.path(), read)
+}
+
 impl File {
     pub fn has(&self, name: &str) -> bool {
         self.names

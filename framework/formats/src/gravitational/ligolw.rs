@@ -1,7 +1,7 @@
 //! LIGO_LW XML: tables and frequency series in streams of text.
 
 use crate::error::{excerpt, refuse};
-use crate::{Error, Result, text};
+use crate::{Error, Result, limits, text};
 use roxmltree::{Document, Node, ParsingOptions};
 
 pub fn is_xml(text: &str) -> bool {
@@ -9,19 +9,24 @@ pub fn is_xml(text: &str) -> bool {
 }
 
 pub fn parse(text: &str) -> Result<Document<'_>> {
-    Document::parse_with_options(
-        text.trim_start(),
-        ParsingOptions {
-            allow_dtd: true,
-            ..ParsingOptions::default()
-        },
-    )
-    .map_err(|cause| {
+    let options = ParsingOptions {
+        allow_dtd: true,
+        nodes_limit: limits::XML_NODES,
+        ..ParsingOptions::default()
+    };
+    let document = Document::parse_with_options(text.trim_start(), options).map_err(|cause| {
         Error::bad_input(format!(
             "the XML is truncated or damaged: {cause}; its last row is line {}",
             text.lines().count()
         ))
-    })
+    })?;
+    if document
+        .descendants()
+        .any(|node| node.ancestors().nth(limits::NESTING + 1).is_some())
+    {
+        refuse!("the XML nests deeper than the limit of {}", limits::NESTING);
+    }
+    Ok(document)
 }
 
 /// `mass1` of `sngl_inspiral:mass1`, and `sngl_inspiral` of `sngl_inspiralgroup:sngl_inspiral:table`.

@@ -3,6 +3,7 @@
 use super::noise::FREQUENCY;
 use super::{Binaries, binaries, hdf5, ligolw};
 use crate::error::refuse;
+use crate::source::Source;
 use crate::table::{Content, Table, with_table};
 use crate::{Result, input, npy};
 use num_complex::Complex64;
@@ -55,11 +56,14 @@ pub enum Waveforms {
 /// If the file is unreadable or truncated, its steps are unequal, or its binaries precess.
 pub fn read_waveforms(path: &Path) -> Result<Waveforms> {
     let read = || {
-        let bytes = input::bytes(path)?;
-        if bytes.starts_with(hdf5::MAGIC) {
-            drop(bytes);
-            return hdf5::with_file(path, of_hdf5);
+        let mut source = Source::open(path)?;
+        if source.start()?.take(hdf5::MAGIC.len())? == hdf5::MAGIC {
+            return match source.is_plain_file() {
+                true => hdf5::with_file(path, of_hdf5),
+                false => hdf5::with_copy(&source.whole()?, of_hdf5),
+            };
         }
+        let bytes = source.whole()?;
         if bytes.starts_with(npy::MAGIC) {
             match npy::rows(&bytes)? {
                 Some(npy::Rows::Complex(rows)) => {

@@ -1,12 +1,12 @@
 //! Reading a light curve's columns, and judging each row.
 
+use std::collections::HashMap;
+
 use super::Options;
 use super::quality::{Quality, is_flagged};
 use super::roles::Roles;
-use crate::Result;
-use crate::columns::Choice;
-use crate::error::refuse;
 use crate::table::{Content, Labels, Table};
+use crate::{Error, Result};
 
 pub struct Rows {
     pub time: Vec<f64>,
@@ -15,8 +15,10 @@ pub struct Rows {
     pub ids: Option<Labels>,
     pub bands: Option<Labels>,
     pub notes: Vec<String>,
+    /// By the places of their ids.
+    pub faults: HashMap<usize, Error>,
     /// Errors that the user turned off, which still mark missing fluxes.
-    ignored_error: Option<Vec<f64>>,
+    pub ignored_error: Option<Vec<f64>>,
     flags: Option<(Vec<f64>, u64)>,
 }
 
@@ -40,7 +42,10 @@ impl Rows {
         wanted.extend(ignored_error.map(|column| (column, Content::Anything)));
         wanted.extend(flags.map(|(column, _)| (column, Content::Numbers)));
         let labelled: Vec<_> = roles.id.into_iter().chain(roles.band).collect();
-        let cells = table.read(&wanted, &labelled)?;
+        let cells = match roles.id {
+            Some(_) => table.read_by_id(&wanted, &labelled)?,
+            None => table.read(&wanted, &labelled)?,
+        };
 
         let (mut numbers, mut labels) = (cells.numbers.into_iter(), cells.labels.into_iter());
         let mut next = || numbers.next().unwrap_or_default();
@@ -48,28 +53,14 @@ impl Rows {
             time: next(),
             value: next(),
             error: roles.error.map(|_| next()),
-            ignored_error: ignored_error.map(|_| next()).filter(|e| !is_blank(e)),
+            ignored_error: ignored_error.map(|_| next()),
             flags: flags.map(|(_, mask)| (next(), mask)),
             ids: roles.id.and_then(|_| labels.next()),
             bands: roles.band.and_then(|_| labels.next()),
             notes: cells.notes,
+            faults: cells.faults,
         };
 
-        let time_is_guessed = table.is_positional() && options.columns.time == Choice::Automatic;
-        if time_is_guessed && resembles_ids(&rows.time) {
-            refuse!(
-                "has no header, and column {} repeats like an id, not a time; say which is which, as in --columns id=0,time=1,value=2",
-                roles.time
-            );
-        }
-        if let Some(column) = roles.error
-            && rows.error.take_if(|error| is_blank(error)).is_some()
-        {
-            let name = label(column);
-            rows.notes.push(format!(
-                "column {name} is empty or zero throughout: no errors are used"
-            ));
-        }
         if let Some(Quality { column, mask: None }) = quality {
             let name = label(column);
             rows.notes.push(format!(
@@ -94,12 +85,13 @@ impl Rows {
     }
 }
 
-fn is_blank(errors: &[f64]) -> bool {
-    errors.iter().all(|&error| error.is_nan() || error == 0.0)
+/// Whether there is a column of errors that is not empty or zero throughout.
+pub fn has_errors(errors: Option<&Vec<f64>>) -> bool {
+    errors.is_some_and(|errors| errors.iter().any(|&error| !error.is_nan() && error != 0.0))
 }
 
 /// Whole numbers, most of which equal the one before.
-fn resembles_ids(column: &[f64]) -> bool {
+pub fn resembles_ids(column: &[f64]) -> bool {
     let repeats = column.windows(2).filter(|pair| pair[0] == pair[1]).count();
     2 * repeats > column.len() && column.iter().all(|number| number.fract() == 0.0)
 }

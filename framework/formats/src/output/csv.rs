@@ -3,29 +3,37 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use super::Column;
+use super::{Column, Shape};
 
-pub fn encode(columns: &[(&str, Column<'_>)], rows: usize) -> io::Result<Vec<u8>> {
+fn writer(sink: &mut dyn Write) -> csv::Writer<&mut dyn Write> {
     // Naming the comment mark gets text that holds it quoted.
-    let mut writer = csv::WriterBuilder::new()
+    csv::WriterBuilder::new()
         .comment(Some(b'#'))
-        .from_writer(Vec::new());
-    writer.write_record(columns.iter().map(|(name, _)| inert(name).into_owned()))?;
-    let mut digits = Vec::new();
-    for row in 0..rows {
-        for (_, column) in columns {
+        .from_writer(sink)
+}
+
+pub fn write_header(shape: &Shape, sink: &mut dyn Write) -> io::Result<()> {
+    let mut writer = writer(sink);
+    writer.write_record(shape.names.iter().map(|name| inert(name).into_owned()))?;
+    writer.flush()
+}
+
+pub fn write_rows(columns: &[Column<'_>], sink: &mut dyn Write) -> io::Result<()> {
+    let (mut writer, mut digits) = (writer(sink), Vec::new());
+    for row in 0..columns.first().map_or(0, Column::len) {
+        for column in columns {
             match column {
                 Column::Numbers(numbers) => {
                     digits.clear();
                     write_number(&mut digits, numbers[row])?;
                     writer.write_field(&digits)?;
                 }
-                Column::Text(texts) => writer.write_field(inert(&texts[row]).as_bytes())?,
+                _ => writer.write_field(inert(column.text(row)).as_bytes())?,
             }
         }
         writer.write_record(None::<&[u8]>)?;
     }
-    writer.into_inner().map_err(|error| error.into_error())
+    writer.flush()
 }
 
 fn write_number(digits: &mut Vec<u8>, number: f64) -> io::Result<()> {

@@ -1,8 +1,10 @@
 //! Putting bytes on the disk.
 
 use std::fs;
-use std::io::{self, Write};
-use std::path::Path;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
 
 use super::has_extension;
 use crate::error::refuse;
@@ -24,10 +26,44 @@ pub fn check_destination(path: &Path, extensions: &[&str]) -> Result<()> {
 /// # Errors
 /// If the folder is missing, `path` is a folder, or the write fails.
 pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
-    let failed = |cause| Error::system(format!("cannot be written: {cause}"));
-    check_place(path)
-        .and_then(|()| replace(path, bytes).map_err(failed))
-        .map_err(|error| error.in_file(path))
+    Draft::write(path, |sink| sink.write_all(bytes))?.commit()
+}
+
+/// A whole file beside its destination. It is removed if it is dropped.
+#[doc(hidden)]
+pub struct Draft {
+    path: PathBuf,
+    /// With the file that it replaces. A rename would destroy a pipe or a device, so those have none.
+    temporary: Option<(TempPath, PathBuf)>,
+}
+
+impl Draft {
+    pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Self> {
+        check_place(path).map_err(|error| error.in_file(path))?;
+        let write = || {
+            let (file, temporary) = create(path)?;
+            let mut sink = BufWriter::with_capacity(1 << 16, &file);
+            fill(&mut sink)?;
+            sink.flush()?;
+            temporary.as_ref().map_or(Ok(()), |_| file.sync_all())?;
+            Ok(Self {
+                path: path.to_owned(),
+                temporary,
+            })
+        };
+        write().map_err(|cause| unwritten(path, &cause))
+    }
+
+    pub fn commit(self) -> Result<()> {
+        let renamed = self
+            .temporary
+            .map_or(Ok(()), |(temporary, target)| temporary.persist(target));
+        renamed.map_err(|cause| unwritten(&self.path, &cause.error))
+    }
+}
+
+fn unwritten(path: &Path, cause: &io::Error) -> Error {
+    Error::system(format!("cannot be written: {cause}")).in_file(path)
 }
 
 fn check_extension(path: &Path, extensions: &[&str]) -> Result<()> {
@@ -54,21 +90,18 @@ fn folder(path: &Path) -> &Path {
     parent.unwrap_or(Path::new("."))
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn create(path: &Path) -> io::Result<(fs::File, Option<(TempPath, PathBuf)>)> {
     let earlier = fs::metadata(path).ok();
-    // A rename would destroy a pipe or a device.
     if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
-        return fs::write(path, bytes);
+        return Ok((fs::File::create(path)?, None));
     }
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     // `create_new` gives ordinary permissions, where a temporary file's would be private.
-    let mut temporary =
-        tempfile::Builder::new().make_in(folder(&target), |name| fs::File::create_new(name))?;
+    let (file, temporary) = tempfile::Builder::new()
+        .make_in(folder(&target), |name| fs::File::create_new(name))?
+        .into_parts();
     if let Some(earlier) = earlier {
-        temporary.as_file().set_permissions(earlier.permissions())?;
+        file.set_permissions(earlier.permissions())?;
     }
-    temporary.as_file_mut().write_all(bytes)?;
-    temporary.as_file().sync_all()?;
-    temporary.persist(&target)?;
-    Ok(())
+    Ok((file, Some((temporary, target))))
 }

@@ -1,35 +1,50 @@
 //! A table as a NumPy array.
 
-use std::io;
+use std::io::{self, Write};
 
 use npyz::{DType, Field, WriteOptions, WriterBuilder};
 use num_complex::Complex64;
 
-use super::Column;
+use super::{Column, Shape};
 
-pub fn encode(columns: &[(&str, Column<'_>)], rows: usize) -> io::Result<Vec<u8>> {
-    let widths: Vec<_> = columns.iter().map(|(_, c)| text_width(c)).collect();
-    let (dtype, shape) = if widths.iter().all(Option::is_none) {
-        (cell_type(None)?, vec![rows as u64, columns.len() as u64])
+pub fn write_header(shape: &Shape, sink: &mut dyn Write) -> io::Result<()> {
+    let Shape {
+        names,
+        widths,
+        rows,
+    } = shape;
+    let (dtype, axes) = if widths.iter().all(Option::is_none) {
+        (cell_type(None)?, vec![*rows as u64, names.len() as u64])
     } else {
-        let fields = columns.iter().zip(&widths).map(|((name, _), width)| {
-            let (name, dtype) = (name.to_string(), cell_type(*width)?);
-            Ok(Field { name, dtype })
+        let fields = names.iter().zip(widths).map(|(name, width)| {
+            Ok(Field {
+                name: name.clone(),
+                dtype: cell_type(*width)?,
+            })
         });
-        let fields = fields.collect::<io::Result<_>>()?;
-        (DType::Record(fields), vec![rows as u64])
+        (
+            DType::Record(fields.collect::<io::Result<_>>()?),
+            vec![*rows as u64],
+        )
     };
-    let mut bytes = WriteOptions::new_header_only()
+    WriteOptions::new_header_only()
         .dtype(dtype)
-        .shape(&shape)
-        .writer(Vec::new())
-        .write_header_only()?;
-    for row in 0..rows {
-        for ((_, column), width) in columns.iter().zip(&widths) {
+        .shape(&axes)
+        .writer(sink)
+        .write_header_only()
+        .map(drop)
+}
+
+pub fn write_rows(shape: &Shape, columns: &[Column<'_>], sink: &mut dyn Write) -> io::Result<()> {
+    let mut bytes = Vec::new();
+    for row in 0..columns.first().map_or(0, Column::len) {
+        bytes.clear();
+        for (column, width) in columns.iter().zip(&shape.widths) {
             match column {
                 Column::Numbers(numbers) => bytes.extend(numbers[row].to_le_bytes()),
-                Column::Text(texts) => {
-                    let padded = texts[row]
+                _ => {
+                    let padded = column
+                        .text(row)
                         .chars()
                         .map(u32::from)
                         .chain(std::iter::repeat(0));
@@ -37,8 +52,9 @@ pub fn encode(columns: &[(&str, Column<'_>)], rows: usize) -> io::Result<Vec<u8>
                 }
             }
         }
+        sink.write_all(&bytes)?;
     }
-    Ok(bytes)
+    Ok(())
 }
 
 pub fn encode_complex(shape: &[usize], values: &[Complex64]) -> io::Result<Vec<u8>> {
@@ -54,14 +70,6 @@ pub fn encode_complex(shape: &[usize], values: &[Complex64]) -> io::Result<Vec<u
     writer.extend(values.iter().copied())?;
     writer.finish()?;
     Ok(bytes)
-}
-
-/// The characters in each cell of a text column.
-fn text_width(column: &Column<'_>) -> Option<usize> {
-    match column {
-        Column::Numbers(_) => None,
-        Column::Text(texts) => Some(texts.iter().map(|t| t.chars().count()).fold(1, usize::max)),
-    }
 }
 
 fn cell_type(text_width: Option<usize>) -> io::Result<DType> {

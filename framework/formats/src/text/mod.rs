@@ -3,12 +3,16 @@
 mod cell;
 mod date;
 mod header;
+mod parts;
 mod records;
 mod sample;
 mod spelling;
 
 pub use cell::plain_number;
+pub use parts::for_each_part;
 pub use records::LINE_ENDS;
+
+use std::borrow::Cow;
 
 use crate::error::{excerpt, refuse};
 use crate::table::{Cells, Content, Heading, Labels, Table, check_width};
@@ -19,8 +23,15 @@ use records::{Records, Separator, filled_width, line_number};
 use sample::Sample;
 use spelling::{Place, Spellings};
 
+#[derive(Clone)]
 pub struct TextTable<'a> {
     text: &'a str,
+    /// The text from the first row of data onward.
+    body: &'a str,
+    /// The lines of the file's earlier parts.
+    lines_above: usize,
+    /// A suffix of the text by its length, and its line: counting goes on from there.
+    counted: std::cell::Cell<(usize, usize)>,
     sample: Sample<'a>,
     header: Header,
 }
@@ -44,6 +55,9 @@ pub fn open(text: &str, is_known: fn(&str) -> bool) -> Result<TextTable<'_>> {
     }
     Ok(TextTable {
         text,
+        body: sample.rows[header.first_data_row].onward,
+        lines_above: 0,
+        counted: (text.len(), 1).into(),
         sample,
         header,
     })
@@ -59,13 +73,42 @@ impl Table for TextTable<'_> {
     }
 
     fn read(&self, numbers: &[(usize, Content)], labels: &[usize]) -> Result<Cells> {
+        self.read_rows(numbers, labels, None)
+    }
+
+    fn read_by_id(&self, numbers: &[(usize, Content)], labels: &[usize]) -> Result<Cells> {
+        self.read_rows(numbers, labels, labels.first().copied())
+    }
+
+    fn cell_count(&self) -> usize {
+        self.sample.cell_count
+    }
+
+    fn may_be_split_decimals(&self) -> bool {
+        let is_integer = |cell: &&str| cell.parse::<i128>().is_ok();
+        let mut rows = self.sample.rows[self.header.first_data_row..].iter();
+        self.sample.separator == Separator::Byte(b',')
+            && self.header.positional
+            && self.sample.cell_count == 2
+            && rows.all(|row| row.cells.iter().all(is_integer))
+    }
+}
+
+impl<'a> TextTable<'a> {
+    fn read_rows(
+        &self,
+        numbers: &[(usize, Content)],
+        labels: &[usize],
+        id: Option<usize>,
+    ) -> Result<Cells> {
         let mut table = Cells {
             numbers: vec![Vec::new(); numbers.len()],
             labels: vec![Labels::default(); labels.len()],
             notes: self.note_on_titles().into_iter().collect(),
+            ..Cells::default()
         };
         let mut records = Records {
-            rest: self.sample.rows[self.header.first_data_row].onward,
+            rest: self.body,
             separator: self.sample.separator,
         };
         let header_cells = self.header.row.map(|row| &self.sample.rows[row].cells);
@@ -77,17 +120,38 @@ impl Table for TextTable<'_> {
             if header_cells == Some(&cells) {
                 continue;
             }
-            self.check_cell_count(&cells, onward)?;
             let place = |column: usize| Place {
                 cell: cells[column],
                 column,
                 onward,
             };
-            for (values, &(column, content)) in table.numbers.iter_mut().zip(numbers) {
-                values.push(self.number(place(column), content, &mut spellings)?);
+            let mut read_row = || {
+                self.check_cell_count(&cells, onward)?;
+                for (values, &(column, content)) in table.numbers.iter_mut().zip(numbers) {
+                    values.push(self.number(place(column), content, &mut spellings)?);
+                }
+                Ok(())
+            };
+            if let Err(fault) = read_row() {
+                let is_cut = records.rest.is_empty() && !self.text.ends_with(LINE_ENDS);
+                let Some(id) =
+                    id.filter(|&id| !is_cut && self.shows_id(&cells, id, &table.labels[0]))
+                else {
+                    return Err(fault);
+                };
+                let ids = &mut table.labels[0];
+                table
+                    .numbers
+                    .iter_mut()
+                    .for_each(|values| values.truncate(ids.rows.len()));
+                table
+                    .faults
+                    .entry(ids.place(&self.label(place(id))?))
+                    .or_insert(fault);
+                continue;
             }
             for (values, &column) in table.labels.iter_mut().zip(labels) {
-                self.push_label(place(column), values)?;
+                values.push(&self.label(place(column))?);
             }
             last_cells = [last_cells[1], cells[cells.len() - 1]];
         }
@@ -109,21 +173,28 @@ impl Table for TextTable<'_> {
         Ok(table)
     }
 
-    fn cell_count(&self) -> usize {
-        self.sample.cell_count
+    /// Whether a faulty row can be trusted to name its object: a missing cell shifts those after it.
+    fn shows_id(&self, cells: &[&str], id: usize, seen: &Labels) -> bool {
+        cells.get(id).is_some_and(|cell| {
+            seen.find(cell).is_some()
+                || (id == 0 && cells.len() > 1)
+                || cells.len() == self.sample.cell_count
+        })
     }
 
-    fn may_be_split_decimals(&self) -> bool {
-        let is_integer = |cell: &&str| cell.parse::<i128>().is_ok();
-        let mut rows = self.sample.rows[self.header.first_data_row..].iter();
-        self.sample.separator == Separator::Byte(b',')
-            && self.header.positional
-            && self.sample.cell_count == 2
-            && rows.all(|row| row.cells.iter().all(is_integer))
+    /// The file's line on which the suffix `onward` starts.
+    fn line(&self, onward: &str) -> usize {
+        let (len, line) = Some(self.counted.get())
+            .filter(|&(len, _)| len >= onward.len())
+            .unwrap_or((self.text.len(), 1));
+        let line = line + line_number(&self.text[self.text.len() - len..], onward) - 1;
+        // Counting from between a CR and its LF would count that line end twice.
+        if !onward.starts_with('\n') {
+            self.counted.set((onward.len(), line));
+        }
+        self.lines_above + line
     }
-}
 
-impl<'a> TextTable<'a> {
     fn check_cell_count(&self, cells: &[&str], onward: &str) -> Result<()> {
         let width = self.header.headings.len();
         if cells.len() >= width && filled_width(cells) <= width {
@@ -134,7 +205,7 @@ impl<'a> TextTable<'a> {
         } else {
             "a name is missing, or a cell holds the separator"
         };
-        let line = line_number(self.text, onward);
+        let line = self.line(onward);
         let count = cells.len();
         refuse!("line {line} has {count} fields where the table has {width}: {cause}")
     }
@@ -168,23 +239,21 @@ impl<'a> TextTable<'a> {
         Ok(number)
     }
 
-    fn push_label(&self, place: Place<'_>, labels: &mut Labels) -> Result<()> {
+    fn label<'b>(&self, place: Place<'b>) -> Result<Cow<'b, str>> {
         // Two names that lost their accents could merge into one.
         if place.cell.contains(char::REPLACEMENT_CHARACTER) {
             return Err(self.bad_cell(place, "is not UTF-8; save the file as UTF-8"));
         }
-        if place.cell.contains('"') {
-            labels.push(&place.cell.replace("\"\"", "\""));
-        } else {
-            labels.push(place.cell);
-        }
-        Ok(())
+        Ok(match place.cell.contains('"') {
+            true => place.cell.replace("\"\"", "\"").into(),
+            false => place.cell.into(),
+        })
     }
 
     fn bad_cell(&self, place: Place<'_>, problem: &str) -> Error {
         Error::bad_input(format!(
             "line {}, column {}: `{}` {problem}",
-            line_number(self.text, place.onward),
+            self.line(place.onward),
             self.header.headings[place.column].label(place.column),
             excerpt(place.cell)
         ))
@@ -192,8 +261,11 @@ impl<'a> TextTable<'a> {
 
     fn note_on_titles(&self) -> Option<String> {
         let first = self.header.first_data_row;
-        let line = line_number(self.text, self.sample.rows[first].onward);
-        (first > usize::from(self.header.row.is_some()))
-            .then(|| format!("the data start on line {line}, below text that is not data"))
+        (self.lines_above == 0 && first > usize::from(self.header.row.is_some())).then(|| {
+            format!(
+                "the data start on line {}, below text that is not data",
+                self.line(self.body)
+            )
+        })
     }
 }

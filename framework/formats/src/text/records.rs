@@ -123,7 +123,11 @@ fn is_comment(line: &str) -> bool {
 /// The line of `text`, from 1, on which its suffix `rest` starts.
 pub fn line_number(text: &str, rest: &str) -> usize {
     let before = &text[..text.len() - rest.len()];
-    1 + before.matches(LINE_ENDS).count() - before.matches("\r\n").count()
+    let count = |end: u8| before.bytes().filter(|&byte| byte == end).count();
+    match count(b'\r') {
+        0 => 1 + count(b'\n'),
+        returns => 1 + count(b'\n') + returns - before.matches("\r\n").count(),
+    }
 }
 
 /// The number of cells, less the empty ones that trailing separators leave.

@@ -6,6 +6,7 @@ use crate::error::refuse;
 use crate::table::check_width;
 use crate::{Result, limits};
 
+#[derive(Clone)]
 pub struct Row<'a> {
     /// The text from this row onward.
     pub onward: &'a str,
@@ -18,6 +19,7 @@ impl Row<'_> {
     }
 }
 
+#[derive(Clone)]
 pub struct Sample<'a> {
     pub separator: Separator,
     pub rows: Vec<Row<'a>>,

@@ -1,0 +1,197 @@
+//! Many light curves, a batch at a time: in bounded memory, and with the finished ones on the disk.
+
+mod journal;
+mod partial;
+mod results;
+
+pub use journal::Journal;
+pub use partial::{Resuming, fingerprint};
+pub use results::{Cells, Headers, Record};
+
+use super::reading::{Fed, Object};
+use partial::Partial;
+use results::Totals;
+use scicube_cli::{Failure, Outcome, Session};
+use scicube_core::Watch;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use std::time::Instant;
+
+const MOST_BATCH_OBJECTS: usize = 1024;
+/// Of input, and of `--out`.
+const MOST_BATCH_ROWS: usize = 1 << 20;
+/// Under `--out` a batch takes about this long, which is the most that an interruption loses.
+const BATCH_SECONDS: f64 = 0.5;
+const MOST_TABLE_ROWS: f64 = 2e9;
+/// So many objects show how long the table will be.
+const TELLING_OBJECTS: usize = 16;
+
+/// A command's work on light curves. An object's record must not depend on the others in its batch.
+pub trait Search {
+    type Summary: Clone + Serialize + DeserializeOwned;
+
+    fn headers(&self) -> Headers;
+
+    /// A record for each object.
+    fn search(
+        &mut self,
+        objects: Vec<Object>,
+        session: &mut Session,
+        watch: &Watch,
+    ) -> Outcome<Vec<Record<Self::Summary>>>;
+
+    /// Whether the plot has room for more objects.
+    fn is_drawing(&self) -> bool;
+
+    /// Gives the notes and the plot, and returns the JSON object's own members.
+    fn conclude(self, summaries: &[Self::Summary], session: &mut Session) -> Outcome<Value>;
+}
+
+struct Batches<S: Search> {
+    search: S,
+    session: Session,
+    journal: Journal<Record<S::Summary>>,
+    totals: Totals<S::Summary>,
+    waiting: Vec<Object>,
+    waiting_rows: usize,
+    batch_len: usize,
+    /// The objects read so far; the shares of the input that are searched, and read.
+    seen: usize,
+    shares: [f64; 2],
+}
+
+impl<S: Search> Batches<S> {
+    fn take(&mut self, object: Object, share: f64) -> Outcome {
+        if let Some((partial, &earlier)) = self
+            .journal
+            .partial
+            .as_ref()
+            .zip(self.totals.fingerprints.get(self.seen))
+        {
+            if object.fingerprint() != earlier {
+                return Err(partial.refusal(format!(
+                    "is from a run with other data in place of {}",
+                    object.id
+                )));
+            }
+            if self.search.is_drawing() {
+                self.search
+                    .search(vec![object], &mut self.session, &Watch::default())?;
+            }
+            self.shares[0] = share;
+        } else {
+            if self.waiting.len() >= self.batch_len || self.waiting_rows >= MOST_BATCH_ROWS {
+                let records = self.search_waiting()?;
+                self.journal.append(&records)?;
+            }
+            self.waiting_rows += object.rows();
+            self.waiting.push(object);
+        }
+        (self.seen, self.shares[1]) = (self.seen + 1, share);
+        Ok(())
+    }
+
+    fn search_waiting(&mut self) -> Outcome<Vec<Record<S::Summary>>> {
+        let (objects, begun, is_kept) = (
+            std::mem::take(&mut self.waiting),
+            Instant::now(),
+            self.journal.partial.is_some(),
+        );
+        let fingerprints = Vec::from_iter(
+            objects
+                .iter()
+                .map(|object| if is_kept { object.fingerprint() } else { 0 }),
+        );
+        let watch = self.session.watch().stage(self.shares[0], self.shares[1]);
+        let mut records = self.search.search(objects, &mut self.session, &watch)?;
+        for (record, fingerprint) in records.iter_mut().zip(fingerprints) {
+            record.fingerprint = fingerprint;
+            self.totals.add(record)?;
+        }
+        (self.waiting_rows, self.shares[0]) = (0, self.shares[1]);
+        if is_kept {
+            let table_rows: usize = records.iter().map(Record::table_rows).sum();
+            let growth = (BATCH_SECONDS / begun.elapsed().as_secs_f64())
+                .min(MOST_BATCH_ROWS as f64 / table_rows as f64);
+            self.batch_len =
+                ((records.len() as f64 * growth.min(4.0)) as usize).clamp(1, MOST_BATCH_OBJECTS);
+        }
+        let rows = self.totals.shape.rows() as f64 / self.shares[1];
+        if self.totals.summaries.len() >= TELLING_OBJECTS && rows > MOST_TABLE_ROWS {
+            self.journal.remove()?;
+            return Err(Failure::input(format!(
+                "--out would have about {rows:.1e} rows, and the limit is {MOST_TABLE_ROWS:e}: add --peaks-only"
+            )));
+        }
+        Ok(records)
+    }
+}
+
+/// Searches every object that `read` feeds, but for those that `partial` holds, and ends the command.
+pub fn run<S: Search>(
+    search: S,
+    partial: Option<Partial>,
+    read: impl FnOnce(&mut dyn FnMut(Fed) -> Outcome) -> Outcome,
+    session: Session,
+) -> Outcome {
+    let mut totals = Totals::new(search.headers());
+    let batch_len = if partial.is_some() {
+        1
+    } else {
+        MOST_BATCH_OBJECTS
+    };
+    let journal = Journal::open(partial, |record| totals.add(&record))?;
+    if let Some(partial) = journal
+        .partial
+        .as_ref()
+        .filter(|_| !totals.summaries.is_empty())
+    {
+        session.note(format!(
+            "going on from {}, after {} objects",
+            partial.path.display(),
+            totals.summaries.len()
+        ));
+    }
+    let mut batches = Batches {
+        search,
+        session,
+        journal,
+        totals,
+        waiting: Vec::new(),
+        waiting_rows: 0,
+        batch_len,
+        seen: 0,
+        shares: [0.0; 2],
+    };
+    read(&mut |fed| match fed {
+        Fed::Object(object, share) => batches.take(object, share),
+        Fed::Note(note) => {
+            batches.session.note(note);
+            Ok(())
+        }
+    })?;
+    let last = batches.search_waiting()?;
+
+    let Batches {
+        search,
+        mut session,
+        mut journal,
+        mut totals,
+        seen,
+        ..
+    } = batches;
+    if let Some(partial) = journal
+        .partial
+        .as_ref()
+        .filter(|_| seen < totals.summaries.len())
+    {
+        return Err(partial.refusal("is from a run with more objects"));
+    }
+    totals
+        .require_a_success(&session)
+        .or_else(|failure| journal.remove().and(Err(failure)))?;
+    let fields = search.conclude(&totals.summaries, &mut session)?;
+    totals.finish(&mut journal, &last, fields, session)?;
+    journal.remove()
+}
