@@ -2,13 +2,14 @@
 CARGO_FLAGS := --release --workspace --locked
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 PEERS := $(TARGET)/peers
+PYTHON := $(TARGET)/python
 NVCC := $(TARGET)/nvcc
 PTXAS := $(NVCC)/nvidia/cu13/bin/ptxas
 
 # Mesa complains at every start-up without it.
 export XDG_RUNTIME_DIR ?= /tmp
 
-.PHONY: build demo test test-full examples bench compare ptx gpu-bundle
+.PHONY: build demo test test-full test-python wheel examples bench compare ptx gpu-bundle
 
 build:
 	@scripts/setup.sh
@@ -20,11 +21,33 @@ demo: build
 test:
 	@scripts/setup.sh --tests
 	cargo test $(CARGO_FLAGS)
+	$(MAKE) test-python
 
 # Adds the cases that are slow on a software Vulkan driver, and CUDA where there is a card.
 test-full:
 	@scripts/setup.sh --tests
 	cargo test $(CARGO_FLAGS) -- --include-ignored
+	$(MAKE) test-python
+
+# The package is put together beside the build, which spares compiling a wheel.
+test-python: build $(PYTHON)/installed
+	rm -rf $(TARGET)/package-under-test
+	mkdir $(TARGET)/package-under-test
+	cp -R python/scicube $(TARGET)/package-under-test
+	cp $$(ls $(TARGET)/release/lib_native.* | grep -v '\.d$$') $(TARGET)/package-under-test/scicube/_native.abi3.so
+	PYTHONPATH=$(abspath $(TARGET))/package-under-test $(PYTHON)/bin/pytest -q -p no:cacheprovider python/tests
+
+$(PYTHON)/installed: python/tests/requirements.txt
+	python3 -m venv $(PYTHON)
+	$(PYTHON)/bin/pip install --quiet -r $<
+	touch $@
+
+# maturin copies the system's libraries that LLVM needs into the wheel.
+wheel:
+	@scripts/setup.sh
+	python3 -m venv $(TARGET)/maturin
+	$(TARGET)/maturin/bin/pip install --quiet 'maturin[patchelf]>=1.9,<2'
+	PATH="$(abspath $(TARGET))/maturin/bin:$$PATH" maturin build --release --locked --auditwheel repair --manifest-path python/Cargo.toml --out $(TARGET)/wheels
 
 # Runs each example, then builds, tests and runs the plugin that lives outside the workspace.
 examples:
@@ -63,5 +86,5 @@ $(PTXAS):
 gpu-bundle:
 	@scripts/setup.sh
 	mkdir -p $(TARGET)
-	CUDARC_CUDA_VERSION=13000 cargo test $(CARGO_FLAGS) --no-run --message-format json-render-diagnostics >$(TARGET)/programs.json
+	cargo test $(CARGO_FLAGS) --no-run --message-format json-render-diagnostics >$(TARGET)/programs.json
 	gpu/bundle/pack.sh $(TARGET)/programs.json $(TARGET)

@@ -39,7 +39,9 @@ def kernels_in_source() -> dict[str, bool]:
     found = {}
     for source in [*ROOT.glob("framework/*/src"), *ROOT.glob("algorithms/*/src")]:
         for file in source.rglob("*.rs"):
-            modules = [part for part in file.relative_to(source).with_suffix("").parts if part not in ("mod", "lib")]
+            modules = [
+                part for part in file.relative_to(source).with_suffix("").parts if part not in ("mod", "lib")
+            ]
             for name, generics in LAUNCHED.findall(file.read_text()):
                 path = "::".join([source.parent.name, *modules, name])
                 found[path] = bool(re.search("Real|Element|MapReduce", generics))
@@ -54,7 +56,9 @@ def assemble(ptxas: str, folder: Path, entry: dict[str, Any]) -> Kernel:
     ptx = folder / entry["file"]
     command = [ptxas, "--verbose", "--gpu-name", "sm_90a", ptx, "--output-file", ptx.with_suffix(".cubin")]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    usage = re.search(r"(\d+) bytes stack frame, (\d+) bytes spill stores.*?Used (\d+) registers", done.stderr, re.DOTALL)
+    usage = re.search(
+        r"(\d+) bytes stack frame, (\d+) bytes spill stores.*?Used (\d+) registers", done.stderr, re.DOTALL
+    )
     if done.returncode != 0 or not usage:
         kernel.error = done.stderr
     elif "__nv_" in ptx.read_text():
@@ -68,7 +72,11 @@ def assemble(ptxas: str, folder: Path, entry: dict[str, Any]) -> Kernel:
 def faults_of(kernels: list[Kernel], exceptions: dict[str, list[dict[str, Any]]]) -> list[str]:
     faults = [f"{kernel.label()} does not compile: {kernel.error}" for kernel in kernels if kernel.error]
 
-    excused = {(entry["kernel"], case): entry["most_bytes"] for entry in exceptions["stack"] for case in entry["cases"]}
+    excused = {
+        (entry["kernel"], case): entry["most_bytes"]
+        for entry in exceptions["stack"]
+        for case in entry["cases"]
+    }
     heavy = [kernel for kernel in kernels if kernel.spilt or kernel.stack > MOST_STACK_BYTES]
     for kernel in heavy:
         if kernel.stack > excused.get((kernel.name, f"{kernel.precision} {kernel.variant}"), -1):
@@ -83,19 +91,25 @@ def faults_of(kernels: list[Kernel], exceptions: dict[str, list[dict[str, Any]]]
                 faults.append(f"{name} was not launched in {precision}: add it to tour.rs")
     names = {kernel.name for kernel in kernels}
     faults += [f"{name} was not found in the source" for name in names - set(source)]
-    faults += [f"{name} is listed as cpu_only in vain" for name in for_cpus if name in names or name not in source]
+    faults += [
+        f"{name} is listed as cpu_only in vain" for name in for_cpus if name in names or name not in source
+    ]
     return faults
 
 
 def main(ptxas: str, folder: Path) -> int:
     entries = json.loads((folder / "kernels.json").read_text())
     with ThreadPoolExecutor() as pool:
-        kernels = sorted(pool.map(lambda entry: assemble(ptxas, folder, entry), entries), key=lambda kernel: kernel.name)
+        kernels = sorted(
+            pool.map(lambda entry: assemble(ptxas, folder, entry), entries), key=lambda kernel: kernel.name
+        )
     print(f"{'kernel, precision, first use':<84}registers  shared  stack  spills  to PTX (s)")
     for k in kernels:
         print(f"{k.label():<84}{k.registers:>9}{k.shared:>8}{k.stack:>7}{k.spilt:>8}{k.seconds:>12.2f}")
     faults = faults_of(kernels, tomllib.loads((Path(__file__).parent / "exceptions.toml").read_text()))
-    print(f"{len(kernels)} variants of {len({kernel.name for kernel in kernels})} kernels; {len(faults)} faults")
+    print(
+        f"{len(kernels)} variants of {len({kernel.name for kernel in kernels})} kernels; {len(faults)} faults"
+    )
     for fault in faults:
         print(f"error: {fault}", file=sys.stderr)
     return 1 if faults else 0

@@ -1,6 +1,6 @@
 //! The flags that say which light curves to read, and how.
 
-use super::batch::fingerprint;
+use super::batch::{Sharding, fingerprint};
 use scicube_cli::{Failure, Outcome};
 use scicube_formats::light_curve::{self, LightCurve, Survey};
 use scicube_formats::{Columns, read_lines};
@@ -52,9 +52,15 @@ pub struct Files {
     /// A list of more files, one a line
     #[arg(long, value_name = "LIST")]
     files_from: Option<PathBuf>,
+    #[command(flatten)]
+    sharding: Sharding,
 }
 
 impl Files {
+    pub fn is_shard(&self) -> bool {
+        self.sharding.shard.is_some()
+    }
+
     /// Feeds each curve as an object of its own, and each note once.
     pub fn read(
         &self,
@@ -73,11 +79,15 @@ impl Files {
                 .chain(listed.iter().map(Path::new)),
         );
         let (options, mut said) = (reading.options(), HashSet::new());
-        for (index, path) in paths.iter().enumerate() {
-            let share = |of_file: f64| (index as f64 + of_file) / paths.len() as f64;
+        let shard = self.sharding.shard.unwrap_or_default();
+        let own = shard.files(paths.len());
+        for (index, path) in own.clone().zip(&paths[own.clone()]) {
+            let share = |of_file: f64| ((index - own.start) as f64 + of_file) / own.len() as f64;
+            let members = |count| shard.members(index, paths.len(), count);
             let survey = match Survey::open(path, &options) {
                 Ok(survey) => survey,
                 Err(error) if !error.is_bad_input() => return Err(error.into()),
+                Err(_) if members(1).is_empty() => continue,
                 Err(error) => {
                     let object = Object {
                         id: path.display().to_string(),
@@ -98,21 +108,24 @@ impl Files {
                     feed(Fed::Note(note))?;
                 }
             }
-            let (bands, all, mut done) = (
+            let (bands, wanted, mut seen) = (
                 Rc::<[String]>::from(survey.bands()),
-                survey.ids().len() as f64,
-                0.0,
+                members(survey.ids().len()),
+                0,
             );
             survey.for_each(|id, curve| {
+                seen += 1;
+                if !wanted.contains(&(seen - 1)) {
+                    return Ok(());
+                }
                 let curves = curve.map(|curve| vec![curve]).map_err(Failure::from);
-                done += 1.0;
                 feed(Fed::Object(
                     Object {
                         id: id.to_owned(),
                         curves,
                         bands: bands.clone(),
                     },
-                    share(done / all),
+                    share((seen - wanted.start) as f64 / wanted.len() as f64),
                 ))
             })?;
         }

@@ -1,5 +1,6 @@
 //! The tests of the whole product, in one binary because each one links LLVM.
 
+mod batches;
 mod bls_cli;
 mod bls_library;
 mod bls_real_files;
@@ -22,4 +23,5 @@ mod ot_cli;
 mod ot_library;
 mod ot_real_files;
 mod ot_reference;
+mod properties;
 mod support;

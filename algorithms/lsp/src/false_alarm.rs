@@ -22,7 +22,7 @@ pub enum Formula {
 }
 
 /// The false-alarm formulas of one periodogram. Powers are in its normalisation.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FalseAlarm {
     normalization: Normalization,
     points: f64,
@@ -66,6 +66,22 @@ impl FalseAlarm {
     /// The common logarithm of [`FalseAlarm::probability`], which does not underflow.
     pub fn log10_probability(&self, formula: Formula, power: f64) -> f64 {
         self.ln_probability(formula, self.strength(power)) / LN_10
+    }
+
+    /// The probability density of the power of noise at one frequency.
+    pub fn density(&self, power: f64) -> f64 {
+        let rate = 0.5 * (self.points - 3.0);
+        let slope = match self.normalization {
+            Normalization::Standard => rate / (1.0 - power),
+            Normalization::Model => rate / (1.0 + power),
+            Normalization::Scargle => rate / (0.5 * (self.points - 1.0) - power),
+            Normalization::Log => rate,
+            Normalization::Psd => 1.0,
+        };
+        match self.probability(Formula::Single, power) {
+            beyond if beyond == 0.0 || power < 0.0 => 0.0,
+            beyond => slope * beyond,
+        }
     }
 
     /// The power that has this probability, which must lie between 0 and 1; NaN otherwise.

@@ -77,7 +77,10 @@ impl Automatic {
         )
     }
 
-    fn grid(&self, points: usize, span: f64) -> Result<Grid> {
+    /// The grid for this many points over this span of time.
+    pub fn grid(&self, points: usize, span: f64) -> Result<Grid> {
+        self.check()?;
+        check_positive("the span of the times", span)?;
         let step = 1.0 / span / self.samples_per_peak;
         let first = self.min_frequency.unwrap_or(0.5 * step);
         let last = self

@@ -28,6 +28,11 @@ pub struct Optics {
 }
 
 impl Optics {
+    /// A host's n, unless its k is over 5·10⁻⁵ of that: less dims light by under 1% in 15 wavelengths.
+    pub fn lossless(host: Complex64) -> Option<f64> {
+        (host.im.abs() <= 5e-5 * host.re.abs() || host.re.is_nan()).then_some(host.re)
+    }
+
     /// The indices at a wavelength.
     pub fn new(wavelength: f64, host: f64, indices: Vec<Complex64>) -> Self {
         Self {

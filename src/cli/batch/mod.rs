@@ -3,10 +3,12 @@
 mod journal;
 mod partial;
 mod results;
+mod shard;
 
 pub use journal::Journal;
 pub use partial::{Resuming, fingerprint};
 pub use results::{Cells, Headers, Record};
+pub use shard::Sharding;
 
 use super::reading::{Fed, Object};
 use partial::Partial;
@@ -129,13 +131,17 @@ impl<S: Search> Batches<S> {
 }
 
 /// Searches every object that `read` feeds, but for those that `partial` holds, and ends the command.
+/// A shard's table always has ids, and it is no error if none of its objects can be used.
 pub fn run<S: Search>(
     search: S,
+    is_shard: bool,
     partial: Option<Partial>,
     read: impl FnOnce(&mut dyn FnMut(Fed) -> Outcome) -> Outcome,
     session: Session,
 ) -> Outcome {
-    let mut totals = Totals::new(search.headers());
+    let mut headers = search.headers();
+    headers.drops_lone_id &= !is_shard;
+    let mut totals = Totals::new(headers);
     let batch_len = if partial.is_some() {
         1
     } else {
@@ -188,9 +194,11 @@ pub fn run<S: Search>(
     {
         return Err(partial.refusal("is from a run with more objects"));
     }
-    totals
-        .require_a_success(&session)
-        .or_else(|failure| journal.remove().and(Err(failure)))?;
+    if !is_shard {
+        totals
+            .require_a_success(&session)
+            .or_else(|failure| journal.remove().and(Err(failure)))?;
+    }
     let fields = search.conclude(&totals.summaries, &mut session)?;
     totals.finish(&mut journal, &last, fields, session)?;
     journal.remove()

@@ -165,7 +165,8 @@ impl<T: Clone + Serialize + DeserializeOwned> Totals<T> {
         };
         session.finish_in_parts(Some(&mut table), fields, |sink| {
             if is_json {
-                let mut before = ",\"objects\":[";
+                write!(sink, ",\"objects\":[")?;
+                let mut before = "";
                 each(&mut |record| {
                     write!(
                         sink,

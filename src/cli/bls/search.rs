@@ -12,8 +12,6 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 const MOST_PLOTTED_CANDIDATES: usize = 10;
-/// A header's density outside this range is more likely a catalogue's error than a planet host.
-const PLAUSIBLE_DENSITIES: (f64, f64) = (0.02, 50.0);
 
 // Its serde form is the settings in `OUT.partial`.
 #[derive(clap::Args, Serialize)]
@@ -24,7 +22,7 @@ pub struct Arguments {
     #[serde(skip)]
     files: Files,
     /// Take all the files as one star, normalising each on its own
-    #[arg(long)]
+    #[arg(long, conflicts_with = "shard")]
     join: bool,
     /// The candidates to find in turn, masking each before the next
     #[arg(long, default_value_t = 1, value_name = "N")]
@@ -118,9 +116,7 @@ impl Arguments {
         let from_header = curves.iter().find_map(|curve| curve.stellar_density);
         let mut star = Star::new(curves.into_iter().map(columns_of).collect());
         star.magnitudes = magnitudes;
-        star.density =
-            self.density.or(from_header
-                .map(|density| density.clamp(PLAUSIBLE_DENSITIES.0, PLAUSIBLE_DENSITIES.1)));
+        star.density = self.density.or(from_header.map(Star::plausible_density));
         (source, Ok(star))
     }
 
@@ -267,5 +263,11 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
     let partial = arguments
         .resuming
         .beside_table(|| json!(arguments), &session)?;
-    batch::run(run, partial, |feed| arguments.read(feed), session)
+    batch::run(
+        run,
+        arguments.files.is_shard(),
+        partial,
+        |feed| arguments.read(feed),
+        session,
+    )
 }

@@ -123,7 +123,7 @@ impl<F: Real> Search for Run<'_, F> {
             {
                 session.note(format!("the plot shows the first {MOST_PLOTTED} objects"));
             }
-            session.set_plot(figure::render(path, panels.len() / rows, panels)?);
+            session.set_plot(figure::render(path, panels.len() / rows.max(1), panels)?);
         }
         Ok(json!({ "normalization": self.params.normalization }))
     }
@@ -157,7 +157,7 @@ fn run_in<F: Real>(arguments: &Arguments, session: Session) -> Outcome {
             feed,
         )
     };
-    batch::run(run, partial, read, session)
+    batch::run(run, arguments.files.is_shard(), partial, read, session)
 }
 
 fn series_of(arguments: &Arguments, curve: LightCurve, bands: &[String]) -> Outcome<Series> {

@@ -2,7 +2,7 @@
 
 use super::inputs::Comparing;
 use super::plot;
-use crate::cli::batch::{Journal, Resuming, fingerprint};
+use crate::cli::batch::{Journal, Resuming, Sharding, fingerprint};
 use scicube_cli::{Failure, Outcome, Session, Table, figure};
 use scicube_core::Real;
 use scicube_formats::output::Column;
@@ -28,6 +28,8 @@ pub struct Arguments {
     comparing: Comparing,
     #[command(flatten)]
     resuming: Resuming,
+    #[command(flatten)]
+    sharding: Sharding,
 }
 
 pub fn parameter_columns(binaries: &[Binary]) -> Vec<(&'static str, Vec<f64>)> {
@@ -47,14 +49,25 @@ pub fn run<F: Real>(arguments: &Arguments, mut session: Session) -> Outcome {
     if !(0.0..=1.0).contains(&arguments.minimal_match) {
         return Err(Failure::input("--minimal-match must be from 0 to 1"));
     }
-    let (given, watch) = (
+    let (mut given, watch) = (
         arguments
             .comparing
             .read::<F>([&arguments.bank, &arguments.signals], &session)?,
         session.watch(),
     );
+    // The band is settled by all the signals, so every shard has the same.
+    let own = arguments
+        .sharding
+        .shard
+        .unwrap_or_default()
+        .members(0, 1, given.sets[1].len());
+    match &mut given.sets[1] {
+        Waveforms::Binaries(binaries) => binaries.truncate(own.end),
+        Waveforms::Spectra { rows, .. } => rows.truncate(own.end),
+        _ => {}
+    }
     let [bank, signals] = &given.sets;
-    let settings = || json!({ "command": "match verify", "band": given.params, "noise": fingerprint(&given.noise), "bank": fingerprint(bank), "set_of_signals": fingerprint(signals) });
+    let settings = || json!({ "command": "match verify", "band": given.params, "noise": fingerprint(&given.noise), "bank": fingerprint(bank), "set_of_signals": fingerprint(signals), "shard": arguments.sharding.shard });
     let mut earlier = Vec::new();
     let mut journal = Journal::open(
         arguments.resuming.beside_table(settings, &session)?,
@@ -72,7 +85,7 @@ pub fn run<F: Real>(arguments: &Arguments, mut session: Session) -> Outcome {
         let take = |more: &[Fit]| {
             fits.extend_from_slice(more);
             // A repetition's are kept already, and the last go straight to the table.
-            if kept < fits.len() && fits.len() < signals.len() {
+            if kept < fits.len() && fits.len() < own.len() {
                 kept = fits.len();
                 journal.append(&[more.to_vec()])?;
             }
@@ -80,12 +93,12 @@ pub fn run<F: Real>(arguments: &Arguments, mut session: Session) -> Outcome {
         };
         given
             .plan
-            .fitting_factors_from(earlier.len(), signals, bank, &watch, take)
+            .fitting_factors_from(own.start + earlier.len(), signals, bank, &watch, take)
             .map(|()| fits)
     });
     let fits = fits.map_err(|failure| given.blame(failure, ["template", "signal"]))?;
     let binaries = if let Waveforms::Binaries(binaries) = signals {
-        &binaries[..]
+        &binaries[own.clone()]
     } else {
         &[]
     };
@@ -96,11 +109,12 @@ pub fn run<F: Real>(arguments: &Arguments, mut session: Session) -> Outcome {
     let templates = Vec::from_iter(fits.iter().map(|fit| fit.template));
     if let Some(first) = templates.iter().position(Option::is_none) {
         session.note(format!(
-            "{} signals, from row {first}, share no frequency in the band with any template",
+            "{} signals, from row {}, share no frequency in the band with any template",
             templates
                 .iter()
                 .filter(|template| template.is_none())
-                .count()
+                .count(),
+            own.start + first
         ));
     }
     let mut columns = vec![
@@ -117,7 +131,7 @@ pub fn run<F: Real>(arguments: &Arguments, mut session: Session) -> Outcome {
     columns.extend(
         parameter_columns(binaries)
             .into_iter()
-            .filter(|_| !binaries.is_empty()),
+            .filter(|_| matches!(signals, Waveforms::Binaries(_))),
     );
     session.set_table(&Vec::from_iter(
         columns
@@ -155,32 +169,34 @@ pub fn run<F: Real>(arguments: &Arguments, mut session: Session) -> Outcome {
         "spins",
     ]);
     for &signal in order.iter().take(WORST_PRINTED) {
-        let own = binaries
+        let parameters = binaries
             .get(signal)
             .into_iter()
             .flat_map(|binary| [binary.masses, binary.spins])
             .map(|[first, second]| format!("{first:.3}, {second:.3}"));
         table.push(
             [
-                signal.to_string(),
+                (own.start + signal).to_string(),
                 format!("{:.6}", factors[signal]),
                 templates[signal].map_or("-".to_owned(), |place| place.to_string()),
             ]
             .into_iter()
-            .chain(own),
+            .chain(parameters),
         );
     }
     let text = format!(
         "{} signals, {} templates: the median fitting factor is {:.4}, the effective one {effective:.4}, and {:.2}% are below {}\n\n{table}",
         fits.len(),
         bank.len(),
-        factors[order[order.len() / 2]],
+        order
+            .get(order.len() / 2)
+            .map_or(f64::NAN, |&signal| factors[signal]),
         100.0 * below,
         arguments.minimal_match
     );
     let fields = json!({
         "band": given.params, "templates": bank.len(), "minimal_match": arguments.minimal_match, "fraction_below": below, "effective_fitting_factor": effective,
-        "fitting_factor": factors, "template": templates, "sigma": sigmas,
+        "first_signal": own.start, "fitting_factor": factors, "template": templates, "sigma": sigmas,
     });
     session.finish(fields, text)?;
     journal.remove()

@@ -7,8 +7,6 @@ use scicube_formats::scattering::{
 };
 use scicube_mie::{Complex64, Direction, Optics, Order, Orientation, Params, Polarization, Sphere};
 
-/// A host's k below this share of its n dims light by under 1% in 15 wavelengths.
-const NEGLIGIBLE_LOSS: f64 = 5e-5;
 /// Wavelengths times materials.
 const MOST_INDICES: usize = 10_000_000;
 
@@ -58,7 +56,7 @@ impl Lookup<'_> {
         if let Some((index, wavelength)) = indices
             .iter()
             .zip(wavelengths)
-            .find(|(index, _)| index.im.abs() > NEGLIGIBLE_LOSS * index.re.abs())
+            .find(|(index, _)| Optics::lossless(**index).is_none())
         {
             return Err(Failure::input(format!(
                 "the host has k = {} at the wavelength {wavelength}, and an absorbing host is not supported: give --host a real index",

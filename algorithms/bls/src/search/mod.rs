@@ -31,6 +31,11 @@ pub struct Star {
 }
 
 impl Star {
+    /// A catalogue's density, held within 0.02 to 50 suns: beyond, an error is likelier than a planet host.
+    pub fn plausible_density(listed: f64) -> f64 {
+        listed.clamp(0.02, 50.0)
+    }
+
     /// A star of unknown density, observed in fluxes.
     pub fn new(parts: Vec<LightCurve>) -> Self {
         Self {

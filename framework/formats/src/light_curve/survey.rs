@@ -195,13 +195,7 @@ impl Survey {
         mut self,
         mut visit: impl FnMut(&str, Result<LightCurve>) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
-        let Self {
-            index,
-            layout,
-            path,
-            bands,
-            ..
-        } = &self;
+        let (index, layout, path, bands) = (&self.index, &self.layout, &self.path, &self.bands);
         let (ids, mut open, mut stopped) = (&index.ids, VecDeque::new(), None);
         let (mut part, mut given) = (0, 0);
         let mut take = |mut rows: Rows| {

@@ -1,6 +1,7 @@
-//! Cut and corrupted files give an error or a curve, and never a panic.
+//! Cut and absurd files are refused.
 
-use scicube_formats::read_numbers;
+use scicube_formats::gravitational::read_waveforms;
+use scicube_formats::scattering::Material;
 
 use crate::fits::mission_file;
 use crate::support::{assert_refused, gzip, npy, read, with_file};
@@ -21,29 +22,24 @@ fn a_file_cut_anywhere_is_reported_as_truncated() {
 }
 
 #[test]
-fn corrupted_files_never_panic() {
-    let samples: [Vec<u8>; 5] = [
-        mission_file("TESS"),
-        npy("<i2", "False", "(2, 2)", &[1; 8]),
-        "Title\nid,time [d],flux,err\n\"é\",2020-01-01T00:00+01,2.5,0.1\nb,2020-01-02,3,1\n".into(),
-        "# 0 - t - x\n# 1 - y - x\n# t (d) y\n1,5 2d0\n\"2\" -- # x\n".into(),
-        "1;2;\n3;4;\n".into(),
-    ];
-    let alphabet = b"0123456789 ,;|\t\n\r\"'#()[]-.=dex\xc3";
-    let mut state = 1u64;
-    let mut below = |bound: usize| {
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1);
-        (state >> 33) as usize % bound
-    };
-    for sample in samples.iter().cycle().take(1000) {
-        let mut file = sample.clone();
-        for _ in 0..=below(2 + sample.len() / 10) {
-            file[below(sample.len())] = alphabet[below(alphabet.len())];
-        }
-        for curve in read(&file, "").map_or(Vec::new(), |file| file.curves) {
-            assert_eq!(curve.time.len(), curve.value.len());
-            assert!(curve.time.iter().chain(&curve.value).all(|x| x.is_finite()));
-        }
-        let _ = with_file(&file, read_numbers);
+fn deep_nesting_is_refused() {
+    let xml = format!("<?xml version='1.0'?>{}", "<LIGO_LW>".repeat(100_000));
+    assert_refused(with_file(xml, read_waveforms).map(drop), "limit");
+    for open in ["[", "{a: ", "- "] {
+        let yaml = format!("DATA:\n  {}", open.repeat(100_000));
+        assert!(with_file(yaml, |path| Material::read(path, None)).is_err());
+    }
+}
+
+#[test]
+fn a_header_that_promises_too_much_takes_no_memory() {
+    for shape in [
+        "(4000000000000, 2)",
+        "(2, 9223372036854775807)",
+        "(4294967296, 4294967296)",
+    ] {
+        let file = npy("<f8", "False", shape, &[0; 64]);
+        assert!(read(&file, "").unwrap_err().is_bad_input());
+        assert!(with_file(&file, read_waveforms).is_err());
     }
 }

@@ -105,3 +105,12 @@ fn header(cards: &str) -> Vec<u8> {
     bytes.resize(bytes.len().next_multiple_of(2880), b' ');
     bytes
 }
+
+pub fn test_data(relative: &str) -> Vec<u8> {
+    std::fs::read(
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("../../tests/data")
+            .join(relative),
+    )
+    .unwrap()
+}

@@ -1,0 +1,10 @@
+"""astropy's `BoxLeastSquares` and `LombScargle`, with their signatures and results.
+
+Both also take `device` and `precision`. Rows that are masked or not finite are left out. astropy
+itself is needed only to pass its `Quantity` and `Time` objects.
+"""
+
+from ._box_least_squares import BoxLeastSquares, BoxLeastSquaresResults
+from ._lomb_scargle import LombScargle
+
+__all__ = ["BoxLeastSquares", "BoxLeastSquaresResults", "LombScargle"]

@@ -1,0 +1,276 @@
+"""`LombScargle`"""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .. import _native, lsp
+from .._arrays import Array, unit_of
+from .._result import Result, only, result
+from ._periodogram import Periodogram, dressed, plain
+
+_Keywords = dict[str, Any] | None
+
+
+def _refuse(keywords: _Keywords) -> None:
+    if keywords:
+        raise NotImplementedError(f"method_kwds: scicube has no option {', '.join(keywords)}")
+
+
+class LombScargle(Periodogram):
+    """The Lomb-Scargle periodogram of times `t`, values `y` and their errors `dy`.
+
+    Every `method` gives the powers of astropy's exact ones, in less time than its approximate ones.
+    """
+
+    available_methods: ClassVar[list[str]] = ["auto", "slow", "chi2", "cython", "fast", "fastchi2", "scipy"]
+
+    def __init__(
+        self,
+        t: Any,
+        y: Any,
+        dy: Any = None,
+        fit_mean: bool = True,
+        center_data: bool = True,
+        nterms: int = 1,
+        normalization: str = "standard",
+        *,
+        device: str = "auto",
+        precision: str | None = None,
+    ) -> None:
+        super().__init__(t, y, dy, device=device, precision=precision)
+        self.fit_mean, self.center_data, self.nterms, self.normalization = (
+            fit_mean,
+            center_data,
+            nterms,
+            normalization,
+        )
+        # One argument with a unit makes every result a Quantity.
+        for unit in (self._time_unit, self._value_unit, unit_of(dy)):
+            if unit is not None:
+                self._time_unit = unit**0 if self._time_unit is None else self._time_unit
+                self._value_unit = unit**0 if self._value_unit is None else self._value_unit
+
+    @property
+    def _frequency_unit(self) -> Any:
+        return None if self._time_unit is None else self._time_unit**-1
+
+    def _frequencies(self, name: str, given: Any) -> Array:
+        if unit_of(given) is None and self._time_unit is not None and not self._time_unit.is_equivalent(""):
+            raise ValueError(f"{name} needs a unit, since t has one")
+        return plain(name, given, self._frequency_unit)
+
+    def _model(self) -> dict[str, Any]:
+        return dict(
+            nterms=self.nterms,
+            nterms_band=None,
+            fit_mean=bool(self.fit_mean),
+            center_data=bool(self.center_data),
+        )
+
+    def _run(self, normalization: str | None = None, **options: Any) -> Result:
+        plan = lsp.Plan(
+            **(self._model() | self._target | options),
+            normalization=normalization or self.normalization,
+            peaks=1,
+        )
+        return only([result(found) for found in plan._native_plan.run([self._columns])])
+
+    def _powers(
+        self, method: str, method_kwds: _Keywords, normalization: str | None, **frequencies: Any
+    ) -> Any:
+        if method not in self.available_methods:
+            raise ValueError(f"method: unknown method {method!r}: use one of {self.available_methods}")
+        _refuse(method_kwds)
+        power = self._run(normalization, **frequencies).power
+        return dressed(power, self._power_unit((normalization or self.normalization) == "psd"))
+
+    def _grid(
+        self, samples_per_peak: float, nyquist_factor: float, minimum: Any, maximum: Any
+    ) -> tuple[float, float, int]:
+        ends = [
+            None if end is None else self._frequencies(name, end)
+            for name, end in (("minimum_frequency", minimum), ("maximum_frequency", maximum))
+        ]
+        asked = dict(
+            samples_per_peak=samples_per_peak,
+            nyquist_factor=nyquist_factor,
+            min_frequency=ends[0],
+            max_frequency=ends[1],
+        )
+        return _native.lsp_grid(self._columns, asked)
+
+    def autofrequency(
+        self,
+        samples_per_peak: float = 5,
+        nyquist_factor: float = 5,
+        minimum_frequency: Any = None,
+        maximum_frequency: Any = None,
+        return_freq_limits: bool = False,
+    ) -> Any:
+        """Even frequencies that resolve every peak; or only the first and the last of them."""
+        first, step, count = self._grid(
+            samples_per_peak, nyquist_factor, minimum_frequency, maximum_frequency
+        )
+        if return_freq_limits:
+            return dressed(first, self._frequency_unit), dressed(
+                first + step * (count - 1), self._frequency_unit
+            )
+        return dressed(first + step * np.arange(count), self._frequency_unit)
+
+    def autopower(
+        self,
+        method: str = "auto",
+        method_kwds: _Keywords = None,
+        normalization: str | None = None,
+        samples_per_peak: float = 5,
+        nyquist_factor: float = 5,
+        minimum_frequency: Any = None,
+        maximum_frequency: Any = None,
+    ) -> tuple[Any, Any]:
+        """The frequencies of `autofrequency`, and their powers."""
+        extent = (samples_per_peak, nyquist_factor, minimum_frequency, maximum_frequency)
+        power = self._powers(method, method_kwds, normalization, grid=self._grid(*extent))
+        return self.autofrequency(*extent), power
+
+    def power(
+        self,
+        frequency: Any,
+        normalization: str | None = None,
+        method: str = "auto",
+        assume_regular_frequency: bool = False,
+        method_kwds: _Keywords = None,
+    ) -> Any:
+        """The power at each frequency. An even grid is noticed, whatever `assume_regular_frequency` says."""
+        given = np.abs(self._frequencies("frequency", frequency))
+        return self._powers(method, method_kwds, normalization, frequencies=given.ravel()).reshape(
+            given.shape
+        )[()]
+
+    def _fit(self, frequency: Any, times: Array) -> tuple[Array, Array]:
+        return _native.lsp_fit(
+            self._columns,
+            dict(self._model(), frequency=self._frequencies("frequency", frequency).item(), at=times),
+        )
+
+    def model(self, t: Any, frequency: Any) -> Any:
+        """The best fit at one frequency, at the times `t`."""
+        times = self._elapsed("t", t)
+        return dressed(self._fit(frequency, times.ravel())[0].reshape(times.shape), self._value_unit)
+
+    def _offset(self) -> float:
+        errors = self._columns["error"]
+        return (
+            float(np.average(self._columns["value"], weights=None if errors is None else errors**-2))
+            if self.center_data
+            else 0.0
+        )
+
+    def offset(self) -> Any:
+        """The weighted mean that `center_data` takes away."""
+        return dressed(self._offset(), self._value_unit)
+
+    def model_parameters(self, frequency: Any, units: bool = True) -> Any:
+        """With `fit_mean`, the fitted offset less `offset()`; then the sine and cosine of each harmonic."""
+        parameters = self._fit(frequency, np.empty(0))[1]
+        parameters[0] -= self._offset()
+        return dressed(parameters[0 if self.fit_mean else 1 :], self._value_unit if units else None)
+
+    def design_matrix(self, frequency: Any, t: Any = None) -> Array:
+        """A column for each of `model_parameters`: at the times `t`, or at the rows' own and over their errors."""
+        times = self._columns["time"] if t is None else self._elapsed("t", t)
+        angle = 2 * np.pi * plain("frequency", frequency, self._frequency_unit) * times
+        waves = [
+            wave(harmonic * angle) for harmonic in range(1, self.nterms + 1) for wave in (np.sin, np.cos)
+        ]
+        matrix = np.column_stack([np.ones_like(angle), *waves] if self.fit_mean else waves)
+        errors: Array | None = self._columns["error"] if t is None else None
+        return matrix if errors is None else matrix / errors[:, None]
+
+    def _noise(self, highest: float) -> Result:
+        """A periodogram that ends at this frequency, for its formulas."""
+        if self.nterms != 1 or not (self.fit_mean or self.center_data):
+            raise NotImplementedError("the statistics need nterms=1, and fit_mean or center_data")
+        return self._run(frequencies=[highest])
+
+    def distribution(self, power: Any, cumulative: bool = False) -> Any:
+        """The density of the power of noise at one frequency, or the chance of a lower power."""
+        noise, powers = self._noise(self._grid(1, 1, None, None)[0]), plain("power", power, unit_of(power))
+        return (
+            1 - lsp.false_alarm_probability(noise, powers, "single")
+            if cumulative
+            else lsp._false_alarm(noise, "density", powers, "single")
+        )
+
+    def _false_alarm(
+        self,
+        answer: str,
+        values: Any,
+        method: str,
+        extent: tuple[float, float, Any, Any],
+        method_kwds: _Keywords,
+    ) -> Any:
+        first, step, count = self._grid(*extent)
+        highest, given, keywords = (
+            first + step * (count - 1),
+            plain("the values", values, unit_of(values)),
+            dict(method_kwds or {}),
+        )
+        noise = self._noise(highest)
+        if method != "bootstrap":
+            _refuse(keywords)
+            return dressed(
+                lsp._false_alarm(noise, answer, given, method),
+                None if unit_of(values) is None else values.unit**0,
+            )
+        draws, generator = (
+            keywords.pop("n_bootstraps", 1000),
+            np.random.default_rng(keywords.pop("random_seed", None)),
+        )
+        _refuse(keywords)
+        # astropy's own draws and grid, so that a seed gives its numbers.
+        rows = generator.integers(0, noise.points, (draws, noise.points)).astype(np.uint32)
+        maxima = np.sort(
+            self._run(bootstrap=rows, max_frequency=highest, keep_power=False, fit_mean=True).bootstrap.maxima
+        )
+        if answer == "level":
+            return maxima[np.clip(((1 - given) * draws).astype(int), 0, draws - 1)]
+        return 1 - np.searchsorted(maxima, given) / draws
+
+    def false_alarm_probability(
+        self,
+        power: Any,
+        method: str = "baluev",
+        samples_per_peak: float = 5,
+        nyquist_factor: float = 5,
+        minimum_frequency: Any = None,
+        maximum_frequency: Any = None,
+        method_kwds: _Keywords = None,
+    ) -> Any:
+        """The chance that noise makes so high a peak, by "baluev", "davies", "naive", "single" or "bootstrap"."""
+        return self._false_alarm(
+            "probability",
+            power,
+            method,
+            (samples_per_peak, nyquist_factor, minimum_frequency, maximum_frequency),
+            method_kwds,
+        )
+
+    def false_alarm_level(
+        self,
+        false_alarm_probability: Any,
+        method: str = "baluev",
+        samples_per_peak: float = 5,
+        nyquist_factor: float = 5,
+        minimum_frequency: Any = None,
+        maximum_frequency: Any = None,
+        method_kwds: _Keywords = None,
+    ) -> Any:
+        """The power that has this false-alarm probability."""
+        return self._false_alarm(
+            "level",
+            false_alarm_probability,
+            method,
+            (samples_per_peak, nyquist_factor, minimum_frequency, maximum_frequency),
+            method_kwds,
+        )

@@ -1,0 +1,188 @@
+"""Surveys on a Dask cluster. Each function returns one pandas table, in the order of its input.
+
+A worker keeps one warm plan. With `device="auto"`, the workers of a machine take its GPUs in turn.
+Paths are opened by the workers, so they must share a file system.
+"""
+
+import contextlib
+import dataclasses
+import os
+import threading
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+import pandas
+from distributed import Client, get_client, get_worker
+
+from . import bls, devices, limit_threads, lsp
+from ._arrays import Array, Path
+from ._curves import Curve, listed
+from ._result import Result
+from ._waveforms import Band, compare
+
+__all__ = ["bls_search", "fitting_factors", "lsp_peaks"]
+
+_CANDIDATE = [
+    "period",
+    "transit_time",
+    "duration",
+    "depth",
+    "depth_err",
+    "snr",
+    "sde",
+    "transits",
+    "odd_even_sigma",
+    "flags",
+]
+_PEAK = [
+    "frequency",
+    "period",
+    "power",
+    "refined_frequency",
+    "false_alarm_probability",
+    "bootstrap_probability",
+]
+_TASKS_PER_WORKER = 8
+
+_lock = threading.Lock()
+#: This process's plan, under the name of the call that it serves.
+_warm: dict[str, Any] = {}
+
+
+def _claim_slot(address: str, gpus: Any, dask_scheduler: Any) -> int:
+    """On the scheduler: the lowest number that no other live worker with the same GPUs has."""
+    own = dask_scheduler.workers[address]
+    if "scicube" not in own.extra:
+        taken = [
+            worker.extra.get("scicube")
+            for worker in dask_scheduler.workers.values()
+            if worker.host == own.host
+        ]
+        own.extra["scicube"] = next((gpus, slot) for slot in count() if (gpus, slot) not in taken)
+    return int(own.extra["scicube"][1])
+
+
+def _gpu_for(slot: int, found: Sequence[Result]) -> str:
+    gpus = [device for device in found if device.kind != "cpu" and not device.is_software]
+    # wgpu lists CUDA's cards again.
+    gpus = [gpu for gpu in gpus if gpu.kind == gpus[0].kind]
+    return f"{gpus[0].kind}:{gpus[slot % len(gpus)].number}" if gpus else "cpu"
+
+
+def _own_device() -> str:
+    slot = get_client().run_on_scheduler(
+        _claim_slot, get_worker().address, os.environ.get("CUDA_VISIBLE_DEVICES", "all")
+    )
+    return _gpu_for(slot, devices())
+
+
+def _warm_plan(call: str, device: str, make: Callable[[str], Any]) -> Any:
+    with _lock:
+        if call not in _warm:
+            # It is refused once this process has computed, and the earlier limit then stands.
+            with contextlib.suppress(ValueError):
+                limit_threads(get_worker().state.nthreads)
+            _warm.clear()
+            _warm[call] = make(_own_device() if device == "auto" else device)
+        return _warm[call]
+
+
+def _run_curves(
+    call: str, plan: bls.Plan | lsp.Plan, curves: list[Curve], first: int
+) -> list[dict[str, Any]]:
+    key, columns = ("candidates", _CANDIDATE) if isinstance(plan, bls.Plan) else ("peaks", _PEAK)
+    warm = _warm_plan(call, plan.device, lambda device: dataclasses.replace(plan, device=device))
+    rows = []
+    for found in warm.run(curves, first_id=first):
+        own = [
+            {"rank": rank} | {name: member[name] for name in columns}
+            for rank, member in enumerate(found.get(key, []))
+        ]
+        rows += [{"id": found.id, "status": found.status} | row for row in own or [{}]]
+    return rows
+
+
+def _run_signals(call: str, shared: tuple[Band, Array], signals: Array, _first: int) -> dict[str, Any]:
+    band, bank = shared
+    warm = _warm_plan(call, band.options["device"], lambda device: Band(**band.options | {"device": device}))
+    return dict(warm._native_plan.verify({"bank": bank, "signals": signals}))
+
+
+class _Opaque:
+    """Keeps Dask from looking for tasks and keys inside an argument."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _task(work: Callable[..., Any], call: str, shared: _Opaque, part: _Opaque, first: int) -> Any:
+    return work(call, shared.value, part.value, first)
+
+
+def _map(
+    client: Client, work: Callable[..., Any], shared: Any, items: Any, chunk: int | None, most: int
+) -> list[Any]:
+    if chunk is None:
+        chunk = min(most, len(items) // (_TASKS_PER_WORKER * max(len(client.nthreads()), 1)) + 1)
+    if chunk < 1:
+        raise ValueError("chunk must be at least 1")
+    call = f"scicube-{uuid.uuid4().hex}"
+    # A task, unlike scattered data, can be run again if its worker dies.
+    common = client.submit(lambda value: value, _Opaque(shared), key=call)
+    futures = [
+        client.submit(
+            _task, work, call, common, _Opaque(items[first : first + chunk]), first, key=(call, first)
+        )
+        for first in range(0, len(items), chunk)
+    ]
+    return list(client.gather(futures))
+
+
+def _survey(
+    client: Client,
+    plan: bls.Plan | lsp.Plan,
+    curves: Iterable[Curve] | Path,
+    chunk: int | None,
+    columns: list[str],
+) -> pandas.DataFrame:
+    parts = _map(client, _run_curves, plan, list(listed(curves)), chunk, 256)
+    table = pandas.DataFrame(
+        [row for part in parts for row in part], columns=["id", "status", "rank", *columns]
+    )
+    return table.astype({"rank": "Int64"})
+
+
+def bls_search(
+    client: Client, curves: Iterable[Curve] | Path, *, chunk: int | None = None, **options: Any
+) -> pandas.DataFrame:
+    """`bls.Plan(**options).run(curves)`, with `chunk` curves or files in each task.
+
+    The table has a row for each candidate, and one with only `id` and `status` for a curve that has none.
+    """
+    return _survey(client, bls.Plan(**options), curves, chunk, _CANDIDATE)
+
+
+def lsp_peaks(
+    client: Client, curves: Iterable[Curve] | Path, *, chunk: int | None = None, **options: Any
+) -> pandas.DataFrame:
+    """The same for `lsp.Plan`, with a row for each peak."""
+    return _survey(client, lsp.Plan(**options, keep_power=False), curves, chunk, _PEAK)
+
+
+def fitting_factors(
+    client: Client, bank: Any, signals: Any, *, chunk: int | None = None, **options: Any
+) -> pandas.DataFrame:
+    """`match.verify`, with `chunk` signals in each task: a row of `fitting_factor`, `template` and `sigma` for each."""
+    band, sets = compare({"bank": bank, "signals": signals}, **options)
+    if len(sets["signals"]) == 0:
+        raise ValueError("there are no signals")
+    parts = _map(client, _run_signals, (band, sets["bank"]), sets["signals"], chunk, 2048)
+    return pandas.DataFrame(
+        {
+            name: np.concatenate([part[name] for part in parts])
+            for name in ("fitting_factor", "template", "sigma")
+        }
+    )

@@ -1,0 +1,148 @@
+"""Light scattered by spheres. An index is n + ik with k ≥ 0, and angles are in degrees."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._arrays import Array, Path, existing, is_path, numbers, spread, tuples
+from ._result import Result
+
+__all__ = ["cluster", "read_spheres", "sphere"]
+
+_FIELDS = ("total", "scattered", "internal")
+_SOLVER_KEYS = ("wavelength", "iterations", "residual", "converged", "order", "incidences")
+
+
+def _stack(values: list[Any], shape: tuple[int, ...]) -> Any:
+    """Each number of many results as one array, whose first axes have this shape."""
+    if isinstance(values[0], dict):
+        return Result({key: _stack([value.get(key) for value in values], shape) for key in values[0]})
+    if all(value is None for value in values):
+        return None
+    array = np.array([np.full(np.shape(values[0]), np.nan) if value is None else value for value in values])
+    return array.reshape(shape + array.shape[1:])[()]
+
+
+def sphere(size_parameter: ArrayLike, index: ArrayLike) -> Result:
+    """`q_ext`, `q_sca`, `q_abs`, `q_back` and `g` of one sphere, whose index is relative to the host.
+
+    The arguments broadcast. The sums are short, so they are made on the host in f64.
+    """
+    sizes, indices = np.broadcast_arrays(
+        numbers("size_parameter", size_parameter), numbers("index", index, kind=complex)
+    )
+    if sizes.size == 0:
+        raise ValueError("there are no spheres")
+    found = [_native.mie_sphere(x, m.real, m.imag) for x, m in zip(sizes.flat, indices.flat, strict=True)]
+    return Result(_stack(found, sizes.shape))
+
+
+def _medium(name: str, given: Any, wavelengths: Array, unit: str) -> Array:
+    if is_path(given):
+        return _native.read_index(existing(given), wavelengths.tolist(), unit)
+    return spread(name, numbers(name, given, kind=complex), len(wavelengths), "wavelengths")
+
+
+def cluster(
+    centres: ArrayLike,
+    radii: ArrayLike,
+    wavelength: ArrayLike,
+    index: Any,
+    *,
+    material: ArrayLike | None = None,
+    host: Any = 1.0,
+    unit: str = "nm",
+    lmax: int | None = None,
+    direction: tuple[float, float] = (0.0, 0.0),
+    polarization: str = "unpolarized",
+    orientation: str = "fixed",
+    incidences: int = 1000,
+    tolerance: float | None = None,
+    max_iterations: int = 2000,
+    angles: int = 181,
+    points: ArrayLike | None = None,
+    field: str = "total",
+    directions: ArrayLike | None = None,
+    device: str = "auto",
+    precision: str | None = None,
+) -> Result:
+    """Scatters a plane wave from spheres, at one wavelength in vacuum or at many.
+
+    `index` and `host` are each a number, a number for each wavelength, or the path of a material's
+    file, which is read with lengths in `unit`. With `material`, each sphere's place in it, `index`
+    is a list of those. `polarization` is "unpolarized", "tm" or "te"; `orientation` is "fixed" or "random".
+
+    The result has the keys of the command's `results`, such as `c_ext`, `c_sca`, `c_abs`, `g` and `pattern`.
+    `points` (..., 3) add `near_field` and `near_field_h`, of the "total", "scattered" or "internal" `field`.
+    `directions` (..., 2) add `far_field`. An array's axes are the wavelength, if several were given, then
+    tm and te for the fields of unpolarised light. A solve that does not converge warns, and gives NaN.
+    """
+    wavelengths, middles = numbers("wavelength", wavelength, 1), tuples("centres", centres, 3).reshape(-1, 3)
+    if field not in _FIELDS:
+        raise ValueError(f"field: unknown part {field!r}: use {', '.join(_FIELDS)}")
+    if orientation != "fixed" and not (points is None and directions is None):
+        raise ValueError("fields need a fixed orientation")
+    places = {
+        "points": np.empty((0, 3)) if points is None else tuples("points", points, 3),
+        "directions": np.empty((0, 2)) if directions is None else tuples("directions", directions, 2),
+    }
+    media = [_medium("index", own, wavelengths, unit) for own in ([index] if material is None else index)]
+    if not (media and len(wavelengths)):
+        raise ValueError("give at least one wavelength and one index")
+    asked = dict(
+        {name: own.ravel() for name, own in places.items()},
+        centres=middles,
+        radii=spread("radii", numbers("radii", radii), len(middles), "spheres"),
+        material=spread("material", np.asarray(0 if material is None else material), len(middles), "spheres"),
+        wavelength=wavelengths,
+        host=_medium("host", host, wavelengths, unit),
+        index=np.column_stack(media),
+        lmax=lmax,
+        direction=direction,
+        polarization=polarization,
+        orientation=orientation,
+        incidences=incidences,
+        tolerance=tolerance,
+        max_iterations=max_iterations,
+        angles=angles,
+        field=_FIELDS.index(field),
+        device=device,
+        precision=precision,
+    )
+    responses = _native.mie_cluster(asked)
+    waves = (2,) if polarization == "unpolarized" else ()
+    for response in responses:
+        for name, where in (
+            ("near_field", "points"),
+            ("near_field_h", "points"),
+            ("far_field", "directions"),
+        ):
+            if name in response:
+                response[name] = response[name].reshape(waves + places[where].shape)
+        if not response["converged"]:
+            warnings.warn(
+                f"the solve at the wavelength {response['wavelength']} did not converge",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+            response.update(_void({key: value for key, value in response.items() if key not in _SOLVER_KEYS}))
+    return Result(_stack(responses, np.shape(wavelength)))
+
+
+def _void(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _void(item) for key, item in value.items()}
+    return None if value is None else np.asarray(value) * np.nan
+
+
+def read_spheres(path: Path, *, columns: str | None = None, unit: str = "nm") -> Result:
+    """The `centres`, `radii` and `material` of each sphere in a file, and any `index` that it lists.
+
+    `columns` overrides the usual order, as in "r,x,y,z,n,k".
+    """
+    return Result(
+        {name: np.array(own) for name, own in _native.read_spheres(existing(path), columns, unit).items()}
+    )

@@ -1,0 +1,86 @@
+//! Sensor selection.
+
+use crate::target::{Target, compute};
+use crate::values::{Object, Options, object};
+use pyo3::prelude::*;
+use scicube::ot::{Goal, Network, Objective, RadioMap, SensorSelection, Survey};
+use scicube::with_precision;
+use serde_json::json;
+
+fn radio_map(map: &Options<'_>) -> PyResult<RadioMap> {
+    let mut own = RadioMap::new(map.rows("means")?, map.rows("covariance")?);
+    (own.floor, own.prior, own.costs) = (
+        map.get("floor")?,
+        map.optional_vector("prior")?,
+        map.optional_vector("costs")?,
+    );
+    (own.locations, own.sensors) = (map.get("locations")?, map.get("sensors")?);
+    Ok(own)
+}
+
+/// Evaluates `$work` on the network of a map, and converts its result.
+macro_rules! on_network {
+    ($options:ident, |$network:ident, $watch:pat_param| $work:expr) => {{
+        let (Target { device, precision }, map, rule) = (Target::of(&$options)?, radio_map(&$options)?, $options.get("rule")?);
+        let found = compute($options.py(), |$watch| {
+            with_precision!(precision, F for SensorSelection => {
+                let $network = Network::<F>::new(&device, &map, rule)?;
+                $work
+            })
+        })?;
+        object($options.py(), &found)
+    }};
+}
+
+#[pyfunction]
+pub fn ot_select(options: Options<'_>) -> PyResult<Object<'_>> {
+    let mut goal = Goal::new(options.get("budget")?);
+    (goal.use_costs, goal.target) = (options.get("use_costs")?, options.get("target")?);
+    (goal.objective, goal.method) = (options.get("objective")?, options.get("method")?);
+    (goal.required, goal.excluded) = (options.get("require")?, options.get("exclude")?);
+    on_network!(options, |network, watch| network.select(&goal, watch))
+}
+
+#[pyfunction]
+pub fn ot_score(options: Options<'_>) -> PyResult<Object<'_>> {
+    let (subset, trials, seed): (Vec<usize>, _, _) = (
+        options.get("subset")?,
+        options.get("trials")?,
+        options.get("seed")?,
+    );
+    let has_coordinates = !options.item("locations")?.is_none();
+    on_network!(options, |network, watch| {
+        let score = |objective| {
+            watch
+                .report(0.0)
+                .and_then(|()| network.score(&subset, objective))
+                .map(|score| score.value)
+        };
+        Ok(json!({
+            "union_error": score(Objective::UnionError)?,
+            "distance_error": has_coordinates.then(|| score(Objective::DistanceError)).transpose()?,
+            "o_t": score(Objective::Ot)?,
+            "simulated": network.simulate(&subset, trials, seed, watch)?.prefixes.pop(),
+        }))
+    })
+}
+
+#[pyfunction]
+pub fn ot_locate(options: Options<'_>) -> PyResult<Object<'_>> {
+    let (rows, keep) = (options.rows("readings")?, options.get("top")?);
+    on_network!(options, |network, watch| network.locate(&rows, keep, watch))
+}
+
+#[pyfunction]
+pub fn ot_information(options: Options<'_>) -> PyResult<Object<'_>> {
+    let readings = options.vector("readings")?;
+    on_network!(options, |network, _| network.information(&readings))
+}
+
+#[pyfunction]
+pub fn ot_fit_survey(options: Options<'_>) -> PyResult<Object<'_>> {
+    let mut survey = Survey::new(options.rows("readings")?, options.get("locations")?);
+    (survey.floor, survey.shrinkage) = (options.get("floor")?, options.get("shrinkage")?);
+    survey.least_variance = options.get("least_variance")?;
+    object(options.py(), &compute(options.py(), |_| survey.fit())?)
+}
