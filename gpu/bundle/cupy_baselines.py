@@ -31,7 +31,7 @@ def match_arrays(xp: ModuleType, real: type, count: int) -> dict[str, Any]:
     spectra = np.exp(2j * np.pi * phases).astype(np.result_type(real, np.complex64))
     weights = (np.arange(BINS) >= FIRST_BIN).astype(real)
 
-    def whitened() -> Any:
+    def whitened() -> np.ndarray:
         rows = xp.asarray(spectra) * xp.asarray(weights)
         return rows / xp.linalg.norm(rows, axis=1, keepdims=True)
 

@@ -25,11 +25,12 @@ def unit_of(value: object) -> Any:
 
 
 def bare(value: Any, unit: Any = None) -> Any:
-    """Without its astropy unit, if it has one: in `unit`, or else as it is. Masks are kept."""
+    """Without its astropy unit, if it has one: in `unit`, or else as it is. What is masked is NaN."""
     if unit_of(value) is None:
         return value
-    plain = np.ma.masked_array(np.asarray(value), getattr(value, "mask", False))
-    return plain if unit is None else plain.astype(float) * value.unit.to(unit)
+    plain = np.asarray(value, float)
+    plain = np.where(getattr(value, "mask", False), np.nan, plain)
+    return plain if unit is None else plain * value.unit.to(unit)
 
 
 def numbers(name: str, value: Any, ndim: int | None = None, kind: type = float) -> Array:
@@ -43,7 +44,7 @@ def numbers(name: str, value: Any, ndim: int | None = None, kind: type = float) 
         array = np.asarray(value)
         if array.dtype.kind not in ("biufOc" if kind is complex else "biufO"):
             raise TypeError(f"they are of type {array.dtype}")
-        array = np.require(array, kind, "CA")
+        array = np.require(array, kind, ["C", "A"])
     except (TypeError, ValueError) as cause:
         raise TypeError(f"{name} must be {'' if kind is complex else 'real '}numbers: {cause}") from None
     mask = getattr(value, "mask", None)

@@ -31,8 +31,8 @@ def _table(name: str, given: Any, columns: list[str]) -> Array:
     if "approximant" in columns:
         values["approximant"] = np.atleast_1d(np.asarray(given["approximant"]).astype(str))
     table = np.zeros(max(map(len, values.values())), BINARY)
-    for own, column in values.items():
-        table[own] = spread(f"{name}: {own}", column, len(table), "binaries")
+    for own, cells in values.items():
+        table[own] = spread(f"{name}: {own}", cells, len(table), "binaries")
     return table
 
 
@@ -154,7 +154,7 @@ def compare(
         length = round(rate / delta_f)
         if abs(length - rate / delta_f) > 1e-6 or length < rows[name].shape[1]:
             raise ValueError(f"{name}: no padding of its rows gives a step of {delta_f} Hz")
-        rows[name] = _native.match_spectra(dict(series=rows[name], sample_rate=rate, length=length))
+        rows[name] = _native.match_spectra({"series": rows[name], "sample_rate": rate, "length": length})
 
     bins = [own.shape[1] for own in rows.values() if own.ndim == 2]
     whitened = bool(bins) and psd is None and asd is None

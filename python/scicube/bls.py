@@ -84,14 +84,14 @@ def spectrum(
     `log_likelihood`, and the highest distinct `peaks`.
     """
     curve = columns_of(LightCurve(time, flux, error))
-    options: dict[str, Any] = dict(
-        durations=numbers("durations", durations, 1),
-        objective=objective,
-        method=method,
-        oversample=oversample,
-        device=device,
-        precision=precision,
-    )
+    options: dict[str, Any] = {
+        "durations": numbers("durations", durations, 1),
+        "objective": objective,
+        "method": method,
+        "oversample": oversample,
+        "device": device,
+        "precision": precision,
+    }
     if periods is None:
         periods = _native.bls_periods(
             curve, dict(options, min_period=None, max_period=None, min_transits=3, frequency_factor=1.0)
@@ -109,5 +109,5 @@ def statistics(
     transit_time: float,
 ) -> Result:
     """The vetting numbers of one box: the depths of all, odd and even transits, and each transit's likelihood."""
-    ephemeris = dict(period=period, duration=duration, transit_time=transit_time)
+    ephemeris = {"period": period, "duration": duration, "transit_time": transit_time}
     return result(_native.bls_statistics(columns_of(LightCurve(time, flux, error)), ephemeris))

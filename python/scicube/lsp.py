@@ -101,7 +101,7 @@ def _false_alarm(found: Result, answer: str, values: ArrayLike, method: str) -> 
             "the formulas hold only for one harmonic in one band of centred data: use bootstrap="
         )
     given = numbers("the values", values)
-    options = dict(formulas=found.false_alarm, answer=answer, values=given.ravel(), method=method)
+    options = {"formulas": found.false_alarm, "answer": answer, "values": given.ravel(), "method": method}
     return _native.lsp_false_alarm(options).reshape(given.shape)[()]
 
 

@@ -71,14 +71,14 @@ def place(
 
     Placement stops when the last ten templates took `convergence_threshold` proposals each.
     """
-    ranges = dict(
-        mass1=tuples("mass1", mass1, 2), mass2=tuples("mass2", mass1 if mass2 is None else mass2, 2)
-    )
+    ranges = {
+        "mass1": tuples("mass1", mass1, 2), "mass2": tuples("mass2", mass1 if mass2 is None else mass2, 2)
+    }
     band, sets = compare(
         {"the lightest binary": {name: ends.min() for name, ends in ranges.items()}}, **options
     )
     model = options.get("approximant")
-    asked = dict(
+    asked: dict[str, Any] = dict(
         ranges,
         spin=spin,
         total_mass=total_mass,
@@ -155,7 +155,7 @@ def waveform(
     if len(rows) != 1:
         raise ValueError(f"binary holds {len(rows)} binaries: give one")
     return _native.match_waveform(
-        dict(binary=rows, f_low=f_low, delta_f=delta_f, device=device, precision=precision)
+        {"binary": rows, "f_low": f_low, "delta_f": delta_f, "device": device, "precision": precision}
     )
 
 

@@ -70,13 +70,13 @@ class Map:
         """
         seen: dict[str, int] = {}
         locations = [seen.setdefault(repr(label), len(seen)) for label in np.asarray(labels).tolist()]
-        asked = dict(
-            readings=numbers("readings", readings, 2),
-            locations=locations,
-            floor=floor,
-            shrinkage=shrinkage,
-            least_variance=least_variance,
-        )
+        asked = {
+            "readings": numbers("readings", readings, 2),
+            "locations": locations,
+            "floor": floor,
+            "shrinkage": shrinkage,
+            "least_variance": least_variance,
+        }
         fitted = _native.ot_fit_survey(asked)
         return cls(np.array(fitted["means"]), np.array(fitted["covariance"]), floor=fitted["floor"])
 

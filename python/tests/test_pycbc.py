@@ -41,12 +41,12 @@ def test_signatures(name):
 
 def test_results(pair):
     (first, second), psd = pair
-    weighted = dict(psd=psd, low_frequency_cutoff=31)
+    weighted = {"psd": psd, "low_frequency_cutoff": 31}
     norm = theirs.sigmasq(first, **weighted)
     for options in (
         {},
         weighted,
-        dict(psd=psd * 1e22, low_frequency_cutoff=40, high_frequency_cutoff=150.3, return_phase=True),
+        {"psd": psd * 1e22, "low_frequency_cutoff": 40, "high_frequency_cutoff": 150.3, "return_phase": True},
         dict(weighted, subsample_interpolation=True, return_phase=True),
         dict(weighted, v1_norm=4 * norm, v2_norm=norm),
     ):

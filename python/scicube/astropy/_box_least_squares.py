@@ -51,13 +51,13 @@ class BoxLeastSquares(Periodogram):
         durations = self._lengths("duration", duration)
         if ends[0] is not None and ends[1] is not None and ends[1] < ends[0]:
             ends.reverse()
-        asked = dict(
-            durations=durations,
-            min_period=ends[0],
-            max_period=ends[1],
-            min_transits=minimum_n_transit,
-            frequency_factor=frequency_factor,
-        )
+        asked = {
+            "durations": durations,
+            "min_period": ends[0],
+            "max_period": ends[1],
+            "min_transits": minimum_n_transit,
+            "frequency_factor": frequency_factor,
+        }
         return dressed(_native.bls_periods(self._columns, asked), self._time_unit)
 
     def autopower(

@@ -61,12 +61,12 @@ class LombScargle(Periodogram):
         return plain(name, given, self._frequency_unit)
 
     def _model(self) -> dict[str, Any]:
-        return dict(
-            nterms=self.nterms,
-            nterms_band=None,
-            fit_mean=bool(self.fit_mean),
-            center_data=bool(self.center_data),
-        )
+        return {
+            "nterms": self.nterms,
+            "nterms_band": None,
+            "fit_mean": bool(self.fit_mean),
+            "center_data": bool(self.center_data),
+        }
 
     def _run(self, normalization: str | None = None, **options: Any) -> Result:
         plan = lsp.Plan(
@@ -92,12 +92,12 @@ class LombScargle(Periodogram):
             None if end is None else self._frequencies(name, end)
             for name, end in (("minimum_frequency", minimum), ("maximum_frequency", maximum))
         ]
-        asked = dict(
-            samples_per_peak=samples_per_peak,
-            nyquist_factor=nyquist_factor,
-            min_frequency=ends[0],
-            max_frequency=ends[1],
-        )
+        asked = {
+            "samples_per_peak": samples_per_peak,
+            "nyquist_factor": nyquist_factor,
+            "min_frequency": ends[0],
+            "max_frequency": ends[1],
+        }
         return _native.lsp_grid(self._columns, asked)
 
     def autofrequency(

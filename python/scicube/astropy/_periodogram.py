@@ -38,7 +38,7 @@ class Periodogram:
         self, t: Any, y: Any, dy: Any = None, *, device: str = "auto", precision: str | None = None
     ) -> None:
         self.t, self.y, self.dy = t, y, dy
-        self._target = {"device": device, "precision": precision}
+        self._target: dict[str, Any] = {"device": device, "precision": precision}
         self._origin = t[np.argmin(np.broadcast_to(t.mask, t.shape))] if _is_date(t) else None
         self._time_unit = (t[:1] - t[:1]).to("d").unit if _is_clock(t) else unit_of(t)
         self._value_unit = unit_of(y)

@@ -1,7 +1,7 @@
 //! `scicube culsp`
 
 use super::plot;
-use super::report::{Object, Source};
+use super::report::{Searched, Source};
 use crate::cli::reading::Reading;
 use scicube_cli::{CommonFlags, Failure, Outcome, Session, figure};
 use scicube_core::with_precision;
@@ -81,7 +81,7 @@ pub fn run(arguments: &Arguments, mut common: CommonFlags) -> Outcome {
         ];
         session.set_plot(figure::render(path, 2, panels)?);
     }
-    let object = Object {
+    let object = Searched {
         source,
         outcome: Ok(found),
     };
