@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from . import bls, lsp, match, mie, ot
+from . import bls, lsp, match, mie, ot, scaling
 from .harness import CORES, Bench
 
 ALGORITHMS = {
@@ -12,6 +12,7 @@ ALGORITHMS = {
     "match": match.compare,
     "ot": ot.compare,
     "mie": mie.compare,
+    "scaling": scaling.compare,
 }
 
 
