@@ -194,6 +194,7 @@ fn main() -> Outcome {
     radio_map(&folder, 32, 100, false)?;
     radio_map(&folder, 40, 200, true)?;
     radio_map(&folder, 64, 100, false)?;
+    radio_map(&folder, 142, 100, false)?;
     radio_map(&folder, 202, 100, false)?;
     mie(&folder, "powder", mie::sample::Workload::Powder)?;
     mie(&folder, "soot", mie::sample::Workload::Soot)?;

@@ -28,7 +28,7 @@ fn quoted_code_is_in_its_file() {
         for quote in quotes {
             let (file, rest) = quote.split_once(" -->\n").unwrap();
             let code = rest.split_once('\n').unwrap().1.split("```").next().unwrap();
-            assert!(code.len() > 10 && read(file).contains(code), "{file} lacks:\n{code}");
+            assert!(code.len() > 10 && read(file).replace("//! ", "").contains(code.replace("//! ", "").as_str()), "{file} lacks:\n{code}");
         }
     }
 }
