@@ -72,7 +72,8 @@ def place(
     Placement stops when the last ten templates took `convergence_threshold` proposals each.
     """
     ranges = {
-        "mass1": tuples("mass1", mass1, 2), "mass2": tuples("mass2", mass1 if mass2 is None else mass2, 2)
+        "mass1": tuples("mass1", mass1, 2),
+        "mass2": tuples("mass2", mass1 if mass2 is None else mass2, 2),
     }
     band, sets = compare(
         {"the lightest binary": {name: ends.min() for name, ends in ranges.items()}}, **options

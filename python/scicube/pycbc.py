@@ -18,7 +18,11 @@ def _spectrum(name: str, series: Any) -> tuple[Array, float]:
         raise TypeError(f"{name} must be a TimeSeries or a FrequencySeries; scicube.match takes plain arrays")
     if hasattr(series, "sample_frequencies") or np.iscomplexobj(series):
         return numbers(name, series, 2, complex), float(series.delta_f)
-    asked = {"series": numbers(name, series, 2), "sample_rate": 1 / float(series.delta_t), "length": len(series)}
+    asked = {
+        "series": numbers(name, series, 2),
+        "sample_rate": 1 / float(series.delta_t),
+        "length": len(series),
+    }
     return _native.match_spectra(asked), float(series.delta_f)
 
 

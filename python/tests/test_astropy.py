@@ -129,7 +129,9 @@ def test_lomb_scargle(star, dress, options):
 def test_the_bootstrap_follows_astropys_seed(star):
     got, want = (own.LombScargle(*star(0, points=40)) for own in (ours, theirs))
     options = {
-        "method": "bootstrap", "maximum_frequency": 1, "method_kwds": {"n_bootstraps": 50, "random_seed": 4}
+        "method": "bootstrap",
+        "maximum_frequency": 1,
+        "method_kwds": {"n_bootstraps": 50, "random_seed": 4},
     }
     assert_same(
         got.false_alarm_level([0.5, 0.1], **options),

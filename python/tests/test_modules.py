@@ -104,7 +104,18 @@ def test_matches(data, tmp_path):
     assert match.pairs(first, second, delta_f=0.125).match[0, 0] == pytest.approx(0.9924905, abs=1e-7)
 
     bank = match.place((15, 25), spin=(-0.5, 0.5), convergence_threshold=50, f_low=30, precision="f32")
-    flags = ["--mass1", "15,25", "--spin", "-0.5,0.5", "--convergence-threshold", "50", "--f-low", "30", "--precision", "f32"]
+    flags = [
+        "--mass1",
+        "15,25",
+        "--spin",
+        "-0.5,0.5",
+        "--convergence-threshold",
+        "50",
+        "--f-low",
+        "30",
+        "--precision",
+        "f32",
+    ]
     command("match", "place", *flags, "--out", tmp_path / "theirs.hdf")
     match.write_bank(tmp_path / "ours.hdf", bank)
     assert_array_equal(
@@ -213,6 +224,8 @@ def test_bad_input_names_its_cause(call, kind, words):
 
 @pytest.mark.parametrize("page", ["python", "bls", "lsp", "match", "ot", "mie"])
 def test_the_manuals_examples_run(data, page):
-    blocks = re.findall(r"```python\n(.*?)```", (data.parents[1] / "docs" / f"{page}.md").read_text(), re.DOTALL)
+    blocks = re.findall(
+        r"```python\n(.*?)```", (data.parents[1] / "docs" / f"{page}.md").read_text(), re.DOTALL
+    )
     assert blocks
     subprocess.run([sys.executable, "-c", "\n".join(blocks)], check=True)

@@ -24,11 +24,26 @@ fn pages() -> impl Iterator<Item = String> {
 fn quoted_code_is_in_its_file() {
     for page in pages() {
         let quotes = Vec::from_iter(page.split("<!-- ").skip(1));
-        assert_eq!(quotes.len(), page.matches("```rust").count() + page.matches("```toml").count());
+        assert_eq!(
+            quotes.len(),
+            page.matches("```rust").count() + page.matches("```toml").count()
+        );
         for quote in quotes {
             let (file, rest) = quote.split_once(" -->\n").unwrap();
-            let code = rest.split_once('\n').unwrap().1.split("```").next().unwrap();
-            assert!(code.len() > 10 && read(file).replace("//! ", "").contains(code.replace("//! ", "").as_str()), "{file} lacks:\n{code}");
+            let code = rest
+                .split_once('\n')
+                .unwrap()
+                .1
+                .split("```")
+                .next()
+                .unwrap();
+            assert!(
+                code.len() > 10
+                    && read(file)
+                        .replace("//! ", "")
+                        .contains(code.replace("//! ", "").as_str()),
+                "{file} lacks:\n{code}"
+            );
         }
     }
 }
@@ -41,13 +56,18 @@ fn blocks_of_shell_commands_run() {
     for page in pages() {
         for block in page.split("```sh\n").skip(1) {
             let commands = block.split("```").next().unwrap();
-            let script = format!("ln -sfn \"$1/tests\" tests; scicube() {{ \"$0\" \"$@\"; }}\n{commands}");
+            let script =
+                format!("ln -sfn \"$1/tests\" tests; scicube() {{ \"$0\" \"$@\"; }}\n{commands}");
             let output = Command::new("sh")
                 .args(["-ec", &script, env!("CARGO_BIN_EXE_scicube"), ROOT])
                 .current_dir(&folder)
                 .output()
                 .unwrap();
-            assert!(output.status.success(), "{commands}{}", String::from_utf8_lossy(&output.stderr));
+            assert!(
+                output.status.success(),
+                "{commands}{}",
+                String::from_utf8_lossy(&output.stderr)
+            );
             blocks += 1;
         }
     }
