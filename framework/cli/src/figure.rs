@@ -58,7 +58,13 @@ impl Panel {
 }
 
 /// The panels in rows of `columns`, as PNG or SVG according to the extension of `path`.
-pub fn render(path: &Path, columns: usize, panels: Vec<Panel>) -> Outcome<Vec<u8>> {
+pub fn render(path: &Path, columns: usize, mut panels: Vec<Panel>) -> Outcome<Vec<u8>> {
+    // A shard may be empty, and its job must still succeed.
+    if panels.is_empty() {
+        let layout = Layout::new((0.0, 1.0), (0.0, 1.0)).with_title("nothing to show");
+        panels.push(Panel { plots: Vec::new(), layout });
+    }
+    let columns = columns.max(1);
     let figure = Figure::new(panels.len().div_ceil(columns), columns)
         .with_cell_size(PANEL_SIZE.0, PANEL_SIZE.1);
     let (plots, layouts) = panels

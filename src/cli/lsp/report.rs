@@ -331,6 +331,9 @@ pub fn notes(summaries: &[Summary], frequencies: &Frequencies, params: &Params) 
             summaries.len()
         ));
     }
+    if failed == summaries.len() {
+        return notes;
+    }
     let sparse: usize = found().map(|found| found.sparse_rows).sum();
     if sparse > 0 {
         notes.push(format!("{sparse} of those rows are in bands too sparse to fit on their own; --bands flexible keeps them"));
