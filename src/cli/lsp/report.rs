@@ -157,7 +157,7 @@ impl Searched {
         self.source.dropped_rows + self.outcome.as_ref().map_or(0, |found| found.dropped_rows)
     }
 
-    fn json(&self, formula: Formula) -> Value {
+    pub fn json(&self, formula: Formula) -> Value {
         let mut object = json!({ "id": self.source.id, "status": self.status(), "peaks": [], "dropped_rows": self.dropped_rows() });
         let Ok(found) = &self.outcome else {
             return object;
