@@ -141,7 +141,7 @@ pub(crate) fn run_jobs<F: Real>(
         return jobs.iter().enumerate().map(search).collect();
     }
     let mut fits = binned::best_fits(device, jobs, params.objective, watch)?;
-    make_peaks_exact(device, jobs, params, &mut fits)?;
+    make_peaks_exact(device, jobs, params, &mut fits, &watch.standstill())?;
     Ok(fits)
 }
 
@@ -155,6 +155,7 @@ fn make_peaks_exact<F: Real>(
     jobs: &[Job<F>],
     params: &Params,
     fits: &mut [Vec<Fit>],
+    watch: &Watch,
 ) -> Result<()> {
     let exact_params = Params {
         method: Method::Exact,
@@ -188,7 +189,7 @@ fn make_peaks_exact<F: Real>(
         if again.is_empty() {
             return Ok(());
         }
-        let refits = binned::best_fits(device, &again, params.objective, &Watch::default())?;
+        let refits = binned::best_fits(device, &again, params.objective, watch)?;
         for ((owner, indices), refits) in rivals.into_iter().zip(refits) {
             for (index, fit) in indices.into_iter().zip(refits) {
                 fits[owner][index] = fit;

@@ -67,7 +67,7 @@ impl<F: Real> Network<'_, F> {
             curves.push(at_equal_cost(
                 &order,
                 number * each..(number + 1) * each,
-                &Watch::default(),
+                &watch.standstill(),
             )?);
         }
         let pooled = |count: usize, part: fn(&Accuracy) -> Option<Estimate>| {

@@ -5,7 +5,7 @@ use crate::sweep::Sweeper;
 use crate::whitening::Whitened;
 use crate::{Objective, RadioMap, Rule, Score, SensorSelection, order};
 use rayon::prelude::*;
-use scicube_core::{Algorithm, Device, DeviceArray, Real, Result};
+use scicube_core::{Algorithm, Device, DeviceArray, Real, Result, Watch};
 use std::marker::PhantomData;
 
 /// The part of a [`Network`] that does not depend on the precision.
@@ -43,7 +43,7 @@ impl<'a, F: Real> Network<'a, F> {
 
     /// An objective's value for a set of sensors, which may be empty.
     pub fn score(&self, sensors: &[usize], objective: Objective) -> Result<Score> {
-        let ln_loss = Sweeper::<F>::new(&self.model, objective)?
+        let ln_loss = Sweeper::<F>::new(&self.model, objective, &Watch::default())?
             .ln_loss(&Whitened::of(&self.model, sensors)?)?;
         Ok(Score::new(objective, ln_loss))
     }

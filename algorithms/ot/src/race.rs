@@ -57,7 +57,7 @@ impl<F: Real> Sweeper<'_, F> {
         (rival, other): (&Whitened<'_>, f64),
     ) -> Result<bool> {
         if (own - other).abs() <= margin::<F>(other) && can_widen::<F>(self.model) {
-            let wide = Sweeper::<f64>::new(self.model, self.objective)?;
+            let wide = self.in_precision::<f64>()?;
             return wide.beats((set, wide.ln_loss(set)?), (rival, wide.ln_loss(rival)?));
         }
         Ok(own < other - margin::<F>(other))
@@ -67,7 +67,7 @@ impl<F: Real> Sweeper<'_, F> {
 impl Race<'_> {
     /// The winner and its loss; none if no candidate beats the rival. Of tied ones, the first wins.
     pub fn run<F: Real>(&self, sweeper: &Sweeper<'_, F>) -> Result<Option<(usize, f64)>> {
-        let (model, objective) = (sweeper.model, sweeper.objective);
+        let model = sweeper.model;
         let beats_rival = |own: &(usize, f64)| own.1 < self.rival.1 - margin::<F>(self.rival.1);
         let among = |finalists: &[(usize, f64)]| Vec::from_iter(finalists.iter().map(|own| own.0));
         let at_once =
@@ -93,7 +93,7 @@ impl Race<'_> {
             if finalists.len() < 2 && finalists.iter().all(beats_rival) {
                 return Ok(finalists.into_iter().next());
             }
-            let wide = Sweeper::<f64>::new(model, objective)?;
+            let wide = sweeper.in_precision::<f64>()?;
             let rival = (self.rival.0, wide.ln_loss(self.rival.0)?);
             return Race {
                 candidates: &among(&finalists),
@@ -106,7 +106,7 @@ impl Race<'_> {
             && model.locations().pow(2) * self.candidates.len() > LEAST_SCREENED;
         let candidates = &match F::PRECISION {
             Precision::F64 if is_large => {
-                among(&self.finalists(&Sweeper::<f32>::new(model, objective)?, SCREEN_ROUNDINGS)?)
+                among(&self.finalists(&sweeper.in_precision::<f32>()?, SCREEN_ROUNDINGS)?)
             }
             _ => self.candidates.to_vec(),
         };

@@ -114,7 +114,7 @@ impl<F: Real> Network<'_, F> {
         {
             refuse!("a target must be finite, and does not go with an exhaustive search");
         }
-        let search = Search::<F>::new(&self.model, goal, goal.objective)?;
+        let search = Search::<F>::new(&self.model, goal, goal.objective, watch)?;
         let found = match goal.method {
             Method::Greedy => search.best_of(search.greedy_passes(watch)?)?,
             Method::Best => search.in_greedy_order(search.best_of_starts(goal, watch)?)?,
@@ -142,10 +142,10 @@ impl<F: Real> Network<'_, F> {
 }
 
 impl<'a, F: Real> Search<'a, F> {
-    fn new(model: &'a Model<'a>, goal: &Goal, objective: Objective) -> Result<Self> {
+    fn new(model: &'a Model<'a>, goal: &Goal, objective: Objective, watch: &Watch) -> Result<Self> {
         let (purse, sweeper) = (
             Purse::new(model, goal)?,
-            Sweeper::<F>::new(model, objective)?,
+            Sweeper::<F>::new(model, objective, watch)?,
         );
         let set = Whitened::of(model, &goal.required)?;
         Ok(Self {
@@ -274,8 +274,8 @@ impl<'a, F: Real> Search<'a, F> {
             } else {
                 Objective::Ot
             };
-            for Scored { set, .. } in
-                Search::<F>::new(model, goal, other)?.greedy_passes(&watch.stage(0.15, 0.5))?
+            for Scored { set, .. } in Search::<F>::new(model, goal, other, watch)?
+                .greedy_passes(&watch.stage(0.15, 0.5))?
             {
                 starts.push(Scored {
                     ln_loss: self.sweeper.ln_loss(&set)?,

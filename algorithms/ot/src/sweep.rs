@@ -10,7 +10,7 @@ use crate::whitening::{Whitened, largest_size};
 use rayon::prelude::*;
 use scicube_core::prelude::{DeviceArray, Launch, Real, Size};
 use scicube_core::reduce::{self, Rows};
-use scicube_core::{Limits, Result, launch};
+use scicube_core::{Limits, Result, Watch, launch};
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -61,6 +61,7 @@ pub(crate) struct Sweeper<'a, F: Real> {
     sites: DeviceArray<F>,
     /// What a sum of the kernel's weights is multiplied by.
     unit: f64,
+    watch: Watch,
 }
 
 /// A candidate, and what is known of its value.
@@ -108,7 +109,7 @@ pub(crate) struct Heat<'a, F: Real> {
 }
 
 impl<'a, F: Real> Sweeper<'a, F> {
-    pub fn new(model: &'a Model<'a>, objective: Objective) -> Result<Self> {
+    pub fn new(model: &'a Model<'a>, objective: Objective, watch: &Watch) -> Result<Self> {
         let count = model.locations() as f64;
         let positions = if objective == Objective::DistanceError {
             model.positions()?
@@ -141,7 +142,12 @@ impl<'a, F: Real> Sweeper<'a, F> {
             objective,
             sites,
             unit: diameter / count,
+            watch: watch.standstill(),
         })
+    }
+
+    pub fn in_precision<G: Real>(&self) -> Result<Sweeper<'a, G>> {
+        Sweeper::new(self.model, self.objective, &self.watch)
     }
 
     /// With no candidates, the set runs by itself, in place 0.
@@ -354,6 +360,7 @@ impl<F: Real> Heat<'_, F> {
             model,
             objective,
             sites,
+            watch,
             ..
         } = self.sweeper;
         let (device, limits, rows) = (&model.device, model.device.limits(), model.locations());
@@ -421,7 +428,8 @@ impl<F: Real> Heat<'_, F> {
             };
             launch!(
                 Launch::grid([slices, runners.len().div_ceil(group), rows])
-                    .steps((to - from + 2) * steps),
+                    .steps((to - from + 2) * steps)
+                    .watch(watch),
                 device,
                 kernel::sweep::<F>[lanes](
                     sizes(),

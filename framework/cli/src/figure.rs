@@ -62,7 +62,10 @@ pub fn render(path: &Path, columns: usize, mut panels: Vec<Panel>) -> Outcome<Ve
     // A shard may be empty, and its job must still succeed.
     if panels.is_empty() {
         let layout = Layout::new((0.0, 1.0), (0.0, 1.0)).with_title("nothing to show");
-        panels.push(Panel { plots: Vec::new(), layout });
+        panels.push(Panel {
+            plots: Vec::new(),
+            layout,
+        });
     }
     let columns = columns.max(1);
     let figure = Figure::new(panels.len().div_ceil(columns), columns)

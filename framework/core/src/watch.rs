@@ -1,5 +1,7 @@
 use crate::{Error, Result};
-use std::{ops::ControlFlow, sync::Arc};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 type Observer = dyn Fn(f64) -> ControlFlow<()> + Send + Sync;
 type Listener = dyn Fn(&str) + Send + Sync;
@@ -8,14 +10,24 @@ type Listener = dyn Fn(&str) + Send + Sync;
 #[derive(Clone, Default)]
 pub struct Watch {
     observer: Option<Arc<Observer>>,
+    /// Tells the first observer the latest fraction again, whatever it is given.
+    repeater: Option<Arc<Observer>>,
     listener: Option<Arc<Listener>>,
 }
 
 impl Watch {
     /// Calls `observer` with the fraction done, from 0 to 1. `Break` cancels the computation.
     pub fn new(observer: impl Fn(f64) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
+        let first = Arc::new((observer, AtomicU64::new(0)));
+        let again = first.clone();
         Self {
-            observer: Some(Arc::new(observer)),
+            observer: Some(Arc::new(move |done| {
+                first.1.store(done.to_bits(), Relaxed);
+                first.0(done)
+            })),
+            repeater: Some(Arc::new(move |_| {
+                again.0(f64::from_bits(again.1.load(Relaxed)))
+            })),
             listener: None,
         }
     }
@@ -39,10 +51,18 @@ impl Watch {
     pub fn stage(&self, from: f64, to: f64) -> Self {
         match self.observer.clone() {
             Some(whole) => Self {
-                listener: self.listener.clone(),
-                ..Self::new(move |done| whole(from + done * (to - from)))
+                observer: Some(Arc::new(move |done| whole(from + done * (to - from)))),
+                ..self.clone()
             },
             None => self.clone(),
+        }
+    }
+
+    /// The watch for work whose share of the whole is unknown: it can be cancelled, and progress stays where it is.
+    pub fn standstill(&self) -> Self {
+        Self {
+            observer: self.repeater.clone(),
+            ..self.clone()
         }
     }
 
@@ -52,5 +72,22 @@ impl Watch {
             Some(observer) if observer(done).is_break() => Err(Error::Cancelled),
             _ => Ok(()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_standstill_repeats_the_progress_and_can_be_cancelled() {
+        let watch = Watch::new(|done| match done {
+            0.75 => ControlFlow::Break(()),
+            _ => ControlFlow::Continue(()),
+        });
+        let still = watch.stage(0.0, 0.1).standstill();
+        assert!(still.report(0.75).is_ok());
+        assert!(watch.stage(0.5, 1.0).report(0.5).is_err());
+        assert!(matches!(still.report(0.0), Err(Error::Cancelled)));
     }
 }

@@ -98,7 +98,12 @@ class LombScargle(Periodogram):
             "min_frequency": ends[0],
             "max_frequency": ends[1],
         }
-        return _native.lsp_grid(self._columns, asked)
+        first, step, count = _native.lsp_grid(self._columns, asked)
+        if ends[1] is not None and unit_of(maximum) is not None:
+            # astropy rounds the number of steps in the maximum's own unit, and then cuts it to a whole one.
+            scale = float(self._frequencies("maximum_frequency", 1 * maximum.unit))
+            count = 1 + int(round(float(ends[1] - first) / step / scale) * scale)
+        return first, step, count
 
     def autofrequency(
         self,

@@ -164,7 +164,7 @@ pub(super) fn find_next<F: Real>(
         Ok((spectrum.peaks(RIVAL_PEAKS), spectrum))
     });
 
-    let quiet = Watch::default();
+    let quiet = watch.standstill();
     let zoomed = search_each::<F, _>(
         device,
         &live,

@@ -92,7 +92,7 @@ impl<F: Real> Solver<'_, F> {
                         &members.array,
                         &krylov.solutions,
                         Waves::Outgoing,
-                        &Watch::default(),
+                        &watch.standstill(),
                     )
                 })
                 .transpose()?;
