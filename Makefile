@@ -1,5 +1,5 @@
 # One profile and one feature set serve every target, so CubeCL is compiled once.
-CARGO_FLAGS := --release --workspace --locked
+CARGO_FLAGS := --release --workspace --locked $(CARGO_CONFIG)
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 PEERS := $(TARGET)/peers
 PYTHON := $(TARGET)/python
