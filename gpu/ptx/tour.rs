@@ -158,9 +158,9 @@ fn sensors<F: Real>(recorder: &mut Recorder) -> Outcome {
     for (variant, rule) in [("equal odds", Rule::Ml), ("a prior", Rule::Map)] {
         recorder.run(variant, |device| {
             let network = Network::<F>::new(device, &map, rule)?;
-            network.score(&[0, 1], Objective::UnionError)?;
-            network.score(&[0, 1], Objective::Ot)?;
-            Network::<F>::new(device, &quiet, rule)?.score(&all, Objective::UnionError)?;
+            network.score(&[0, 1], Objective::UnionError, &watch)?;
+            network.score(&[0, 1], Objective::Ot, &watch)?;
+            Network::<F>::new(device, &quiet, rule)?.score(&all, Objective::UnionError, &watch)?;
             network.matrix(&[0, 1], Objective::UnionError)?;
             network.information(&readings)?;
             network.simulate(&[0, 1], 10, 0, &watch)

@@ -51,9 +51,8 @@ pub fn ot_score(options: Options<'_>) -> PyResult<Object<'_>> {
     let has_coordinates = !options.item("locations")?.is_none();
     on_network!(options, |network, watch| {
         let score = |objective| {
-            watch
-                .report(0.0)
-                .and_then(|()| network.score(&subset, objective))
+            network
+                .score(&subset, objective, watch)
                 .map(|score| score.value)
         };
         Ok(json!({

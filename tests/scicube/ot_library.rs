@@ -148,7 +148,12 @@ fn exhaustive_search_finds_the_best_set_and_swaps_come_between() {
             .map(|bits| Vec::from_iter((0..9).filter(|sensor| bits >> sensor & 1 == 1)))
             .filter(|set| cost(set) <= 4.0 && !set.contains(&8));
         let least = sets
-            .map(|set| network.score(&set, Objective::UnionError).unwrap().value)
+            .map(|set| {
+                network
+                    .score(&set, Objective::UnionError, &Watch::default())
+                    .unwrap()
+                    .value
+            })
             .fold(f64::MAX, f64::min);
         let [greedy, best, exhaustive] =
             [Method::Greedy, Method::Best, Method::Exhaustive].map(|method| {
@@ -159,7 +164,7 @@ fn exhaustive_search_finds_the_best_set_and_swaps_come_between() {
                 assert_close(
                     found.score.value,
                     network
-                        .score(&found.sensors, Objective::UnionError)
+                        .score(&found.sensors, Objective::UnionError, &Watch::default())
                         .unwrap()
                         .value,
                     1e-12,

@@ -72,7 +72,9 @@ fn assert_scores<F: Real>(network: &Network<'_, F>, sensors: &[usize], want: &Va
         Objective::DistanceError,
         Objective::Ot,
     ] {
-        let score = network.score(sensors, objective).unwrap();
+        let score = network
+            .score(sensors, objective, &Watch::default())
+            .unwrap();
         assert_close(
             score.value,
             number(&want[objective.to_string()]),
@@ -94,7 +96,7 @@ fn tail_function<F: Real>(device: &Device) {
         let map = RadioMap::new(vec![vec![0.0], vec![row[0].sqrt()]], vec![vec![1.0]]);
         let score = Network::<F>::new(device, &map, Rule::Ml)
             .unwrap()
-            .score(&[0], Objective::UnionError)
+            .score(&[0], Objective::UnionError, &Watch::default())
             .unwrap();
         assert_near(
             score.ln_loss,
@@ -126,7 +128,10 @@ fn pair_matrices<F: Real>(device: &Device) {
             .for_each(|(got, want)| assert_close(got, want, tolerance::<F>()));
         if let Some(want) = expected["empty_subset"][objective.to_string()].as_f64() {
             assert_close(
-                network.score(&[], objective).unwrap().value,
+                network
+                    .score(&[], objective, &Watch::default())
+                    .unwrap()
+                    .value,
                 want,
                 tolerance::<F>(),
             );
@@ -169,7 +174,11 @@ fn greedy<F: Real>(device: &Device) {
             for (sensor, &want) in row.iter().enumerate().filter(|(_, want)| !want.is_nan()) {
                 assert_close(
                     network
-                        .score(&[&first[..step], &[sensor]].concat(), Objective::UnionError)
+                        .score(
+                            &[&first[..step], &[sensor]].concat(),
+                            Objective::UnionError,
+                            &Watch::default(),
+                        )
                         .unwrap()
                         .value,
                     want,
@@ -234,7 +243,10 @@ fn deep_tails<F: Real>(device: &Device) {
             .skip(usize::from(objective == Objective::Ot))
         {
             assert_close(
-                network.score(&sensors[..=step], objective).unwrap().ln_loss,
+                network
+                    .score(&sensors[..=step], objective, &Watch::default())
+                    .unwrap()
+                    .ln_loss,
                 number(&want["ln_union_error"]),
                 tolerance::<F>(),
             );

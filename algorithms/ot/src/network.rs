@@ -42,8 +42,8 @@ impl<'a, F: Real> Network<'a, F> {
     }
 
     /// An objective's value for a set of sensors, which may be empty.
-    pub fn score(&self, sensors: &[usize], objective: Objective) -> Result<Score> {
-        let ln_loss = Sweeper::<F>::new(&self.model, objective, &Watch::default())?
+    pub fn score(&self, sensors: &[usize], objective: Objective, watch: &Watch) -> Result<Score> {
+        let ln_loss = Sweeper::<F>::new(&self.model, objective, watch)?
             .ln_loss(&Whitened::of(&self.model, sensors)?)?;
         Ok(Score::new(objective, ln_loss))
     }

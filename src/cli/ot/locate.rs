@@ -253,7 +253,7 @@ pub fn next<F: Real>(arguments: &NextArguments, mut session: Session) -> Outcome
                 .and_then(|()| network.information(row))
         };
         Ok::<_, scicube_core::Error>((
-            network.locate(&rows, 1, &Default::default())?,
+            network.locate(&rows, 1, &watch.standstill())?,
             rows.iter()
                 .enumerate()
                 .map(informed)

@@ -91,7 +91,7 @@ impl Judging {
             .is_some_and(|places| places.iter().any(|place| *place != places[0]));
         let scores = |count: usize| -> Outcome<Scores> {
             watch.report(0.4 * count as f64 / (sensors.len() + 1) as f64)?;
-            let score = |objective| network.score(&sensors[..count], objective);
+            let score = |objective| network.score(&sensors[..count], objective, watch);
             Ok(Scores {
                 union: score(Objective::UnionError)?,
                 distance: has_distances
