@@ -198,19 +198,34 @@ fn an_interrupted_batch_resumes_to_the_same_result() {
 
 #[test]
 fn partial_batches_of_format_one_open() {
-    for (name, line, key) in [
-        ("bls", "bls search --max-period 4 DATA/stars.csv", "objects"),
-        ("lsp", "lsp --grid 0.05,0.01,90 DATA/stars.csv", "objects"),
+    for (name, line, key, answer) in [
+        (
+            "bls",
+            "bls search --max-period 4 DATA/stars.csv",
+            "objects",
+            "/candidates/0/period",
+        ),
+        (
+            "lsp",
+            "lsp --grid 0.05,0.01,90 DATA/stars.csv",
+            "objects",
+            "/peaks/0/power",
+        ),
         (
             "verify",
             "match verify --exhaustive --f-low 30 --f-high 128 --bank DATA/../match/placement/proposals.csv --signals DATA/signals.csv",
-            "template",
+            "fitting_factor",
+            "",
         ),
     ] {
+        let answers = |object: Value| {
+            let members = object[key].as_array().unwrap().iter();
+            Vec::from_iter(members.map(|member| member.pointer(answer).unwrap().as_f64().unwrap()))
+        };
         let (folder, data) = (tempdir().unwrap(), test_data("partial"));
         let line = line.replace("DATA", data.to_str().unwrap()) + " --device cpu --resume --out";
         let out = folder.path().join("out.csv");
-        let want = json(&line, &[&out])[key].as_array().unwrap().len();
+        let want = answers(json(&line, &[&out]));
         fs::copy(
             data.join(format!("{name}-format-1.partial")),
             folder.path().join("out.csv.partial"),
@@ -222,12 +237,14 @@ fn partial_batches_of_format_one_open() {
             output.status.success() && notes.contains("going on"),
             "{notes}"
         );
-        assert_eq!(
-            serde_json::from_slice::<Value>(&output.stdout).unwrap()[key]
-                .as_array()
-                .unwrap()
-                .len(),
-            want
+        let got = answers(serde_json::from_slice(&output.stdout).unwrap());
+        assert_eq!(got.len(), want.len());
+        // The stored part was computed on another machine.
+        assert!(
+            got.iter()
+                .zip(want)
+                .all(|(got, want)| (got - want).abs() < 1e-3),
+            "{name}"
         );
     }
 }
