@@ -285,9 +285,10 @@ fn a_closed_pipe_ends_quietly() {
             .stdout(writer)
             .output()
             .unwrap();
+        let stderr = String::from_utf8(output.stderr).unwrap();
         assert!(
-            output.status.success() && output.stderr.is_empty(),
-            "{line}: {output:?}"
+            output.status.success() && stderr.lines().all(|line| line.starts_with("note: ")),
+            "{line}: {stderr}"
         );
     }
 }

@@ -42,7 +42,7 @@ fn periodograms<F: Real>(device: &Device) {
 
 fn matches<F: Real>(device: &Device) {
     let mut case = matching::TemplateMatch::sample(SampleSize::Small, 0);
-    case.input[0] = matching::Waveforms::Binaries(matching::sample::black_holes(100, 0));
+    case.input[0] = matching::Waveforms::Binaries(matching::sample::black_holes(200, 0));
     assert_divided::<_, F>(device, &case);
 }
 

@@ -39,6 +39,11 @@ pub fn envelope(
     line
 }
 
+/// A user's text as a title or a legend. `kuva` would set what lies between dollar signs as a formula.
+pub fn verbatim(text: &str) -> String {
+    text.replace(char::is_control, " ").replace('$', "\\$")
+}
+
 /// What one pair of axes shows.
 pub struct Panel {
     pub plots: Vec<Plot>,

@@ -2,7 +2,7 @@
 
 use kuva::prelude::{Layout, LinePlot, Plot, ReferenceLine, ScatterPlot};
 use scicube_bls::{Ephemeris, LightCurve, Spectrum, vet};
-use scicube_cli::figure::{ACCENT, FAINT, INK, MOST_POINTS, Panel, envelope};
+use scicube_cli::figure::{ACCENT, FAINT, INK, MOST_POINTS, Panel, envelope, verbatim};
 
 /// The folded curve shows this many durations on each side of mid-transit.
 const REACH: f64 = 2.5;
@@ -26,7 +26,7 @@ pub fn spectrum(title: &str, power: &str, spectrum: &Spectrum, marked_period: f6
             .with_stroke_width(0.8),
     )];
     let layout = Layout::auto_from_plots(&plots)
-        .with_title(title.replace(char::is_control, " "))
+        .with_title(verbatim(title))
         .with_x_label("period (d)")
         .with_y_label(power)
         .with_x_axis_min(shortest)

@@ -2,7 +2,7 @@
 
 use super::report::{Source, levels};
 use kuva::prelude::{Layout, LinePlot, Plot, ReferenceLine, ScatterPlot};
-use scicube_cli::figure::{ACCENT, COLOURS, FAINT, INK, MOST_POINTS, Panel, envelope};
+use scicube_cli::figure::{ACCENT, COLOURS, FAINT, INK, MOST_POINTS, Panel, envelope, verbatim};
 use scicube_cli::rounded;
 use scicube_lsp::{Fit, Formula, Periodogram, Series};
 
@@ -48,7 +48,7 @@ pub fn spectrum(title: &str, found: &Periodogram, formula: Formula) -> Panel {
     };
     let margin = if highest > lowest { 0.0 } else { 1.0 };
     let layout = Layout::auto_from_plots(&plots)
-        .with_title(title.replace(char::is_control, " "))
+        .with_title(verbatim(title))
         .with_x_label("frequency (1/d)")
         .with_y_label(label)
         .with_x_axis_min(lowest - margin)
@@ -97,11 +97,7 @@ pub fn folded(source: &Source, series: &Series, fit: &Fit) -> Panel {
                 .filter(|_| fit.waves.len() > 1)
             {
                 Some(name) => [
-                    Plot::Scatter(
-                        points
-                            .with_color(colour)
-                            .with_legend(name.replace(char::is_control, " ")),
-                    ),
+                    Plot::Scatter(points.with_color(colour).with_legend(verbatim(name))),
                     Plot::Line(model.with_color(colour)),
                 ],
                 None => [
