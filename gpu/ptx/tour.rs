@@ -107,7 +107,7 @@ fn periodograms<F: Real>(recorder: &mut Recorder) -> Outcome {
         for (method, steps) in [
             (Method::Direct, usize::MAX),
             (Method::Nufft, usize::MAX),
-            (Method::Nufft, 2000),
+            (Method::Nufft, 2500),
         ] {
             (case.params.model, case.params.method) = (model, method);
             // With too few steps for a cube, a curve takes its rings in memory, as a long one would.

@@ -208,6 +208,16 @@ fn bad_rows_are_named() {
         &[&pair, &pair],
         "number of frequencies",
     );
+    assert_refused(
+        "match pairs --sample-rate -1",
+        &[&pair, &pair],
+        "--sample-rate",
+    );
+    assert_refused(
+        "match place --mass1 20,22 --mass2 20,22 --spin 0,0 --convergence-threshold 1e300 --out",
+        &[&folder.path().join("bank.hdf")],
+        "past the limit",
+    );
 }
 
 #[test]

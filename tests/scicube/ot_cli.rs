@@ -291,6 +291,10 @@ fn bad_input_is_refused() {
             "select --budget 1 --survey @survey.csv --objective distance_error",
             "coordinates",
         ),
+        (
+            "select --budget 1 --means @means.csv --cov @cov --floor 80",
+            "above every mean",
+        ),
         ("select --budget 0 --survey @survey.csv", "budget"),
         ("score --subset 1,1 --survey @survey.csv", "twice"),
         ("score --subset 3 --survey @survey.csv", "no sensor 3"),

@@ -7,6 +7,8 @@ pub(crate) const MOST_GRID: usize = 1 << 24;
 pub(crate) const MOST_WAVEFORMS: usize = 10_000_000;
 /// The entries of a matrix of matches.
 pub(crate) const MOST_PAIRS: usize = 25_000_000;
+/// The proposals for each new template that a placement may be asked to wait for.
+pub(crate) const MOST_THRESHOLD: f64 = 1e7;
 /// In solar masses.
 pub(crate) const MASSES: std::ops::RangeInclusive<f64> = 1e-3..=1e9;
 pub(crate) const MOST_MASS_RATIO: f64 = 1000.0;

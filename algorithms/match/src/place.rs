@@ -1,6 +1,7 @@
 //! Stochastic placement: a proposal is kept if no template kept before it matches it well enough.
 
 use crate::engine::{Located, Pair, Side};
+use crate::limits::MOST_THRESHOLD;
 use crate::sketch::Sketch;
 use crate::{Binary, Plan, Region};
 use rayon::prelude::*;
@@ -78,6 +79,11 @@ impl<F: Real> Plan<F> {
     ) -> Result<bool> {
         region.check()?;
         check_positive("the convergence threshold", threshold)?;
+        if threshold > MOST_THRESHOLD {
+            return Err(Error::input(format!(
+                "a convergence threshold of {threshold:e} is past the limit of {MOST_THRESHOLD:e}"
+            )));
+        }
         if placement.convergence() < threshold {
             let remaining = (threshold * RECENT as f64) as u64 - placement.recent_proposals();
             let count = placement

@@ -71,6 +71,15 @@ impl RadioMap {
                 );
             }
         }
+        let highest = self
+            .means
+            .iter()
+            .flatten()
+            .copied()
+            .fold(f64::NEG_INFINITY, f64::max);
+        if let Some(floor) = self.floor.filter(|&floor| floor > highest) {
+            refuse!("the floor of {floor} is above every mean, the highest of which is {highest}");
+        }
         let is_point = |point: &[f64; 3]| point.iter().all(|value| value.abs() < 1e100);
         check_list(
             &self.locations,

@@ -73,6 +73,18 @@ pub fn for_each_part(
     }
 }
 
+/// The columns, less those that hold words and no number, such as names or remarks.
+pub fn without_words(table: &dyn Table, columns: &[usize]) -> Result<Vec<usize>> {
+    let wanted = Vec::from_iter(columns.iter().map(|&column| (column, Content::Anything)));
+    let numbers = table.read(&wanted, &[])?.numbers;
+    let is_kept = |(column, numbers): &(usize, Vec<f64>)| {
+        numbers.iter().any(|number| !number.is_nan())
+            || table.read(&[(*column, Content::Numbers)], &[]).is_ok()
+    };
+    let kept = columns.iter().copied().zip(numbers).filter(is_kept);
+    Ok(kept.map(|(column, _)| column).collect())
+}
+
 pub fn check_width(columns: usize) -> Result<()> {
     if columns > limits::COLUMNS {
         refuse!("has more than the limit of {} columns", limits::COLUMNS);

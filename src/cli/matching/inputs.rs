@@ -2,7 +2,7 @@
 
 use super::band::{Band, F_HIGH, F_LOW};
 use scicube_cli::{Failure, Outcome, Session};
-use scicube_core::{Error, Real};
+use scicube_core::{Error, Real, check_positive};
 use scicube_formats::gravitational::{self as formats, Binaries, read_waveforms};
 use scicube_match::{Approximant, Binary, Noise, Params, Plan, Waveforms};
 use std::path::Path;
@@ -112,6 +112,9 @@ impl Comparing {
         files: &[formats::Waveforms; 2],
         paths: [&Path; 2],
     ) -> Outcome<Option<f64>> {
+        self.sample_rate
+            .map(|rate| check_positive("--sample-rate", rate))
+            .transpose()?;
         let (mut step, mut longest) = (self.band.delta_f, None::<f64>);
         for (file, path) in files.iter().zip(paths) {
             match file {

@@ -2,7 +2,7 @@
 
 use super::ligolw;
 use crate::error::refuse;
-use crate::table::{Content, Table, with_table};
+use crate::table::{Content, Table, with_table, without_words};
 use crate::{Result, input, npy};
 use std::path::Path;
 
@@ -29,15 +29,14 @@ pub fn read_noise(path: &Path, instrument: Option<&str>) -> Result<Vec<[f64; 2]>
 fn rows(table: &dyn Table) -> Result<Vec<[f64; 2]>> {
     let headings = table.headings();
     // pandas and R put row numbers first, in a column with no name.
-    let [mut frequency, mut density] = match Vec::from_iter(
-        (0..headings.len())
-            .filter(|&column| table.is_positional() || !headings[column].name.is_empty()),
-    )[..]
-    {
+    let named = (0..headings.len())
+        .filter(|&column| table.is_positional() || !headings[column].name.is_empty());
+    let columns = without_words(table, &Vec::from_iter(named))?;
+    let [mut frequency, mut density] = match columns[..] {
         [first, second] => [first, second],
         _ => refuse!(
-            "has {} columns, and a noise curve has two: the frequency and the density",
-            headings.len()
+            "has {} columns of numbers, and a noise curve has two: the frequency and the density",
+            columns.len()
         ),
     };
     if FREQUENCY.contains(&headings[density].key.as_str()) {

@@ -3,7 +3,7 @@
 use super::{AXES, data_columns, is_axis, named, note_on_degrees, point, rows, with_file};
 use crate::Result;
 use crate::error::refuse;
-use crate::table::Table;
+use crate::table::{Table, without_words};
 use std::path::Path;
 
 const WEIGHTS: &[&str] = &["prior", "probability", "weight", "cost", "price"];
@@ -18,7 +18,7 @@ pub struct Matrix {
     pub names: Vec<String>,
 }
 
-/// Reads every column but an unnamed index.
+/// Reads every column but an unnamed index and those of words.
 ///
 /// # Errors
 /// If the file is unreadable, or a cell is not a number.
@@ -27,7 +27,7 @@ pub fn read_matrix(path: &Path) -> Result<Matrix> {
         path,
         |_| false,
         |table| {
-            let columns = data_columns(table);
+            let columns = without_words(table, &data_columns(table))?;
             let names = columns
                 .iter()
                 .filter(|_| !table.is_positional())

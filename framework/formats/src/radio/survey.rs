@@ -5,7 +5,7 @@ use super::{
 };
 use crate::Result;
 use crate::error::{excerpt, refuse};
-use crate::table::{Content, Heading, Labels, Table};
+use crate::table::{Content, Heading, Labels, Table, without_words};
 use std::path::Path;
 
 const LABELS: &[&str] = &[
@@ -165,26 +165,7 @@ fn survey(table: &dyn Table, choice: &SurveyColumns) -> Result<Survey> {
             .any(|used| used.contains(column))
             && !is_no_sensor(&headings[*column].key)
     });
-    let numbers = table
-        .read(
-            &Vec::from_iter(sensors.iter().map(|&column| (column, Content::Anything))),
-            &[],
-        )?
-        .numbers;
-    let blank = Vec::from_iter(
-        sensors
-            .iter()
-            .zip(numbers)
-            .filter(|(_, numbers)| numbers.iter().all(|number| number.is_nan()))
-            .map(|own| *own.0),
-    );
-    // A sensor that never heard has one kind of empty cell, and text has many.
-    let texts = table.read(&[], &blank)?.labels;
-    sensors.retain(|column| {
-        blank.iter().zip(&texts).all(|(other, text)| {
-            other != column || text.distinct.len() == 1 && rows(table, &[*column]).is_ok()
-        })
-    });
+    let sensors = without_words(table, &sensors)?;
     if sensors.is_empty() {
         refuse!("has no column of readings");
     }

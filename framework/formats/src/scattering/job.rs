@@ -1,6 +1,7 @@
 //! A whole problem, from another program's input file.
 
 use super::{Axis, Spheres, Unit, mstm, read_spheres, yasf};
+use crate::error::refuse;
 use crate::{Error, Result, input};
 use num_complex::Complex64;
 use std::path::{Path, PathBuf};
@@ -108,6 +109,9 @@ pub fn read_job(path: &Path, spheres: Option<&Path>) -> Result<Job> {
                 spheres,
             },
         );
+        if text.trim().is_empty() {
+            refuse!("is empty");
+        }
         if mstm::is_input(&text) {
             mstm::parse(&text, &beside)
         } else {

@@ -165,10 +165,13 @@ pub(super) fn parse(bytes: &[u8], columns: Option<&SphereColumns>, unit: Unit) -
 /// MSTM's rows end in `(n,k)`, and part their numbers by commas or blanks alike.
 fn without_brackets(text: &str) -> Option<String> {
     let has_index = |line: &str| {
-        line.contains('(')
-            && line
-                .trim_start()
-                .starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c))
+        line.split_once('(').is_some_and(|(_, rest)| {
+            rest.split(')')
+                .next()
+                .is_some_and(|pair| pair.contains(','))
+        }) && line
+            .trim_start()
+            .starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c))
     };
     text.split(text::LINE_ENDS)
         .any(has_index)

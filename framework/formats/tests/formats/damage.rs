@@ -23,7 +23,12 @@ fn a_file_cut_anywhere_is_reported_as_truncated() {
 
 #[test]
 fn deep_nesting_is_refused() {
-    let xml = format!("<?xml version='1.0'?>{}", "<LIGO_LW>".repeat(100_000));
+    let xml = format!(
+        "<?xml version='1.0'?>{}",
+        ["<LIGO_LW>", "</LIGO_LW>"]
+            .map(|tag| tag.repeat(100_000))
+            .concat()
+    );
     assert_refused(with_file(xml, read_waveforms).map(drop), "limit");
     for open in ["[", "{a: ", "- "] {
         let yaml = format!("DATA:\n  {}", open.repeat(100_000));

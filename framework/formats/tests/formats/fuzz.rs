@@ -79,7 +79,7 @@ fn samples() -> Vec<(Reader, Vec<u8>)> {
         ),
         (
             LISTS,
-            "x (um),y,z,diameter,material\n0,0,0,2,0\n5,0,0,2,1\n",
+            "x (um),y_um,z [nm],diameter (um),material\n0,0,0,2,0\n5,0,0,2,1\n",
         ),
         (LISTS, "0.d0,0,0,1,(1.5,0.1)\n3,0,0,1,(1.4,0)\n"),
         (LISTS, "wavelength,n_medium,n0,k0\n500,1,1.5,0\n"),

@@ -1,4 +1,4 @@
-use scicube_formats::{read_lines, read_numbers};
+use scicube_formats::{gravitational::read_noise, radio::read_matrix, read_lines, read_numbers};
 
 use crate::support::{assert_refused, curve, npy, with_file};
 
@@ -74,4 +74,17 @@ fn bad_lists_are_refused() {
 fn names_come_one_a_line() {
     let names = with_file("\u{feff}a b.csv\r\n\r\n  \n#c.fits ", read_lines);
     assert_eq!(names.unwrap(), ["a b.csv", "#c.fits"]);
+}
+
+#[test]
+fn a_column_of_words_is_left_out_of_a_matrix_or_a_curve() {
+    let text = "name,f,asd,remark\nlow,10,2,\nhigh,20,1,checked\n";
+    let want = [[10.0, 2.0], [20.0, 1.0]];
+    assert_eq!(
+        with_file(text, |path| read_noise(path, None)).unwrap(),
+        want
+    );
+    let matrix = with_file(text, read_matrix).unwrap();
+    assert!(matrix.rows == want && matrix.names == ["f", "asd"]);
+    assert_refused(with_file("a,b\n1,2\n3,weak\n", read_matrix), "`weak`");
 }

@@ -1,4 +1,4 @@
-//! Materials, and damaged scattering files.
+//! Materials and spheres.
 
 use scicube_formats::scattering::*;
 
@@ -61,33 +61,11 @@ fn tables_agree_in_any_unit_and_order() {
 }
 
 #[test]
-fn corrupted_files_never_panic() {
-    let samples = [
-        "x (nm),y,z,r,material\n0,0,0,1,0\n",
-        "1,2,3,4,(1.5,0)\n5 6 7 8 (2,1)\n",
-        "wavelength,n_medium,n0,k0\n1,1,2,0\n",
-        "DATA:\n- type: formula 4\n  range: 1 3\n  coefficients: 1 2\n- type: tabulated k\n  data: |\n    1 0\n    3 1\n",
-        "number_spheres\n1\nsphere_data\n0,0,0,1\nend_of_sphere_data\nmie_epsilon\n-3\n",
-    ];
-    for sample in samples {
-        for (place, byte) in
-            (0..sample.len()).flat_map(|place| b"0-,(\n e".map(|byte| (place, byte)))
-        {
-            let mut file = sample.as_bytes().to_vec();
-            file[place] = byte;
-            with_file(&file, |path| {
-                if let Ok(spheres) = read_spheres(path, None, Unit::NANOMETRE) {
-                    assert!(spheres.radii.iter().all(|&radius| radius > 0.0));
-                }
-                let _ = (
-                    read_job(path, None),
-                    read_indices(path, Unit::NANOMETRE),
-                    read_points(path, Unit::NANOMETRE),
-                    read_directions(path),
-                );
-                let _ = Material::read(path, None)
-                    .map(|material| material.index(2.0, Unit::MICROMETRE));
-            });
-        }
-    }
+fn only_an_index_may_stand_in_brackets() {
+    let read = |text| with_file(text, |path| read_spheres(path, None, Unit::NANOMETRE));
+    assert_eq!(read("0,0,-4,1,(1.5,0.1)\n").unwrap().indices[0].im, 0.1);
+    assert_refused(
+        read("x,y,z,r\n0,0,0,1\n0,0,(4),1\n"),
+        "`(4)` is not a number",
+    );
 }
