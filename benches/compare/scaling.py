@@ -90,7 +90,7 @@ def compare(bench: Bench) -> None:
         figures = []
         for size in sizes:
             arguments = [*prepare(bench, size), "--precision", "f32"]
-            seconds, _ = bench.warm(arguments, repeat=3)
+            seconds, _ = bench.warm(arguments, repeat=2)
             figures.append((seconds, whole_process(bench.command(arguments), repeat=1)[1]))
         cells = [name, f"{sizes[0]:,} to {sizes[1]:,}"]
         for small, large in zip(*figures, strict=True):

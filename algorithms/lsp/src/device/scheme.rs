@@ -16,6 +16,7 @@ const MOST_DIRECT_TILE: usize = 32;
 /// All units' rings together; the sums of a batch that are held in memory, or else a GPU's powers.
 const MOST_SUM_BYTES: usize = 112 << 20;
 const MOST_POWER_BYTES: usize = 32 << 20;
+const RING_BYTES_PER_POINT: usize = 96;
 /// An f32 cell that adds up more terms than this starts to lose digits.
 const MOST_F32_TERMS: f64 = 16384.0;
 
@@ -33,6 +34,11 @@ pub(crate) struct Scheme {
 /// The cells of the longest ring of which a cube holds three, and a tile's powers.
 pub(super) fn shared_ring<F>(limits: &Limits) -> usize {
     1 << (limits.shared_bytes / (7 * size_of::<F>())).max(1).ilog2()
+}
+
+/// Every group spreads all the points, so a long curve needs long rings, or its time would grow as their square.
+fn ring_room(points: usize) -> usize {
+    MOST_SUM_BYTES.max(RING_BYTES_PER_POINT * points)
 }
 
 impl Scheme {
@@ -106,7 +112,7 @@ impl Scheme {
             let bytes = scheme.group_bytes::<F>(limits, slots);
             let reached = taps + cells * (grid.step() * curve.span).min(1.0);
             if (bits > *RING_BITS.start()
-                && at_once * bytes > MOST_SUM_BYTES.min(limits.batch_bytes()))
+                && at_once * bytes > ring_room(curve.len()).min(limits.batch_bytes()))
                 || (is_single && points * taps / reached > MOST_F32_TERMS)
             {
                 continue;
@@ -219,7 +225,7 @@ fn filled(limits: &Limits, units: usize) -> f64 {
 
 /// An upper bound on the device memory of a run with curves of up to `points` points.
 pub(crate) fn peak_bytes(points: usize, harmonics: usize) -> u64 {
-    (2 * MOST_SUM_BYTES
+    (2 * ring_room(points)
         + 3 * MOST_POWER_BYTES
         + points.max(super::BATCH_POINTS) * (56 + 8 * harmonics)) as u64
 }

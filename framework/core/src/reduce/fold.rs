@@ -122,7 +122,17 @@ fn fold_blocks<M: MapReduce>(
 fn fold_along<M: MapReduce>(terms: &M, block: &Block, #[comptime] lanes: usize) -> M::Value {
     let mut value = M::identity();
     let vectors = block.len / lanes;
-    for i in 0..vectors {
+    let mut done = 0usize;
+    if comptime!(lanes > 1) {
+        // Each join waits for the last, so terms are joined in pairs first.
+        while done + 1 < vectors {
+            let first = M::term(terms, &block.at(done * lanes, false, true));
+            let second = M::term(terms, &block.at((done + 1) * lanes, false, true));
+            value = M::join(value, M::join(first, second));
+            done += 2;
+        }
+    }
+    for i in done..vectors {
         value = M::join(value, M::term(terms, &block.at(i * lanes, false, true)));
     }
     if comptime!(lanes > 1) {
