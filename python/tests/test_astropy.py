@@ -195,3 +195,16 @@ def test_what_is_lacking_is_named(star):
         ours.BoxLeastSquares(t, y).autopower(2 * u.hour)
     with pytest.raises(TypeError, match="transit_time"):
         ours.BoxLeastSquares(Time(58000 + t, format="mjd"), y).compute_stats(2, 0.1, 58000)
+
+
+def test_the_sign_of_an_error_does_not_count():
+    t = np.sort(np.random.default_rng(0).uniform(0, 20, 80))
+    got, want = (own.LombScargle(t, np.sin(t), np.cos(t)).autopower(method="slow") for own in (ours, theirs))
+    np.testing.assert_allclose(got, want, atol=1e-8)
+
+
+@pytest.mark.parametrize("only_limits", [False, True])
+def test_frequencies_take_the_unit_of_the_least(only_limits):
+    t = np.sort(np.random.default_rng(0).uniform(0, 20, 80))
+    models = (own.LombScargle(t * u.day, np.sin(t)) for own in (ours, theirs))
+    assert_same(*(model.autofrequency(5, 5, 1e-5 * u.Hz, None, only_limits) for model in models))

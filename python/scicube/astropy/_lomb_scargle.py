@@ -117,11 +117,11 @@ class LombScargle(Periodogram):
         first, step, count = self._grid(
             samples_per_peak, nyquist_factor, minimum_frequency, maximum_frequency
         )
-        if return_freq_limits:
-            return dressed(first, self._frequency_unit), dressed(
-                first + step * (count - 1), self._frequency_unit
-            )
-        return dressed(first + step * np.arange(count), self._frequency_unit)
+        ranks = np.array([0, count - 1]) if return_freq_limits else np.arange(count)
+        frequencies = dressed(first + step * ranks, self._frequency_unit)
+        if self._frequency_unit is not None and unit_of(minimum_frequency) is not None:
+            frequencies = frequencies.to(minimum_frequency.unit)
+        return tuple(frequencies) if return_freq_limits else frequencies
 
     def autopower(
         self,

@@ -44,7 +44,8 @@ class Periodogram:
         self._value_unit = unit_of(y)
         given = {"time": self._elapsed("t", t), "value": plain("y", y, self._value_unit)}
         if dy is not None:
-            given["error"] = plain("dy", dy, self._value_unit)
+            # astropy uses only the squares.
+            given["error"] = np.abs(plain("dy", dy, self._value_unit))
         if max(column.ndim for column in given.values()) != 1:
             raise ValueError("t, y and dy must be 1-dimensional")
         rows = max(column.size for column in given.values())
