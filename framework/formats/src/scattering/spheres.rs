@@ -165,13 +165,12 @@ pub(super) fn parse(bytes: &[u8], columns: Option<&SphereColumns>, unit: Unit) -
 /// MSTM's rows end in `(n,k)`, and part their numbers by commas or blanks alike.
 fn without_brackets(text: &str) -> Option<String> {
     let has_index = |line: &str| {
-        line.split_once('(').is_some_and(|(_, rest)| {
-            rest.split(')')
-                .next()
-                .is_some_and(|pair| pair.contains(','))
-        }) && line
+        let is_row = line
             .trim_start()
-            .starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c))
+            .starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c));
+        // One number in brackets is how a spreadsheet may show a negative one.
+        let inside = line.split(['(', ')']).nth(1).unwrap_or_default();
+        is_row && inside.trim().contains([',', ' ', '\t'])
     };
     text.split(text::LINE_ENDS)
         .any(has_index)

@@ -69,3 +69,15 @@ fn only_an_index_may_stand_in_brackets() {
         "`(4)` is not a number",
     );
 }
+
+#[test]
+fn spheres_listed_in_an_mstm_input_keep_their_indices() {
+    for index in ["(1.5,0.1)", "(1.5, 0.1)", "( 1.5d0 0.1d0 )"] {
+        let text = format!("sphere_data\n0,0,-4,1,{index}\nend_of_sphere_data\n");
+        let spheres = with_file(text, |path| read_job(path, None))
+            .unwrap()
+            .spheres;
+        assert_eq!(spheres.centres, [[0.0, 0.0, -4.0]]);
+        assert_eq!((spheres.indices[0].re, spheres.indices[0].im), (1.5, 0.1));
+    }
+}
