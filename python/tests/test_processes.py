@@ -16,7 +16,7 @@ import scicube.dask
 from scicube import Result, bls, lsp, match
 
 PREAMBLE = """
-import multiprocessing, sys, threading
+import multiprocessing, signal, sys, threading
 import numpy as np
 from scicube import bls, lsp, match, mie, ot
 rng = np.random.default_rng(0)
@@ -62,6 +62,8 @@ def test_a_fork_works_or_says_why_not(tmp_path):
 )
 def test_other_threads_run_and_ctrl_c_is_answered(tmp_path, endless):
     text = f"""
+        # A shell's background jobs inherit an ignored SIGINT.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         threading.Timer(3, lambda: print("running", flush=True)).start()
         try:
             {endless}

@@ -12,10 +12,9 @@ fn devices_lists_the_cpu() {
         .iter()
         .find(|device| device["kind"] == "cpu")
         .unwrap();
-    assert_eq!(
-        cpu["precisions"],
-        serde_json::json!(["bf16", "f16", "f32", "f64"])
-    );
+    // Only some processors have bf16, which comes first.
+    let precisions = cpu["precisions"].as_array().unwrap();
+    assert_eq!(precisions[precisions.len() - 3..], ["f16", "f32", "f64"]);
     assert!(object["device"].as_str().unwrap().starts_with("cpu"));
     assert_eq!(object["precision"], "f64");
 }

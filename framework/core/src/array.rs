@@ -192,6 +192,7 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
         let bytes = client
             .read_one(self.handle.clone())
             .map_err(|error| self.device.failure(error))?;
+        self.device.check_faults()?;
         let bytes = &bytes[..self.len() * size_of::<T>()];
         Ok(match bytemuck::try_cast_slice(bytes) {
             Ok(values) => read(values),

@@ -1,6 +1,7 @@
 //! Finding and opening devices.
 
 mod choice;
+mod faults;
 mod limits;
 mod threads;
 
@@ -12,6 +13,7 @@ pub use threads::limit_threads;
 use crate::{Error, Precision, Result, bf16, f16};
 use cubecl::device::{DeviceId, RuntimeId, WgpuDeviceKind};
 use cubecl::prelude::{Client, Scalar};
+use faults::Faults;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -37,6 +39,7 @@ pub struct Device {
     number: usize,
     is_software: bool,
     limits: Limits,
+    faults: Faults,
     pub(crate) memory: Arc<MemoryMeter>,
     /// Fills uninitialised arrays with NaN, so that reading one shows.
     pub(crate) poisoned: bool,
@@ -128,6 +131,7 @@ impl Device {
     pub fn on(client: Client, kind: DeviceKind) -> Self {
         Self {
             limits: Limits::of(kind, client.properties(), threads::threads()),
+            faults: Faults::watch(&client),
             client,
             kind,
             number: 0,
@@ -184,7 +188,9 @@ impl Device {
     /// Fails if it cannot compute in this precision, or in the integers of its sums.
     pub fn require(&self, precision: Precision) -> Result<()> {
         let works = match precision {
-            Precision::Bf16 => self.has::<bf16>(),
+            Precision::Bf16 => {
+                self.has::<bf16>() && (self.kind != DeviceKind::Cpu || cpu_rounds_to_bf16())
+            }
             Precision::F16 => self.has::<f16>(),
             Precision::F32 => self.has::<f32>(),
             Precision::F64 => self.has::<f64>() && self.has::<i64>(),
@@ -203,7 +209,15 @@ impl Device {
 
     /// Waits until all launched work is done.
     pub fn sync(&self) -> Result<()> {
-        cubecl::future::block_on(self.client.sync()).map_err(|error| self.failure(error))
+        cubecl::future::block_on(self.client.sync()).map_err(|error| self.failure(error))?;
+        self.check_faults()
+    }
+
+    /// Fails if work was lost. Ask only after waiting for the device.
+    pub(crate) fn check_faults(&self) -> Result<()> {
+        self.faults
+            .first()
+            .map_or(Ok(()), |fault| Err(self.failure(fault)))
     }
 
     pub(crate) fn failure(&self, error: impl fmt::Display) -> Error {
@@ -233,6 +247,16 @@ impl fmt::Debug for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }
+}
+
+/// Without an instruction for it, LLVM calls a routine that GCC's library has only from version 13.
+fn cpu_rounds_to_bf16() -> bool {
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    if !is_x86_feature_detected!("avx512bf16") {
+        // SAFETY: the name ends in a zero, and the address is not used.
+        return !unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"__truncsfbf2".as_ptr()) }.is_null();
+    }
+    true
 }
 
 /// One back end's devices, real GPUs first. No other back end's driver is loaded.

@@ -7,7 +7,7 @@ use scicube_core::math::random::{Draw, HostDraw};
 use scicube_core::math::{self};
 use scicube_core::prelude::*;
 use scicube_core::reduce::{Rows, sum};
-use scicube_core::{DeviceKind, bf16, f16, testing};
+use scicube_core::{DeviceKind, Precision, bf16, f16, testing};
 
 type One = Const<1>;
 
@@ -58,7 +58,12 @@ fn check_functions<F: Real>(device: &Device) {
 }
 
 fn check<F: Real>(kind: DeviceKind) {
-    let Some(device) = &testing::device(kind, F::PRECISION) else {
+    // A processor stores both types, even where it cannot compute in one.
+    let needed = match kind {
+        DeviceKind::Cpu => Precision::F32,
+        _ => F::PRECISION,
+    };
+    let Some(device) = &testing::device(kind, needed) else {
         return;
     };
     // A sum of ones in f16 would stall at 2048.
@@ -71,7 +76,9 @@ fn check<F: Real>(kind: DeviceKind) {
     reduce::peaks_pass_over_nan::<F>(device);
     accumulate::check_real::<F>(device, 200_003, 3);
     accumulate::histograms::<F>(device);
-    check_functions::<F>(device);
+    if let Some(device) = &testing::device(kind, F::PRECISION) {
+        check_functions::<F>(device);
+    }
 }
 
 #[test]

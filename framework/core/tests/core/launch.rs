@@ -1,7 +1,7 @@
 use crate::support::*;
 use scicube_core::launch::passes;
 use scicube_core::prelude::*;
-use scicube_core::{Error, device_tests};
+use scicube_core::{DeviceChoice, Error, device_tests};
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
@@ -151,4 +151,40 @@ fn impossible_work_is_refused<F: Real>(device: &Device) {
     assert_eq!(ranges(70, 3), [(0, 33), (33, 66), (66, 70)]);
     assert_eq!(ranges(0, 0), [(0, 0)]);
     assert_eq!(ranges(2, 500), [(0, 1), (1, 2)]);
+}
+
+fn untranslatable() -> u32 {
+    panic!("no translation")
+}
+
+#[cube(launch)]
+fn never_compiles(items: Items, out: &mut Buffer<u32>) {
+    out[items.start()] = comptime!(untranslatable());
+}
+
+#[test]
+fn a_panic_while_compiling_is_an_error() {
+    // It fails every device that is open in the process, so it gets a process of its own.
+    if std::env::var_os("SCICUBE_TEST_ALONE").is_none() {
+        let child = std::process::Command::new(std::env::current_exe().unwrap())
+            .arg("a_panic_while_compiling_is_an_error")
+            .env("SCICUBE_TEST_ALONE", "1")
+            .output()
+            .unwrap();
+        let printed = String::from_utf8_lossy(&child.stdout);
+        assert!(printed.contains("ok. 1 passed"), "{printed}");
+        return;
+    }
+    for device in Device::all() {
+        let out = DeviceArray::<u32>::zeros(&device, 1).unwrap();
+        launch!(Launch::items(1), &device, never_compiles(out.arg())).unwrap();
+        let error = out.to_vec().unwrap_err().to_string();
+        assert!(error.contains("no translation"), "{error}");
+        assert!(device.sync().is_err());
+
+        let reopened =
+            Device::open(DeviceChoice::Numbered(device.kind(), device.number())).unwrap();
+        let (marks, _) = marks::<f32>(&reopened, &Launch::items(3), 3);
+        assert_eq!(marks, counting(3));
+    }
 }

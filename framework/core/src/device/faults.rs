@@ -1,0 +1,51 @@
+//! CubeCL compiles and launches on a thread of its own. If that panics, it skips the launch and
+//! goes on, so the output would be read as if it had been written.
+
+use cubecl::prelude::Client;
+use std::panic;
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+
+/// The messages of one thread's panics.
+#[derive(Clone, Default)]
+struct Panics(Arc<Mutex<Vec<String>>>);
+
+thread_local! {
+    static PANICS: Panics = Panics::default();
+}
+
+impl Panics {
+    fn messages(&self) -> MutexGuard<'_, Vec<String>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The panics on a device's thread since the device was opened.
+#[derive(Clone)]
+pub struct Faults {
+    panics: Panics,
+    earlier: usize,
+}
+
+impl Faults {
+    pub fn watch(client: &Client) -> Self {
+        static HOOK: Once = Once::new();
+        HOOK.call_once(|| {
+            let next = panic::take_hook();
+            panic::set_hook(Box::new(move |panic| {
+                let message = panic.payload_as_str().unwrap_or("no reason given");
+                let _ = PANICS.try_with(|panics| panics.messages().push(message.into()));
+                next(panic);
+            }));
+        });
+        // If the thread is gone, every read fails by itself.
+        let panics = client
+            .exclusive(|| PANICS.with(Panics::clone))
+            .unwrap_or_default();
+        let earlier = panics.messages().len();
+        Self { panics, earlier }
+    }
+
+    pub fn first(&self) -> Option<String> {
+        self.panics.messages().get(self.earlier).cloned()
+    }
+}
