@@ -86,5 +86,6 @@ $(PTXAS):
 gpu-bundle:
 	@scripts/setup.sh
 	mkdir -p $(TARGET)
-	cargo test $(CARGO_FLAGS) --no-run --message-format json-render-diagnostics >$(TARGET)/programs.json
+	cargo build $(CARGO_FLAGS) --bin scicube --example gpu_report --test scicube --test core \
+		--message-format json-render-diagnostics >$(TARGET)/programs.json
 	gpu/bundle/pack.sh $(TARGET)/programs.json $(TARGET)

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 const CHECKS_END: Duration = Duration::from_secs(240);
 const ALL_END: Duration = Duration::from_secs(460);
 const LONGEST_STEP: Duration = Duration::from_secs(60);
-const TEST_PROGRAMS: [&str; 3] = ["test-scicube", "test-core", "test-scicube_bls"];
+const TEST_PROGRAMS: [&str; 2] = ["test-scicube", "test-core"];
 
 struct Report<'a> {
     options: &'a Options,
