@@ -132,8 +132,55 @@ impl<'a> Keywords<'a> {
     }
 }
 
-/// The keywords, and the listed spheres with their line numbers kept.
-fn split(text: &str) -> Result<(Keywords<'_>, Option<String>)> {
+/// A row of `sphere_data`. Where it leaves out the radius or the index, that is 1.
+fn sphere(line: usize, row: &str) -> Result<([f64; 3], f64, Complex64)> {
+    let (centre, radius, index) = match numbers(row).as_deref() {
+        Some(&[x, y, z]) => ([x, y, z], 1.0, Complex64::ONE),
+        Some(&[x, y, z, r]) => ([x, y, z], r, Complex64::ONE),
+        Some(&[x, y, z, r, n, k]) => ([x, y, z], r, Complex64::new(n, k)),
+        Some([_, _, _, _, _, _, _, _]) => {
+            refuse!(
+                "line {line}: a sphere with two indices is optically active, which is not supported"
+            )
+        }
+        _ => refuse!(
+            "line {line}: a sphere needs x, y and z, then perhaps r and (n,k), not `{}`",
+            excerpt(row)
+        ),
+    };
+    if radius <= 0.0 {
+        refuse!("line {line}: the radius is {radius}, but must be positive");
+    }
+    Ok((centre, radius, index))
+}
+
+/// The rows up to `end_of_sphere_data`, of a list that begins on the line `start`.
+fn list<'a>(start: usize, lines: impl Iterator<Item = (usize, &'a str)>) -> Result<Spheres> {
+    let mut rows = Vec::new();
+    for (line, row) in lines {
+        if !row.eq_ignore_ascii_case("end_of_sphere_data") {
+            rows.push((line, row));
+            continue;
+        }
+        if rows.is_empty() {
+            refuse!("line {start}: `sphere_data` lists no spheres");
+        }
+        let rows = rows.into_iter().map(|(line, row)| sphere(line, row));
+        let (centres, radii, indices): (_, _, Vec<_>) = rows.collect::<Result<_>>()?;
+        let (materials, indices) = spheres::distinct(indices.into_iter());
+        return Ok(Spheres {
+            centres,
+            radii,
+            materials,
+            indices,
+            notes: Vec::new(),
+        });
+    }
+    refuse!("line {start}: `sphere_data` has no `end_of_sphere_data`; the file may be cut short")
+}
+
+/// The keywords, and the spheres if they are listed.
+fn split(text: &str) -> Result<(Keywords<'_>, Option<Spheres>)> {
     let (mut keywords, mut listed, mut lines) = (BTreeMap::new(), None, lines(text));
     while let Some((number, line)) = lines.next() {
         match line.to_lowercase().as_str() {
@@ -141,22 +188,7 @@ fn split(text: &str) -> Result<(Keywords<'_>, Option<String>)> {
             "new_run" | "loop_variable" => {
                 refuse!("line {number}: `{line}` is not supported; give each run a file of its own")
             }
-            "sphere_data" => {
-                let (mut rows, mut last) = (String::new(), 1);
-                loop {
-                    match lines.next() {
-                        Some((_, row)) if row.eq_ignore_ascii_case("end_of_sphere_data") => break,
-                        Some((number, row)) => rows.extend([
-                            "\n".repeat(number - std::mem::replace(&mut last, number)),
-                            row.replace(',', " "),
-                        ]),
-                        None => refuse!(
-                            "line {number}: `sphere_data` has no `end_of_sphere_data`; the file may be cut short"
-                        ),
-                    }
-                }
-                listed = Some(rows + "\n");
-            }
+            "sphere_data" => listed = Some(list(number, &mut lines)?),
             keyword => match lines.next() {
                 Some(value) => drop(keywords.insert(keyword.to_owned(), value)),
                 None => refuse!("line {number}: `{}` has no value", excerpt(line)),
@@ -168,14 +200,14 @@ fn split(text: &str) -> Result<(Keywords<'_>, Option<String>)> {
 
 fn read_spheres(
     keywords: &mut Keywords<'_>,
-    listed: Option<String>,
+    listed: Option<Spheres>,
     beside: &Beside<'_>,
 ) -> Result<Spheres> {
     let file = keywords.take("sphere_data_input_file", "a name", |name| {
         Some(name.trim_matches(['\'', '"']))
     })?;
     let mut spheres = match (listed, file, beside.spheres) {
-        (Some(rows), _, None) => spheres::parse(rows.as_bytes(), None, Unit::NANOMETRE)?,
+        (Some(listed), _, None) => listed,
         (None, None, None) => refuse!(
             "has neither `sphere_data` nor `sphere_data_input_file`; supply the spheres with --spheres"
         ),

@@ -145,7 +145,7 @@ pub fn read_spheres(path: &Path, columns: Option<&SphereColumns>, unit: Unit) ->
         .map_err(|error| error.in_file(path))
 }
 
-pub(super) fn parse(bytes: &[u8], columns: Option<&SphereColumns>, unit: Unit) -> Result<Spheres> {
+fn parse(bytes: &[u8], columns: Option<&SphereColumns>, unit: Unit) -> Result<Spheres> {
     let opened = if bytes.starts_with(npy::MAGIC) {
         None
     } else {
@@ -170,7 +170,7 @@ fn without_brackets(text: &str) -> Option<String> {
             .starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c));
         // One number in brackets is how a spreadsheet may show a negative one.
         let inside = line.split(['(', ')']).nth(1).unwrap_or_default();
-        is_row && inside.trim().contains([',', ' ', '\t'])
+        is_row && inside.contains(',')
     };
     text.split(text::LINE_ENDS)
         .any(has_index)
@@ -223,8 +223,9 @@ fn read(table: &dyn Table, choice: &SphereColumns, unit: Unit) -> Result<Spheres
     let radii = radii
         .or(diameters.map(|diameters| diameters.iter().map(|diameter| 0.5 * diameter).collect()));
     notes.push(format!(
-        "{} spheres, with the columns {}{}",
+        "{} sphere{}, with the columns {}{}",
         x.len(),
+        if x.len() == 1 { "" } else { "s" },
         order.join(","),
         if radii.is_none() {
             " and a radius of 1"
@@ -269,7 +270,7 @@ fn material_numbers(numbers: &[f64]) -> Result<Vec<usize>> {
 }
 
 /// Each index's place among the distinct ones, and those.
-fn distinct(all: impl Iterator<Item = Complex64>) -> (Vec<usize>, Vec<Complex64>) {
+pub(super) fn distinct(all: impl Iterator<Item = Complex64>) -> (Vec<usize>, Vec<Complex64>) {
     let (mut indices, mut known) = (Vec::new(), HashMap::new());
     let place = |index: Complex64| {
         *known

@@ -113,7 +113,7 @@ const XML_NOISE: &str = r#"<?xml version='1.0'?><LIGO_LW><LIGO_LW Name="REAL8Fre
 <Stream Delimiter=" " Type="Local">0 1e-46 1 2e-46 2 3e-46</Stream></Array>
 <Param Name="instrument:param" Type="lstring">H1</Param></LIGO_LW></LIGO_LW>"#;
 const MSTM: &str = "number_spheres\n2\nlength_scale_factor\n1.d0\nref_index_scale_factor\n(1.5d0,0.01d0)\nmie_epsilon\n-3\n\
-sphere_data\n0,0,0,1,(1,0)\n3,0,0,1,(1.2,0)\nend_of_sphere_data\nend_of_options\n";
+sphere_data\n0,0,0,1\n3,0,0,1,(1.2,0)\nend_of_sphere_data\nend_of_options\n";
 const YASF: &str = "particles:\n  geometry: {file: spheres, scale: 1.0e-9}\n  material: [{url: spheres}]\n\
 parameters:\n  wavelength: {data: {start: 400, stop: 600, step: 100}, scale: 1.0e-9}\n  medium: {url: spheres}\nnumerics: {lmax: 2}\n";
 

@@ -81,3 +81,21 @@ fn spheres_listed_in_an_mstm_input_keep_their_indices() {
         assert_eq!((spheres.indices[0].re, spheres.indices[0].im), (1.5, 0.1));
     }
 }
+
+#[test]
+fn each_row_of_an_mstm_list_may_leave_out_its_radius_and_index() {
+    let read = |rows: &str| {
+        let text = format!("sphere_data\n{rows}end_of_sphere_data\n");
+        with_file(text, |path| read_job(path, None)).map(|job| job.spheres)
+    };
+    let spheres = read("0 0 0\n4,0,0,2\n! gold\n9,0,0,0.5,(0.2,3)\n").unwrap();
+    assert_eq!(spheres.radii, [1.0, 2.0, 0.5]);
+    assert_eq!(spheres.materials, [0, 0, 1]);
+    let indices = Vec::from_iter(spheres.indices.iter().map(|index| [index.re, index.im]));
+    assert_eq!(indices, [[1.0, 0.0], [0.2, 3.0]]);
+
+    assert_refused(read(""), "lists no spheres");
+    assert_refused(read("0,0,0\n\n4,0,0,1,1.5\n"), "line 4: a sphere needs");
+    assert_refused(read("0,0,0,-1\n"), "line 2: the radius is -1");
+    assert_refused(read("0,0,0,1,(1.5,0),(1.6,0)\n"), "optically active");
+}
