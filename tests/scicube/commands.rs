@@ -15,6 +15,10 @@ fn devices_lists_the_cpu() {
     // Only some processors have bf16, which comes first.
     let precisions = cpu["precisions"].as_array().unwrap();
     assert_eq!(precisions[precisions.len() - 3..], ["f16", "f32", "f64"]);
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx512bf16") {
+        assert_eq!(precisions[0], "bf16");
+    }
     assert!(object["device"].as_str().unwrap().starts_with("cpu"));
     assert_eq!(object["precision"], "f64");
 }
