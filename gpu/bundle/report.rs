@@ -215,10 +215,11 @@ impl Report<'_> {
         if device.starts_with("cuda") && self.json["cupy"].is_null() {
             self.cupy(device);
         }
-        let size = if self.options.quick {
-            "tiny --repeat 1"
-        } else {
-            "medium"
+        // With two slow cores, the medium cases' references would not fit in the time that is left.
+        let size = match (self.options.quick, device) {
+            (true, _) => "tiny --repeat 1",
+            (_, "cpu") => "small",
+            _ => "medium",
         };
         for entry in scicube::registry().entries() {
             let words = format!("bench {} --device {device} --size {size}", entry.name);

@@ -6,7 +6,8 @@ use fastrand::Rng;
 use scicube::prelude::*;
 use scicube::reduce::{self, Rows};
 use scicube::{
-    Algorithm, Case, Error, Result, bls, formats, lsp, matching, mie, ot, with_precision,
+    Algorithm, Case, DeviceKind, Error, Result, bls, formats, lsp, matching, mie, ot,
+    with_precision,
 };
 use serde_json::{Value, json};
 use std::f64::consts::TAU;
@@ -26,6 +27,8 @@ pub const TARGETS: [(&str, Option<f64>); 8] = [
 /// Warm runs go on for this many seconds, or this many runs.
 const PATIENCE: f64 = 1.0;
 const MOST_RUNS: usize = 100;
+/// A first run of this many seconds on a CPU is mostly work, not compilation, and is not repeated.
+const LONG_ON_CPU: f64 = 5.0;
 
 pub fn time(name: &str, device: &Device, precision: Precision, options: &Options) -> Result<Value> {
     let bench = Bench { device, options };
@@ -52,38 +55,6 @@ struct Bench<'a> {
     options: &'a Options,
 }
 
-/// Times `run`, and checks that the `answer` in its result is within a relative `tolerance` of the one expected.
-fn measure<T>(
-    problem: String,
-    mut run: impl FnMut() -> Result<T>,
-    answer: impl Fn(&T) -> f64,
-    (expected, tolerance): (f64, f64),
-) -> Result<Value> {
-    let mut timed = || {
-        let start = Instant::now();
-        let result = run()?;
-        Ok::<_, Error>((start.elapsed().as_secs_f64(), answer(&result)))
-    };
-    let ((first, _), mut runs) = (timed()?, vec![timed()?]);
-    let patience = if first > 10.0 * PATIENCE {
-        0.0
-    } else {
-        PATIENCE
-    };
-    while runs.len() < MOST_RUNS && runs.iter().map(|run| run.0).sum::<f64>() < patience {
-        runs.push(timed()?);
-    }
-    runs.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let (seconds, answer) = runs[runs.len() / 2];
-    let passed = runs
-        .iter()
-        .all(|run| (run.1 / expected - 1.0).abs() <= tolerance);
-    Ok(json!({
-        "problem": problem, "seconds": seconds, "first_seconds": first, "runs": runs.len(),
-        "answer": answer, "expected": expected, "passed": passed,
-    }))
-}
-
 fn cpu() -> Result<Device> {
     Device::open("cpu".parse()?)
 }
@@ -99,6 +70,36 @@ fn fill<F: Real>(items: Items, values: &mut Buffer<F>) {
 impl Bench<'_> {
     fn size(&self, full: usize, quick: usize) -> usize {
         if self.options.quick { quick } else { full }
+    }
+
+    /// Times `run`, and checks that the `answer` in its result is within a relative `tolerance` of the one expected.
+    fn measure<T>(
+        &self,
+        problem: String,
+        mut run: impl FnMut() -> Result<T>,
+        answer: impl Fn(&T) -> f64,
+        (expected, tolerance): (f64, f64),
+    ) -> Result<Value> {
+        let mut timed = || {
+            let start = Instant::now();
+            let result = run()?;
+            Ok::<_, Error>((start.elapsed().as_secs_f64(), answer(&result)))
+        };
+        let first = timed()?;
+        let is_warm = self.device.kind() != DeviceKind::Cpu || first.0 < LONG_ON_CPU;
+        let mut runs = vec![if is_warm { timed()? } else { first }];
+        while runs.len() < MOST_RUNS && runs.iter().map(|run| run.0).sum::<f64>() < PATIENCE {
+            runs.push(timed()?);
+        }
+        runs.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (seconds, answer) = runs[runs.len() / 2];
+        let passed = runs
+            .iter()
+            .all(|run| (run.1 / expected - 1.0).abs() <= tolerance);
+        Ok(json!({
+            "problem": problem, "seconds": seconds, "warm": is_warm, "first_seconds": first.0,
+            "runs": runs.len(), "answer": answer, "expected": expected, "passed": passed,
+        }))
     }
 
     fn named<F: Real>(&self, name: &str) -> Result<Value> {
@@ -129,7 +130,7 @@ impl Bench<'_> {
         expected: (f64, f64),
     ) -> Result<Value> {
         let mut plan = case.plan::<F>(self.device)?;
-        measure(
+        self.measure(
             problem,
             || A::run(&mut plan, &case.input, &Watch::default()),
             answer,
@@ -325,7 +326,7 @@ impl Bench<'_> {
             Ok(reduce::sum(values, &Rows::whole(values.len()))?.to_f64()?[0])
         };
         let run = || parts.iter().map(sum).sum::<Result<f64>>();
-        let mut figures = measure(
+        let mut figures = self.measure(
             format!("{count} values"),
             run,
             |&total| total,

@@ -1,6 +1,7 @@
 //! The definitions in plain f64 loops: an oracle for the kernels, never a fallback.
 
 use crate::{Fit, Grid, LightCurve, Method, Objective, Params, Spectrum};
+use rayon::prelude::*;
 use scicube_core::{Precision, Result, Verdict};
 
 /// Σs, Σw and the number of points.
@@ -82,7 +83,7 @@ pub(crate) fn spectrum(curve: &LightCurve, grid: &Grid, params: &Params) -> Resu
         best
     };
     Ok(Spectrum {
-        fits: grid.periods.iter().map(best_at).collect(),
+        fits: grid.periods.par_iter().map(best_at).collect(),
         span: points[points.len() - 1].0,
         dropped_rows: curve.len() - clean.len(),
     })
