@@ -50,15 +50,18 @@ impl<F: Real> Batch<'_, F> {
         self.bands * self.terms.slots()
     }
 
-    fn sums_for(&self, groups: usize) -> Result<DeviceArray<F>> {
-        DeviceArray::uninit(
-            self.device,
-            groups
-                * self
-                    .scheme
-                    .group_bytes::<F>(self.device.limits(), self.slots())
-                / size_of::<F>(),
-        )
+    /// Room for the sums that are in the device's memory at one time.
+    fn sums(&self) -> Result<DeviceArray<F>> {
+        let limits = self.device.limits();
+        let groups = if self.scheme.is_fused(limits) {
+            limits.units.min(self.groups())
+        } else if self.scheme.is_shared {
+            0
+        } else {
+            self.groups()
+        };
+        let bytes = groups * self.scheme.group_bytes::<F>(limits, self.slots());
+        DeviceArray::uninit(self.device, bytes / size_of::<F>())
     }
 
     pub fn powers(
@@ -68,6 +71,8 @@ impl<F: Real> Batch<'_, F> {
         watch: &Watch,
     ) -> Result<Powers<F>> {
         let device = self.device;
+        // First, or a smaller array would take the page of the pool that held the last batch's sums.
+        let sums = self.sums()?;
         let mut layout = Layout::new(self, tracks)?;
         let same_weights = resampler.is_some() && !tracks[0].job.curve.has_errors;
         if same_weights {
@@ -118,6 +123,7 @@ impl<F: Real> Batch<'_, F> {
                     fft.twiddles(),
                     most_points,
                     same_weights,
+                    &sums,
                     &powers,
                     watch,
                 )?;
@@ -126,11 +132,14 @@ impl<F: Real> Batch<'_, F> {
                 self.shared(&points, &layout, bits, fft.twiddles(), &powers, watch)?;
             }
             Some((bits, fft)) => {
-                let rings = self.gather(&points, &layout, bits, watch)?;
-                fft.scramble(&rings)?;
-                self.solve(&points, &rings, &powers)?;
+                self.gather(&points, &layout, bits, &sums, watch)?;
+                fft.scramble(&sums)?;
+                self.solve(&points, &sums, &powers)?;
             }
-            None => self.solve(&points, &self.direct(&points, &layout, watch)?, &powers)?,
+            None => {
+                self.direct(&points, &layout, &sums, watch)?;
+                self.solve(&points, &sums, &powers)?;
+            }
         }
         Ok(powers)
     }
@@ -143,6 +152,7 @@ impl<F: Real> Batch<'_, F> {
         twiddles: &DeviceArray<F>,
         most_points: usize,
         same_weights: bool,
+        rings: &DeviceArray<F>,
         powers: &Powers<F>,
         watch: &Watch,
     ) -> Result<()> {
@@ -153,7 +163,6 @@ impl<F: Real> Batch<'_, F> {
             terms,
             ..
         } = self;
-        let rings = self.sums_for(device.limits().units.min(self.groups()))?;
         let steps = most_points * 8 * terms.slots()
             + ((self.slots() * bits as usize) << bits) / 4
             + scheme.tile * terms.steps(self.bands);
@@ -256,13 +265,11 @@ impl<F: Real> Batch<'_, F> {
         points: &Points<F>,
         layout: &Layout<F>,
         bits: u32,
+        rings: &DeviceArray<F>,
         watch: &Watch,
-    ) -> Result<DeviceArray<F>> {
+    ) -> Result<()> {
         let (device, harmonics) = (self.device, self.terms.harmonics);
-        let (rings, lists) = (
-            self.sums_for(self.groups())?,
-            DeviceArray::from_slice(device, &layout.lists)?,
-        );
+        let lists = DeviceArray::from_slice(device, &layout.lists)?;
         for pass in passes(device.limits(), layout.most_terms, 1) {
             let done = |terms: usize| terms as f64 / layout.most_terms as f64;
             let launch = Launch::grid([self.groups(), self.bands * 2 * harmonics, 1 << bits]);
@@ -282,17 +289,17 @@ impl<F: Real> Batch<'_, F> {
                 )
             )?;
         }
-        Ok(rings)
+        Ok(())
     }
 
     fn direct(
         &self,
         points: &Points<F>,
         layout: &Layout<F>,
+        sums: &DeviceArray<F>,
         watch: &Watch,
-    ) -> Result<DeviceArray<F>> {
+    ) -> Result<()> {
         let (device, harmonics, tile) = (self.device, self.terms.harmonics, self.scheme.tile);
-        let sums = self.sums_for(self.groups())?;
         let (wholes, rests) = (
             DeviceArray::from_slice(device, &layout.wholes)?,
             DeviceArray::from_slice(device, &layout.rests)?,
@@ -323,7 +330,7 @@ impl<F: Real> Batch<'_, F> {
                 )
             )?;
         }
-        Ok(sums)
+        Ok(())
     }
 
     /// Powers and their maxima from sums in memory.
