@@ -1,5 +1,6 @@
 //! Transit search.
 
+use crate::interrupt::interruptible;
 use crate::target::{Target, compute, exception};
 use crate::values::{Object, Options, array, object, with_status};
 use pyo3::prelude::*;
@@ -57,7 +58,7 @@ pub fn bls_search<'py>(
     let stars = curves.iter().map(star).collect::<PyResult<Vec<_>>>()?;
     let reports = compute(
         py,
-        |watch| with_precision!(precision, F for Bls => search::search::<F>(&device, &stars, &asked, watch)),
+        move |watch| with_precision!(precision, F for Bls => search::search::<F>(&device, &stars, &asked, watch)),
     )?;
     reports
         .into_iter()
@@ -74,7 +75,7 @@ pub fn bls_spectrum<'py>(columns: Options<'py>, options: Options<'py>) -> PyResu
     );
     let mut params = Params::new(options.get("method")?);
     (params.objective, params.oversample) = (options.get("objective")?, options.get("oversample")?);
-    let (spectrum, peaks) = compute(py, |watch| {
+    let (spectrum, peaks) = compute(py, move |watch| {
         let spectrum = with_precision!(precision, F for Bls => spectra::<F>(&device, &[(&curve, &grid)], &params, watch))?.remove(0);
         let peaks = spectrum.peaks(PEAKS);
         Ok((spectrum, peaks))
@@ -115,10 +116,10 @@ pub fn bls_periods<'py>(columns: Options<'py>, options: Options<'py>) -> PyResul
 
 #[pyfunction]
 pub fn bls_statistics<'py>(columns: Options<'py>, options: Options<'py>) -> PyResult<Object<'py>> {
-    object(
-        options.py(),
-        &vet::statistics(&curve(&columns)?, &ephemeris(&options)?).map_err(exception)?,
-    )
+    let curve = curve(&columns)?;
+    let ephemeris = ephemeris(&options)?;
+    let found = interruptible(options.py(), move |_| vet::statistics(&curve, &ephemeris))?;
+    object(options.py(), &found.map_err(exception)?)
 }
 
 #[pyfunction]

@@ -1,5 +1,6 @@
 //! The files that the commands read.
 
+use crate::interrupt::interruptible;
 use crate::matching::Row;
 use crate::values::{Object, Options, array, matrix, object};
 use pyo3::exceptions::{PyOSError, PyValueError};
@@ -11,14 +12,18 @@ use scicube::formats::{self, output, radio, scattering};
 use serde_json::json;
 use std::path::PathBuf;
 
-fn detached<T: Send>(
-    py: Python<'_>,
-    work: impl FnOnce() -> formats::Result<T> + Send,
-) -> PyResult<T> {
-    py.detach(work).map_err(|error| match error.is_bad_input() {
+fn exception(error: formats::Error) -> PyErr {
+    match error.is_bad_input() {
         true => PyValueError::new_err(error.to_string()),
         false => PyOSError::new_err(error.to_string()),
-    })
+    }
+}
+
+fn reading<T: Send + 'static>(
+    py: Python<'_>,
+    read: impl FnOnce() -> formats::Result<T> + Send + 'static,
+) -> PyResult<T> {
+    interruptible(py, |_| read())?.map_err(exception)
 }
 
 /// The curves, the names of their bands, and the notes. A faulty curve is its `id` and `fault`.
@@ -34,16 +39,19 @@ pub fn read_light_curves(
     );
     (asked.keep_flagged, asked.magnitudes) =
         (options.get("keep_flagged")?, options.get("magnitudes")?);
-    let (curves, bands, notes) = detached(py, || {
-        asked.columns = columns.parse()?;
-        let (survey, mut curves) = (Survey::open(&path, &asked)?, Vec::new());
-        let (bands, notes) = (survey.bands().to_vec(), survey.notes().to_vec());
-        survey.for_each::<formats::Error>(|id, curve| {
+    asked.columns = columns.parse().map_err(exception)?;
+    let survey = reading(py, move || Survey::open(&path, &asked))?;
+    let (bands, notes) = (survey.bands().to_vec(), survey.notes().to_vec());
+    let curves = interruptible(py, move |watch| {
+        let mut curves = Vec::new();
+        // `None` stands for a cancellation, whose outcome nobody reads.
+        let read = survey.for_each::<Option<formats::Error>>(|id, curve| {
             curves.push((id.to_owned(), curve));
-            Ok(())
-        })?;
-        Ok((curves, bands, notes))
+            watch.check_cancelled().or(Err(None))
+        });
+        read.err().flatten().map_or(Ok(curves), Err)
     })?;
+    let curves = curves.map_err(exception)?;
     let convert = |(id, curve): (String, formats::Result<light_curve::LightCurve>)| {
         let curve = match curve {
             Ok(curve) => curve,
@@ -71,7 +79,8 @@ pub fn read_light_curves(
 #[pyfunction]
 pub fn read_waveforms(py: Python<'_>, path: PathBuf) -> PyResult<Bound<'_, PyDict>> {
     let found = PyDict::new(py);
-    match detached(py, || gravitational::read_waveforms(&path))? {
+    let name = path.display().to_string();
+    match reading(py, move || gravitational::read_waveforms(&path))? {
         Waveforms::Binaries(table) => {
             let row = |own: Parameters| {
                 let ([m1, m2], [s1, s2], [l1, l2]) = (own.masses, own.spins, own.lambdas);
@@ -99,10 +108,7 @@ pub fn read_waveforms(py: Python<'_>, path: PathBuf) -> PyResult<Bound<'_, PyDic
             found.set_item("start", series.start)?;
         }
         _ => {
-            return Err(PyValueError::new_err(format!(
-                "{}: holds no waveforms",
-                path.display()
-            )));
+            return Err(PyValueError::new_err(format!("{name}: holds no waveforms")));
         }
     }
     Ok(found)
@@ -116,23 +122,24 @@ pub fn write_bank(py: Python<'_>, path: PathBuf, rows: Vec<Row>) -> PyResult<()>
         (own.f_lower, own.approximant) = (f_lower, Some(model));
         own
     };
-    detached(py, || {
+    py.detach(|| {
         output::check_destination(&path, &["hdf", "h5", "hdf5"])?;
         output::write_whole(
             &path,
             &gravitational::bank_bytes(&Vec::from_iter(rows.into_iter().map(parameters)))?,
         )
     })
+    .map_err(exception)
 }
 
 #[pyfunction]
 pub fn read_noise(py: Python<'_>, path: PathBuf) -> PyResult<Vec<[f64; 2]>> {
-    detached(py, || gravitational::read_noise(&path, None))
+    reading(py, move || gravitational::read_noise(&path, None))
 }
 
 #[pyfunction]
 pub fn read_radio_map(py: Python<'_>, path: PathBuf) -> PyResult<Object<'_>> {
-    let map = detached(py, || radio::read_folder(&path))?;
+    let map = reading(py, move || radio::read_folder(&path))?;
     object(
         py,
         &json!({ "means": map.means, "covariance": map.covariance, "locations": map.locations, "sensors": map.sensors, "costs": map.costs }),
@@ -143,13 +150,13 @@ pub fn read_radio_map(py: Python<'_>, path: PathBuf) -> PyResult<Object<'_>> {
 pub fn read_spheres<'py>(
     py: Python<'py>,
     path: PathBuf,
-    columns: Option<&str>,
-    unit: &str,
+    columns: Option<String>,
+    unit: String,
 ) -> PyResult<Object<'py>> {
-    let spheres = detached(py, || {
+    let spheres = reading(py, move || {
         scattering::read_spheres(
             &path,
-            columns.map(str::parse).transpose()?.as_ref(),
+            columns.as_deref().map(str::parse).transpose()?.as_ref(),
             unit.parse()?,
         )
     })?;
@@ -168,9 +175,9 @@ pub fn read_index<'py>(
     py: Python<'py>,
     path: PathBuf,
     wavelengths: Vec<f64>,
-    unit: &str,
+    unit: String,
 ) -> PyResult<Object<'py>> {
-    let indices: Vec<_> = detached(py, || {
+    let indices: Vec<_> = reading(py, move || {
         let (material, unit) = (scattering::Material::read(&path, None)?, unit.parse()?);
         wavelengths
             .into_iter()

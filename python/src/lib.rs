@@ -3,6 +3,7 @@
 
 mod bls;
 mod files;
+mod interrupt;
 mod lsp;
 mod matching;
 mod mie;

@@ -1,6 +1,7 @@
 //! Lomb-Scargle.
 
-use crate::target::{Shared, Target, compute, exception};
+use crate::interrupt::interruptible;
+use crate::target::{Shared, Target, exception};
 use crate::values::{Object, Options, array, object, with_status};
 use pyo3::prelude::*;
 use scicube::lsp::{
@@ -99,17 +100,18 @@ impl LspPlan {
                 options.rows("bootstrap").map_err(|_| error)?,
             )),
         };
-        compute(options.py(), |_| {
+        let plan = move |device: &_| {
             with_precision!(precision, F for Lsp => {
-                let mut plan = Plan::<F>::new(&device, &frequencies, &params)?;
-                Ok(Self(Shared::new(Box::new(move |series, watch| plan.run(series, watch)))))
+                let mut plan = Plan::<F>::new(device, &frequencies, &params)?;
+                Ok(Box::new(move |series: &[Series], watch: &Watch| plan.run(series, watch)) as Run)
             })
-        })
+        };
+        Shared::new(options.py(), device, plan).map(Self)
     }
 
     fn run<'py>(&self, py: Python<'py>, curves: Vec<Options<'py>>) -> PyResult<Vec<Object<'py>>> {
         let series = curves.iter().map(series).collect::<PyResult<Vec<_>>>()?;
-        let found = compute(py, |watch| self.0.with(|run| run(&series, watch)))?;
+        let found = self.0.compute(py, move |run, watch| run(&series, watch))?;
         found
             .into_iter()
             .map(|one| with_status(py, one, |one| periodogram(py, one)))
@@ -125,16 +127,18 @@ pub fn lsp_false_alarm(options: Options<'_>) -> PyResult<Object<'_>> {
         options.get("method")?,
         options.get("answer")?,
     );
-    let answer = |value: f64| match &answer[..] {
+    let answer = move |value: f64| match &answer[..] {
         _ if value.is_nan() => value,
         "level" => formulas.level(formula, value),
         "density" => formulas.density(value),
         _ => formulas.probability(formula, value),
     };
-    Ok(array(
-        options.py(),
-        options.vector("values")?.into_iter().map(answer),
-    ))
+    let values = options.vector("values")?.into_iter();
+    let answers = interruptible(options.py(), move |watch| {
+        let answers = values.map(|value| watch.check_cancelled().map(|()| answer(value)));
+        answers.collect::<Result<Vec<_>>>()
+    })?;
+    Ok(array(options.py(), answers.map_err(exception)?))
 }
 
 /// One band's best fit at a frequency: its values `at` some times, and its offset followed by the
@@ -144,12 +148,11 @@ pub fn lsp_fit<'py>(
     columns: Options<'py>,
     options: Options<'py>,
 ) -> PyResult<(Object<'py>, Object<'py>)> {
-    let found = fit(
-        &series(&columns)?,
-        &model(&options)?,
-        options.get("frequency")?,
-    )
-    .map_err(exception)?;
+    let series = series(&columns)?;
+    let model = model(&options)?;
+    let frequency = options.get("frequency")?;
+    let found = interruptible(options.py(), move |_| fit(&series, &model, frequency))?;
+    let found = found.map_err(exception)?;
     let (py, wave) = (options.py(), &found.waves[0]);
     let values = options
         .vector::<f64>("at")?

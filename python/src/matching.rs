@@ -124,12 +124,9 @@ impl MatchPlan {
             Noise::aligo_o4
         };
         let noise = noise(&options)?.unwrap_or_else(usual);
-        let plan = compute(
-            options.py(),
-            |_| with_precision!(precision, F for TemplateMatch => Ok(Box::new(Plan::<F>::new(&device, &noise, &params)?) as Box<dyn Matcher>)),
-        )?;
+        let plan = move |device: &_| with_precision!(precision, F for TemplateMatch => Ok(Box::new(Plan::<F>::new(device, &noise, &params)?) as Box<dyn Matcher>));
         Ok(Self {
-            plan: Shared::new(plan),
+            plan: Shared::new(options.py(), device, plan)?,
             delta_f: params.delta_f,
         })
     }
@@ -143,7 +140,9 @@ impl MatchPlan {
                 self.waveforms(&sets, "second")?,
             ],
         );
-        let found = compute(py, |watch| self.plan.with(|plan| plan.pairs(&sets, watch)))?;
+        let found = self
+            .plan
+            .compute(py, move |plan, watch| plan.pairs(&sets, watch))?;
         let part = |cell: fn(&Match) -> f64| {
             matrix(
                 py,
@@ -168,7 +167,9 @@ impl MatchPlan {
                 self.waveforms(&sets, "bank")?,
             ],
         );
-        let fits = compute(py, |watch| self.plan.with(|plan| plan.fits(&sets, watch)))?;
+        let fits = self
+            .plan
+            .compute(py, move |plan, watch| plan.fits(&sets, watch))?;
         let found = object(
             py,
             &json!({ "effective_fitting_factor": Fit::effective(&fits) }),
@@ -207,11 +208,8 @@ impl MatchPlan {
             binaries(&options, "seed_bank")?,
         );
         let (seed, threshold) = (options.get("seed")?, options.get("convergence_threshold")?);
-        compute(options.py(), |watch| {
-            while !self
-                .plan
-                .with(|plan| plan.grow(&mut placement, &region, seed, threshold))?
-            {
+        self.plan.compute(options.py(), move |plan, watch| {
+            while !plan.grow(&mut placement, &region, seed, threshold)? {
                 watch.report(placement.convergence() / threshold)?;
             }
             Ok(placement.templates.iter().map(row).collect())
@@ -234,7 +232,9 @@ pub fn match_spectra(options: Options<'_>) -> PyResult<Object<'_>> {
         options.get("sample_rate")?,
         options.get("length")?,
     );
-    let rows = match compute(options.py(), |_| Waveforms::from_series(&series, rate, len))? {
+    let rows = match compute(options.py(), move |_| {
+        Waveforms::from_series(&series, rate, len)
+    })? {
         Waveforms::Spectra { rows, .. } => rows,
         _ => Vec::new(),
     };
@@ -250,7 +250,7 @@ pub fn match_waveform(options: Options<'_>) -> PyResult<Object<'_>> {
     let (f_low, delta_f) = (options.get("f_low")?, options.get("delta_f")?);
     let bins = compute(
         options.py(),
-        |_| with_precision!(precision, F for TemplateMatch => waveform::<F>(&device, &binary, f_low, delta_f)),
+        move |_| with_precision!(precision, F for TemplateMatch => waveform::<F>(&device, &binary, f_low, delta_f)),
     )?;
     Ok(array(options.py(), bins))
 }
@@ -273,7 +273,8 @@ pub fn match_snr(options: Options<'_>) -> PyResult<Object<'_>> {
         [options.get("f_low")?, options.get("f_high")?],
         options.get("maximum")?,
     );
-    let triggers = compute(options.py(), |watch| {
+    let triggers = compute(options.py(), move |watch| {
+        let device = device.cancelled_by(watch);
         let noise = noise.unwrap_or_else(|| strain.noise());
         with_precision!(precision, F for TemplateMatch => Filter::<F>::new(&device, &strain, &noise, band)?.triggers(&bank, maximum, watch))
     })?;

@@ -55,7 +55,6 @@ impl Probes {
                 h.extend(fields.iter().flat_map(|field| field.h));
             }
             if !self.directions.is_empty() {
-                watch.report(1.0)?;
                 far.extend(far_field::<F>(device, solution, &self.directions)?.as_flattened());
             }
         }
@@ -102,7 +101,8 @@ pub fn mie_cluster(options: Options<'_>) -> PyResult<Vec<Object<'_>>> {
             .collect(),
     };
     params.keep_solutions = !(probes.points.is_empty() && probes.directions.is_empty());
-    let found: Vec<_> = compute(py, |watch| {
+    let found: Vec<_> = compute(py, move |watch| {
+        let device = device.cancelled_by(watch);
         with_precision!(precision, F for Mie => {
             let responses = Plan::<F>::new(&device, &spheres, &params)?.run(&optics, watch)?.into_iter();
             responses.map(|response| Ok((probes.fields::<F>(&device, &response, watch)?, response))).collect()

@@ -20,11 +20,11 @@ fn radio_map(map: &Options<'_>) -> PyResult<RadioMap> {
 
 /// Evaluates `$work` on the network of a map, and converts its result.
 macro_rules! on_network {
-    ($options:ident, |$network:ident, $watch:pat_param| $work:expr) => {{
+    ($options:ident, |$network:ident, $watch:ident| $work:expr) => {{
         let (Target { device, precision }, map, rule) = (Target::of(&$options)?, radio_map(&$options)?, $options.get("rule")?);
-        let found = compute($options.py(), |$watch| {
+        let found = compute($options.py(), move |$watch| {
             with_precision!(precision, F for SensorSelection => {
-                let $network = Network::<F>::new(&device, &map, rule)?;
+                let $network = Network::<F>::new(&device.cancelled_by($watch), &map, rule)?;
                 $work
             })
         })?;
@@ -73,7 +73,7 @@ pub fn ot_locate(options: Options<'_>) -> PyResult<Object<'_>> {
 #[pyfunction]
 pub fn ot_information(options: Options<'_>) -> PyResult<Object<'_>> {
     let readings = options.vector("readings")?;
-    on_network!(options, |network, _| network.information(&readings))
+    on_network!(options, |network, watch| network.information(&readings))
 }
 
 #[pyfunction]
@@ -81,5 +81,8 @@ pub fn ot_fit_survey(options: Options<'_>) -> PyResult<Object<'_>> {
     let mut survey = Survey::new(options.rows("readings")?, options.get("locations")?);
     (survey.floor, survey.shrinkage) = (options.get("floor")?, options.get("shrinkage")?);
     survey.least_variance = options.get("least_variance")?;
-    object(options.py(), &compute(options.py(), |_| survey.fit())?)
+    object(
+        options.py(),
+        &compute(options.py(), move |watch| survey.fit_watched(watch))?,
+    )
 }

@@ -1,5 +1,6 @@
 //! Where a call computes, and how it shares the process with Python.
 
+use crate::interrupt::interruptible;
 use crate::values::{Object, Options, object};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -7,13 +8,8 @@ use scicube::{Device, Error, Precision, Watch};
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
-
-/// Looking for a signal takes the interpreter's lock, so it is done no more often than this.
-const SIGNAL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// The process that started the worker threads, which a fork does not copy; 0 before any has.
 static OWNER: AtomicU32 = AtomicU32::new(0);
@@ -39,46 +35,23 @@ pub fn exception(error: Error) -> PyErr {
     }
 }
 
-/// Runs `work` without the interpreter's lock. Its watch cancels it if a signal's handler raises.
-pub fn compute<T: Send>(
-    py: Python<'_>,
-    work: impl FnOnce(&Watch) -> scicube::Result<T> + Send,
-) -> PyResult<T> {
-    if is_forked() {
-        return Err(PyRuntimeError::new_err(
+fn check_not_forked() -> PyResult<()> {
+    match is_forked() {
+        true => Err(PyRuntimeError::new_err(
             "this process was forked from one that had already computed with scicube, and lacks its threads: \
              start processes with multiprocessing.get_context(\"spawn\") or \"forkserver\"",
-        ));
-    }
-    let state = Arc::new(Mutex::new((Instant::now(), None::<PyErr>)));
-    let (shared, caller) = (state.clone(), std::thread::current().id());
-    let watch = Watch::new(move |_| {
-        let (looked, raised) = &mut *lock(&shared);
-        if raised.is_none()
-            && looked.elapsed() > SIGNAL_INTERVAL
-            && std::thread::current().id() == caller
-        {
-            (*raised, *looked) = (
-                Python::try_attach(|py| py.check_signals().err()).flatten(),
-                Instant::now(),
-            );
-        }
-        if raised.is_some() {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
-    });
-    // CubeCL and the drivers under it report some failures by panicking.
-    let outcome = py.detach(|| catch_unwind(AssertUnwindSafe(|| work(&watch))));
-    let raised = lock(&state).1.take();
-    match (raised, outcome) {
-        (Some(raised), _) => Err(raised),
-        (None, Ok(outcome)) => outcome.map_err(exception),
-        (None, Err(_)) => Err(PyRuntimeError::new_err(
-            "an internal fault, shown above, stopped the call",
         )),
+        false => Ok(()),
     }
+}
+
+/// [`interruptible`], for work on a device.
+pub fn compute<T: Send + 'static>(
+    py: Python<'_>,
+    work: impl FnOnce(&Watch) -> scicube::Result<T> + Send + 'static,
+) -> PyResult<T> {
+    check_not_forked()?;
+    interruptible(py, work)?.map_err(exception)
 }
 
 pub struct Target {
@@ -91,32 +64,66 @@ impl Target {
     pub fn of(options: &Options<'_>) -> PyResult<Self> {
         let (name, precision): (String, Option<String>) =
             (options.get("device")?, options.get("precision")?);
-        compute(options.py(), |_| {
-            let mut devices = lock(&DEVICES);
-            let device = match devices.get(&name) {
-                Some(device) => device.clone(),
-                None => Device::open(name.parse()?)?,
-            };
-            devices.insert(name, device.clone());
-            let best = device.precisions().pop().unwrap_or(Precision::F32);
-            Ok(Self {
-                precision: precision.map_or(Ok(best), |name| name.parse())?,
-                device,
-            })
+        check_not_forked()?;
+        let known = lock(&DEVICES).get(&name).cloned();
+        let device = match known {
+            Some(device) => device,
+            None => {
+                let choice = name.parse().map_err(exception)?;
+                let opened = compute(options.py(), move |_| Device::open(choice))?;
+                lock(&DEVICES).entry(name).or_insert(opened).clone()
+            }
+        };
+        let best = device.precisions().pop().unwrap_or(Precision::F32);
+        let precision = precision.map_or(Ok(best), |name| name.parse());
+        Ok(Self {
+            precision: precision.map_err(exception)?,
+            device,
         })
     }
 }
 
 /// A plan that threads use in turn.
-pub struct Shared<T>(Option<Mutex<T>>);
+pub struct Shared<T> {
+    plan: Option<Arc<Mutex<T>>>,
+    /// That of the call whose turn it is. The plan's device follows it.
+    watch: Arc<Mutex<Watch>>,
+}
 
-impl<T> Shared<T> {
-    pub fn new(plan: T) -> Self {
-        Self(Some(Mutex::new(plan)))
+impl<T: Send + 'static> Shared<T> {
+    pub fn new(
+        py: Python<'_>,
+        device: Device,
+        plan: impl FnOnce(&Device) -> scicube::Result<T> + Send + 'static,
+    ) -> PyResult<Self> {
+        compute(py, move |first| {
+            let watch = Arc::new(Mutex::new(first.clone()));
+            let current = watch.clone();
+            let follower = Watch::new(move |_| match lock(&current).check_cancelled() {
+                Ok(()) => ControlFlow::Continue(()),
+                Err(_) => ControlFlow::Break(()),
+            });
+            let plan = plan(&device.cancelled_by(&follower))?;
+            Ok(Self {
+                plan: Some(Arc::new(Mutex::new(plan))),
+                watch,
+            })
+        })
     }
 
-    pub fn with<R>(&self, work: impl FnOnce(&mut T) -> scicube::Result<R>) -> scicube::Result<R> {
-        work(&mut lock(self.0.as_ref().ok_or(Error::Cancelled)?))
+    pub fn compute<R: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut T, &Watch) -> scicube::Result<R> + Send + 'static,
+    ) -> PyResult<R> {
+        let plan = self.plan.clone().ok_or(Error::Cancelled);
+        let current = self.watch.clone();
+        compute(py, move |watch| {
+            let plan = plan?;
+            let mut plan = lock(&plan);
+            *lock(&current) = watch.clone();
+            work(&mut plan, watch)
+        })
     }
 }
 
@@ -124,7 +131,7 @@ impl<T> Drop for Shared<T> {
     fn drop(&mut self) {
         // Its arrays would wait for the device's thread.
         if is_forked() {
-            std::mem::forget(self.0.take());
+            std::mem::forget(self.plan.take());
         }
     }
 }
@@ -139,7 +146,7 @@ pub fn devices(py: Python<'_>) -> PyResult<Object<'_>> {
     };
     object(
         py,
-        &compute(py, |_| {
+        &compute(py, move |_| {
             Ok(Vec::from_iter(Device::all().iter().map(describe)))
         })?,
     )
@@ -147,5 +154,5 @@ pub fn devices(py: Python<'_>) -> PyResult<Object<'_>> {
 
 #[pyfunction]
 pub fn limit_threads(py: Python<'_>, count: usize) -> PyResult<()> {
-    compute(py, |_| scicube::limit_threads(count))
+    compute(py, move |_| scicube::limit_threads(count))
 }

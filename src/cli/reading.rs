@@ -1,7 +1,7 @@
 //! The flags that say which light curves to read, and how.
 
-use super::batch::{Sharding, fingerprint};
-use scicube_cli::{Failure, Outcome};
+use super::batch::{Shard, Sharding, fingerprint};
+use scicube_cli::{Failure, Outcome, Session};
 use scicube_formats::light_curve::{self, LightCurve, Survey};
 use scicube_formats::{Columns, read_lines};
 use std::collections::HashSet;
@@ -61,6 +61,31 @@ impl Files {
         self.sharding.shard.is_some()
     }
 
+    /// Every shard checks all the files, so that none overwrites another's input.
+    pub fn list(&self, session: &Session) -> Outcome<Listed> {
+        let listed = self
+            .files_from
+            .as_deref()
+            .map_or(Ok(Vec::new()), read_lines)?;
+        let mut paths = self.files.clone();
+        paths.extend(listed.into_iter().map(PathBuf::from));
+        paths
+            .iter()
+            .try_for_each(|path| session.check_input(path))?;
+        Ok(Listed {
+            paths,
+            shard: self.sharding.shard.unwrap_or_default(),
+        })
+    }
+}
+
+/// All the files, and the part of them that this run takes.
+pub struct Listed {
+    paths: Vec<PathBuf>,
+    shard: Shard,
+}
+
+impl Listed {
     /// Feeds each curve as an object of its own, and each note once.
     pub fn read(
         &self,
@@ -68,18 +93,8 @@ impl Files {
         note_on_bands: impl Fn(&[String]) -> Option<String>,
         feed: &mut dyn FnMut(Fed) -> Outcome,
     ) -> Outcome {
-        let listed = self
-            .files_from
-            .as_deref()
-            .map_or(Ok(Vec::new()), read_lines)?;
-        let paths = Vec::from_iter(
-            self.files
-                .iter()
-                .map(PathBuf::as_path)
-                .chain(listed.iter().map(Path::new)),
-        );
+        let Self { paths, shard } = self;
         let (options, mut said) = (reading.options(), HashSet::new());
-        let shard = self.sharding.shard.unwrap_or_default();
         let own = shard.files(paths.len());
         for (index, path) in own.clone().zip(&paths[own.clone()]) {
             let share = |of_file: f64| ((index - own.start) as f64 + of_file) / own.len() as f64;

@@ -34,10 +34,10 @@ impl LightCurve {
     /// The rows with a finite time and flux and a positive, finite error, in time order.
     pub(crate) fn usable_rows(&self) -> Result<Vec<usize>> {
         let errors = self.error.as_ref().map_or(self.len(), Vec::len);
-        for (name, len) in [("fluxes", self.flux.len()), ("errors", errors)] {
+        for (name, len) in [("flux", self.flux.len()), ("error", errors)] {
             if len != self.len() {
                 return Err(Error::input(format!(
-                    "the light curve has {} times but {len} {name}",
+                    "the light curve has {} values of `time` but {len} of `{name}`",
                     self.len()
                 )));
             }

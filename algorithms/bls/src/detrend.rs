@@ -99,16 +99,16 @@ fn locations<F: Real>(
     values: &[f64],
     windows: &[Range<usize>],
 ) -> Result<Vec<f64>> {
-    let starts: Vec<(f64, f64)> = (windows.par_chunks(WINDOWS_PER_TASK))
-        .flat_map_iter(|windows| {
-            let mut sliding = SlidingWindow::new(values);
-            windows.iter().map(move |window| {
-                sliding.move_to(window.clone());
-                let centre = sliding.median();
-                (centre, sliding.median_distance(centre))
-            })
-        })
-        .collect();
+    let starts = windows.par_chunks(WINDOWS_PER_TASK).map(|windows| {
+        device.check_cancelled()?;
+        let mut sliding = SlidingWindow::new(values);
+        Ok(Vec::from_iter(windows.iter().map(|window| {
+            sliding.move_to(window.clone());
+            let centre = sliding.median();
+            (centre, sliding.median_distance(centre))
+        })))
+    });
+    let starts = starts.collect::<Result<Vec<_>>>()?.concat();
 
     // Centred and scaled in f64, so that any unit of flux suits any precision.
     let level = median(&mut values.to_vec());

@@ -98,9 +98,14 @@ pub fn spectra<F: Real>(
 ) -> Result<Vec<Spectrum>> {
     Bls::require::<F>(device)?;
     params.check()?;
+    let device = &device.cancelled_by(watch);
     let curves: Vec<_> = problems
         .par_iter()
-        .map(|(curve, _)| Prepared::<F>::new(curve))
+        .map(|(curve, _)| {
+            device
+                .check_cancelled()
+                .and_then(|()| Prepared::<F>::new(curve))
+        })
         .collect();
     let curves = curves.into_iter().collect::<Result<Vec<_>>>()?;
     let job = |(curve, (_, grid)): (_, &(_, &Grid))| {

@@ -45,11 +45,13 @@ pub use series::Series;
 use grid::Grids;
 use sample::{Simulation, Workload};
 use scicube_core::{
-    Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Verdict, Watch,
+    Algorithm, Case, Cost, Device, Error, Finding, Precision, Real, Result, SampleSize, Verdict,
+    Watch,
 };
 
 /// The periodograms of a batch of series, as an [`Algorithm`]. A series that cannot be used has
-/// the reason in place of its periodogram.
+/// the reason in place of its periodogram. If none can be used, or one has arrays of unequal
+/// length, the run fails.
 pub struct Lsp;
 
 type Outcomes = Vec<Result<Periodogram, String>>;
@@ -102,8 +104,20 @@ impl Algorithm for Lsp {
     }
 
     fn run<F: Real>(plan: &mut Plan<F>, series: &Vec<Series>, watch: &Watch) -> Result<Outcomes> {
-        Ok(plan
-            .run(series, watch)?
+        let about = |number, error: &Error| {
+            Error::input(format!("series {number}, counting from 0: {error}"))
+        };
+        for (number, one) in series.iter().enumerate() {
+            one.check_lengths().map_err(|error| about(number, &error))?;
+        }
+        let outcomes = plan.run(series, watch)?;
+        if let Some(Err(first)) = outcomes
+            .first()
+            .filter(|_| outcomes.iter().all(Result::is_err))
+        {
+            return Err(about(0, first));
+        }
+        Ok(outcomes
             .into_iter()
             .map(|outcome| outcome.map_err(|error| error.to_string()))
             .collect())
@@ -136,26 +150,14 @@ impl Algorithm for Lsp {
         }
     }
 
-    fn cost(case: &Case<Self>, _: Precision) -> Cost {
+    fn cost(case: &Case<Self>, precision: Precision) -> Cost {
         let grids = Grids::new(&case.setup).ok();
-        let count = |series| {
-            Some(
-                plan::Job::new(series, grids.as_ref()?, &case.params)
-                    .ok()?
-                    .grid
-                    .count() as u64,
-            )
-        };
+        let job = |series| plan::Job::new(series, grids.as_ref()?, &case.params).ok();
+        let jobs = Vec::from_iter(case.input.iter().filter_map(job));
         let spectra = 1 + case.params.bootstrap.as_ref().map_or(0, Bootstrap::draws) as u64;
-        let points = case
-            .input
-            .iter()
-            .map(|series| series.time.len())
-            .max()
-            .unwrap_or(0);
         Cost::new(
-            spectra * case.input.iter().filter_map(count).sum::<u64>(),
-            device::peak_bytes(points, case.params.model.terms().harmonics),
+            spectra * jobs.iter().map(|job| job.grid.count() as u64).sum::<u64>(),
+            device::peak_bytes(&jobs, &case.params, precision.bytes()),
         )
     }
 

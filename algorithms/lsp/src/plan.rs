@@ -133,6 +133,7 @@ impl<F: Real> Plan<F> {
         } = self;
         let limits = engine.device().limits().clone();
         let prepare = |one: &Series| {
+            watch.check_cancelled()?;
             let job = Job::new(one, grids, params)?;
             let copies = (USUAL_BATCH / (job.curve.len() + job.grid.count())).max(1);
             let scheme = Scheme::choose::<F>(&limits, &job, params, copies)?;
@@ -142,6 +143,7 @@ impl<F: Real> Plan<F> {
             Ok((job, scheme.0))
         };
         let prepared: Vec<Result<(Job, Scheme)>> = series.par_iter().map(prepare).collect();
+        watch.check_cancelled()?;
         let mut jobs: Vec<(usize, &Job, Scheme)> = (prepared.iter().enumerate())
             .filter_map(|(place, job)| job.as_ref().ok().map(|(job, scheme)| (place, job, *scheme)))
             .collect();
@@ -194,18 +196,16 @@ impl<F: Real> Plan<F> {
         }
 
         let finish = |((track, maxima), &(place, job, _)): ((Track, _), &(usize, &Job, Scheme))| {
-            (
-                place,
-                job.periodogram(params, track.spectrum, &track.summits, maxima),
-            )
+            watch.check_cancelled()?;
+            let found = job.periodogram(params, track.spectrum, &track.summits, maxima);
+            Ok((place, Ok(found)))
         };
         let mut found: Vec<_> = tracks
             .into_par_iter()
             .zip(maxima)
             .zip(&jobs)
             .map(finish)
-            .map(|(place, found)| (place, Ok(found)))
-            .collect();
+            .collect::<Result<_>>()?;
         found.extend(
             prepared
                 .iter()

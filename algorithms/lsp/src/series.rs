@@ -50,20 +50,26 @@ impl Series {
         self.band.as_ref().map_or(0, |band| band[row as usize])
     }
 
-    /// The usable rows by band and time, so that their order in the file does not matter.
-    fn sorted_rows(&self) -> Result<Vec<u32>> {
+    pub(crate) fn check_lengths(&self) -> Result<()> {
         let rows = self.time.len();
         for (name, len) in [
-            ("values", Some(self.value.len())),
-            ("errors", self.error.as_ref().map(Vec::len)),
-            ("bands", self.band.as_ref().map(Vec::len)),
+            ("value", Some(self.value.len())),
+            ("error", self.error.as_ref().map(Vec::len)),
+            ("band", self.band.as_ref().map(Vec::len)),
         ] {
             if let Some(len) = len.filter(|&len| len != rows) {
                 return Err(Error::input(format!(
-                    "there are {rows} times and {len} {name}"
+                    "there are {rows} times and {len} {name}s: `time` and `{name}` must be equally long"
                 )));
             }
         }
+        Ok(())
+    }
+
+    /// The usable rows by band and time, so that their order in the file does not matter.
+    fn sorted_rows(&self) -> Result<Vec<u32>> {
+        self.check_lengths()?;
+        let rows = self.time.len();
         let rows =
             u32::try_from(rows).map_err(|_| Error::input(format!("{rows} rows are too many")))?;
         let (time, value) = (

@@ -145,13 +145,12 @@ impl Algorithm for TemplateMatch {
         }
     }
 
-    fn cost(case: &Case<Self>, _: Precision) -> Cost {
-        let bins = ((case.params.f_high - case.params.f_low) / case.params.delta_f) as u64;
-        // The rows of both sides, a batch of transforms and their results; and the tables of all levels.
+    fn cost(case: &Case<Self>, precision: Precision) -> Cost {
+        let bins = ((case.params.f_high - case.params.f_low) / case.params.delta_f) as usize;
+        let sides = case.input.each_ref().map(Waveforms::len);
         Cost::new(
-            (case.input[0].len() * case.input[1].len()) as u64,
-            bins.saturating_mul(1024)
-                .saturating_add((3 * engine::BLOCK_BYTES + engine::MOST_SCRATCH_BYTES) as u64),
+            (sides[0] * sides[1]) as u64,
+            engine::peak_bytes(bins.min(limits::MOST_BINS), sides, precision.bytes()),
         )
     }
 

@@ -1,6 +1,6 @@
 //! Stochastic placement: a proposal is kept if no template kept before it matches it well enough.
 
-use crate::engine::{Located, Pair, Side};
+use crate::engine::{Engine, Located, Pair, Side};
 use crate::limits::MOST_THRESHOLD;
 use crate::sketch::Sketch;
 use crate::{Binary, Plan, Region};
@@ -119,7 +119,8 @@ impl<F: Real> Plan<F> {
                 placement.minimal_match
             )));
         }
-        let (grid, sketcher) = (&self.engine.grid, self.sketcher());
+        let Engine { device, grid, .. } = &self.engine;
+        let sketcher = self.sketcher();
         let (bank, own) = (
             Side::of_binaries(grid, &placement.templates, "template")?,
             Side::Binaries(proposals),
@@ -127,14 +128,14 @@ impl<F: Real> Plan<F> {
         let batch = Batch {
             plan: self,
             proposals: &own,
-            sketches: sketcher.sketches(grid, proposals),
+            sketches: sketcher.sketches(device, grid, proposals)?,
             minimal_match: placement.minimal_match,
         };
         let mut open = batch.uncovered(
             Vec::from_iter(0..proposals.len()),
             &bank,
             &Vec::from_iter(0..bank.len()),
-            &sketcher.sketches(grid, &placement.templates),
+            &sketcher.sketches(device, grid, &placement.templates)?,
         )?;
         let mut is_kept = vec![false; proposals.len()];
         while !open.is_empty() {

@@ -112,12 +112,19 @@ impl Sketcher {
         std::array::from_fn(|at| if at % 2 == 0 { values[at / 2][0] * scale } else { values[at / 2][1] - mean - slope * self.positions[at / 2] } as f32)
     }
 
-    pub fn sketches(&self, grid: &Grid, binaries: &[Binary]) -> Vec<Sketch> {
-        binaries
-            .par_iter()
-            .with_min_len(64)
-            .map(|binary| self.sketch(grid, binary))
-            .collect()
+    pub fn sketches(
+        &self,
+        device: &Device,
+        grid: &Grid,
+        binaries: &[Binary],
+    ) -> Result<Vec<Sketch>> {
+        let mut sketches = Vec::with_capacity(binaries.len());
+        for run in binaries.chunks(1 << 15) {
+            device.check_cancelled()?;
+            let run = run.par_iter().with_min_len(64);
+            sketches.par_extend(run.map(|binary| self.sketch(grid, binary)));
+        }
+        Ok(sketches)
     }
 
     /// For each signal, best first, up to `keep` templates that score above `floor`, which is not negative.

@@ -93,9 +93,10 @@ impl<F: Real> Plan<F> {
             Side::new(grid, signals, "signal")?,
         );
         let screen = match (&templates, &signals, self.params.exhaustive) {
-            (Side::Binaries(bank), Side::Binaries(signals), false) => {
-                Some((self.sketcher().sketches(grid, bank), signals))
-            }
+            (Side::Binaries(bank), Side::Binaries(signals), false) => Some((
+                self.sketcher().sketches(&self.engine.device, grid, bank)?,
+                signals,
+            )),
             _ => None,
         };
         let pairs = if screen.is_some() {
@@ -156,9 +157,10 @@ impl<F: Real> Plan<F> {
                 break;
             }
             let sketches = sketcher.sketches(
+                &self.engine.device,
                 grid,
                 &Vec::from_iter(open.iter().map(|&signal| signals[signal])),
-            );
+            )?;
             let lists = sketcher.rank(&self.engine.device, &sketches, bank, keep, 0.0, &watch)?;
             let is_rival = |signal: usize, score: f32| {
                 f64::from(score) + SCREEN_ERROR > fits[signal].fitting_factor

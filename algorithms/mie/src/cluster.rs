@@ -76,7 +76,8 @@ pub(crate) struct Cluster {
 }
 
 impl Cluster {
-    pub fn new(spheres: &[Sphere]) -> Result<Self> {
+    /// The search for overlaps stops if `go_on` fails.
+    pub fn new(spheres: &[Sphere], go_on: impl Fn() -> Result<()> + Sync) -> Result<Self> {
         check_count("the number of spheres", spheres.len(), 1..=MOST_SPHERES)?;
         for (number, sphere) in spheres.iter().enumerate() {
             check_positive(&format!("the radius of sphere {number}"), sphere.radius)?;
@@ -134,7 +135,7 @@ impl Cluster {
         (0..spheres.len())
             .into_par_iter()
             .with_min_len(256)
-            .find_map_first(|number| cluster.overlap(number))
+            .find_map_first(|number| go_on().err().or_else(|| cluster.overlap(number)))
             .map_or(Ok(cluster), Err)
     }
 

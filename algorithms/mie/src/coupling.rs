@@ -13,8 +13,8 @@ use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Watch};
 use scicube_core::{Algorithm, Error, Limits, Result, check_count, launch};
 use std::f64::consts::PI;
 
-const MOST_SLICES: usize = 64;
-const MOST_PARTIAL_BYTES: usize = 64 << 20;
+pub(crate) const MOST_SLICES: usize = 64;
+pub(crate) const MOST_PARTIAL_BYTES: usize = 64 << 20;
 
 /// Which waves are translated.
 #[derive(Clone, Copy, PartialEq)]

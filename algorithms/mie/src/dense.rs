@@ -1,11 +1,17 @@
 //! Small dense matrices on the host.
 
 use crate::Complex64;
+use scicube_core::Result;
 
 /// The inverse of a square matrix given by rows, by Gauss–Jordan elimination with partial pivoting.
-pub(crate) fn invert(mut rows: Vec<Vec<Complex64>>) -> Vec<Vec<Complex64>> {
+/// It stops if `go_on` fails.
+pub(crate) fn invert(
+    mut rows: Vec<Vec<Complex64>>,
+    go_on: impl Fn() -> Result<()>,
+) -> Result<Vec<Vec<Complex64>>> {
     let mut swaps = Vec::new();
     for column in 0..rows.len() {
+        go_on()?;
         let best = (column..rows.len())
             .max_by(|&a, &b| {
                 rows[a][column]
@@ -29,5 +35,5 @@ pub(crate) fn invert(mut rows: Vec<Vec<Complex64>>) -> Vec<Vec<Complex64>> {
     for row in &mut rows {
         swaps.iter().rev().for_each(|&(a, b)| row.swap(a, b));
     }
-    rows
+    Ok(rows)
 }

@@ -27,6 +27,7 @@
 
 mod basis;
 mod cluster;
+mod cost;
 mod coupling;
 mod dense;
 mod fields;
@@ -126,16 +127,10 @@ impl Algorithm for Mie {
         }
     }
 
-    fn cost(case: &Case<Self>, _: Precision) -> Cost {
-        // The vectors, a preconditioner, the sums of slices, and the tables and directions.
-        let bytes = case
-            .params
-            .memory
-            .saturating_add(case.params.memory / 2)
-            .saturating_add(128 << 20);
+    fn cost(case: &Case<Self>, precision: Precision) -> Cost {
         Cost::new(
             (case.setup.len().pow(2) * case.input.len()) as u64,
-            bytes as u64,
+            cost::peak_bytes(&case.setup, &case.input, &case.params, precision.bytes()),
         )
     }
 

@@ -10,7 +10,7 @@ use scicube_core::{Device, Real, Result, check_count};
 use serde::Serialize;
 use std::f64::consts::{PI, TAU};
 
-const DIRECTIONS_AT_ONCE: usize = 1 << 16;
+pub(crate) const DIRECTIONS_AT_ONCE: usize = 1 << 16;
 
 /// Means over the azimuth, about each scattering plane, in Bohren and Huffman's signs.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -45,7 +45,7 @@ impl<F: Real> Plan<F> {
         params.check()?;
         Ok(Self {
             device: device.clone(),
-            cluster: Arc::new(Cluster::new(spheres)?),
+            cluster: Arc::new(Cluster::new(spheres, || device.check_cancelled())?),
             params: params.clone(),
             precision: PhantomData,
         })
@@ -59,9 +59,20 @@ impl<F: Real> Plan<F> {
             optics.len(),
             1..=MOST_WAVELENGTHS,
         )?;
-        optics
-            .iter()
-            .try_for_each(|optics| optics.check(&self.cluster))?;
+        let watched = Self {
+            device: self.device.cancelled_by(watch),
+            cluster: self.cluster.clone(),
+            params: self.params.clone(),
+            precision: PhantomData,
+        };
+        watched.responses(optics, watch)
+    }
+
+    fn responses(&self, optics: &[Optics], watch: &Watch) -> Result<Vec<Response>> {
+        for optics in optics {
+            self.device.check_cancelled()?;
+            optics.check(&self.cluster)?;
+        }
         let all = Vec::from_iter(optics);
         let order = match self.params.order {
             _ if self.cluster.len() == 1 => {
@@ -135,6 +146,7 @@ impl<F: Real> Plan<F> {
     }
 
     fn lone(&self, optics: &Optics) -> Result<Response> {
+        self.device.check_cancelled()?;
         let x = optics.wavenumber() * self.cluster.largest;
         let order = match self.params.order {
             Order::Automatic => full_order(x),
@@ -238,6 +250,7 @@ impl<F: Real> Plan<F> {
         for first in (0..tasks).step_by(at_once) {
             let (batch, finished) = (first..tasks.min(first + at_once), responses.len());
             let begin = |optics: &&Optics| {
+                self.device.check_cancelled()?;
                 let scene = Arc::new(Scene::of(cluster, optics, order));
                 Ok((
                     Tally::new(

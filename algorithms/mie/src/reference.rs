@@ -223,7 +223,7 @@ pub(crate) fn response(spheres: &[Sphere], optics: &Optics, params: &Params) -> 
                 - order.response[*t] * order.sigma * w[row][column] * source.sigma
         }))
     };
-    let inverse = dense::invert(own.iter().enumerate().map(balanced).collect());
+    let inverse = dense::invert(own.iter().enumerate().map(balanced).collect(), || Ok(()))?;
 
     let incidences = Incidences::new(params, scene.wavenumber * scene.cluster.reach, order)?;
     let (mut tally, mut forward, mut all) = (

@@ -85,7 +85,7 @@ pub struct Scene {
 impl Scene {
     /// Checks the spheres and the indices.
     pub fn new(spheres: &[Sphere], optics: &Optics, order: usize) -> Result<Self> {
-        let cluster = Arc::new(Cluster::new(spheres)?);
+        let cluster = Arc::new(Cluster::new(spheres, || Ok(()))?);
         optics.check(&cluster)?;
         check_count("the order", order, 1..=MOST_CLUSTER_ORDER)?;
         check_order(&cluster, order)?;

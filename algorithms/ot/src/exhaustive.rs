@@ -44,6 +44,7 @@ impl<'a, F: Real> Search<'a, F> {
         let (model, required) = (self.sweeper.model, &self.start.set.sensors);
         let (mut races, mut terms) = (0, 0.0);
         walk(&self.purse, required, |_, last| {
+            watch.check_cancelled()?;
             (races, terms) = (
                 races + 1,
                 terms + last.len() as f64 * (model.locations() as f64).powi(2),
@@ -57,7 +58,9 @@ impl<'a, F: Real> Search<'a, F> {
         })?;
         let (mut best, mut done) = (self.start.clone(), 0);
         walk(&self.purse, required, |sensors, last| {
-            watch.report(done as f64 / races as f64)?;
+            self.begin_step(
+                &watch.stage(done as f64 / races as f64, (done + 1) as f64 / races as f64),
+            )?;
             done += 1;
             if let Some(better) =
                 self.extended(&Whitened::of(model, sensors)?, last, &best, None)?

@@ -31,6 +31,7 @@ mod map;
 mod matrix;
 mod network;
 mod order;
+mod progress;
 mod race;
 mod reference;
 pub mod sample;
@@ -102,7 +103,7 @@ impl Algorithm for SensorSelection {
 
     fn reference(case: &Case<Self>) -> Result<Selection> {
         let Params { goal, rule } = &case.params;
-        case.input.check()?;
+        case.input.check(|| Ok(()))?;
         let is_plain = goal.method == Method::Greedy
             && !goal.use_costs
             && goal.target.is_none()

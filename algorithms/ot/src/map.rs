@@ -38,7 +38,8 @@ impl RadioMap {
         }
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    /// Factoring the covariance stops if `go_on` fails.
+    pub(crate) fn check(&self, go_on: impl Fn() -> Result<()>) -> Result<()> {
         let (locations, sensors) = (self.means.len(), self.covariance.len());
         check_count("the number of locations", locations, 2..=MOST_LOCATIONS)?;
         check_count("the number of sensors", sensors, 1..=MOST_SENSORS)?;
@@ -112,7 +113,7 @@ impl RadioMap {
         {
             refuse!("the prior is 0 at every location");
         }
-        check_covariance(&self.covariance)
+        check_covariance(&self.covariance, go_on)
     }
 }
 
@@ -139,7 +140,7 @@ fn check_list<T: std::fmt::Debug>(
 }
 
 /// The correlations, with [`ROUNDING`] added to their diagonal, must have a Cholesky factor.
-fn check_covariance(covariance: &[Vec<f64>]) -> Result<()> {
+fn check_covariance(covariance: &[Vec<f64>], go_on: impl Fn() -> Result<()>) -> Result<()> {
     let deviations = Vec::from_iter(
         covariance
             .iter()
@@ -149,6 +150,7 @@ fn check_covariance(covariance: &[Vec<f64>]) -> Result<()> {
     // Each row of the factor starts at its first entry other than 0, so independent sensors cost little.
     let mut factor: Vec<(usize, Vec<f64>)> = Vec::new();
     for (sensor, row) in covariance.iter().enumerate() {
+        go_on()?;
         if !(0.0..1e200).contains(&row[sensor]) {
             refuse!(
                 "the covariance is not positive semi-definite: the variance of sensor {sensor} is {}",

@@ -51,7 +51,7 @@ impl<'a, F: Real> Network<'a, F> {
 
 impl<'a> Model<'a> {
     fn new(device: &Device, map: &'a RadioMap, rule: Rule) -> Result<Self> {
-        map.check()?;
+        map.check(|| device.check_cancelled())?;
         let (count, floor) = (map.means.len(), map.floor.unwrap_or(f64::MIN));
         let column = |sensor: usize| {
             let levels = Vec::from_iter(map.means.iter().map(|row| row[sensor].max(floor)));

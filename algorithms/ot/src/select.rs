@@ -114,11 +114,12 @@ impl<F: Real> Network<'_, F> {
         {
             refuse!("a target must be finite, and does not go with an exhaustive search");
         }
-        let search = Search::<F>::new(&self.model, goal, goal.objective, watch)?;
+        let search = Search::<F>::new(&self.model, goal, goal.objective, &watch.stage(0.0, 0.01))?;
+        let watch = &watch.stage(0.01, 1.0);
         let found = match goal.method {
             Method::Greedy => search.best_of(search.greedy_passes(watch)?)?,
-            Method::Best => search.in_greedy_order(search.best_of_starts(goal, watch)?)?,
-            Method::Exhaustive => search.in_greedy_order(search.exhaustive(watch)?)?,
+            Method::Best => search.in_greedy_order(search.best_of_starts(goal, watch)?, watch)?,
+            Method::Exhaustive => search.in_greedy_order(search.exhaustive(watch)?, watch)?,
         };
         let (sensors, purse) = (found.set.sensors, &search.purse);
         let stop = if search.has_reached(found.ln_loss) {
@@ -157,6 +158,11 @@ impl<'a, F: Real> Search<'a, F> {
             purse,
             target: goal.target,
         })
+    }
+
+    pub fn begin_step(&self, watch: &Watch) -> Result<()> {
+        self.sweeper.progress.begin_step(watch);
+        watch.report(0.0)
     }
 
     fn has_reached(&self, ln_loss: f64) -> bool {
@@ -205,10 +211,12 @@ impl<'a, F: Real> Search<'a, F> {
         is_per_cost: bool,
         watch: &Watch,
     ) -> Result<Scored<'a>> {
+        let most = purse.budget.min(purse.costs.iter().sum());
+        let cheapest = purse.costs.iter().copied().fold(f64::INFINITY, f64::min);
         while !self.has_reached(current.ln_loss) {
-            watch.report(
-                purse.cost(&current.set.sensors) / purse.budget.min(purse.costs.iter().sum()),
-            )?;
+            let spent = purse.cost(&current.set.sensors);
+            let [from, to] = [spent, spent + cheapest].map(|cost| (cost / most).min(1.0));
+            self.begin_step(&watch.stage(from, to))?;
             match self.extended(
                 &current.set,
                 &purse.candidates(&current.set.sensors),
@@ -274,9 +282,11 @@ impl<'a, F: Real> Search<'a, F> {
             } else {
                 Objective::Ot
             };
-            for Scored { set, .. } in Search::<F>::new(model, goal, other, watch)?
-                .greedy_passes(&watch.stage(0.15, 0.5))?
+            for Scored { set, .. } in
+                Search::<F>::new(model, goal, other, &watch.stage(0.15, 0.16))?
+                    .greedy_passes(&watch.stage(0.16, 0.5))?
             {
+                self.begin_step(&watch.standstill())?;
                 starts.push(Scored {
                     ln_loss: self.sweeper.ln_loss(&set)?,
                     set,
@@ -306,7 +316,7 @@ impl<'a, F: Real> Search<'a, F> {
     ) -> Result<Scored<'a>> {
         let mut purse = self.purse.clone();
         for round in 0.. {
-            current = self.greedy(current, &purse, false, &Watch::default())?;
+            current = self.greedy(current, &purse, false, &watch.standstill())?;
             let mut members = current.set.sensors.clone();
             members.sort_unstable();
             if seen.contains(&members) {
@@ -317,9 +327,10 @@ impl<'a, F: Real> Search<'a, F> {
             }
             let mut best = None;
             for place in self.start.set.sensors.len()..members.len() {
-                watch.report(
-                    1.0 - 0.8f64.powf(f64::from(round) + place as f64 / members.len() as f64),
-                )?;
+                let [from, to] = [place, place + 1].map(|place| {
+                    1.0 - 0.8f64.powf(f64::from(round) + place as f64 / members.len() as f64)
+                });
+                self.begin_step(&watch.stage(from, to))?;
                 let rest = current.set.without(place)?;
                 let mut candidates = purse.candidates(&rest.sensors);
                 candidates.retain(|&sensor| sensor != current.set.sensors[place]);
@@ -337,12 +348,12 @@ impl<'a, F: Real> Search<'a, F> {
     }
 
     /// The same set, so that each of its prefixes is a good one. Sensors that add nothing are left out.
-    fn in_greedy_order(&self, found: Scored<'a>) -> Result<Scored<'a>> {
+    fn in_greedy_order(&self, found: Scored<'a>, watch: &Watch) -> Result<Scored<'a>> {
         let mut purse = self.purse.clone();
         purse
             .free
             .retain(|sensor| found.set.sensors.contains(sensor));
-        let ordered = self.greedy(self.start.clone(), &purse, false, &Watch::default())?;
+        let ordered = self.greedy(self.start.clone(), &purse, false, &watch.standstill())?;
         let rest = purse.candidates(&ordered.set.sensors);
         if rest.is_empty()
             || self.has_reached(ordered.ln_loss)

@@ -111,10 +111,13 @@ impl<F: Real> Network<'_, F> {
             .min(model.device.limits().batch_bytes() / 16)
             .div_ceil(count.max(1));
         for first in trials.clone().step_by(at_once) {
-            watch.report((first - trials.start) as f64 / trials.len() as f64)?;
-            let truths = Vec::from_iter((first..trials.end.min(first + at_once)).map(truth));
+            let end = trials.end.min(first + at_once);
+            let [from, to] =
+                [first, end].map(|trial| (trial - trials.start) as f64 / trials.len() as f64);
+            watch.report(from)?;
+            let truths = Vec::from_iter((first..end).map(truth));
             let winners = if count > 0 {
-                self.winners(&columns, count, &truths, key, first)?
+                self.winners(&columns, count, &truths, key, first, &watch.stage(from, to))?
             } else {
                 Vec::new()
             };
@@ -158,6 +161,7 @@ impl<F: Real> Network<'_, F> {
         truths: &[u32],
         [key_low, key_high]: [u32; 2],
         first: usize,
+        watch: &Watch,
     ) -> Result<Vec<u32>> {
         let (device, pitch) = (&self.model.device, self.model.pitch::<F>());
         let lanes = device.limits().lanes::<F>();
@@ -177,10 +181,16 @@ impl<F: Real> Network<'_, F> {
         );
         let steps = 4 * sensors + 2;
         for pass in passes(device.limits(), pitch, steps) {
+            let watch = watch.stage(
+                pass.start as f64 / pitch as f64,
+                pass.end as f64 / pitch as f64,
+            );
             let [sensors, pitch, noise_pitch, from, to] =
                 [sensors, pitch, vectors * lanes, pass.start, pass.end].map(|size| size as u32);
             launch!(
-                Launch::items(truths.len()).steps(pass.len() * steps),
+                Launch::items(truths.len())
+                    .steps(pass.len() * steps)
+                    .watch(&watch),
                 device,
                 kernel::nearest::<F>[lanes](
                     columns.arg(),

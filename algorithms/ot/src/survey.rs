@@ -3,7 +3,7 @@
 use crate::RadioMap;
 use crate::limits::{MOST_LOCATIONS, MOST_SENSORS, refuse};
 use rayon::prelude::*;
-use scicube_core::{Result, check_count};
+use scicube_core::{Result, Watch, check_count};
 
 /// Readings taken several times at each location.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -33,6 +33,11 @@ impl Survey {
 
     /// The mean at each location, and the covariance about those means, pooled over all locations.
     pub fn fit(&self) -> Result<RadioMap> {
+        self.fit_watched(&Watch::default())
+    }
+
+    /// The same, unless `watch` asks to stop.
+    pub fn fit_watched(&self, watch: &Watch) -> Result<RadioMap> {
         let (sensors, samples) = (
             self.readings.first().map_or(0, Vec::len),
             self.readings.len(),
@@ -86,6 +91,7 @@ impl Survey {
         }
         let freedom = samples.saturating_sub(locations).max(1) as f64;
         let covariances = |sensor: usize| {
+            watch.check_cancelled()?;
             let mut sums = vec![0.0; sensors];
             for (row, &location) in self.readings.iter().zip(&self.locations) {
                 let own = level(row[sensor]) - means[location][sensor];
@@ -100,9 +106,12 @@ impl Survey {
             sums.iter_mut()
                 .for_each(|sum| *sum *= (1.0 - self.shrinkage) / freedom);
             sums[sensor] = variance;
-            sums
+            Ok(sums)
         };
-        let covariance = (0..sensors).into_par_iter().map(covariances).collect();
+        let covariance = (0..sensors)
+            .into_par_iter()
+            .map(covariances)
+            .collect::<Result<_>>()?;
         Ok(RadioMap {
             floor,
             ..RadioMap::new(means, covariance)

@@ -6,12 +6,14 @@ use crate::kernels::pairs::{
 };
 use crate::kernels::tail::deepest;
 use crate::network::{Model, distance, ln_sum, narrow_into};
+use crate::progress::StepProgress;
 use crate::whitening::{Whitened, largest_size};
 use rayon::prelude::*;
 use scicube_core::prelude::{DeviceArray, Launch, Real, Size};
 use scicube_core::reduce::{self, Rows};
 use scicube_core::{Limits, Result, Watch, launch};
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -61,7 +63,7 @@ pub(crate) struct Sweeper<'a, F: Real> {
     sites: DeviceArray<F>,
     /// What a sum of the kernel's weights is multiplied by.
     unit: f64,
-    watch: Watch,
+    pub progress: Arc<StepProgress>,
 }
 
 /// A candidate, and what is known of its value.
@@ -110,6 +112,14 @@ pub(crate) struct Heat<'a, F: Real> {
 
 impl<'a, F: Real> Sweeper<'a, F> {
     pub fn new(model: &'a Model<'a>, objective: Objective, watch: &Watch) -> Result<Self> {
+        Self::reporting_to(model, objective, Arc::new(StepProgress::new(watch)))
+    }
+
+    fn reporting_to(
+        model: &'a Model<'a>,
+        objective: Objective,
+        progress: Arc<StepProgress>,
+    ) -> Result<Self> {
         let count = model.locations() as f64;
         let positions = if objective == Objective::DistanceError {
             model.positions()?
@@ -142,12 +152,12 @@ impl<'a, F: Real> Sweeper<'a, F> {
             objective,
             sites,
             unit: diameter / count,
-            watch: watch.standstill(),
+            progress,
         })
     }
 
     pub fn in_precision<G: Real>(&self) -> Result<Sweeper<'a, G>> {
-        Sweeper::new(self.model, self.objective, &self.watch)
+        Sweeper::reporting_to(self.model, self.objective, self.progress.clone())
     }
 
     /// With no candidates, the set runs by itself, in place 0.
@@ -360,7 +370,7 @@ impl<F: Real> Heat<'_, F> {
             model,
             objective,
             sites,
-            watch,
+            progress,
             ..
         } = self.sweeper;
         let (device, limits, rows) = (&model.device, model.device.limits(), model.locations());
@@ -399,6 +409,8 @@ impl<F: Real> Heat<'_, F> {
             *objective != Objective::Ot && !model.has_odds,
             *objective == Objective::DistanceError,
         );
+        let watch = progress.next_sweep();
+        let share = |strip: usize| strip as f64 / strips as f64;
         for from in (0..strips).step_by(at_once) {
             let to = strips.min(from + at_once);
             let sizes = || {
@@ -429,7 +441,7 @@ impl<F: Real> Heat<'_, F> {
             launch!(
                 Launch::grid([slices, runners.len().div_ceil(group), rows])
                     .steps((to - from + 2) * steps)
-                    .watch(watch),
+                    .watch(&watch.stage(share(from), share(to))),
                 device,
                 kernel::sweep::<F>[lanes](
                     sizes(),

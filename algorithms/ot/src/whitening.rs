@@ -68,6 +68,7 @@ impl<'a> Whitened<'a> {
 
     /// The column that a sensor would get if it came next.
     pub fn next_column(&self, sensor: usize) -> Result<Vec<f64>> {
+        self.model.device.check_cancelled()?;
         let ([low, mean, high], scale) = (self.model.spreads[sensor], self.inverse_noise(sensor));
         let mut column = Vec::from_iter(self.model.levels[sensor].iter().map(|level| level - mean));
         self.subtract_predicted(&mut column, sensor, |step| &step.column);

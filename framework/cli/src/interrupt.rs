@@ -29,6 +29,7 @@ pub fn listen() {
         while WRITING.try_lock().is_err() && begun.elapsed() < Duration::from_secs(2) {
             std::thread::sleep(Duration::from_millis(5));
         }
+        crate::outputs::release_all();
         let kept = PARTIAL.get().filter(|path| path.exists());
         let advice = kept.map(|path| {
             format!(

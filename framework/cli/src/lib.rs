@@ -11,12 +11,15 @@ mod failure;
 pub mod figure;
 mod interrupt;
 mod numbers;
+mod outputs;
 mod session;
 mod table;
 
 pub use commands::Command;
 pub use failure::{Failure, Outcome, exit_with};
 pub use numbers::rounded;
+#[doc(hidden)]
+pub use outputs::Outputs;
 pub use session::{CommonFlags, Session};
 pub use table::Table;
 

@@ -1,19 +1,20 @@
 //! What every command shares: its device and precision, notes, progress, timing and output.
 
 use crate::interrupt::{self, Interruptible};
-use crate::{Failure, Outcome};
-use indicatif::{ProgressBar, ProgressStyle};
+use crate::{Failure, Outcome, Outputs};
+use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use scicube_core::{Device, DeviceChoice, Precision, Watch};
 use scicube_formats::output::{self, Column, Draft};
 use serde_json::{Value, json};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// A run shorter than this shows no progress bar.
 const PROGRESS_DELAY: Duration = Duration::from_millis(700);
-const PROGRESS_STEPS: u64 = 1000;
+const PROGRESS_STEPS: u64 = 1_000_000;
 
 type Fill<'a> = dyn FnMut(&mut dyn Write) -> io::Result<()> + 'a;
 
@@ -42,17 +43,22 @@ pub struct CommonFlags {
     /// Work on at most N cores [default: those that a cluster's scheduler gave, or all]
     #[arg(long, global = true, value_name = "N")]
     threads: Option<usize>,
+    /// The `--out` that a command has taken away.
+    #[arg(skip)]
+    taken_out: Option<PathBuf>,
 }
 
 impl CommonFlags {
     /// Takes `--out` away, for a command whose output is not a table: see [`Session::add_file`].
     pub fn take_out(&mut self) -> Option<PathBuf> {
+        self.taken_out.clone_from(&self.out);
         self.out.take()
     }
 }
 
 /// One run of a command. Files are held back until [`Session::finish`], so that a command that
-/// fails writes none.
+/// fails writes none. An output that is also an input or another output, or that another run is
+/// writing, is refused.
 pub struct Session {
     flags: CommonFlags,
     device: Device,
@@ -61,6 +67,7 @@ pub struct Session {
     /// The seconds of each repetition.
     seconds: Vec<f64>,
     files: Vec<(PathBuf, Vec<u8>)>,
+    outputs: Arc<Outputs>,
 }
 
 impl Session {
@@ -93,16 +100,46 @@ impl Session {
         flags.threads.map_or(Ok(()), scicube_core::limit_threads)?;
         let device = Device::open(flags.device.unwrap_or_default())?;
         let precision = (flags.precision.or(device.precisions().pop())).unwrap_or(Precision::F32);
-        let style = ProgressStyle::with_template("{bar:40} {percent}%, {eta} left  {msg}")
-            .unwrap_or(ProgressStyle::default_bar());
-        Ok(Self {
+        let style = ProgressStyle::with_template("{bar:40} {done}  {msg}")
+            .unwrap_or(ProgressStyle::default_bar())
+            .with_key("done", write_progress);
+        let session = Self {
             seconds: vec![0.0; flags.repeat.unwrap_or(1) as usize],
             bar: ProgressBar::new(PROGRESS_STEPS).with_style(style),
             files: Vec::new(),
+            outputs: Outputs::new(),
             flags,
             device,
             precision,
-        })
+        };
+        let CommonFlags {
+            out,
+            taken_out,
+            plot,
+            ..
+        } = &session.flags;
+        for (flag, path) in [("--out", out), ("--out", taken_out), ("--plot", plot)] {
+            if let Some(path) = path {
+                session.claim_output(flag, path, &[])?;
+            }
+        }
+        Ok(session)
+    }
+
+    /// Checks and locks a file that `flag` names for [`Session::add_file`], before the work. No
+    /// `extensions` allows any.
+    pub fn claim_output(&self, flag: &str, path: &Path, extensions: &[&str]) -> Outcome {
+        output::check_destination(path, extensions)?;
+        let unlocked = self.outputs.claim(flag, path)?;
+        unlocked.into_iter().for_each(|note| self.note(note));
+        Ok(())
+    }
+
+    /// Fails if an output would overwrite this file. The readers of `scicube_formats` ask by
+    /// themselves: this is for other readers, and for files that are read after the work has begun.
+    pub fn check_input(&self, path: &Path) -> Outcome {
+        let checked = self.outputs.add_input(path);
+        checked.map_err(|failure| failure.about(path.display()))
     }
 
     /// The device that `--device` names, or else all of them.
@@ -192,10 +229,13 @@ impl Session {
         self.flags.json
     }
 
-    /// Names the file from which an interrupted run can go on.
+    /// Names the file from which an interrupted run can go on. That outlives the session, and
+    /// other runs are kept off for as long as the result is held.
     #[doc(hidden)]
-    pub fn resumes_from(&self, partial: &Path) {
+    pub fn resumes_from(&self, partial: &Path) -> Outcome<Arc<Outputs>> {
+        self.claim_output("the finished part", partial, &[])?;
         let _ = interrupt::PARTIAL.set(partial.to_owned());
+        Ok(self.outputs.clone())
     }
 
     /// Writes a file now, whole or not at all.
@@ -211,7 +251,7 @@ impl Session {
             .extend(self.flags.plot.clone().map(|path| (path, image)));
     }
 
-    /// Gives the contents of any other file.
+    /// Gives the contents of any other file: see [`Session::claim_output`].
     pub fn add_file(&mut self, path: PathBuf, bytes: Vec<u8>) {
         self.files.push((path, bytes));
     }
@@ -285,6 +325,14 @@ impl Session {
 
     /// No file replaces an earlier one until all are written.
     fn write_files(&self, table: Option<&mut Fill<'_>>) -> Outcome {
+        for (number, (path, _)) in self.files.iter().enumerate() {
+            let is_repeated = self.files[..number]
+                .iter()
+                .any(|(earlier, _)| earlier == path);
+            if is_repeated || !self.outputs.has(path) {
+                self.claim_output("the output", path, &[])?;
+            }
+        }
         let _writing = interrupt::hold();
         let mut drafts = Vec::new();
         if let Some((path, table)) = self.flags.out.as_ref().zip(table) {
@@ -296,6 +344,14 @@ impl Session {
             })?);
         }
         Ok(drafts.into_iter().try_for_each(Draft::commit)?)
+    }
+}
+
+/// The share done, and the time left once there is anything to go by.
+fn write_progress(state: &ProgressState, text: &mut dyn std::fmt::Write) {
+    let _ = write!(text, "{:.1}%", 100.0 * state.fraction());
+    if state.pos() > 0 {
+        let _ = write!(text, ", {:#} left", indicatif::HumanDuration(state.eta()));
     }
 }
 

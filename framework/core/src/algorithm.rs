@@ -32,7 +32,8 @@ pub trait Algorithm: Sized + 'static {
     /// Checked parameters, and whatever is kept on the device between runs.
     type Plan<F: Real>: Send;
 
-    /// Checks the parameters, and refuses a precision that cannot give a right answer.
+    /// Checks the parameters, and refuses a precision that cannot give a right answer for them.
+    /// One that never can belongs in [`Algorithm::LEAST_PRECISION`].
     fn plan<F: Real>(
         device: &Device,
         params: &Self::Params,
@@ -153,7 +154,7 @@ impl FromStr for SampleSize {
 pub struct Cost {
     /// The things done, in the field's own measure, for a throughput.
     pub items: u64,
-    /// An upper bound on the device memory held at once.
+    /// An upper bound on the device memory held at once, worked out from the case's sizes.
     pub peak_bytes: u64,
 }
 

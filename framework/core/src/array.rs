@@ -1,5 +1,6 @@
 //! Typed arrays in a device's memory.
 
+use crate::device::{MOST_POOLED_BYTES, reserve};
 use crate::launch::{Items, Launch};
 use crate::{Arg, Buffer, Device, Error, Real, Result, launch};
 use cubecl::bytes::Bytes;
@@ -12,30 +13,35 @@ use std::marker::PhantomData;
 pub trait Element: Numeric + CubeElement + CubePrimitive<Scalar = Self> {
     /// The type in which sums are kept: f32 for the half types, else the type itself.
     type Sum: Element<Sum = Self::Sum>;
+    /// The float and the unsigned integer that are as wide as `Sum`.
+    #[doc(hidden)]
+    type SumFloat: Real;
+    #[doc(hidden)]
+    type SumBits: Int + Element;
 }
 
 macro_rules! integers {
-    ($($T:ty),+) => {$(
+    ($($T:ty: $Float:ty, $Bits:ty);+) => {$(
         impl Element for $T {
             type Sum = Self;
+            type SumFloat = $Float;
+            type SumBits = $Bits;
         }
     )+};
 }
 
-integers!(i32, i64, u32, u64);
+integers!(i32: f32, u32; i64: f64, u64; u32: f32, u32; u64: f64, u64);
 
 /// Arrays take a whole number of the widest vectors, and at least one.
 const PADDING_BYTES: usize = 64;
-/// CubeCL sizes every page of its pool to the largest array that it has held, so larger ones stay out of it.
-const MOST_POOLED_BYTES: usize = 128 << 20;
-/// A GPU writes more zeros than this sooner than it is sent them.
-const MOST_UPLOADED_ZEROS: usize = 1 << 16;
+/// A device writes more bytes of zeros than this sooner than it is sent them.
+const MOST_UPLOADED_ZEROS: usize = 1 << 18;
 
 /// words[i] = 0
 #[cube(launch)]
-fn clear(items: Items, words: &mut Buffer<u32>) {
+fn clear<N: Size>(items: Items, words: &mut Buffer<Vector<u32, N>>) {
     for i in items.start()..items.end() {
-        words[i] = 0;
+        words[i] = Vector::zeroed();
     }
 }
 
@@ -65,60 +71,79 @@ pub struct DeviceArray<T: Element, D: Dimension = Ix1> {
 impl<T: Element, D: Dimension> DeviceArray<T, D> {
     /// An array with arbitrary contents, for a kernel to fill.
     pub fn uninit(device: &Device, shape: impl IntoDimension<Dim = D>) -> Result<Self> {
-        Self::allocate(device, shape.into_dimension(), |bytes| {
-            match device.poisoned {
-                true => device
-                    .client()
-                    .create(Bytes::from_elems(vec![0xffu8; bytes])),
-                false => device.client().empty(bytes),
+        Self::allocate(device, shape.into_dimension(), |len| {
+            if !device.poisoned {
+                return Ok(None);
             }
+            let all_ones = bytemuck::pod_read_unaligned(&[0xff; 8][..size_of::<T>()]);
+            let mut values = Vec::new();
+            reserve(&mut values, len)?;
+            values.resize(len, all_ones);
+            Ok(Some(values))
         })
     }
 
     /// An array of zeros.
     pub fn zeros(device: &Device, shape: impl IntoDimension<Dim = D>) -> Result<Self> {
-        let shape = shape.into_dimension();
-        let is_small = shape
-            .size_checked()
-            .is_some_and(|len| len <= MOST_UPLOADED_ZEROS);
-        if is_small || !device.limits().cooperative {
-            return Self::upload(device, shape, &[]);
+        // A CPU copies a pool's worth of zeros in about the time that it takes to compile a kernel.
+        let most_uploaded = match device.limits().cooperative {
+            true => MOST_UPLOADED_ZEROS,
+            false => MOST_POOLED_BYTES,
+        };
+        Self::zeros_uploading(device, shape.into_dimension(), most_uploaded)
+    }
+
+    /// The same, for an array that is made often enough to repay compiling a kernel.
+    pub(crate) fn cleared(device: &Device, shape: impl IntoDimension<Dim = D>) -> Result<Self> {
+        Self::zeros_uploading(device, shape.into_dimension(), MOST_UPLOADED_ZEROS)
+    }
+
+    fn zeros_uploading(device: &Device, shape: D, most_bytes: usize) -> Result<Self> {
+        if (shape.size_checked()).is_some_and(|len| len <= most_bytes / size_of::<T>()) {
+            return Self::upload(device, shape, Vec::new(), |_| {});
         }
         let array = Self::uninit(device, shape)?;
         let words = array.bytes / size_of::<u32>();
+        // A GPU's widest store is of four words.
+        let lanes = device.limits().lanes::<u32>().max(4);
         launch!(
-            Launch::items(words),
+            Launch::items(words / lanes),
             device,
-            clear(Arg::new(array.handle.clone(), words))
+            clear[lanes](Arg::new(array.handle.clone(), words))
         )?;
         Ok(array)
     }
 
     /// A copy of a host array of any layout.
     pub fn from_ndarray(device: &Device, array: &ArrayRef<T, D>) -> Result<Self> {
-        match array.as_slice() {
-            Some(values) => Self::upload(device, array.raw_dim(), values),
-            None => Self::upload(
-                device,
-                array.raw_dim(),
-                &Vec::from_iter(array.iter().copied()),
-            ),
-        }
-    }
-
-    fn upload(device: &Device, shape: D, values: &[T]) -> Result<Self> {
-        Self::allocate(device, shape, |bytes| {
-            let mut padded = Vec::with_capacity(bytes / size_of::<T>());
-            padded.extend_from_slice(values);
-            padded.resize(bytes / size_of::<T>(), T::zeroed());
-            device.client().create(Bytes::from_elems(padded))
+        Self::upload(device, array.raw_dim(), Vec::new(), |values| {
+            match array.as_slice() {
+                Some(slice) => values.extend_from_slice(slice),
+                None => values.extend(array.iter().copied()),
+            }
         })
     }
 
+    /// `values`, then what `extend` adds once there is room for it, then zeros.
+    fn upload(
+        device: &Device,
+        shape: D,
+        mut values: Vec<T>,
+        extend: impl FnOnce(&mut Vec<T>),
+    ) -> Result<Self> {
+        Self::allocate(device, shape, |len| {
+            reserve(&mut values, len)?;
+            extend(&mut values);
+            values.resize(len, T::zeroed());
+            Ok(Some(values))
+        })
+    }
+
+    /// `contents` is given the length with its padding.
     fn allocate(
         device: &Device,
         shape: D,
-        create: impl FnOnce(usize) -> Handle + Send,
+        contents: impl FnOnce(usize) -> Result<Option<Vec<T>>>,
     ) -> Result<Self> {
         if !device.has::<T>() {
             return Err(Error::Device(format!(
@@ -137,19 +162,10 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
                     shape.slice(),
                 ))
             })?;
-        let memory = device.limits().memory_bytes;
-        if !device.memory.take(bytes, memory) {
-            return Err(Error::Device(format!(
-                "{device} has {memory} bytes of memory, and no room left for an array of {bytes}"
-            )));
-        }
+        let fill = || Ok(contents(bytes / size_of::<T>())?.map(Bytes::from_elems));
         Ok(Self {
+            handle: device.allocate(bytes, fill)?,
             device: device.clone(),
-            handle: if bytes > MOST_POOLED_BYTES {
-                device.client().memory_dedicated_allocation(bytes, create)
-            } else {
-                create(bytes)
-            },
             shape,
             bytes,
             element: PhantomData,
@@ -206,7 +222,10 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
 
     /// Its elements on the host, in row-major order.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        self.read(<[T]>::to_vec)
+        let mut copy = Vec::new();
+        reserve(&mut copy, self.len())?;
+        self.read(|values| copy.extend_from_slice(values))?;
+        Ok(copy)
     }
 
     /// A copy on the host.
@@ -219,16 +238,14 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
 impl<T: Element> DeviceArray<T> {
     /// A copy of a slice.
     pub fn from_slice(device: &Device, values: &[T]) -> Result<Self> {
-        Self::upload(device, Ix1(values.len()), values)
+        Self::upload(device, Ix1(values.len()), Vec::new(), |copy| {
+            copy.extend_from_slice(values)
+        })
     }
 
     /// The same values, without a further copy on the host.
-    pub fn from_vec(device: &Device, mut values: Vec<T>) -> Result<Self> {
-        Self::allocate(device, Ix1(values.len()), |bytes| {
-            values.reserve_exact(bytes / size_of::<T>() - values.len());
-            values.resize(bytes / size_of::<T>(), T::zeroed());
-            device.client().create(Bytes::from_elems(values))
-        })
+    pub fn from_vec(device: &Device, values: Vec<T>) -> Result<Self> {
+        Self::upload(device, Ix1(values.len()), values, |_| {})
     }
 
     /// The first `len` elements at most, in the same memory.
@@ -241,14 +258,21 @@ impl<T: Element> DeviceArray<T> {
 impl<F: Real> DeviceArray<F> {
     /// The nearest values in `F`.
     pub fn from_f64(device: &Device, values: impl IntoIterator<Item = f64>) -> Result<Self> {
-        Self::from_vec(device, values.into_iter().map(F::narrow).collect())
+        let values = values.into_iter();
+        let mut narrowed = Vec::new();
+        reserve(&mut narrowed, values.size_hint().0)?;
+        narrowed.extend(values.map(F::narrow));
+        Self::from_vec(device, narrowed)
     }
 }
 
 impl<F: Real, D: Dimension> DeviceArray<F, D> {
     /// Its elements on the host in f64, in row-major order.
     pub fn to_f64(&self) -> Result<Vec<f64>> {
-        self.read(|values| values.iter().map(|value| value.widen()).collect())
+        let mut copy = Vec::new();
+        reserve(&mut copy, self.len())?;
+        self.read(|values| copy.extend(values.iter().map(|value| value.widen())))?;
+        Ok(copy)
     }
 }
 
@@ -268,9 +292,12 @@ pub struct Ragged<T: Element> {
 impl<T: Element> Ragged<T> {
     /// A copy of the rows.
     pub fn from_rows(device: &Device, rows: &[impl AsRef<[T]>]) -> Result<Self> {
-        let values: Vec<T> = rows.iter().flat_map(|row| row.as_ref()).copied().collect();
         let lengths = rows.iter().map(|row| row.as_ref().len());
-        Self::new(DeviceArray::from_slice(device, &values)?, lengths)
+        let shape = Ix1(lengths.clone().sum());
+        let values = DeviceArray::upload(device, shape, Vec::new(), |values| {
+            values.extend(rows.iter().flat_map(|row| row.as_ref()))
+        })?;
+        Self::new(values, lengths)
     }
 
     /// Divides values that are already on a device into rows of these lengths.

@@ -1,32 +1,46 @@
 //! The checks that every [`Algorithm`] must pass.
 //!
-//! - Tiny and small samples agree with the reference, with scratch arrays full of NaN.
-//! - A second run, and a plan that has run other input, give the same bits as a fresh plan.
-//! - The device memory held stays within [`Algorithm::cost`].
-//! - Empty, shortened, zero, negative, huge and NaN input gives a result or an error, not a panic.
+//! - A precision that [`Algorithm::LEAST_PRECISION`] and the device allow is not refused.
+//! - The samples up to the medium one, which `bench` judges too, agree with the reference, with
+//!   scratch arrays full of NaN. They have NaN only where it has.
+//! - A second run, a plan that has run other input, and a plan on another thread give the same
+//!   bits as a fresh plan.
+//! - The device memory held stays within [`Algorithm::cost`], and does not grow from run to run. For
+//!   the two smaller samples, that cost is at most 64 MiB over 16 times what is held.
+//! - Empty, shortened, zero, negative, huge and NaN input gives an error or a result without NaN.
 
 mod damage;
+mod nan;
 
 use crate::{
-    Algorithm, Device, DeviceKind, Error, Precision, Real, SampleSize, Watch, testing,
-    with_precision,
+    Algorithm, Case, Device, DeviceKind, Error, Precision, Real, SampleSize, Verdict, Watch,
+    testing, with_precision,
 };
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use nan::new_nan;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::thread;
+
+/// A cost holds for every device, so it may be this far above what one of them takes.
+const COST_FACTOR: u64 = 16;
+const COST_SLACK: u64 = 64 << 20;
 
 /// Runs the suite and returns the faults found: none, if `A` conforms.
 ///
 /// # Errors
-/// [`Error::Precision`], if this build, the device or `A` refuses the precision.
+/// [`Error::Precision`], if this build, the device or [`Algorithm::LEAST_PRECISION`] rules out the precision.
 pub fn check<A: Algorithm>(device: &Device, precision: Precision) -> Result<Vec<String>, Error> {
-    with_precision!(precision, F for A => check_in::<A, F>(device))
+    with_precision!(precision, F for A => {
+        device.require(precision).map(|()| faults::<A, F>(device))
+    })
 }
 
-fn check_in<A: Algorithm, F: Real>(device: &Device) -> Result<Vec<String>, Error> {
+fn faults<A: Algorithm, F: Real>(device: &Device) -> Vec<String> {
     let case = A::sample(SampleSize::Tiny, 0);
-    if let Ok(Err(refusal @ Error::Precision { .. })) =
-        catch_unwind(AssertUnwindSafe(|| case.plan::<F>(device)))
-    {
-        return Err(refusal);
+    let sound = catch_unwind(AssertUnwindSafe(|| case.solve::<F>(device))).ok();
+    if let Some(Err(refusal @ Error::Precision { .. })) = sound {
+        return vec![format!(
+            "it refuses a precision that its LEAST_PRECISION and the device allow: {refusal}"
+        )];
     }
     let mut faults = Vec::new();
     let mut attempt = |name: &str, check: &dyn Fn() -> Result<(), Fault>| match catch_unwind(
@@ -36,18 +50,23 @@ fn check_in<A: Algorithm, F: Real>(device: &Device) -> Result<Vec<String>, Error
         Ok(Err(Fault(fault))) => faults.push(format!("{name}: {fault}")),
         Err(_) => faults.push(format!("{name}: it panicked")),
     };
-    attempt("tiny sample", &|| agrees::<A, F>(device, SampleSize::Tiny));
-    attempt("small sample", &|| {
-        agrees::<A, F>(device, SampleSize::Small)
-    });
+    for size in [SampleSize::Tiny, SampleSize::Small, SampleSize::Medium] {
+        attempt(&format!("{size} sample"), &|| agrees::<A, F>(device, size));
+    }
     attempt("reused plan", &|| repeats::<A, F>(device));
+    attempt("second thread", &|| crosses_threads::<A, F>(device));
     for (name, input) in damage::variants(&case.input) {
         attempt(&name, &|| {
-            let _either = A::run(&mut case.plan::<F>(device)?, &input, &Watch::default());
-            Ok(())
+            let got = A::run(&mut case.plan::<F>(device)?, &input, &Watch::default());
+            match (&got, &sound) {
+                (Ok(got), Some(Ok(sound))) => new_nan(got, sound).map_or(Ok(()), |field| {
+                    Err(Fault(format!("it gave NaN in {field}, and no error")))
+                }),
+                _ => Ok(()),
+            }
         });
     }
-    Ok(faults)
+    faults
 }
 
 struct Fault(String);
@@ -58,48 +77,93 @@ impl<E: std::error::Error> From<E> for Fault {
     }
 }
 
+/// The one verdict on an output, for this suite and for benchmarks. [`Algorithm::compare`] may look
+/// at only some fields, and `f64::max` passes over NaN.
+pub(crate) fn judge<A: Algorithm>(
+    case: &Case<A>,
+    got: &A::Output,
+    want: &A::Output,
+    precision: Precision,
+) -> Verdict {
+    let verdict = A::compare(case, got, want, precision);
+    match new_nan(got, want) {
+        Some(field) => verdict.and(Verdict::failed(format!(
+            "it gave NaN in {field}, where the reference has none"
+        ))),
+        None => verdict,
+    }
+}
+
 fn agrees<A: Algorithm, F: Real>(device: &Device, size: SampleSize) -> Result<(), Fault> {
     let mut device = device.metered();
     device.poisoned = true;
     let case = A::sample(size, 0);
     let got = case.solve::<F>(&device)?;
-    if let Some(fault) = A::compare(&case, &got, &A::reference(&case)?, F::PRECISION).fault {
+    if let Some(fault) = judge(&case, &got, &A::reference(&case)?, F::PRECISION).fault {
         return Err(Fault(fault));
     }
-    let (held, stated) = (
-        device.memory.peak() as u64,
-        A::cost(&case, F::PRECISION).peak_bytes,
-    );
+    let held = device.memory.peak() as u64;
+    let stated = A::cost(&case, F::PRECISION).peak_bytes;
     if held > stated {
         return Err(Fault(format!(
             "it held {held} bytes, and its cost says {stated}"
         )));
     }
+    if size <= SampleSize::Small && stated > COST_FACTOR * held + COST_SLACK {
+        return Err(Fault(format!(
+            "its cost says {stated} bytes, which is too far above the {held} that it held to be checked: work it out from the case"
+        )));
+    }
     Ok(())
 }
 
+/// The output in a form that keeps every bit of a float.
+fn run_to_bytes<A: Algorithm, F: Real>(
+    plan: &mut A::Plan<F>,
+    input: &A::Input,
+) -> Result<Vec<u8>, Fault> {
+    let mut bytes = Vec::new();
+    ciborium::into_writer(&A::run(plan, input, &Watch::default())?, &mut bytes)?;
+    Ok(bytes)
+}
+
 fn repeats<A: Algorithm, F: Real>(device: &Device) -> Result<(), Fault> {
-    let (case, other) = (
-        A::sample(SampleSize::Small, 0),
-        A::sample(SampleSize::Small, 1),
-    );
-    // JSON keeps every digit of a float, so equal text means equal values.
-    let run = |plan: &mut A::Plan<F>, input| -> Result<String, Fault> {
-        Ok(serde_json::to_string(&A::run(
-            plan,
-            input,
-            &Watch::default(),
-        )?)?)
-    };
-    let mut fresh = case.plan::<F>(device)?;
-    let first = run(&mut fresh, &case.input)?;
-    if run(&mut fresh, &case.input)? != first {
-        return Err(Fault("a second run gave other bits".into()));
+    let device = device.metered();
+    let case = A::sample(SampleSize::Small, 0);
+    let mut fresh = case.plan::<F>(&device)?;
+    let first = run_to_bytes::<A, F>(&mut fresh, &case.input)?;
+    let mut held = [0; 2];
+    for held in &mut held {
+        if run_to_bytes::<A, F>(&mut fresh, &case.input)? != first {
+            return Err(Fault("a second run gave other bits".into()));
+        }
+        *held = device.memory.held();
     }
-    let mut used = case.plan::<F>(device)?;
-    run(&mut used, &other.input)?;
-    if run(&mut used, &case.input)? != first {
+    if held[1] > held[0] {
+        let growth = held[1] - held[0];
+        return Err(Fault(format!("a further run kept {growth} more bytes")));
+    }
+    let mut used = case.plan::<F>(&device)?;
+    run_to_bytes::<A, F>(&mut used, &A::sample(SampleSize::Small, 1).input)?;
+    if run_to_bytes::<A, F>(&mut used, &case.input)? != first {
         return Err(Fault("an earlier input changed the result".into()));
+    }
+    Ok(())
+}
+
+/// A plan made here runs first on another thread, and then here again.
+fn crosses_threads<A: Algorithm, F: Real>(device: &Device) -> Result<(), Fault> {
+    // A case need not be `Sync`, so each thread makes its own.
+    let run =
+        |plan: &mut A::Plan<F>| run_to_bytes::<A, F>(plan, &A::sample(SampleSize::Small, 0).input);
+    let case = A::sample(SampleSize::Small, 0);
+    let want = run(&mut case.plan::<F>(device)?)?;
+    let mut plan = case.plan::<F>(device)?;
+    let there = thread::scope(|scope| scope.spawn(|| run(&mut plan)).join());
+    if there.unwrap_or_else(|panic| resume_unwind(panic))? != want || run(&mut plan)? != want {
+        return Err(Fault(
+            "a plan gave other bits once it had changed threads".into(),
+        ));
     }
     Ok(())
 }
@@ -118,8 +182,8 @@ pub fn assert_conforms<A: Algorithm>(kind: DeviceKind, precision: Precision) {
 }
 
 /// Makes a test of the [conformance suite](mod@crate::conformance) for each back end and
-/// precision: `conforms::cpu::f32` and so on. A device that is absent, or a precision that is
-/// refused, is reported as skipped. The CUDA tests run with `--include-ignored`.
+/// precision: `conforms::cpu::f32` and so on. A device that is absent, or a precision that the
+/// build, the device or `LEAST_PRECISION` rules out, is reported as skipped. The CUDA tests run with `--include-ignored`.
 #[macro_export]
 macro_rules! conformance {
     (@device $module:ident $kind:ident $(#[$attribute:meta])?) => {

@@ -83,7 +83,7 @@ impl Launch {
     }
 
     /// Calls `launch` for each piece; never, if there are no items. The last piece is left
-    /// running: reading an array waits for it.
+    /// running: reading an array waits for it. Another device's array is an error.
     pub fn run(&self, device: &Device, mut launch: impl FnMut(Piece<'_>)) -> Result<()> {
         self.try_run(device, |piece| {
             launch(piece);
@@ -117,8 +117,10 @@ impl Launch {
             if first > 0 {
                 device.sync()?;
             }
+            device.check_cancelled()?;
             self.watch.report(first as f64 / count as f64)?;
-            launch(self.piece(device, first..count.min(first + piece_len)))?;
+            let piece = self.piece(device, first..count.min(first + piece_len));
+            device.launching(|| launch(piece))?;
         }
         Ok(())
     }

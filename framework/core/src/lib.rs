@@ -26,6 +26,7 @@ mod algorithm;
 mod array;
 mod benchmark;
 mod buffer;
+mod case_json;
 mod check;
 pub mod conformance;
 mod device;

@@ -36,11 +36,13 @@ mod sealed {
 }
 
 macro_rules! real {
-    ($F:ty, $precision:ident, $Acc:ty, $Fixed:ty, $narrow:expr) => {
+    ($F:ty, $precision:ident, $Acc:ty, $Fixed:ty, $Bits:ty, $narrow:expr) => {
         impl sealed::Sealed for $F {}
 
         impl Element for $F {
             type Sum = $Acc;
+            type SumFloat = $Acc;
+            type SumBits = $Bits;
         }
 
         impl Real for $F {
@@ -60,10 +62,10 @@ macro_rules! real {
     };
 }
 
-real!(bf16, Bf16, f32, i32, bf16::from_f64);
-real!(f16, F16, f32, i32, f16::from_f64);
-real!(f32, F32, f32, i32, |value| value as f32);
-real!(f64, F64, f64, i64, f64::from);
+real!(bf16, Bf16, f32, i32, u32, bf16::from_f64);
+real!(f16, F16, f32, i32, u32, f16::from_f64);
+real!(f32, F32, f32, i32, u32, |value| value as f32);
+real!(f64, F64, f64, i64, u64, f64::from);
 
 /// A constant in every lane, with all the digits that `F` holds. CubeCL's `F::new` keeps seven.
 #[cube]

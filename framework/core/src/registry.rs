@@ -1,6 +1,8 @@
 //! Algorithms by name, with their types erased, for commands that serve them all.
 
-use crate::{Algorithm, Case, Device, Error, Precision, Result, SampleSize, Workload, conformance};
+use crate::{
+    Algorithm, Device, Error, Precision, Result, SampleSize, Workload, case_json, conformance,
+};
 
 /// A list of algorithms.
 #[derive(Clone, Default)]
@@ -21,7 +23,7 @@ impl Registry {
             summary: A::SUMMARY,
             least: A::LEAST_PRECISION,
             sample: Workload::sample::<A>,
-            parse: |json| serde_json::from_str::<Case<A>>(json).map(Workload::new),
+            parse: |json| case_json::parse::<A>(json).map(Workload::new),
             check: conformance::check::<A>,
         });
         self
@@ -54,7 +56,7 @@ pub struct Entry {
     pub summary: &'static str,
     least: Option<(Precision, &'static str)>,
     sample: fn(SampleSize, u64) -> Workload,
-    parse: fn(&str) -> serde_json::Result<Workload>,
+    parse: fn(&str) -> Result<Workload, String>,
     check: fn(&Device, Precision) -> Result<Vec<String>>,
 }
 
@@ -66,12 +68,21 @@ impl Entry {
             .collect()
     }
 
+    /// Fails if this build, the device or [`Algorithm::LEAST_PRECISION`] rules out the precision.
+    /// No other refusal of a sample is a proper one.
+    pub fn require(&self, device: &Device, precision: Precision) -> Result<()> {
+        match precision.is_offered(self.least) {
+            true => device.require(precision),
+            false => Err(precision.refusal(self.least)),
+        }
+    }
+
     /// [`Algorithm::sample`]
     pub fn sample(&self, size: SampleSize, seed: u64) -> Workload {
         (self.sample)(size, seed)
     }
 
-    /// A [`Case`] from its JSON.
+    /// A [`Case`](crate::Case) from its JSON. A key that the algorithm does not know is an error.
     pub fn parse(&self, json: &str) -> Result<Workload> {
         (self.parse)(json)
             .map_err(|error| Error::input(format!("not a case for {}: {error}", self.name)))

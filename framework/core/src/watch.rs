@@ -66,6 +66,14 @@ impl Watch {
         }
     }
 
+    /// Fails with [`Error::Cancelled`] if the observer asks to stop. Progress stays where it is.
+    pub fn check_cancelled(&self) -> Result<()> {
+        match &self.repeater {
+            Some(repeater) if repeater(0.0).is_break() => Err(Error::Cancelled),
+            _ => Ok(()),
+        }
+    }
+
     /// Reports the fraction done; fails with [`Error::Cancelled`] if the observer asks to stop.
     pub fn report(&self, done: f64) -> Result<()> {
         match &self.observer {

@@ -2,7 +2,7 @@
 
 use crate::{
     Algorithm, Case, Cost, Device, Error, Finding, Precision, Real, Result, SampleSize, Verdict,
-    Watch, with_precision,
+    Watch, conformance, with_precision,
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -143,7 +143,7 @@ impl<A: Algorithm, F: Real> AnyPlan for Planned<'_, A, F> {
             case, reference, ..
         } = self.problem;
         let want = reference.get_or_init(|| A::reference(case)).as_ref();
-        Ok(A::compare(
+        Ok(conformance::judge(
             case,
             self.last()?,
             want.map_err(Error::clone)?,

@@ -37,3 +37,5 @@ mod text;
 pub use columns::Columns;
 pub use error::{Error, Result};
 pub use lists::{read_lines, read_numbers, read_text};
+#[doc(hidden)]
+pub use source::check_inputs_with;

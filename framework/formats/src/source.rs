@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use flate2::read::MultiGzDecoder;
 use tempfile::SpooledTempFile;
@@ -12,6 +13,16 @@ use crate::{Error, Result, limits};
 
 /// Content of unknown size that grows past this is measured before more of it is kept in memory.
 const UNMEASURED_BYTES: usize = 64 << 20;
+
+type InputCheck = fn(&Path) -> std::result::Result<(), String>;
+
+static INPUT_CHECK: OnceLock<InputCheck> = OnceLock::new();
+
+/// Has `check` see each path that any reader opens from now on, and refuse it with a reason. A
+/// command thus learns of the files that its inputs name. Only a process's first call counts.
+pub fn check_inputs_with(check: InputCheck) {
+    let _ = INPUT_CHECK.set(check);
+}
 
 pub fn is_standard_input(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -47,6 +58,9 @@ pub struct Source {
 
 impl Source {
     pub fn open(path: &Path) -> Result<Self> {
+        if let Some(check) = INPUT_CHECK.get() {
+            check(path).map_err(Error::bad_input)?;
+        }
         let pipe = |pipe| Stored::Pipe(pipe, SpooledTempFile::new(UNMEASURED_BYTES));
         let (stored, size) = if is_standard_input(path) {
             (pipe(Box::new(io::stdin())), None)

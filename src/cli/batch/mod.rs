@@ -6,12 +6,11 @@ mod results;
 mod shard;
 
 pub use journal::Journal;
-pub use partial::{Resuming, fingerprint};
+pub use partial::{Partial, Resuming, fingerprint};
 pub use results::{Cells, Headers, Record};
-pub use shard::Sharding;
+pub use shard::{Shard, Sharding};
 
 use super::reading::{Fed, Object};
-use partial::Partial;
 use results::Totals;
 use scicube_cli::{Failure, Outcome, Session};
 use scicube_core::Watch;

@@ -2,15 +2,18 @@
 //!
 //! Its first line is a JSON object with the `format` and the `settings` that the result depends on.
 
-use scicube_cli::{Failure, Outcome, Session};
+use scicube_cli::{Failure, Outcome, Outputs, Session};
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 const FORMAT: u64 = 1;
 const MOST_HEADER_BYTES: u64 = 4 << 30;
+/// The settings that a placement of scicube 0.1 does not hold.
+const UNRECORDED_BY_PLACEMENTS: [&str; 2] = ["precision", "convergence_threshold"];
 
 #[derive(clap::Args)]
 pub struct Resuming {
@@ -23,20 +26,23 @@ pub struct Partial {
     pub path: PathBuf,
     settings: Value,
     resume: bool,
+    _locks: Arc<Outputs>,
 }
 
 impl Resuming {
-    pub fn beside(&self, out: &Path, settings: Value, session: &Session) -> Partial {
+    /// The precision is added to the settings.
+    pub fn beside(&self, out: &Path, mut settings: Value, session: &Session) -> Outcome<Partial> {
         let path = out.with_added_extension("partial");
-        session.resumes_from(&path);
-        Partial {
+        settings["precision"] = json!(session.precision());
+        Ok(Partial {
+            _locks: session.resumes_from(&path)?,
             path,
             settings,
             resume: self.resume,
-        }
+        })
     }
 
-    /// `None` without `--out`. The precision is added to the settings.
+    /// `None` without `--out`.
     pub fn beside_table(
         &self,
         settings: impl FnOnce() -> Value,
@@ -47,11 +53,7 @@ impl Resuming {
                 Err(Failure::input("--resume needs the interrupted run's --out"))
             }
             None => Ok(None),
-            Some(out) => {
-                let mut settings = settings();
-                settings["precision"] = json!(session.precision());
-                Ok(Some(self.beside(out, settings, session)))
-            }
+            Some(out) => self.beside(out, settings(), session).map(Some),
         }
     }
 }
@@ -86,19 +88,35 @@ impl Partial {
         else {
             return Err(self.refusal("is not from scicube"));
         };
-        match settings
-            .iter()
-            .find(|(key, value)| self.settings[key] != **value)
-        {
-            _ if format != FORMAT => {
-                Err(self.refusal(format!("has format {format}, from a later scicube")))
-            }
-            Some((key, _)) => Err(self.refusal(format!(
+        if format != FORMAT {
+            return Err(self.refusal(format!("has format {format}, from a later scicube")));
+        }
+        let unrecorded = Self::unrecorded(&header);
+        let own = self
+            .settings
+            .as_object()
+            .into_iter()
+            .flat_map(|own| own.keys());
+        let differs = |key: &&String| {
+            self.settings[key] != header["settings"][key] && !unrecorded.contains(&&key[..])
+        };
+        match settings.keys().chain(own).find(differs) {
+            Some(key) => Err(self.refusal(format!(
                 "is from a run with another {}",
                 key.replace('_', " ")
             ))),
             None => Ok(Some((header, file))),
         }
+    }
+
+    /// The settings that cannot be compared with those of an earlier run, given its first line.
+    pub fn unrecorded(header: &Value) -> Vec<&'static str> {
+        let is_missing =
+            |key: &&str| header.get("placement").is_some() && header["settings"].get(key).is_none();
+        UNRECORDED_BY_PLACEMENTS
+            .into_iter()
+            .filter(is_missing)
+            .collect()
     }
 
     /// Replaces the file by a first line, which has the members of `more` too.

@@ -3,7 +3,7 @@
 use super::report::{self, Searched, Source, Summary};
 use super::{MethodName, Reading, columns_of, plot};
 use crate::cli::batch::{self, Headers, Record, Resuming, Search};
-use crate::cli::reading::{Fed, Files, Object, note_on_merged_bands};
+use crate::cli::reading::{Fed, Files, Listed, Object, note_on_merged_bands};
 use scicube_bls::search::{Detrend, Options, Report, Star, search};
 use scicube_cli::figure::{self, Panel};
 use scicube_cli::{Failure, Outcome, Session};
@@ -120,9 +120,9 @@ impl Arguments {
         (source, Ok(star))
     }
 
-    fn read(&self, feed: &mut dyn FnMut(Fed) -> Outcome) -> Outcome {
+    fn read(&self, files: &Listed, feed: &mut dyn FnMut(Fed) -> Outcome) -> Outcome {
         let mut joined = None::<Object>;
-        self.files.read(
+        files.read(
             &self.reading,
             note_on_merged_bands,
             &mut |fed| match (fed, &mut joined) {
@@ -260,6 +260,7 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
     };
     // Bad options are refused before any file is read.
     run.search(Vec::new(), &mut session, &Watch::default())?;
+    let files = arguments.files.list(&session)?;
     let partial = arguments
         .resuming
         .beside_table(|| json!(arguments), &session)?;
@@ -267,7 +268,7 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
         run,
         arguments.files.is_shard(),
         partial,
-        |feed| arguments.read(feed),
+        |feed| arguments.read(&files, feed),
         session,
     )
 }

@@ -5,7 +5,6 @@ use super::report::{Searched, Source};
 use crate::cli::reading::Reading;
 use scicube_cli::{CommonFlags, Failure, Outcome, Session, figure};
 use scicube_core::with_precision;
-use scicube_formats::output::check_destination;
 use scicube_lsp::{Formula, Series, culsp, periodogram};
 use serde_json::json;
 use std::fmt::Write;
@@ -32,7 +31,6 @@ pub fn run(arguments: &Arguments, mut common: CommonFlags) -> Outcome {
     let out = common
         .take_out()
         .ok_or(Failure::input("culsp needs --out FILE"))?;
-    check_destination(&out, &[])?;
     let mut session = Session::start(common)?;
     let about = |failure: Failure| failure.about(arguments.input.display());
     let file = arguments.reading.read_as_one_band(&arguments.input)?;

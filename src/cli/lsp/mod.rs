@@ -142,6 +142,7 @@ fn run_in<F: Real>(arguments: &Arguments, session: Session) -> Outcome {
             "band": arguments.band, "window": arguments.window,
         })
     };
+    let files = arguments.files.list(&session)?;
     let partial = arguments.resuming.beside_table(settings, &session)?;
     let run = Run {
         arguments,
@@ -151,7 +152,7 @@ fn run_in<F: Real>(arguments: &Arguments, session: Session) -> Outcome {
         plotted: session.plot_path().map(|_| Vec::new()),
     };
     let read = |feed: &mut dyn FnMut(_) -> Outcome| {
-        arguments.files.read(
+        files.read(
             &arguments.reading,
             |bands| arguments.note_on_bands(bands),
             feed,

@@ -4,7 +4,7 @@ use super::band::{Band, F_HIGH, F_LOW};
 use super::inputs::read_binaries;
 use super::plot;
 use super::verify::parameter_columns;
-use crate::cli::batch::Resuming;
+use crate::cli::batch::{Partial, Resuming};
 use scicube_cli::{Failure, Outcome, Session, figure};
 use scicube_core::Real;
 use scicube_formats::gravitational::{Parameters, bank_bytes};
@@ -202,12 +202,19 @@ pub fn run<F: Real>(arguments: &Arguments, out: Option<PathBuf>, mut session: Se
         session.watch(),
     );
 
-    let settings = json!({ "region": region, "seed": seed, "minimal_match": minimal_match, "band": params, "noise": noise, "seed_bank": seeds });
-    let partial = arguments.resuming.beside(&out, settings, &session);
+    let settings = json!({ "region": region, "seed": seed, "minimal_match": minimal_match, "band": params, "noise": noise, "seed_bank": seeds, "convergence_threshold": threshold });
+    let partial = arguments.resuming.beside(&out, settings, &session)?;
     let save = |placement: &Placement| partial.start(json!({ "placement": placement }));
-    let resumed = partial
-        .earlier()?
-        .map(|(mut saved, _)| serde_json::from_value::<Placement>(saved["placement"].take()));
+    let resumed = partial.earlier()?.map(|(mut saved, _)| {
+        for setting in Partial::unrecorded(&saved) {
+            session.note(format!(
+                "{} does not record its {}, which is taken to be this run's",
+                partial.path.display(),
+                setting.replace('_', " ")
+            ));
+        }
+        serde_json::from_value::<Placement>(saved["placement"].take())
+    });
     let resumed = resumed
         .transpose()
         .map_err(|error| partial.refusal(format!("is damaged: {error}")))?;

@@ -2,6 +2,7 @@
 
 use super::values::{self, Wavelengths};
 use clap::ValueEnum;
+use scicube_cli::{Outcome, Session};
 use scicube_formats::scattering::{Axis, Medium, SphereColumns, Unit};
 use scicube_mie::{
     Complex64, Direction, Order, Orientation, Params, Part, Polarization, Preconditioner,
@@ -210,6 +211,22 @@ pub struct Outputs {
 }
 
 impl Outputs {
+    pub fn claim(&self, session: &Session) -> Outcome {
+        let (table, array) = (&["csv", "npy"][..], &["npy"][..]);
+        for (flag, path, extensions) in [
+            ("--pattern", &self.pattern, table),
+            ("--near-field", &self.near_field, array),
+            ("--near-field-h", &self.near_field_h, array),
+            ("--far-field", &self.far_field, array),
+            ("--stokes", &self.stokes, table),
+        ] {
+            if let Some(path) = path {
+                session.claim_output(flag, path, extensions)?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn part(&self) -> Part {
         match self.field {
             PartName::Total => Part::Total,

@@ -5,7 +5,7 @@ use super::problem::Problem;
 use super::report::{borrowed, transposed};
 use scicube_cli::{Failure, Outcome, Session};
 use scicube_core::{Device, Real, Result, Watch};
-use scicube_formats::output::{check_destination, complex_array_bytes, table_bytes};
+use scicube_formats::output::{complex_array_bytes, table_bytes};
 use scicube_formats::scattering::{Unit, read_directions, read_points};
 use scicube_mie::{
     Complex64, Direction, Field, Orientation, Part, Polarization, Response, Sphere, far_field,
@@ -107,20 +107,6 @@ pub struct Fields {
 
 impl Places {
     pub fn new(outputs: &Outputs, problem: &Problem, has_plot: bool) -> Outcome<Self> {
-        for path in [
-            &outputs.near_field,
-            &outputs.near_field_h,
-            &outputs.far_field,
-        ]
-        .into_iter()
-        .flatten()
-        {
-            check_destination(path, &["npy"])?;
-        }
-        outputs
-            .stokes
-            .as_ref()
-            .map_or(Ok(()), |path| check_destination(path, &["csv", "npy"]))?;
         let plane = outputs
             .plane
             .map(|plane| Plane::new(plane, outputs, &problem.spheres));
@@ -129,42 +115,48 @@ impl Places {
             .as_ref()
             .map(|path| read_points(path, problem.unit.unwrap_or(Unit::NANOMETRE)))
             .transpose()?;
-        let places = Self {
-            points: listed
-                .or(plane.as_ref().map(Plane::points))
-                .unwrap_or_default(),
-            degrees: outputs
-                .directions
-                .as_deref()
-                .map(read_directions)
-                .transpose()?
-                .unwrap_or_default(),
-            part: outputs.part(),
-            wants_stokes: outputs.stokes.is_some(),
-            plane,
+        let degrees = outputs.directions.as_deref().map(read_directions);
+        let degrees = degrees.transpose()?.unwrap_or_default();
+        // A plane's points are made only once they are known to fit.
+        let points = match &plane {
+            Some(plane) => plane.counts[0] * plane.counts[1],
+            None => listed.as_ref().map_or(0, Vec::len),
         };
+        let places = points + degrees.len();
+        let wants_stokes = outputs.stokes.is_some();
         let is_near_wanted = outputs.near_field.is_some()
             || outputs.near_field_h.is_some()
-            || (has_plot && places.plane.is_some());
+            || (has_plot && plane.is_some());
         let solves = problem.optics.len()
             * if problem.params.polarization == Polarization::Unpolarized {
                 2
             } else {
                 1
             };
-        let fault = if is_near_wanted == places.points.is_empty() {
+        let fault = if is_near_wanted == (points == 0) {
             "a near field needs both --points or --plane, and --near-field, --near-field-h or for a plane --plot".to_owned()
-        } else if !places.degrees.is_empty() && outputs.far_field.is_none() && !places.wants_stokes
-        {
+        } else if !degrees.is_empty() && outputs.far_field.is_none() && !wants_stokes {
             "--directions needs --far-field or --stokes".to_owned()
-        } else if !places.is_empty() && problem.params.orientation != Orientation::Fixed {
+        } else if places > 0 && problem.params.orientation != Orientation::Fixed {
             "fields need a fixed orientation".to_owned()
-        } else if solves * (places.points.len() + places.degrees.len()) > MOST_VALUES {
+        } else if solves * places > MOST_VALUES {
+            let cure = match plane {
+                Some(_) => "a lower --resolution",
+                None => "fewer --points or --directions",
+            };
             format!(
-                "{solves} solves at so many points are over the limit of {MOST_VALUES} values: ask for fewer"
+                "{solves} solves at {places} places are over the limit of {MOST_VALUES} values: ask for {cure}, or fewer wavelengths"
             )
         } else {
-            return Ok(places);
+            return Ok(Self {
+                points: listed
+                    .or_else(|| plane.as_ref().map(Plane::points))
+                    .unwrap_or_default(),
+                degrees,
+                part: outputs.part(),
+                wants_stokes,
+                plane,
+            });
         };
         Err(Failure::input(fault))
     }

@@ -13,7 +13,7 @@ use fields::Places;
 use problem::Problem;
 use scicube_cli::{CommonFlags, Failure, Outcome, Session, figure};
 use scicube_core::{Real, with_precision};
-use scicube_formats::output::{check_destination, table_bytes};
+use scicube_formats::output::table_bytes;
 use scicube_mie::Plan;
 
 #[derive(clap::Subcommand)]
@@ -38,10 +38,7 @@ impl Command {
 }
 
 fn solve<F: Real>(mut problem: Problem, outputs: &Outputs, mut session: Session) -> Outcome {
-    outputs
-        .pattern
-        .as_ref()
-        .map_or(Ok(()), |path| check_destination(path, &["csv", "npy"]))?;
+    outputs.claim(&session)?;
     let places = Places::new(outputs, &problem, session.plot_path().is_some())?;
     let wants_pattern =
         outputs.pattern.is_some() || (session.plot_path().is_some() && places.plane.is_none());

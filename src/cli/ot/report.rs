@@ -89,19 +89,27 @@ impl Judging {
             .locations
             .as_ref()
             .is_some_and(|places| places.iter().any(|place| *place != places[0]));
+        let first = if goal.is_some() { 0 } else { sensors.len() };
+        let share = 0.4 / (3 * (sensors.len() + 1 - first)) as f64;
         let scores = |count: usize| -> Outcome<Scores> {
-            watch.report(0.4 * count as f64 / (sensors.len() + 1) as f64)?;
-            let score = |objective| network.score(&sensors[..count], objective, watch);
+            let score = |number: usize, objective| {
+                let from = share * (3 * (count - first) + number) as f64;
+                network.score(
+                    &sensors[..count],
+                    objective,
+                    &watch.stage(from, from + share),
+                )
+            };
             Ok(Scores {
-                union: score(Objective::UnionError)?,
+                union: score(0, Objective::UnionError)?,
                 distance: has_distances
-                    .then(|| score(Objective::DistanceError))
+                    .then(|| score(1, Objective::DistanceError))
                     .transpose()?,
-                o_t: score(Objective::Ot)?,
+                o_t: score(2, Objective::Ot)?,
             })
         };
         Ok(Report {
-            scores: (if goal.is_some() { 0 } else { sensors.len() }..=sensors.len())
+            scores: (first..=sensors.len())
                 .map(scores)
                 .collect::<Outcome<_>>()?,
             simulation: network.simulate(sensors, trials, self.seed, &watch.stage(0.4, 0.6))?,

@@ -161,10 +161,12 @@ pub fn search<F: Real>(
 ) -> Result<Vec<Result<Report>>> {
     Bls::require::<F>(device)?;
     options.check()?;
+    let device = &device.cancelled_by(watch);
     let mut reports = Vec::with_capacity(stars.len());
     while reports.len() < stars.len() {
         let (mut hunts, mut size) = (Vec::new(), 0);
         for star in &stars[reports.len()..] {
+            device.check_cancelled()?;
             let hunt = own_fault(Hunt::new::<F>(device, star, options))?;
             size += hunt.as_ref().map_or(0, Hunt::size);
             hunts.push(hunt);

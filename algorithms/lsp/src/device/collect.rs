@@ -2,7 +2,6 @@
 
 use super::Resampler;
 use super::batch::{Batch, Powers};
-use crate::kernels::inputs::Terms;
 use crate::kernels::screen;
 use crate::peaks::Summits;
 use crate::plan::Job;
@@ -42,7 +41,7 @@ pub(super) fn collect<F: Real>(
     if tracks[0].spectrum.is_empty() {
         return screened(batch, powers, tracks, resampler);
     }
-    let (tile, lanes, terms) = (batch.scheme.tile, batch.lanes(), batch.terms);
+    let (tile, lanes) = (batch.scheme.tile, batch.lanes());
     powers.all.read(|all| {
         tracks
             .par_iter_mut()
@@ -58,7 +57,7 @@ pub(super) fn collect<F: Real>(
                     lanes,
                     spectrum,
                 );
-                repair::<F>(track.job, None, terms, spectrum, |place| first + place)?;
+                repair(batch, track.job, None, spectrum, |place| first + place)?;
                 track.summits.take(first, spectrum);
                 Ok(())
             })
@@ -71,7 +70,7 @@ fn screened<F: Real>(
     tracks: &mut [Track],
     resampler: Option<&Resampler<F>>,
 ) -> Result<()> {
-    let (device, lanes, terms) = (batch.device, batch.lanes(), batch.terms);
+    let (device, lanes) = (batch.device, batch.lanes());
     let (segment, per_tile) = (
         batch.scheme.segment,
         batch.scheme.tile / batch.scheme.segment,
@@ -125,9 +124,9 @@ fn screened<F: Real>(
                         .map(|power| power.widen()),
                 );
                 repair(
+                    batch,
                     track.job,
                     resampler.zip(track.draw),
-                    terms,
                     &mut powers,
                     rank,
                 )?;
@@ -166,9 +165,9 @@ fn untangle<F: Real>(vectors: &[F], run: usize, lanes: usize, out: &mut [f64]) {
 
 /// Redoes in f64 the powers that the device marked as ill-conditioned.
 fn repair<F: Real>(
+    batch: &Batch<F>,
     job: &Job,
     draw: Option<(&Resampler<F>, usize)>,
-    terms: Terms,
     powers: &mut [f64],
     rank: impl Fn(usize) -> usize + Sync,
 ) -> Result<()> {
@@ -187,6 +186,8 @@ fn repair<F: Real>(
     marked
         .into_par_iter()
         .with_min_len(4096 / curve.len())
-        .for_each(|(place, power)| *power = fit::power(curve, terms, job.grid.ranked(rank(place))));
-    Ok(())
+        .try_for_each(|(place, power)| {
+            *power = fit::power(curve, batch.terms, job.grid.ranked(rank(place)));
+            batch.device.check_cancelled()
+        })
 }

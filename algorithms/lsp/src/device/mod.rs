@@ -107,7 +107,7 @@ impl<F: Real> Engine<F> {
             let tracks = &mut tracks[first_track..first_track + rows.len()];
             let watch = watch.stage(before as f64 / total as f64, done as f64 / total as f64);
             let batch = Batch {
-                device,
+                device: &device.cancelled_by(&watch),
                 terms: *terms,
                 scheme,
                 stencil,

@@ -4,7 +4,7 @@ use crate::kernels::inputs::Terms;
 use crate::kernels::tiles::{MOST_TAPS, taps};
 use crate::plan::Job;
 use crate::series::Curve;
-use crate::{Method, Params};
+use crate::{Bootstrap, Method, Params};
 use scicube_core::{Error, Limits, Precision, Real, Result, fft};
 use std::ops::RangeInclusive;
 
@@ -223,11 +223,31 @@ fn filled(limits: &Limits, units: usize) -> f64 {
     (4.0 * units as f64 / limits.busy_units as f64).min(1.0)
 }
 
-/// An upper bound on the device memory of a run with curves of up to `points` points.
-pub(crate) fn peak_bytes(points: usize, harmonics: usize) -> u64 {
-    (2 * ring_room(points)
-        + 3 * MOST_POWER_BYTES
-        + points.max(super::BATCH_POINTS) * (56 + 8 * harmonics)) as u64
+/// An upper bound on the device memory of a run. `size` is that of one real number.
+pub(crate) fn peak_bytes(jobs: &[Job], params: &Params, size: usize) -> u64 {
+    let terms = params.model.terms();
+    let draws = params.bootstrap.as_ref().map_or(0, Bootstrap::draws);
+    // The curves go in one sweep, and each one's draws in a sweep of their own.
+    let in_a_sweep = |each: &dyn Fn(&Job) -> usize| {
+        let drawn = jobs
+            .iter()
+            .map(each)
+            .max()
+            .unwrap_or(0)
+            .saturating_mul(draws);
+        jobs.iter()
+            .map(each)
+            .fold(0, usize::saturating_add)
+            .max(drawn)
+    };
+    // A large GPU is given rings of up to 2¹⁶ cells however short the grid is, to keep it busy.
+    let cells = |job: &Job| 4 * (job.grid.count() + job.curve.len()) + (1 << 16);
+    let values_per_cell = |job: &Job| 2 * job.curve.bands.len() * terms.slots() + 4;
+    let spectra = in_a_sweep(&|job| cells(job) * values_per_cell(job) * size);
+    let longest = jobs.iter().map(|job| job.curve.len()).max().unwrap_or(0);
+    let points = in_a_sweep(&|job| job.curve.len()).min(longest.max(super::BATCH_POINTS));
+    (spectra.min(2 * ring_room(longest) + 3 * MOST_POWER_BYTES)
+        + points * (56 + 8 * terms.harmonics)) as u64
 }
 
 #[cfg(test)]

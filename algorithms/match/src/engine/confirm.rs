@@ -11,7 +11,7 @@ use scicube_core::{Result, launch};
 use std::f64::consts::{PI, TAU};
 
 const MOST_ROUNDS: usize = 24;
-const MOST_SUMS: usize = 1 << 22;
+pub(super) const MOST_SUMS: usize = 1 << 22;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Confirmed {

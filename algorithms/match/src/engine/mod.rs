@@ -14,9 +14,10 @@ mod transform;
 
 pub(crate) use locate::Located;
 pub(crate) use side::Side;
-pub(crate) use transform::MOST_SCRATCH_BYTES;
 
 use crate::grid::Grid;
+use crate::kernels::moments::{MOMENTS, RUN};
+use crate::kernels::peaks::{JOB, PEAK_VALUES};
 use crate::{Complex64, Maximum, TemplateMatch};
 use axis::Axis;
 use rayon::prelude::*;
@@ -28,7 +29,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use transform::Transform;
 
 /// For the rows of one side.
-pub(crate) const BLOCK_BYTES: usize = 96 << 20;
+const BLOCK_BYTES: usize = 96 << 20;
 const MOST_PAIRS_IN_BLOCK: usize = 1 << 16;
 
 /// So many halvings leave one bin in a cell.
@@ -36,6 +37,30 @@ pub(crate) const EXACT: u32 = 32;
 
 /// The places of two waveforms in their sides.
 pub(crate) type Pair = [usize; 2];
+
+/// An upper bound on the device memory for all pairs of two sides, on a GPU or up to 256 cores.
+/// `size` is that of one real number.
+pub(crate) fn peak_bytes(bins: usize, sides: [usize; 2], size: usize) -> u64 {
+    let pairs = sides[0].saturating_mul(sides[1]).min(MOST_PAIRS_IN_BLOCK);
+    // With its padding, and the factors of its model.
+    let row = 2 * (bins + 128) * size;
+    let rows: usize = sides
+        .map(|len| (len * row).min(BLOCK_BYTES.max(row)))
+        .iter()
+        .sum();
+    let lags = (2 * bins + 2)
+        .next_power_of_two()
+        .max(1 << layout::LEAST_BITS);
+    let transform = 2 * lags * size;
+    let scratch = (pairs * transform).min(transform::MOST_SCRATCH_BYTES.max(256 * transform));
+    let peaks = pairs * (4 * JOB + PEAK_VALUES * size);
+    // The shortest grids have every lag confirmed, with its two neighbours.
+    let probes = pairs * (3 << (layout::LEAST_BITS - 1));
+    let sums = (probes * 2 * MOMENTS * 32 * bins.div_ceil(32 * RUN)).min(confirm::MOST_SUMS);
+    // Those of all levels and lengths.
+    let tables = 1024 * (bins + 128);
+    (rows + tables + (scratch + peaks).max(2 * sums * size)) as u64
+}
 
 /// Whitened waveforms on the device.
 struct Rows<F: Real> {

@@ -9,7 +9,7 @@ use scicube_core::{Limits, Result, launch};
 use std::f64::consts::TAU;
 
 /// For the long transforms of one batch on a GPU.
-pub(crate) const MOST_SCRATCH_BYTES: usize = 512 << 20;
+pub(super) const MOST_SCRATCH_BYTES: usize = 512 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Schedule {

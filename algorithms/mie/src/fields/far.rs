@@ -82,13 +82,14 @@ fn amplitudes<F: Real>(
         let phase = solution
             .wave
             .phase(scene.wavenumber, scene.cluster.centroid);
-        return Ok(frames
-            .par_iter()
-            .with_min_len(64)
-            .map(|&frame| {
-                of_lone_sphere(sphere, &solution.wave, frame, cartesian).map(|part| part * phase)
-            })
-            .collect());
+        let amplitude = |&frame| {
+            of_lone_sphere(sphere, &solution.wave, frame, cartesian).map(|part| part * phase)
+        };
+        let runs = frames.par_chunks(64).map(|run| {
+            device.check_cancelled()?;
+            Ok(Vec::from_iter(run.iter().map(amplitude)))
+        });
+        return Ok(runs.collect::<Result<Vec<_>>>()?.concat());
     }
     let sources = Sources::<F>::new(
         device,

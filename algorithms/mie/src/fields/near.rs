@@ -63,6 +63,7 @@ pub fn near_field<F: Real>(
     watch: &Watch,
 ) -> Result<Vec<Field>> {
     Mie::require::<F>(device)?;
+    let device = &device.cancelled_by(watch);
     let (scene, amplitudes) = (&*solution.scene, solution.amplitudes()?);
     if let Some(number) = points
         .iter()
@@ -77,11 +78,13 @@ pub fn near_field<F: Real>(
         .map(|&point| distance(point, scene.cluster.centroid))
         .fold(0.0, f64::max);
     check_phase::<F>("a point", scene.wavenumber * farthest)?;
-    let holders: Vec<_> = points
-        .par_iter()
-        .with_min_len(1024)
-        .map(|&point| scene.cluster.enclosing(point))
-        .collect();
+    let holders = points.par_chunks(1024).map(|run| {
+        device.check_cancelled()?;
+        Ok(Vec::from_iter(
+            run.iter().map(|&point| scene.cluster.enclosing(point)),
+        ))
+    });
+    let holders = holders.collect::<Result<Vec<_>>>()?.concat();
     let mut fields = vec![Field::default(); points.len()];
 
     let outer = Vec::from_iter(

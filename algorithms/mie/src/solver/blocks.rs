@@ -11,8 +11,8 @@ use scicube_core::prelude::{DeviceArray, Launch, Real, Watch};
 use scicube_core::{Result, launch};
 
 /// Inverting a block takes the cube of its unknowns.
-const MOST_UNKNOWNS: usize = 960;
-const MOST_SPHERES: usize = 16;
+pub(crate) const MOST_BLOCK_UNKNOWNS: usize = 960;
+pub(crate) const MOST_BLOCK_SPHERES: usize = 16;
 
 pub(super) struct Blocks<F: Real> {
     groups: usize,
@@ -62,9 +62,9 @@ impl<F: Real> Blocks<F> {
             scenes.len() * spheres.len().div_ceil(most) * padded(most).pow(2) * 2 * size_of::<F>()
                 <= room
         };
-        let Some(most) = (2..=MOST_SPHERES
+        let Some(most) = (2..=MOST_BLOCK_SPHERES
             .min(spheres.len())
-            .min(MOST_UNKNOWNS / modes(order)))
+            .min(MOST_BLOCK_UNKNOWNS / modes(order)))
             .rfind(fits)
         else {
             return Ok(None);
@@ -180,5 +180,7 @@ fn invert_block<F: Real>(
         };
         columns.iter().zip(&units).map(entry).collect()
     };
-    Ok(dense::invert(unknowns.iter().map(row).collect()))
+    dense::invert(unknowns.iter().map(row).collect(), || {
+        tables.device().check_cancelled()
+    })
 }

@@ -5,6 +5,8 @@ mod blocks;
 mod hessenberg;
 mod krylov;
 
+pub(crate) use blocks::{MOST_BLOCK_SPHERES, MOST_BLOCK_UNKNOWNS};
+
 use crate::coupling::{Coupler, Waves};
 use crate::{Complex64, Params, Preconditioner, Scene};
 use blocks::Blocks;
@@ -12,11 +14,11 @@ use hessenberg::Hessenberg;
 use krylov::{Krylov, Members};
 use scicube_core::{Limits, Real, Result, Watch};
 
-const MOST_RESTART: usize = 150;
-const LEAST_RESTART: usize = 4;
-const MOST_MEMBERS: usize = 1024;
+pub(crate) const MOST_RESTART: usize = 150;
+pub(crate) const LEAST_RESTART: usize = 4;
+pub(crate) const MOST_MEMBERS: usize = 1024;
 /// The vectors of a solve besides its basis, on the device and on the host.
-const OTHER_VECTORS: usize = 16;
+pub(crate) const OTHER_VECTORS: usize = 16;
 /// A cycle that leaves more of the residual than this has stalled.
 const STALLED: f64 = 0.98;
 

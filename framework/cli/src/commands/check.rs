@@ -6,7 +6,7 @@ use scicube_core::Entry;
 use serde_json::json;
 use std::fmt::Write;
 
-/// A precision that is refused with its reason passes.
+/// A precision that the build, the device or the algorithm's least precision rules out passes.
 pub fn run(entries: &[Entry], session: Session) -> Outcome {
     let mut table = Table::new(&["algorithm", "device", "precision", "result"]);
     let (mut checks, mut details, mut failed) = (Vec::new(), String::new(), 0);

@@ -1,25 +1,34 @@
 //! An accumulator's bins inside a kernel.
 
-use super::strategy::Method;
-use crate::{Element, Real, fixed};
+use super::addition::{add_compensated, count_wrap, unless_finite};
+use super::faults::{LOOPS_CUT, NO_SUCH_BIN, TERM_NOT_FINITE, raise};
+use super::fixed_point;
+use super::strategy::{Cell, Method, is_float, is_signed};
+use crate::math::float::ordered;
+use crate::{Arg, Element, Real};
 use cubecl::prelude::*;
-
-/// Positions among the fault flags.
-pub(super) const NO_SUCH_BIN: usize = 0;
-pub(super) const LOOPS_CUT: usize = 1;
 
 /// The bins that a [`Scatter`](super::Scatter) adds to.
 #[derive(CubeType)]
 pub struct Bins<T: Element> {
-    // One buffer under four types. It is bound as the type that `method` uses.
-    plain: Box<[T::Sum]>,
+    // One buffer under six types. It is bound as the type that `method` uses.
+    integers: Box<[T::SumBits]>,
+    pairs: Box<[T::SumFloat]>,
+    doubles: Box<[f64]>,
     atomic: Box<[Atomic<T::Sum>]>,
+    atomic_bits: Box<[Atomic<T::SumBits>]>,
     words: Box<[Atomic<u32>]>,
-    wide_words: Box<[Atomic<u64>]>,
     faults: Box<[Atomic<u32>]>,
+    wraps: Box<[Atomic<u32>]>,
     len: usize,
-    copy_len: usize,
+    /// The bins whose cells are in this buffer.
+    first_bound: usize,
+    bound_len: usize,
+    copy_stride: usize,
+    /// 1 in the first pass of fixed point. Both passes are one kernel, so that they round terms alike.
+    finds_scale: usize,
     copy_start: usize,
+    raised: u32,
     #[cube(comptime)]
     method: Method,
 }
@@ -28,40 +37,143 @@ pub struct Bins<T: Element> {
 impl<T: Element> Bins<T> {
     /// bins\[bin\] += value
     pub fn add(&mut self, bin: usize, value: T) {
-        let wide = comptime!(size_of::<T>() == 8);
         let value = T::Sum::cast_from(value);
-        let cell = self.copy_start + bin;
-        if bin >= self.len {
-            self.faults[NO_SUCH_BIN].store(1u32);
-        } else if comptime!(self.method == Method::Private) {
-            self.plain[cell] += value;
-        } else if comptime!(self.method == Method::Add) {
-            self.atomic[cell].fetch_add(value);
-        } else if comptime!(self.method == Method::AddWords) {
-            fixed::atomic_add::<f64>(&self.words, cell, i64::reinterpret(value));
-        } else if comptime!(wide) {
-            add_by_swaps::<T::Sum, u64>(&self.wide_words[cell], value, self.method);
+        let place = bin - self.first_bound;
+        if place < self.bound_len {
+            if comptime!(is_float::<T>()) {
+                self.add_float(self.copy_start + place, value);
+            } else {
+                self.add_integer(self.copy_start + place, bin, value);
+            }
+        } else if bin >= self.len {
+            self.raised |= NO_SUCH_BIN;
+        }
+    }
+
+    /// bins\[⌊place⌋\] += value. A place that is negative, NaN or past the last bin makes
+    /// [`totals`](super::Accumulator::totals) fail. Use this rather than a cast to `usize`, whose
+    /// result for such a place depends on the device.
+    pub fn add_at<F: Real>(&mut self, place: F, value: T) {
+        let place = F::Acc::cast_from(place);
+        let rank = ordered::<F::Acc>(place);
+        let mut bin = self.len;
+        if rank >= ordered::<F::Acc>(F::Acc::from_int(0))
+            && rank < ordered::<F::Acc>(F::Acc::from_int(1 << 31))
+        {
+            bin = usize::cast_from(place);
+        }
+        self.add(bin, value);
+    }
+
+    fn add_float(&mut self, cell: usize, value: T::Sum) {
+        let term = T::SumFloat::cast_from(value);
+        let bits = T::SumBits::reinterpret(term);
+        if comptime!(self.method == Method::Private(Cell::Wide)) {
+            // SAFETY: `add` has checked the bin, and the host the copy.
+            unsafe {
+                let sum = *self.doubles.get_unchecked(cell) + f64::cast_from(term);
+                *self.doubles.get_unchecked_mut(cell) = sum;
+            }
+        } else if comptime!(self.method == Method::FixedPoint) {
+            let finds_scale = self.finds_scale == 1;
+            self.raised |=
+                fixed_point::take::<T::SumFloat, T::SumBits>(&self.words, cell, bits, finds_scale);
         } else {
-            add_by_swaps::<T::Sum, u32>(&self.words[cell], value, self.method);
+            self.raised |= unless_finite::<T::SumFloat>(term, TERM_NOT_FINITE);
+            if comptime!(self.method == Method::Private(Cell::Compensated)) {
+                // SAFETY: as above.
+                unsafe {
+                    let (sum, error) = add_compensated::<T::SumFloat>(
+                        *self.pairs.get_unchecked(2 * cell),
+                        *self.pairs.get_unchecked(2 * cell + 1),
+                        term,
+                    );
+                    *self.pairs.get_unchecked_mut(2 * cell) = sum;
+                    *self.pairs.get_unchecked_mut(2 * cell + 1) = error;
+                }
+            } else if comptime!(self.method == Method::Add) {
+                self.atomic[cell].fetch_add(value);
+            } else {
+                self.add_by_swaps(cell, 0, bits);
+            }
+        }
+    }
+
+    fn add_integer(&mut self, cell: usize, bin: usize, value: T::Sum) {
+        let term = T::SumBits::cast_from(value);
+        if comptime!(self.method == Method::Private(Cell::Plain)) {
+            // SAFETY: `add` has checked the bin, and the host the copy.
+            unsafe {
+                let old = *self.integers.get_unchecked(cell);
+                *self.integers.get_unchecked_mut(cell) = old + term;
+                self.count_wrap(bin, old, term);
+            }
+        } else if comptime!(self.method == Method::Add) {
+            let old = self.atomic_bits[cell].fetch_add(term);
+            self.count_wrap(bin, old, term);
+        } else if comptime!(self.method == Method::AddWords) {
+            let signed = comptime!(is_signed::<T>());
+            let low = u32::cast_from(term);
+            let high = u32::cast_from(u64::cast_from(term) >> 32);
+            let carry = u32::cast_from(self.words[2 * cell].fetch_add(low) + low < low);
+            let old = self.words[2 * cell + 1].fetch_add(high + carry);
+            self.raised |= count_wrap::<u32>(&self.wraps, bin, high, carry, signed);
+            self.raised |= count_wrap::<u32>(&self.wraps, bin, old, high + carry, signed);
+        } else {
+            self.add_by_swaps(cell, bin, term);
+        }
+    }
+
+    fn count_wrap(&mut self, bin: usize, old: T::SumBits, term: T::SumBits) {
+        if comptime!(!is_float::<T>()) {
+            let signed = comptime!(is_signed::<T>());
+            self.raised |= count_wrap::<T::SumBits>(&self.wraps, bin, old, term, signed);
+        }
+    }
+
+    fn add_by_swaps(&mut self, cell: usize, bin: usize, term: T::SumBits) {
+        let zero = T::SumBits::from_int(0);
+        if comptime!(self.method == Method::CompareExchange) {
+            let mut old = self.atomic_bits[cell].load();
+            loop {
+                let found = self.atomic_bits[cell].compare_exchange_weak(old, plus::<T>(old, term));
+                if found == old {
+                    self.count_wrap(bin, found, term);
+                    break;
+                }
+                old = found;
+            }
+        } else {
+            // Take the sum out and put it back larger. What another unit left there meanwhile comes
+            // out in exchange, and is added next.
+            let mut held = term;
+            while held != zero {
+                let old = self.atomic_bits[cell].exchange(zero);
+                self.count_wrap(bin, old, held);
+                held = self.atomic_bits[cell].exchange(plus::<T>(old, held));
+            }
         }
     }
 
     pub(super) fn use_copy(&mut self, copy: usize) {
-        self.copy_start = copy * self.copy_len;
+        self.copy_start = copy * self.copy_stride;
     }
 
+    /// Raises the unit's faults.
+    ///
     /// Once a unit has used up Mesa's allowance of iterations, each later loop ends after one.
     /// Retries under contention count against it, so no bound on the host can rule that out.
-    pub(super) fn check_loops_still_run(&mut self) {
+    pub(super) fn finish(&mut self) {
         // Always 0b11 or 0b111, but the compiler cannot tell which, and so keeps the loop.
         let goal = ((self.len & 1) << 2) | 3;
         let mut reached = 0usize;
         while reached < goal {
             reached = 2 * reached + 1;
         }
-        if reached != goal {
-            self.faults[LOOPS_CUT].store(1u32);
-        }
+        raise(
+            &self.faults,
+            self.raised | select(reached != goal, LOOPS_CUT, 0u32),
+        );
     }
 }
 
@@ -69,81 +181,102 @@ impl<T: Element> Bins<T> {
 impl<F: Real> Bins<F> {
     /// Adds re + i·im to complex bin number `bin`, which is the bins 2·bin and 2·bin + 1.
     pub fn add_complex(&mut self, bin: usize, re: F, im: F) {
-        self.add(2 * bin, re);
-        self.add(2 * bin + 1, im);
+        // Doubling a bin far past the last could wrap to one that exists.
+        let first = 2 * min(bin, self.len);
+        self.add(first, re);
+        self.add(first + 1, im);
     }
 }
 
-/// cell += value, where the cell holds the bits of a `T`.
+/// The bits of the sum of two terms, from their bits.
 #[cube]
-fn add_by_swaps<T: Element, W: Int>(cell: &Atomic<W>, value: T, #[comptime] method: Method) {
-    let zero = W::from_int(0);
-    if comptime!(method == Method::CompareExchange) {
-        let mut expected = cell.load();
-        loop {
-            let found = cell
-                .compare_exchange_weak(expected, W::reinterpret(T::reinterpret(expected) + value));
-            if found == expected {
-                break;
-            }
-            expected = found;
-        }
+fn plus<T: Element>(a: T::SumBits, b: T::SumBits) -> T::SumBits {
+    if comptime!(is_float::<T>()) {
+        T::SumBits::reinterpret(T::SumFloat::reinterpret(a) + T::SumFloat::reinterpret(b))
     } else {
-        // Take the sum out and put it back larger. What another unit left there meanwhile comes
-        // out in exchange, and is added next.
-        let mut held = W::reinterpret(value);
-        while held != zero {
-            let sum = T::reinterpret(cell.exchange(zero)) + T::reinterpret(held);
-            held = cell.exchange(W::reinterpret(sum));
-        }
+        a + b
     }
 }
 
 /// The host's side of [`Bins`].
 pub struct BinsArg {
-    pub(super) cells: BufferArg,
-    pub(super) faults: BufferArg,
-    pub(super) len: usize,
-    pub(super) copy_len: usize,
+    pub(super) cells: Arg<u32>,
+    pub(super) faults: Arg<u32>,
+    pub(super) wraps: Arg<u32>,
+    /// `len`, `first_bound`, `bound_len`, `copy_stride` and `finds_scale`.
+    pub(super) scalars: [usize; 5],
     pub(super) method: Method,
+}
+
+/// Calls the macro `$apply` with the element that a method binds the cells as, and with that
+/// element as the kernel sees it.
+macro_rules! with_cell_type {
+    ($T:ty, $method:expr, $apply:ident) => {
+        match $method {
+            Method::Private(Cell::Wide) => $apply!(f64, f64),
+            Method::Private(Cell::Compensated) => $apply!(<$T>::SumFloat, <$T>::SumFloat),
+            Method::Private(_) => $apply!(<$T>::SumBits, <$T>::SumBits),
+            Method::Add if is_float::<$T>() => $apply!(<$T>::Sum, Atomic<<$T>::Sum>),
+            Method::AddWords | Method::FixedPoint => $apply!(u32, Atomic<u32>),
+            _ => $apply!(<$T>::SumBits, Atomic<<$T>::SumBits>),
+        }
+    };
 }
 
 impl<T: Element> LaunchArg for Bins<T> {
     type RuntimeArg = BinsArg;
-    type CompilationArg = (Method, BufferCompilationArg, BufferCompilationArg);
+    type CompilationArg = (Method, [BufferCompilationArg; 3]);
 
     fn register(arg: BinsArg, launcher: &mut KernelLauncher) -> Self::CompilationArg {
-        let cells = match arg.method {
-            Method::AddWords => <[u32]>::register(arg.cells, launcher),
-            _ => <[T::Sum]>::register(arg.cells, launcher),
+        macro_rules! register {
+            ($Element:ty, $Bound:ty) => {
+                <[$Element]>::register(arg.cells.reinterpret::<$Element>().untyped(), launcher)
+            };
+        }
+        let cells = with_cell_type!(T, arg.method, register);
+        let faults = <[u32]>::register(arg.faults.untyped(), launcher);
+        let wraps = match is_signed::<T>() {
+            true => <[u32]>::register(arg.wraps.untyped(), launcher),
+            false => faults.clone(),
         };
-        let faults = <[u32]>::register(arg.faults, launcher);
-        <usize as LaunchArg>::register(arg.len, launcher);
-        <usize as LaunchArg>::register(arg.copy_len, launcher);
-        (arg.method, cells, faults)
+        for scalar in arg.scalars {
+            <usize as LaunchArg>::register(scalar, launcher);
+        }
+        (arg.method, [cells, faults, wraps])
     }
 
     fn expand(
-        (method, cells, faults): &Self::CompilationArg,
+        (method, [cells, faults, wraps]): &Self::CompilationArg,
         builder: &mut KernelBuilder,
     ) -> BinsExpand<T> {
-        let cells = match method {
-            Method::Private => <[T::Sum]>::expand(cells, builder).expand,
-            Method::Add => <[Atomic<T::Sum>]>::expand(cells, builder).expand,
-            Method::CompareExchange | Method::Exchange if size_of::<T>() == 8 => {
-                <[Atomic<u64>]>::expand(cells, builder).expand
-            }
-            _ => <[Atomic<u32>]>::expand(cells, builder).expand,
+        macro_rules! expand {
+            ($Element:ty, $Bound:ty) => {
+                <[$Bound]>::expand(cells, builder).expand
+            };
+        }
+        let cells = with_cell_type!(T, method, expand);
+        let faults = <[Atomic<u32>]>::expand(faults, builder).expand;
+        // Only signed integers count wraps, and a shader may bind only a few buffers.
+        let wraps = match is_signed::<T>() {
+            true => <[Atomic<u32>]>::expand(wraps, builder).expand,
+            false => faults,
         };
         BinsExpand {
-            plain: cells.into(),
+            integers: cells.into(),
+            pairs: cells.into(),
+            doubles: cells.into(),
             atomic: cells.into(),
+            atomic_bits: cells.into(),
             words: cells.into(),
-            wide_words: cells.into(),
-            faults: <Box<[Atomic<u32>]>>::expand(faults, builder),
+            faults: faults.into(),
+            wraps: wraps.into(),
             len: usize::expand(&(), builder),
-            copy_len: usize::expand(&(), builder),
+            first_bound: usize::expand(&(), builder),
+            bound_len: usize::expand(&(), builder),
+            copy_stride: usize::expand(&(), builder),
+            finds_scale: usize::expand(&(), builder),
             copy_start: NativeExpand::from(0usize).into_mut(&builder.scope),
+            raised: NativeExpand::from(0u32).into_mut(&builder.scope),
             method: *method,
         }
     }

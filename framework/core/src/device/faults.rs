@@ -2,7 +2,8 @@
 //! goes on, so the output would be read as if it had been written.
 
 use cubecl::prelude::Client;
-use std::panic;
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
 /// The messages of one thread's panics.
@@ -11,6 +12,15 @@ struct Panics(Arc<Mutex<Vec<String>>>);
 
 thread_local! {
     static PANICS: Panics = Panics::default();
+    static IS_EXPECTED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// `None` if `work` panics, which is then neither printed nor held against the device.
+pub fn catch_quietly<T>(work: impl FnOnce() -> T) -> Option<T> {
+    IS_EXPECTED.set(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    IS_EXPECTED.set(false);
+    outcome.ok()
 }
 
 impl Panics {
@@ -32,6 +42,9 @@ impl Faults {
         HOOK.call_once(|| {
             let next = panic::take_hook();
             panic::set_hook(Box::new(move |panic| {
+                if IS_EXPECTED.get() {
+                    return;
+                }
                 let message = panic.payload_as_str().unwrap_or("no reason given");
                 let _ = PANICS.try_with(|panics| panics.messages().push(message.into()));
                 next(panic);

@@ -2,25 +2,34 @@
 
 mod choice;
 mod faults;
+mod foreign;
 mod limits;
+mod memory;
 mod threads;
 
 pub use choice::{DeviceChoice, DeviceKind};
+pub(crate) use foreign::check_local;
 pub(crate) use limits::Card;
 pub use limits::Limits;
+pub(crate) use memory::{MOST_POOLED_BYTES, reserve};
 pub use threads::limit_threads;
 
-use crate::{Error, Precision, Result, bf16, f16};
+use crate::{Error, Precision, Result, Watch, bf16, f16};
 use cubecl::device::{DeviceId, RuntimeId, WgpuDeviceKind};
 use cubecl::prelude::{Client, Scalar};
+use cubecl_environment::stream::StreamId;
 use faults::Faults;
+use memory::MemoryMeter;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 use std::{fmt, panic};
 
-/// An open device. Clones are cheap and refer to the same one.
+/// The one queue of each device. CubeCL would give every thread its own, with its own pool of
+/// memory, and would not wait for one thread's kernels when another reads their output.
+const STREAM: StreamId = StreamId { value: 0 };
+
+/// An open device. Clones are cheap and refer to the same one. Work runs in the order in which it
+/// was launched, from whichever thread.
 ///
 /// ```
 /// use scicube_core::{Device, Precision};
@@ -40,6 +49,7 @@ pub struct Device {
     is_software: bool,
     limits: Limits,
     faults: Faults,
+    watch: Watch,
     pub(crate) memory: Arc<MemoryMeter>,
     /// Fills uninitialised arrays with NaN, so that reading one shows.
     pub(crate) poisoned: bool,
@@ -128,10 +138,13 @@ impl Device {
 
     /// The first device of its kind, on a client that is already open.
     #[doc(hidden)]
-    pub fn on(client: Client, kind: DeviceKind) -> Self {
+    pub fn on(mut client: Client, kind: DeviceKind) -> Self {
+        // SAFETY: the device's own thread takes the work of all callers in turn.
+        unsafe { client.set_stream(STREAM) };
         Self {
             limits: Limits::of(kind, client.properties(), threads::threads()),
             faults: Faults::watch(&client),
+            watch: Watch::default(),
             client,
             kind,
             number: 0,
@@ -166,6 +179,20 @@ impl Device {
         let mut device = self.clone();
         change(&mut device.limits);
         device
+    }
+
+    /// The same device, whose launches fail with [`Error::Cancelled`] once `watch` asks to stop. So
+    /// a function that takes a device and no watch can be cancelled too.
+    pub fn cancelled_by(&self, watch: &Watch) -> Self {
+        Self {
+            watch: watch.clone(),
+            ..self.clone()
+        }
+    }
+
+    /// Fails if the watch of [`Device::cancelled_by`] asks to stop. Call it in a long loop on the host.
+    pub fn check_cancelled(&self) -> Result<()> {
+        self.watch.check_cancelled()
     }
 
     /// CubeCL's client, for what this crate does not wrap.
@@ -309,31 +336,5 @@ fn is_gpu(device: &cubecl::Device) -> bool {
         cubecl::Device::Cpu(_) => false,
         cubecl::Device::Wgpu(adapter) => adapter.kind != WgpuDeviceKind::Cpu,
         _ => true,
-    }
-}
-
-/// The bytes that a device's arrays hold, and the most they have held.
-#[derive(Default)]
-pub(crate) struct MemoryMeter {
-    held: AtomicUsize,
-    peak: AtomicUsize,
-}
-
-impl MemoryMeter {
-    /// False, with nothing taken, if that would be more than `most`.
-    pub(crate) fn take(&self, bytes: usize, most: usize) -> bool {
-        let more = |held: usize| held.checked_add(bytes).filter(|&held| held <= most);
-        let taken = self.held.try_update(Relaxed, Relaxed, more);
-        taken
-            .map(|held| self.peak.fetch_max(held + bytes, Relaxed))
-            .is_ok()
-    }
-
-    pub(crate) fn release(&self, bytes: usize) {
-        self.held.fetch_sub(bytes, Relaxed);
-    }
-
-    pub(crate) fn peak(&self) -> usize {
-        self.peak.load(Relaxed)
     }
 }

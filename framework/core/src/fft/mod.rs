@@ -57,17 +57,17 @@ impl<F: Real> Fft<F> {
                 "an FFT's length must be a power of two from 4 to {MOST_LEN}, not {len}"
             )));
         }
-        let mut twiddles = Vec::with_capacity(6 * len / 4);
-        for block in 0..len as u32 / 4 {
+        let powers = |block: u32| {
             let turns = f64::from(block.reverse_bits()) * 0.5f64.powi(34);
-            for power in [1.0, 2.0, 3.0] {
+            [1.0, 2.0, 3.0].map(|power| {
                 let (sine, cosine) = (TAU * power * turns).sin_cos();
-                twiddles.extend([F::narrow(cosine), F::narrow(sine)]);
-            }
-        }
+                [cosine, sine]
+            })
+        };
+        let twiddles = (0..len as u32 / 4).flat_map(powers).flatten();
         Ok(Self {
             len,
-            twiddles: DeviceArray::from_slice(device, &twiddles)?,
+            twiddles: DeviceArray::from_f64(device, twiddles)?,
         })
     }
 

@@ -61,6 +61,14 @@ pub fn is_infinite<F: Real, N: Size>(x: Vector<F, N>) -> Vector<bool, N> {
     magnitude_bits::<F, N>(x).equal(&integer::<F, N>(comptime!(infinity_bits::<F>())))
 }
 
+#[cube]
+pub fn is_finite<F: Real>(x: F) -> bool {
+    let infinity = integer::<F, Const<1>>(comptime!(infinity_bits::<F>()));
+    magnitude_bits::<F, Const<1>>(Vector::new(x))
+        .less_than(&infinity)
+        .extract(0usize)
+}
+
 /// Whether |x| > `limit`, or `x` is NaN.
 #[cube]
 pub fn exceeds<F: Real, N: Size>(x: Vector<F, N>, limit: Vector<F, N>) -> Vector<bool, N> {
@@ -71,6 +79,16 @@ pub fn exceeds<F: Real, N: Size>(x: Vector<F, N>, limit: Vector<F, N>) -> Vector
 #[cube]
 pub fn has_minus<F: Real, N: Size>(x: Vector<F, N>) -> Vector<bool, N> {
     bits::<F, N>(x).less_than(&integer::<F, N>(0))
+}
+
+/// An integer that orders as `x` does, with both zeros at 0 and NaN beyond the infinities. A
+/// shader's own comparisons may take a subnormal number for 0, and NaN for anything.
+#[cube]
+pub fn ordered<F: Real>(x: F) -> Fixed<F> {
+    let x = Vector::<F, Const<1>>::new(x);
+    let magnitude = magnitude_bits::<F, Const<1>>(x);
+    let negated = integer::<F, Const<1>>(0) - magnitude;
+    select_many(has_minus::<F, Const<1>>(x), negated, magnitude).extract(0usize)
 }
 
 /// `x`, negated where `condition` holds.

@@ -1,3 +1,4 @@
+use crate::properties::accumulate;
 use crate::support::*;
 use scicube_core::accumulate::{Accumulator, Bins, Scatter, Strategy, histogram};
 use scicube_core::prelude::*;
@@ -7,7 +8,11 @@ device_tests!(
     real_sums_under_contention,
     fixed_point_sums_under_contention,
     complex_sums,
-    private_copies_repeat,
+    long_sums_are_accurate,
+    the_default_repeats,
+    overflow_is_an_error,
+    nan_and_infinity_stay_in_their_bins,
+    places_are_floats,
     more_cubes_than_an_axis_holds,
     a_missing_strategy_is_refused,
     no_term_is_lost_silently,
@@ -17,7 +22,7 @@ device_tests!(
 
 /// bins[item % bins] += values[item], `repeats` times
 #[derive(CubeType, CubeLaunch)]
-struct Deal<T: Element> {
+pub struct Deal<T: Element> {
     values: Buffer<T>,
     bins: usize,
     repeats: usize,
@@ -32,7 +37,7 @@ impl<T: Element> Scatter<T> for Deal<T> {
     }
 }
 
-fn strategies<T: Element>(device: &Device) -> impl Iterator<Item = Strategy> {
+pub fn strategies<T: Element>(device: &Device) -> impl Iterator<Item = Strategy> {
     Strategy::ALL
         .iter()
         .copied()
@@ -128,10 +133,135 @@ fn complex_sums<F: Real>(device: &Device) {
     );
 }
 
-fn private_copies_repeat<F: Real>(device: &Device) {
-    let values = upload::<F>(device, &noise(100_003, 3));
-    let run = || download(&deal(&values, 3, Strategy::PrivateCopies));
-    assert_eq!(run(), run());
+/// bins[0] += terms[0] for the first item, and terms[1] for each other, ten at a time
+#[derive(CubeType, CubeLaunch)]
+struct Repeated<T: Element> {
+    terms: Buffer<T>,
+}
+
+#[cube]
+impl<T: Element> Scatter<T> for Repeated<T> {
+    fn scatter(this: &Self, item: usize, bins: &mut Bins<T>) {
+        let term = this.terms[min(item, 1)];
+        for _ in 0..10 {
+            bins.add(0, term);
+        }
+    }
+}
+
+fn long_sums_are_accurate<F: Real>(device: &Device) {
+    let tiny = 0.3 * F::PRECISION.epsilon();
+    let default = Accumulator::<F>::new(device, 1).unwrap().strategy();
+    // A few copies make each one's sum long.
+    let few = device.with_limits(|limits| limits.memory_bytes = 1 << 16);
+    for (device, strategy, first, other, count) in [
+        (device, default, 1.0, 1.0, 100_000_000),
+        (device, default, 0.1, 0.1, 10_000_000),
+        (device, Strategy::FixedPoint, 1.0, tiny, 1_000_000),
+        (&few, Strategy::PrivateCopies, 0.1, 0.1, 10_000_000),
+        (&few, Strategy::PrivateCopies, 1.0, tiny, 1_000_000),
+    ] {
+        let terms = upload::<F>(device, &[first, other]);
+        let mut sums = Accumulator::<F>::with_strategy(device, 1, strategy).unwrap();
+        sums.add::<Repeated<F>>(count / 10, 20, || RepeatedLaunch::new(terms.arg()))
+            .unwrap();
+        let want = 10.0 * rounded::<F>(first) + (count - 10) as f64 * rounded::<F>(other);
+        let error = (download(&sums.totals().unwrap())[0] / want - 1.0) / F::PRECISION.epsilon();
+        assert!(
+            error.abs() <= 2.0,
+            "{strategy}, {count} of {other}: {error} epsilon"
+        );
+    }
+}
+
+fn the_default_repeats<F: Real>(device: &Device) {
+    let values = upload::<F>(
+        device,
+        &Vec::from_iter(noise(300_007, 3).iter().map(|u| (9.0 * u).tan())),
+    );
+    for bins in [1, 3, 100_000] {
+        let strategy = Accumulator::<F>::new(device, bins).unwrap().strategy();
+        let run = || download(&deal(&values, bins, strategy));
+        assert_same(&run(), &run(), bins);
+    }
+}
+
+fn overflow_is_an_error<F: Real>(device: &Device) {
+    for strategy in strategies::<i32>(device) {
+        let totals = accumulate(device, strategy, 2, &[(1, 1i32 << 20); 3000]);
+        assert_fails(totals, "overflows i32");
+    }
+    let large = F::narrow(either::<F, _>(-3.2e38, -1.7e308));
+    for strategy in strategies::<F>(device) {
+        assert_fails(
+            accumulate(device, strategy, 1, &[(0, large); 9]),
+            "overflows",
+        );
+        let totals = accumulate(device, strategy, 1, &[(0, large), (0, F::narrow(1.0))]);
+        assert_eq!(totals.unwrap()[0].widen(), large.widen(), "{strategy}");
+    }
+}
+
+fn nan_and_infinity_stay_in_their_bins<F: Real>(device: &Device) {
+    let (nan, infinity) = (f64::NAN, f64::INFINITY);
+    let mut terms = Vec::from_iter((0..600).map(|k| (k % 5, -1.5)));
+    terms.splice(
+        300..300,
+        [
+            (1, nan),
+            (2, infinity),
+            (3, -infinity),
+            (4, infinity),
+            (4, -infinity),
+        ],
+    );
+    let terms = Vec::from_iter(terms.iter().map(|&(bin, term)| (bin, F::narrow(term))));
+    for strategy in strategies::<F>(device) {
+        let totals = accumulate(device, strategy, 5, &terms).unwrap();
+        let totals = Vec::from_iter(totals.iter().map(|total| total.widen()));
+        assert_eq!(
+            format!("{totals:?}"),
+            "[-180.0, NaN, inf, -inf, NaN]",
+            "{strategy}"
+        );
+    }
+}
+
+/// bins[⌊places[item]⌋] += 1
+#[derive(CubeType, CubeLaunch)]
+struct Placed<F: Real> {
+    places: Buffer<F>,
+}
+
+#[cube]
+impl<F: Real> Scatter<u32> for Placed<F> {
+    fn scatter(this: &Self, item: usize, bins: &mut Bins<u32>) {
+        bins.add_at::<F>(this.places[item], 1u32);
+    }
+}
+
+fn places_are_floats<F: Real>(device: &Device) {
+    let counts = |places: &[f64]| {
+        let places = upload::<F>(device, places);
+        let mut counts = Accumulator::<u32>::new(device, 3)?;
+        counts.add::<Placed<F>>(places.len(), 1, || PlacedLaunch::new(places.arg()))?;
+        counts.totals()?.to_vec()
+    };
+    assert_eq!(counts(&[-0.0, 0.0, 0.99, 1.0, 2.99]), Ok(vec![3, 1, 1]));
+    let least = either::<F, _>(1e-45, 5e-324);
+    for place in [
+        -5.0,
+        -0.5,
+        -least,
+        3.0,
+        4294967296.0,
+        1e30,
+        f64::NAN,
+        -f64::NAN,
+        f64::INFINITY,
+    ] {
+        assert_fails(counts(&[1.0, place]), "negative, NaN or past the 3");
+    }
 }
 
 fn more_cubes_than_an_axis_holds<F: Real>(device: &Device) {
@@ -156,7 +286,10 @@ fn a_missing_strategy_is_refused<F: Real>(device: &Device) {
     let chosen = Accumulator::<F>::new(device, 1).unwrap().strategy();
     match device.kind() {
         DeviceKind::Cpu => assert_eq!(chosen, Strategy::PrivateCopies),
-        _ => assert_eq!(Some(chosen), strategies::<F>(device).next()),
+        _ => assert!(matches!(
+            chosen,
+            Strategy::FixedPoint | Strategy::PrivateCopies
+        )),
     }
 }
 
@@ -201,6 +334,19 @@ pub fn histograms<F: Real>(device: &Device) {
     ];
     assert_eq!(counts(&edges, -1.0..=1.0, 4), [1, 1, 1, 2]);
     assert_eq!(counts(&[], 0.0..=1.0, 2), [0, 0]);
+    // As in NumPy, where scaling alone would put a value on an edge in the bin below.
+    assert_eq!(counts(&[49.0], 0.0..=490.0, 10)[..2], [0, 1]);
+    if size_of::<F>() > 2 {
+        assert_eq!(
+            counts(&Vec::from_iter((0..410).map(f64::from)), 0.0..=410.0, 10),
+            [41; 10]
+        );
+        let least = either::<F, _>(1e-45, 5e-324);
+        assert_eq!(
+            counts(&[-least, -0.0, least, -f64::NAN], -1.0..=1.0, 2),
+            [1, 2]
+        );
+    }
     let values = whole_numbers(50_021, 4);
     let want: Vec<_> = (-50..=50)
         .map(|x| {
@@ -232,6 +378,7 @@ fn bad_bins_are_refused<F: Real>(device: &Device) {
     for (low, high, bins) in [
         (0.0, 1.0, 0),
         (1.0, 1.0, 2),
+        (1.0, 1.0 + 4.0 * F::PRECISION.epsilon(), 100),
         (1.0, 0.0, 2),
         (f64::NAN, 1.0, 2),
         (0.0, f64::INFINITY, 2),

@@ -4,11 +4,16 @@ use crate::support::*;
 use scicube_core::reduce::{self, Rows};
 use scicube_core::{
     Algorithm, Case, Cost, Device, DeviceArray, Error, Precision, Real, Registry, Result,
-    SampleSize, Verdict, Watch, conformance, device_tests,
+    SampleSize, Verdict, Watch, check_finite, conformance, device_tests,
 };
+use std::thread::{self, ThreadId};
 
 conformance!(Total<SOUND>);
-device_tests!(faults_are_caught, a_registry_runs_a_plugin_by_name);
+device_tests!(
+    faults_are_caught,
+    check_finds_what_bench_finds,
+    a_registry_runs_a_plugin_by_name
+);
 
 const SOUND: u8 = 0;
 const DROPS_A_TERM: u8 = 1;
@@ -17,6 +22,13 @@ const PANICS_WHEN_EMPTY: u8 = 3;
 const READS_UNINIT: u8 = 4;
 const UNDERSTATES_MEMORY: u8 = 5;
 const SEVEN_DIGITS: u8 = 6;
+const OVERSTATES_MEMORY: u8 = 7;
+const LEAKS: u8 = 8;
+const REFUSES_PRECISION: u8 = 9;
+const PASSES_NAN_ON: u8 = 10;
+const NAN_THAT_COMPARE_MISSES: u8 = 11;
+const BOUND_TO_A_THREAD: u8 = 12;
+const WRONG_AT_MEDIUM_SIZE: u8 = 13;
 
 const FACTOR: f64 = 0.1;
 
@@ -26,6 +38,8 @@ struct Total<const FAULT: u8>;
 struct Plan {
     device: Device,
     first_answer: Option<f64>,
+    thread: ThreadId,
+    leaked: Vec<DeviceArray<u32>>,
 }
 
 impl<const FAULT: u8> Algorithm for Total<FAULT> {
@@ -39,9 +53,17 @@ impl<const FAULT: u8> Algorithm for Total<FAULT> {
     type Plan<F: Real> = Plan;
 
     fn plan<F: Real>(device: &Device, _: &(), _: &()) -> Result<Plan> {
+        if FAULT == REFUSES_PRECISION {
+            return Err(Error::Precision {
+                precision: F::PRECISION,
+                reason: "the planted fault".into(),
+            });
+        }
         Ok(Plan {
             device: device.clone(),
             first_answer: None,
+            thread: thread::current().id(),
+            leaked: Vec::new(),
         })
     }
 
@@ -50,7 +72,19 @@ impl<const FAULT: u8> Algorithm for Total<FAULT> {
             assert_ne!(FAULT, PANICS_WHEN_EMPTY, "the planted fault");
             return Err(Error::input("there is nothing to add"));
         }
-        let terms = upload::<F>(&plan.device, &input[usize::from(FAULT == DROPS_A_TERM)..]);
+        if FAULT != PASSES_NAN_ON {
+            check_finite("the terms", input)?;
+        }
+        if FAULT == NAN_THAT_COMPARE_MISSES {
+            return Ok(f64::NAN);
+        }
+        if FAULT == LEAKS {
+            plan.leaked.push(DeviceArray::zeros(&plan.device, 1)?);
+        }
+        let drops_a_term = FAULT == DROPS_A_TERM
+            || FAULT == BOUND_TO_A_THREAD && plan.thread != thread::current().id()
+            || FAULT == WRONG_AT_MEDIUM_SIZE && input.len() > 1009;
+        let terms = upload::<F>(&plan.device, &input[usize::from(drops_a_term)..]);
         let mut sum = reduce::sum(&terms, &Rows::whole(terms.len()))?.to_vec()?[0].widen();
         if FAULT == READS_UNINIT {
             sum += DeviceArray::<F>::uninit(&plan.device, 1)?.to_vec()?[0].widen();
@@ -73,7 +107,7 @@ impl<const FAULT: u8> Algorithm for Total<FAULT> {
     }
 
     fn sample(size: SampleSize, seed: u64) -> Case<Self> {
-        let len = if size == SampleSize::Tiny { 5 } else { 1009 };
+        let len = [5, 1009, 2003, 4001][size as usize];
         Case {
             params: (),
             setup: (),
@@ -82,18 +116,23 @@ impl<const FAULT: u8> Algorithm for Total<FAULT> {
     }
 
     fn cost(case: &Case<Self>, precision: Precision) -> Cost {
-        let bytes = if FAULT == UNDERSTATES_MEMORY {
-            0
-        } else {
-            case.input.len() * precision.bytes()
+        let bytes = match FAULT {
+            UNDERSTATES_MEMORY => 0,
+            OVERSTATES_MEMORY => 800 << 20,
+            _ => case.input.len() * precision.bytes(),
         };
         Cost::new(case.input.len() as u64, bytes as u64 + 1024)
     }
 
     fn compare(_: &Case<Self>, got: &f64, want: &f64, precision: Precision) -> Verdict {
+        let error = (got / want - 1.0).abs();
         Verdict::within(
             "the total",
-            (got / want - 1.0).abs(),
+            if FAULT == NAN_THAT_COMPARE_MISSES {
+                error.max(0.0)
+            } else {
+                error
+            },
             30.0 * precision.epsilon(),
         )
     }
@@ -114,9 +153,27 @@ fn faults_are_caught<F: Real>(device: &Device) {
     assert_caught::<PANICS_WHEN_EMPTY, F>(device, "input empty: it panicked");
     assert_caught::<READS_UNINIT, F>(device, "off by NaN");
     assert_caught::<UNDERSTATES_MEMORY, F>(device, "its cost says 1024");
+    assert_caught::<OVERSTATES_MEMORY, F>(device, "too far above");
+    assert_caught::<LEAKS, F>(device, "a further run kept 64 more bytes");
+    assert_caught::<REFUSES_PRECISION, F>(device, "refuses a precision");
+    assert_caught::<PASSES_NAN_ON, F>(device, "input with one NaN: it gave NaN in output");
+    assert_caught::<NAN_THAT_COMPARE_MISSES, F>(device, "where the reference has none");
+    assert_caught::<BOUND_TO_A_THREAD, F>(device, "second thread: a plan gave other bits");
     if F::PRECISION == Precision::F64 {
         assert_caught::<SEVEN_DIGITS, F>(device, "the total is off");
     }
+}
+
+fn check_finds_what_bench_finds<F: Real>(device: &Device) {
+    let registry = Registry::new().with::<Total<WRONG_AT_MEDIUM_SIZE>>();
+    let entry = registry.get("total").unwrap();
+    let benchmarked = entry.sample(SampleSize::Medium, 0);
+    let (_, plan) = benchmarked.time(device, F::PRECISION, Some(1)).unwrap();
+    let fault = plan.verdict().unwrap().fault.unwrap();
+    assert_eq!(
+        entry.check(device, F::PRECISION),
+        Ok(vec![format!("medium sample: {fault}")])
+    );
 }
 
 fn a_registry_runs_a_plugin_by_name<F: Real>(device: &Device) {

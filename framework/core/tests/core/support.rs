@@ -84,3 +84,38 @@ pub fn assert_fails<T>(result: Result<T>, words: &str) {
     let message = result.err().expect("an error").to_string();
     assert!(message.contains(words), "`{message}` lacks `{words}`");
 }
+
+/// For a test that needs a process of its own. The first call runs the test `name` again in one, in
+/// an empty folder and after the shell's `setup`, and is false. There it is true.
+#[cfg(unix)]
+pub fn is_alone(name: &str, setup: &str) -> bool {
+    const CHILD: &str = "SCICUBE_TEST_IS_ALONE";
+    if std::env::var_os(CHILD).is_some() {
+        return true;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let output = std::process::Command::new("sh")
+        .args(["-c", &format!("{setup}\nexec \"$0\" --exact {name}")])
+        .arg(std::env::current_exe().unwrap())
+        .current_dir(&folder)
+        .env(CHILD, "1")
+        .stderr(std::process::Stdio::inherit())
+        .output()
+        .unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(report.contains("1 passed"), "{}: {report}", output.status);
+    false
+}
+
+/// A size in `/proc/self/status`.
+#[cfg(target_os = "linux")]
+pub fn process_bytes(field: &str) -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find(|line| line.starts_with(field)).unwrap();
+    line.split_whitespace()
+        .nth(1)
+        .unwrap()
+        .parse::<u64>()
+        .unwrap()
+        << 10
+}

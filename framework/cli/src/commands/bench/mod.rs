@@ -13,6 +13,8 @@ struct Row {
     algorithm: &'static str,
     device: Device,
     precision: Precision,
+    /// Whether the build, the device or the algorithm's least precision rules it out.
+    is_refused: bool,
     outcome: Result<Figures, Error>,
 }
 
@@ -23,10 +25,6 @@ struct Figures {
 }
 
 impl Row {
-    fn is_refused(&self) -> bool {
-        matches!(self.outcome, Err(Error::Precision { .. }))
-    }
-
     /// Why it has no figures, or why they are not to be trusted.
     fn reason(&self) -> Option<String> {
         match &self.outcome {
@@ -78,11 +76,16 @@ pub fn run(
         let timed = entry.sample(size, 0);
         let checked = (error_size != size).then(|| entry.sample(error_size, 0));
         for device in &devices {
-            rows.extend(session.precisions().into_iter().map(|precision| Row {
-                algorithm: entry.name,
-                device: device.clone(),
-                precision,
-                outcome: measure(&timed, checked.as_ref(), device, precision, runs),
+            rows.extend(session.precisions().into_iter().map(|precision| {
+                let allowed = entry.require(device, precision);
+                Row {
+                    algorithm: entry.name,
+                    device: device.clone(),
+                    precision,
+                    is_refused: allowed.is_err(),
+                    outcome: allowed
+                        .and_then(|()| measure(&timed, checked.as_ref(), device, precision, runs)),
+                }
             }));
         }
     }
@@ -98,7 +101,7 @@ pub fn run(
     session.finish(fields, report::text(&rows))?;
     match rows
         .iter()
-        .filter(|row| !row.is_refused() && row.reason().is_some())
+        .filter(|row| !row.is_refused && row.reason().is_some())
         .count()
     {
         0 => Ok(()),

@@ -23,11 +23,7 @@ pub fn object(row: &Row) -> Value {
         }
     }
     if let Some(reason) = row.reason() {
-        object[if row.is_refused() {
-            "refused"
-        } else {
-            "failed"
-        }] = true.into();
+        object[if row.is_refused { "refused" } else { "failed" }] = true.into();
         object["reason"] = reason.into();
     }
     object
@@ -77,7 +73,7 @@ pub fn text(rows: &[Row]) -> String {
     for row in rows {
         let device = short_name(&row.device);
         if let Some(reason) = row.reason() {
-            let line = match row.is_refused() {
+            let line = match row.is_refused {
                 true => format!("{}: {reason}\n", row.algorithm),
                 false => format!(
                     "{} FAILED on {device} in {}: {reason}\n",

@@ -1,0 +1,71 @@
+//! An upper bound on the device memory of a run, on a GPU or up to 256 cores.
+
+use crate::basis::{modes, values_per_sphere};
+use crate::cluster::distance;
+use crate::coupling::{MOST_PARTIAL_BYTES, MOST_SLICES};
+use crate::limits::{MOST_CLUSTER_ORDER, MOST_DEGREE};
+use crate::pattern::{DIRECTIONS_AT_ONCE, degree};
+use crate::solver::{
+    LEAST_RESTART, MOST_BLOCK_SPHERES, MOST_BLOCK_UNKNOWNS, MOST_MEMBERS, MOST_RESTART,
+    OTHER_VECTORS,
+};
+use crate::{Optics, Order, Orientation, Params, Preconditioner, Sphere};
+
+const MOST_LANES: usize = 16;
+const MOST_CORES: usize = 256;
+
+/// `size` is that of one real number.
+pub(crate) fn peak_bytes(
+    spheres: &[Sphere],
+    optics: &[Optics],
+    params: &Params,
+    size: usize,
+) -> u64 {
+    let order = match params.order {
+        Order::Fixed(order) => order,
+        Order::Checked(order) => order.saturating_add(2),
+        Order::Automatic => MOST_CLUSTER_ORDER,
+    }
+    .clamp(1, MOST_CLUSTER_ORDER);
+    let count = spheres.len();
+    let sphere_bytes = values_per_sphere(order) * size;
+    let vector = count.next_multiple_of(MOST_LANES) * sphere_bytes;
+
+    let solves = match params.orientation {
+        Orientation::Fixed => MOST_MEMBERS.min(2 * optics.len()),
+        _ => MOST_MEMBERS,
+    };
+    let least = 2 * (LEAST_RESTART + 1 + OTHER_VECTORS) * vector;
+    let vectors =
+        (solves * (MOST_RESTART + 1 + OTHER_VECTORS) * vector).min(params.memory.max(least));
+    // A product has its sums and two scratch arrays, and the residual's sums are kept meanwhile.
+    let slices = (count / 4).clamp(1, MOST_SLICES);
+    let sums = 4 * (solves * slices * vector).min(MOST_PARTIAL_BYTES.max(vectors / LEAST_RESTART));
+
+    let group = MOST_BLOCK_SPHERES
+        .min(count)
+        .min(MOST_BLOCK_UNKNOWNS / modes(order));
+    let preconditioner = if params.preconditioner == Preconditioner::None || group < 2 {
+        0
+    } else {
+        let unknowns = (group * modes(order)).next_multiple_of(MOST_LANES);
+        let blocks = optics.len().min(MOST_MEMBERS) * count.div_ceil(group);
+        // Each core builds a block from its products with all the unit vectors.
+        let slices = (group / 4).max(1);
+        let padded = (MOST_LANES * (1 + slices)).max(group * (1 + 3 * slices));
+        (blocks * 2 * unknowns.pow(2) * size).min(params.memory / 2)
+            + blocks.min(MOST_CORES) * unknowns * padded * sphere_bytes
+    };
+
+    let farthest = |sphere: &Sphere| distance(sphere.centre, spheres[0].centre);
+    let reach = 2.0 * spheres.iter().map(farthest).fold(0.0, f64::max);
+    let wavenumber = optics.iter().map(Optics::wavenumber).fold(0.0, f64::max);
+    let degree = degree(wavenumber * reach, order).unwrap_or(MOST_DEGREE);
+    let rings = params.angles.min(DIRECTIONS_AT_ONCE) + degree + 1;
+    let directions = (rings * (2 * degree + 2)).min(2 * DIRECTIONS_AT_ONCE);
+    let far_field = directions * (sphere_bytes + 16 * size) + 2 * vector;
+
+    // The far field is found after the solver's arrays are freed.
+    let tables = (order + 2).pow(4) * size;
+    (tables + far_field.max(vectors + sums + preconditioner)) as u64
+}
