@@ -39,8 +39,12 @@ impl<T: Element> Scatter<T> for Ones {
 fn accumulators<T: Element>(recorder: &mut Recorder) -> Outcome {
     for &strategy in Strategy::ALL {
         recorder.compile(&format!("{strategy} of {}", T::type_name()), |device| {
-            Accumulator::<T>::with_strategy(device, 1, strategy)?
-                .add::<Ones>(1, 1, || OnesLaunch::new(0))
+            let mut sums = Accumulator::<T>::with_strategy(device, 1, strategy)?;
+            // A second call rescales what the first has added.
+            for _ in 0..2 {
+                sums.add::<Ones>(1, 1, || OnesLaunch::new(0))?;
+            }
+            sums.totals()
         })?;
     }
     Ok(())

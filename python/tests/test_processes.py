@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 
 import cloudpickle
 import numpy as np
@@ -16,7 +17,7 @@ import scicube.dask
 from scicube import Result, bls, lsp, match
 
 PREAMBLE = """
-import multiprocessing, signal, sys, threading
+import multiprocessing, signal, sys, threading, time
 import numpy as np
 from scicube import bls, lsp, match, mie, ot
 rng = np.random.default_rng(0)
@@ -55,8 +56,11 @@ def test_a_fork_works_or_says_why_not(tmp_path):
     [
         "bls.spectrum(t, y, durations=0.1, periods=np.linspace(1, 9, 200_000), method='direct')",
         "lsp.periodogram(t, y, grid=(0.1, 1e-4, 10**6), bootstrap=100_000)",
+        "lsp.periodogram(t[:40_000], y[:40_000], nterms=6, grid=(1e-7, 1e-8, 20_000))",
         "match.place((1, 50), convergence_threshold=1e6)",
         "ot.select(ot.Map(rng.normal(size=(100_000, 50)), np.eye(50)), 40)",
+        "ot.score(ot.Map(rng.normal(size=(9, 6000)), np.eye(6000) + 0.5), [0])",
+        "mie.cluster([[0, 0, 0]], 1e7, np.arange(400, 900), 1.5, angles=20_001)",
         "mie.cluster(np.mgrid[:12, :12, :12].reshape(3, -1).T * 201, 100, np.arange(400, 900), 2.5, lmax=3)",
     ],
 )
@@ -68,15 +72,30 @@ def test_other_threads_run_and_ctrl_c_is_answered(tmp_path, endless):
         try:
             {endless}
         except KeyboardInterrupt:
+            print("stopped", flush=True)
             print(lsp.periodogram(t[:99], y[:99]).status)
+            # Work that had only been left behind would still take a core.
+            while True:
+                before = time.process_time()
+                time.sleep(0.5)
+                if time.process_time() - before < 0.25:
+                    break
     """
     with subprocess.Popen(script(tmp_path, text), stdout=subprocess.PIPE, text=True) as child:
         try:
             assert child.stdout.readline() == "running\n"
             child.send_signal(signal.SIGINT)
-            assert child.communicate(timeout=120)[0] == "ok\n"
+            assert child.communicate(timeout=20)[0] == "stopped\nok\n"
+            assert child.returncode == 0
         finally:
             child.kill()
+
+
+def test_threads_share_a_plan(star):
+    plan, curves = lsp.Plan(grid=(0.1, 0.001, 2000)), [star(seed, 2.5, 600) for seed in range(16)]
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda curve: plan.run([curve])[0].peaks[0].power, curves))
+    assert found == [one.peaks[0].power for one in plan.run(curves)]
 
 
 def test_nothing_else_is_needed_to_import(tmp_path):

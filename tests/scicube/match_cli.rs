@@ -62,6 +62,20 @@ fn a_placement_goes_on_after_a_stop_and_its_bank_verifies() {
         &[&parts],
         "another band",
     );
+    for (old, new, setting) in [
+        ("f32", "f64", "another precision"),
+        (
+            "threshold 50",
+            "threshold 9",
+            "another convergence threshold",
+        ),
+    ] {
+        assert_refused(
+            &format!("{} --resume --out", line.replace(old, new)),
+            &[&parts],
+            setting,
+        );
+    }
     assert_refused(&format!("{line} --out"), &[&parts], "--resume");
     assert_eq!(json(&format!("{line} --resume --out"), &[&parts]), want);
     assert!(!folder.path().join("parts.hdf.partial").exists());
@@ -112,7 +126,10 @@ fn a_partial_placement_of_format_one_opens() {
         file(&folder, "flat.txt", "10 1e-46\n2000 1e-46\n").display()
     );
     let resumed = scicube(&line, &[&folder.path().join("bank.csv")]);
-    assert!(String::from_utf8_lossy(&resumed.stderr).contains("after 256 proposals"));
+    let notes = String::from_utf8_lossy(&resumed.stderr);
+    assert!(
+        notes.contains("after 256 proposals") && notes.contains("does not record its precision")
+    );
     json(&line, &[&folder.path().join("anew.csv")]);
     assert_eq!(
         fs::read(folder.path().join("bank.csv")).unwrap(),

@@ -1,6 +1,6 @@
 //! Trial periods and durations.
 
-use crate::limits::check_periods;
+use crate::limits::{check_density, check_oversampling, check_periods};
 use scicube_core::{Error, Result, check_positive};
 use serde::{Deserialize, Serialize};
 
@@ -72,7 +72,7 @@ fn check_range(shortest: f64, longest: f64, span: f64) -> Result<()> {
     check_positive("the longest period", longest)?;
     if shortest > longest {
         return Err(Error::input(format!(
-            "the shortest period, {shortest:.6}, is above the longest, {longest:.6} (the light curve spans {span:.6})"
+            "the shortest period, {shortest}, is above the longest, {longest} (the light curve spans {span:.6})"
         )));
     }
     Ok(())
@@ -176,8 +176,8 @@ impl Keplerian {
     /// transitleastsquares' `period_grid`, and go on past its ends if a limit lies beyond.
     pub fn periods(&self, span: f64) -> Result<Vec<f64>> {
         check_positive("the span", span)?;
-        check_positive("the stellar density", self.density)?;
-        check_positive("the oversampling of periods", self.oversample)?;
+        check_density(self.density)?;
+        check_oversampling(self.oversample)?;
         check_positive("the least number of transits", self.min_transits as f64)?;
         let natural_longest = span / self.min_transits as f64;
         let shortest = self

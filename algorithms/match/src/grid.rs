@@ -37,18 +37,32 @@ impl Grid {
             delta_f,
             ..
         } = *params;
+        if !(0.0..f64::MAX).contains(&f_low) {
+            return Err(Error::input(format!(
+                "f_low must be finite and not negative, not {f_low}"
+            )));
+        }
+        check_positive("f_high", f_high)?;
+        // This is what `Params::delta_f_for` gives them.
+        if f_low == 0.0 && delta_f == 0.0 {
+            return Err(Error::input(
+                "a binary's signal from 0 Hz has no beginning: give a positive f_low (--f-low)",
+            ));
+        }
         check_positive("the step in frequency", delta_f)?;
         let (first, end) = (bin_below(f_low, delta_f).max(1), bin_below(f_high, delta_f));
-        if !(f_low >= 0.0 && first < end) {
+        // Both ends saturate if the step is absurdly fine.
+        let bins = (f_high - f_low) / delta_f;
+        if bins >= (MOST_BINS + 1) as f64 || end.saturating_sub(first) > MOST_BINS {
+            return Err(Error::input(format!(
+                "the number of frequencies in the band is {bins:.2e}, in steps of {delta_f:.2e} Hz, and the limit is {MOST_BINS}: raise f_low (--f-low), lower f_high (--f-high), or give a larger delta_f (--delta-f)"
+            )));
+        }
+        if first >= end {
             return Err(Error::input(format!(
                 "there is no band from {f_low} to {f_high} Hz in steps of {delta_f} Hz"
             )));
         }
-        check_count(
-            &format!("the number of frequencies in the band, in steps of {delta_f} Hz,"),
-            end - first,
-            1..=MOST_BINS,
-        )?;
         check_count(
             "the number of frequencies up to the band's end",
             end,

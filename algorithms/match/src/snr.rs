@@ -24,6 +24,11 @@ impl Strain {
     /// `start` is the time of the first sample. Gaps are refused.
     pub fn new(samples: Vec<f64>, sample_rate: f64, start: f64) -> Result<Self> {
         check_positive("the sample rate", sample_rate)?;
+        if !start.is_finite() {
+            return Err(Error::input(format!(
+                "the start must be finite, not {start}"
+            )));
+        }
         check_count("the number of samples", samples.len(), 1..=2 * MOST_GRID)?;
         if samples.len() < LEAST_SAMPLES || sample_rate * SEGMENT < LEAST_SAMPLES as f64 / 4.0 {
             return Err(Error::input(format!(
@@ -83,6 +88,8 @@ impl<'a, F: Real> Filter<'a, F> {
             sample_rate,
             ..
         } = strain;
+        // The cut would pass over NaN.
+        check_positive("f_high", band[1].clamp(f64::MIN, f64::MAX))?;
         let len = samples.len().next_power_of_two();
         let plan = Plan::new(
             device,

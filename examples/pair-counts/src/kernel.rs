@@ -23,7 +23,7 @@ impl<F: Real> Scatter<u64> for Pairs<F> {
                 square += gap * gap;
             }
             if square.sqrt() < F::cast_from(this.bins) {
-                bins.add(usize::cast_from(square.sqrt()), 1u64);
+                bins.add_at::<F>(square.sqrt(), 1u64);
             }
         }
     }

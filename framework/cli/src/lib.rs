@@ -14,6 +14,7 @@ mod numbers;
 mod outputs;
 mod session;
 mod table;
+pub mod values;
 
 pub use commands::Command;
 pub use failure::{Failure, Outcome, exit_with};

@@ -30,8 +30,19 @@ pub enum Error {
 }
 
 impl Error {
-    /// An [`Error::Input`].
+    /// An [`Error::Input`]. A number that `{}` has spelt out in hundreds of digits gets an exponent.
     pub fn input(message: impl Into<String>) -> Self {
-        Self::Input(message.into())
+        let message = message.into();
+        let is_numeral = |letter: char| letter.is_ascii_digit() || letter == '.';
+        let parts = message.split_inclusive(|letter| !is_numeral(letter));
+        let shortened = parts.map(|part| {
+            let numeral = part.trim_end_matches(|letter: char| !letter.is_ascii_digit());
+            match numeral.parse::<f64>() {
+                // No f64 needs so many digits, but for the zeros that stand for its exponent.
+                Ok(number) if numeral.len() > 30 => format!("{number:e}{}", &part[numeral.len()..]),
+                _ => part.to_owned(),
+            }
+        });
+        Self::Input(shortened.collect())
     }
 }

@@ -25,6 +25,26 @@ pub fn check_text(text: &str) -> Result<()> {
     Ok(())
 }
 
+/// For text that is read by lines.
+pub fn check_lines(text: &str) -> Result<()> {
+    let mut rest = text.as_bytes();
+    while let Some(longest) = rest.get(..=limits::PART_BYTES) {
+        match longest
+            .iter()
+            .rposition(|byte| matches!(byte, b'\n' | b'\r'))
+        {
+            Some(end) => rest = &rest[end + 1..],
+            None => return Err(line_too_long()),
+        }
+    }
+    Ok(())
+}
+
+pub fn line_too_long() -> Error {
+    let limit = limits::PART_BYTES >> 20;
+    Error::bad_input(format!("has a line longer than the limit of {limit} MiB"))
+}
+
 /// YAML, of which JSON is a part.
 pub fn yaml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
     let options =

@@ -24,6 +24,7 @@ pub fn read_numbers(path: &Path) -> Result<Vec<f64>> {
 /// If the file is unreadable or not text.
 pub fn read_lines(path: &Path) -> Result<Vec<String>> {
     let content = read_text(path)?;
+    input::check_lines(&content).map_err(|error| error.in_file(path))?;
     let lines = content.split(text::LINE_ENDS).map(str::trim);
     Ok(lines.filter(|l| !l.is_empty()).map(String::from).collect())
 }

@@ -204,7 +204,11 @@ fn line(id: &str, candidate: &Candidate, relative: bool) -> Vec<String> {
         format!("{:.2}", 24.0 * candidate.duration),
         depth_text(candidate.depth, relative),
         format!("{:.1}", candidate.snr),
-        format!("{:.1}", candidate.sde),
+        // One trial period has no spread to measure a peak by.
+        match candidate.sde.is_nan() {
+            true => "-".into(),
+            false => format!("{:.1}", candidate.sde),
+        },
         candidate.transits.to_string(),
         flags(candidate),
     ]

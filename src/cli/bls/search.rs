@@ -6,7 +6,7 @@ use crate::cli::batch::{self, Headers, Record, Resuming, Search};
 use crate::cli::reading::{Fed, Files, Listed, Object, note_on_merged_bands};
 use scicube_bls::search::{Detrend, Options, Report, Star, search};
 use scicube_cli::figure::{self, Panel};
-use scicube_cli::{Failure, Outcome, Session};
+use scicube_cli::{Failure, Outcome, Session, values};
 use scicube_core::{Watch, with_precision};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -28,30 +28,29 @@ pub struct Arguments {
     #[arg(long, default_value_t = 1, value_name = "N")]
     planets: usize,
     /// In days [default: 0.5]
-    #[arg(long, value_name = "P")]
+    #[arg(long, value_name = "P", value_parser = values::positive)]
     min_period: Option<f64>,
     /// In days [default: half the span]
-    #[arg(long, value_name = "P")]
+    #[arg(long, value_name = "P", value_parser = values::positive)]
     max_period: Option<f64>,
     /// In days [default: a quarter of a central transit to twice it, at each period]
     #[arg(
         long,
         allow_hyphen_values = true,
         value_delimiter = ',',
-        value_name = "D,D,..."
-    )]
+        value_name = "D,D,...", value_parser = values::positive)]
     durations: Option<Vec<f64>>,
     /// The star's density in solar units [default: the file's, or 1]
-    #[arg(long, value_name = "RHO")]
+    #[arg(long, value_name = "RHO", value_parser = values::positive)]
     density: Option<f64>,
     /// The periods tried while the last transit shifts by one central duration
-    #[arg(long, default_value_t = 3.0, value_name = "X")]
+    #[arg(long, default_value_t = 3.0, value_name = "X", value_parser = values::positive)]
     period_oversample: f64,
     /// Search the fluxes as they are
     #[arg(long, conflicts_with = "window")]
     no_detrend: bool,
     /// The detrending window in days [default: 0.75 or more; none for broken sampling]
-    #[arg(long, value_name = "DAYS")]
+    #[arg(long, value_name = "DAYS", value_parser = values::positive)]
     window: Option<f64>,
     /// The first pass over all periods
     #[arg(long, default_value = "fast")]

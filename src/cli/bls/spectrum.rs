@@ -4,7 +4,7 @@ use super::{MethodName, Reading, columns_of, depth_text, plot};
 use clap::ValueEnum;
 use scicube_bls::grid::{Automatic, Keplerian};
 use scicube_bls::{Fit, Grid, Objective, Params, Peak, spectra};
-use scicube_cli::{Failure, Outcome, Session, Table, figure};
+use scicube_cli::{Failure, Outcome, Session, Table, figure, values};
 use scicube_core::with_precision;
 use scicube_formats::output::Column;
 use scicube_formats::read_numbers;
@@ -22,8 +22,7 @@ pub struct Arguments {
         required = true,
         allow_hyphen_values = true,
         value_delimiter = ',',
-        value_name = "D,D,..."
-    )]
+        value_name = "D,D,...", value_parser = values::positive)]
     durations: Vec<f64>,
     /// The trial periods, from a .npy or text file, in place of a grid
     #[arg(long, value_name = "FILE", conflicts_with_all = ["grid", "min_period", "max_period", "frequency_factor", "density"])]
@@ -32,16 +31,16 @@ pub struct Arguments {
     #[arg(long)]
     grid: Option<GridName>,
     /// The grid's shortest period
-    #[arg(long, value_name = "P")]
+    #[arg(long, value_name = "P", value_parser = values::positive)]
     min_period: Option<f64>,
     /// The grid's longest period [default: half the span]
-    #[arg(long, value_name = "P")]
+    #[arg(long, value_name = "P", value_parser = values::positive)]
     max_period: Option<f64>,
     /// Widens the steps of astropy's grid [default: 1]
-    #[arg(long, value_name = "X")]
+    #[arg(long, value_name = "X", value_parser = values::positive)]
     frequency_factor: Option<f64>,
     /// The star's density in solar units, for the Keplerian grid [default: the file's, or 1]
-    #[arg(long, value_name = "RHO")]
+    #[arg(long, value_name = "RHO", value_parser = values::positive)]
     density: Option<f64>,
     /// What the best box maximises
     #[arg(long, default_value = "snr")]

@@ -3,7 +3,7 @@
 use crate::cli::batch::Resuming;
 use crate::cli::reading::{Files, Reading};
 use clap::ValueEnum;
-use scicube_cli::{Failure, Outcome};
+use scicube_cli::{Failure, Outcome, values};
 use scicube_formats::read_numbers;
 use scicube_lsp::{
     Automatic, Bootstrap, Formula, Frequencies, Method, Model, Normalization, Params,
@@ -32,22 +32,22 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", conflicts_with = "grid", conflicts_with_all = RANGE_FLAGS)]
     frequencies: Option<PathBuf>,
     /// In cycles per unit of time [default: half a step]
-    #[arg(long, alias = "minimum-frequency", value_name = "F")]
+    #[arg(long, alias = "minimum-frequency", value_name = "F", value_parser = values::not_negative)]
     min_frequency: Option<f64>,
     /// [default: the Nyquist factor times N/2T, for N points over a span T]
-    #[arg(long, alias = "maximum-frequency", value_name = "F")]
+    #[arg(long, alias = "maximum-frequency", value_name = "F", value_parser = values::positive)]
     max_frequency: Option<f64>,
     /// In place of --max-frequency
-    #[arg(long, value_name = "P", value_parser = period, conflicts_with = "max_frequency")]
+    #[arg(long, value_name = "P", value_parser = values::positive, conflicts_with = "max_frequency")]
     min_period: Option<f64>,
     /// In place of --min-frequency
-    #[arg(long, value_name = "P", value_parser = period, conflicts_with = "min_frequency")]
+    #[arg(long, value_name = "P", value_parser = values::upper_end, conflicts_with = "min_frequency")]
     max_period: Option<f64>,
     /// The step in frequency is 1/(S·T)
-    #[arg(long, default_value_t = 5.0, value_name = "S")]
+    #[arg(long, default_value_t = 5.0, value_name = "S", value_parser = values::positive)]
     samples_per_peak: f64,
     /// See --max-frequency
-    #[arg(long, default_value_t = 5.0, value_name = "X")]
+    #[arg(long, default_value_t = 5.0, value_name = "X", value_parser = values::positive)]
     nyquist_factor: f64,
     /// The scale of the power
     #[arg(long, default_value = "standard")]
@@ -187,13 +187,6 @@ fn regular_grid(text: &str) -> Result<Frequencies, String> {
                 .to_owned(),
         ),
     }
-}
-
-fn period(text: &str) -> Result<f64, String> {
-    text.parse()
-        .ok()
-        .filter(|&period| period > 0.0)
-        .ok_or("a period must be a positive number".to_owned())
 }
 
 #[derive(Clone, Copy)]

@@ -3,7 +3,7 @@
 use super::plot;
 use super::report::{Searched, Source};
 use crate::cli::reading::Reading;
-use scicube_cli::{CommonFlags, Failure, Outcome, Session, figure};
+use scicube_cli::{CommonFlags, Failure, Outcome, Session, figure, values};
 use scicube_core::with_precision;
 use scicube_lsp::{Formula, Series, culsp, periodogram};
 use serde_json::json;
@@ -18,10 +18,10 @@ pub struct Arguments {
     #[arg(long = "in", value_name = "FILE")]
     input: PathBuf,
     /// The step in frequency is 1/(X·T), for a span T
-    #[arg(long, default_value_t = 1.0, value_name = "X")]
+    #[arg(long, default_value_t = 1.0, value_name = "X", value_parser = values::positive)]
     over: f64,
     /// The highest frequency, in units of N/2T for N points
-    #[arg(long, default_value_t = 1.0, value_name = "X")]
+    #[arg(long, default_value_t = 1.0, value_name = "X", value_parser = values::positive)]
     high: f64,
     #[command(flatten)]
     reading: Reading,

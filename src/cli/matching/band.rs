@@ -1,7 +1,7 @@
 //! The flags for the noise, the band and the model, which every `match` command takes.
 
 use clap::ValueEnum;
-use scicube_cli::{Failure, Outcome, Session};
+use scicube_cli::{Failure, Outcome, Session, values};
 use scicube_formats::gravitational::read_noise;
 use scicube_match::{Approximant, Maximum, Noise, Params};
 use std::path::PathBuf;
@@ -35,13 +35,13 @@ pub struct Band {
     #[arg(long, value_name = "NAME")]
     instrument: Option<String>,
     /// In Hz [default: 20; for arrays, their first bin above 0]
-    #[arg(long, aliases = ["flow", "low-frequency-cutoff"], value_name = "F")]
+    #[arg(long, aliases = ["flow", "low-frequency-cutoff"], value_name = "F", value_parser = values::not_negative)]
     pub f_low: Option<f64>,
     /// In Hz [default: 1024; for arrays, their last bin]
-    #[arg(long, aliases = ["fhigh-max", "high-frequency-cutoff"], value_name = "F")]
+    #[arg(long, aliases = ["fhigh-max", "high-frequency-cutoff"], value_name = "F", value_parser = values::positive)]
     pub f_high: Option<f64>,
     /// The step in frequency, in Hz [default: fine enough for the longest signal]
-    #[arg(long, value_name = "DF")]
+    #[arg(long, value_name = "DF", value_parser = values::positive)]
     pub delta_f: Option<f64>,
     /// TaylorF2 or IMRPhenomD, for rows that name none [default: the file's, or IMRPhenomD]
     #[arg(long, value_name = "MODEL")]

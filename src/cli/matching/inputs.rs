@@ -1,8 +1,8 @@
 //! From files to waveforms on one grid of frequencies.
 
 use super::band::{Band, F_HIGH, F_LOW};
-use scicube_cli::{Failure, Outcome, Session};
-use scicube_core::{Error, Real, check_positive};
+use scicube_cli::{Failure, Outcome, Session, values};
+use scicube_core::{Error, Real};
 use scicube_formats::gravitational::{self as formats, Binaries, read_waveforms};
 use scicube_match::{Approximant, Binary, Noise, Params, Plan, Waveforms};
 use std::path::Path;
@@ -87,7 +87,7 @@ pub fn sample_rate(own: Option<f64>, flag: Option<f64>, path: &Path) -> Outcome<
 #[derive(clap::Args)]
 pub struct Comparing {
     /// Of time series, in Hz
-    #[arg(long, value_name = "HZ")]
+    #[arg(long, value_name = "HZ", value_parser = values::positive)]
     sample_rate: Option<f64>,
     /// Transform every pair at full resolution, with no screen
     #[arg(long)]
@@ -112,9 +112,6 @@ impl Comparing {
         files: &[formats::Waveforms; 2],
         paths: [&Path; 2],
     ) -> Outcome<Option<f64>> {
-        self.sample_rate
-            .map(|rate| check_positive("--sample-rate", rate))
-            .transpose()?;
         let (mut step, mut longest) = (self.band.delta_f, None::<f64>);
         for (file, path) in files.iter().zip(paths) {
             match file {

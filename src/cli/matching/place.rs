@@ -5,7 +5,7 @@ use super::inputs::read_binaries;
 use super::plot;
 use super::verify::parameter_columns;
 use crate::cli::batch::{Partial, Resuming};
-use scicube_cli::{Failure, Outcome, Session, figure};
+use scicube_cli::{Failure, Outcome, Session, figure, values};
 use scicube_core::Real;
 use scicube_formats::gravitational::{Parameters, bank_bytes};
 use scicube_formats::output::{Column, check_destination, table_bytes};
@@ -47,7 +47,7 @@ pub struct Arguments {
     #[arg(long, value_name = "MIN,MAX", allow_hyphen_values = true, value_parser = range)]
     ns_spin: Option<[f64; 2]>,
     /// See --ns-spin
-    #[arg(long, default_value_t = 3.0, value_name = "M", requires = "ns_spin")]
+    #[arg(long, default_value_t = 3.0, value_name = "M", requires = "ns_spin", value_parser = values::positive)]
     ns_bh_boundary_mass: f64,
     /// A further limit
     #[arg(long, value_name = "MIN,MAX", value_parser = range)]
@@ -62,10 +62,10 @@ pub struct Arguments {
     #[arg(long, alias = "trial-waveforms", value_name = "FILE", conflicts_with_all = ["mass1", "spin", "ns_spin", "total_mass", "chirp_mass", "mass_ratio", "max_proposals"])]
     proposals: Option<PathBuf>,
     /// A proposal that matches a template this well is dropped
-    #[arg(long, alias = "match-min", default_value_t = 0.97, value_name = "M")]
+    #[arg(long, alias = "match-min", default_value_t = 0.97, value_name = "M", value_parser = values::positive)]
     minimal_match: f64,
     /// Stop when the last ten templates took this many proposals each
-    #[arg(long, default_value_t = 1000.0, value_name = "N")]
+    #[arg(long, default_value_t = 1000.0, value_name = "N", value_parser = values::positive)]
     convergence_threshold: f64,
     /// Stop after the batch that passes this many; --resume goes on
     #[arg(long, value_name = "N")]

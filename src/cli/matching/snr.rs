@@ -3,7 +3,7 @@
 use super::band::{Band, F_HIGH, F_LOW};
 use super::inputs::{read_binaries, sample_rate};
 use super::plot;
-use scicube_cli::{Failure, Outcome, Session, Table, figure};
+use scicube_cli::{Failure, Outcome, Session, Table, figure, values};
 use scicube_core::Real;
 use scicube_formats::gravitational::{Waveforms, read_waveforms};
 use scicube_formats::output::Column;
@@ -22,13 +22,13 @@ pub struct Arguments {
     #[arg(long, alias = "bank-file", value_name = "FILE")]
     bank: PathBuf,
     /// In Hz, for a file that does not say
-    #[arg(long, value_name = "HZ")]
+    #[arg(long, value_name = "HZ", value_parser = values::positive)]
     sample_rate: Option<f64>,
     /// Use the strain from this time on, such as a GPS second
-    #[arg(long, alias = "gps-start-time", value_name = "T")]
+    #[arg(long, alias = "gps-start-time", value_name = "T", value_parser = values::finite)]
     start: Option<f64>,
     /// Use it up to this time
-    #[arg(long, alias = "gps-end-time", value_name = "T")]
+    #[arg(long, alias = "gps-end-time", value_name = "T", value_parser = values::finite)]
     end: Option<f64>,
     #[command(flatten)]
     band: Band,

@@ -2,6 +2,7 @@
 
 use super::values::{self, Wavelengths};
 use clap::ValueEnum;
+use scicube_cli::values::positive;
 use scicube_cli::{Outcome, Session};
 use scicube_formats::scattering::{Axis, Medium, SphereColumns, Unit};
 use scicube_mie::{
@@ -22,7 +23,7 @@ pub struct Cluster {
     #[arg(long, value_name = "ROLE,...")]
     pub sphere_columns: Option<SphereColumns>,
     /// Multiply the spheres' positions and radii by this
-    #[arg(long, default_value_t = 1.0, value_name = "X", value_parser = values::positive)]
+    #[arg(long, default_value_t = 1.0, value_name = "X", value_parser = positive)]
     pub scale: f64,
     /// Of every length and wavelength, read or written: nm, um, mm, cm, m or angstrom
     #[arg(long, default_value = "nm")]

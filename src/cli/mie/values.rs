@@ -1,5 +1,6 @@
 //! The values that flags take.
 
+use scicube_cli::values::{finite, positive};
 use scicube_formats::scattering::Medium;
 use scicube_mie::{Complex64, Direction, Orientation, Polarization};
 
@@ -7,22 +8,8 @@ const MOST_WAVELENGTHS: usize = 100_000;
 
 type Parsed<T> = Result<T, String>;
 
-fn number(text: &str) -> Parsed<f64> {
-    text.trim()
-        .parse()
-        .ok()
-        .filter(|number: &f64| number.is_finite())
-        .ok_or_else(|| format!("`{text}` is not a finite number"))
-}
-
 fn numbers(text: &str) -> Parsed<Vec<f64>> {
-    text.split(',').map(number).collect()
-}
-
-pub fn positive(text: &str) -> Parsed<f64> {
-    Some(number(text)?)
-        .filter(|&number| number > 0.0)
-        .ok_or_else(|| format!("{text} is not positive"))
+    text.split(',').map(finite).collect()
 }
 
 pub fn index(text: &str) -> Parsed<Complex64> {
@@ -109,7 +96,7 @@ pub fn plane(text: &str) -> Parsed<(usize, f64)> {
         .position(|name| name.eq_ignore_ascii_case(axis.trim()));
     Ok((
         axis.ok_or("a plane is x=, y= or z= and its place, as in y=0")?,
-        number(place)?,
+        finite(place)?,
     ))
 }
 

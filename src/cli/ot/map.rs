@@ -1,7 +1,7 @@
 //! The flags that name a radio map, which every `ot` command takes.
 
 use super::unheard;
-use scicube_cli::{Failure, Outcome, Session};
+use scicube_cli::{Failure, Outcome, Session, values};
 use scicube_core::{Device, Real};
 use scicube_formats::radio::{self, SensorColumns, SurveyColumns};
 use scicube_ot::{Network, RadioMap, Rule, Survey};
@@ -32,7 +32,7 @@ pub struct Source {
     #[arg(long, value_name = "V")]
     missing: Option<f64>,
     /// Lower levels are raised to this [default: none; if some are not heard, the lowest that is]
-    #[arg(long, value_name = "F")]
+    #[arg(long, value_name = "F", value_parser = values::finite)]
     floor: Option<f64>,
     /// The survey's column of labels, or its columns of coordinates, by name or number
     #[arg(long, value_name = "C,C", value_delimiter = ',', conflicts_with_all = ["folder", "means"])]

@@ -3,7 +3,7 @@
 use super::map::Source;
 use super::report::{Judging, ObjectiveName, error_text};
 use clap::ValueEnum;
-use scicube_cli::{Failure, Outcome, Session};
+use scicube_cli::{Failure, Outcome, Session, values};
 use scicube_core::Real;
 use scicube_formats::output::Column;
 use scicube_ot::{Goal, Method, Stop};
@@ -20,7 +20,7 @@ enum MethodName {
 #[command(allow_negative_numbers = true)]
 pub struct Arguments {
     /// The number of sensors or, with --use-costs, their total cost
-    #[arg(long, value_name = "B")]
+    #[arg(long, value_name = "B", value_parser = values::upper_end)]
     budget: f64,
     /// Count each sensor's cost against the budget
     #[arg(long)]
@@ -38,7 +38,7 @@ pub struct Arguments {
     #[arg(long, value_name = "I,J", value_delimiter = ',')]
     exclude: Vec<usize>,
     /// Stop once the objective is this good
-    #[arg(long, value_name = "VALUE")]
+    #[arg(long, value_name = "VALUE", value_parser = values::finite)]
     target: Option<f64>,
     /// Give only the sensors and the objective's own value
     #[arg(long)]

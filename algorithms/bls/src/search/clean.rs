@@ -124,6 +124,11 @@ impl Joined {
                 ..Biweight::new(window)
             }
             .trend::<F>(device, &curve)?;
+            if masks.is_empty() && trend.iter().all(|trend| trend.is_nan()) {
+                return Err(Error::input(format!(
+                    "the detrending window of {window} d is too short to hold a point"
+                )));
+            }
             for (row, trend) in trend.into_iter().enumerate() {
                 let scale = if self.relative { trend } else { 1.0 };
                 curve.flux[row] = 1.0 + (curve.flux[row] - trend) / scale;

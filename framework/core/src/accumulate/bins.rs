@@ -115,7 +115,8 @@ impl<T: Element> Bins<T> {
             let signed = comptime!(is_signed::<T>());
             let low = u32::cast_from(term);
             let high = u32::cast_from(u64::cast_from(term) >> 32);
-            let carry = u32::cast_from(self.words[2 * cell].fetch_add(low) + low < low);
+            let after = self.words[2 * cell].fetch_add(low) + low;
+            let carry = u32::cast_from(after < low);
             let old = self.words[2 * cell + 1].fetch_add(high + carry);
             self.raised |= count_wrap::<u32>(&self.wraps, bin, high, carry, signed);
             self.raised |= count_wrap::<u32>(&self.wraps, bin, old, high + carry, signed);

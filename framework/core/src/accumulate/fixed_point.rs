@@ -155,7 +155,7 @@ fn add<F: Real, W: Int>(words: &[Atomic<u32>], at: usize, held: u32, bits: W) ->
 pub(super) fn value<F: Real, C: Numeric>(words: &[C], cell: usize) -> F {
     let len = comptime!(cell_words::<F>());
     let at = cell * len;
-    let exponent = u32::cast_from(words[at]) >> 16;
+    let exponent = u32::cast_from(words[at]) & 0xffff;
     let minus = u32::cast_from(words[at + len - 1]) >> 31;
     let mut magnitude = F::from_int(0);
     let mut carry = minus;

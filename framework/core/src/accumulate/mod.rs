@@ -134,7 +134,7 @@ impl<T: Element> Accumulator<T> {
 
     /// Adds the terms of the items `0..items`. `steps` bounds the loop iterations and additions of
     /// one item together, as in [`Launch::steps`]. `inputs` makes `S`'s launch argument, once for
-    /// each launch.
+    /// each launch. After an error, some of the terms may have been added.
     pub fn add<S: Scatter<T>>(
         &mut self,
         items: usize,

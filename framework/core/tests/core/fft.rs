@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 
 device_tests!(
     equals_the_definition,
+    a_long_transform_keeps_its_accuracy,
     little_shared_memory_changes_nothing,
     refuses_bad_lengths
 );
@@ -76,6 +77,33 @@ fn equals_the_definition<F: Real>(device: &Device) {
         "{device}, {}: the FFT is off by {worst:.1} epsilon",
         F::PRECISION
     );
+}
+
+/// Forward and back, since the definition is too slow for every bin. Each way may add its error.
+fn a_long_transform_keeps_its_accuracy<F: Real>(device: &Device) {
+    let bits = if device.is_software() { 17 } else { 22 };
+    let len = 1usize << bits;
+    let values = Vec::from_iter(noise(2 * len, 7).iter().map(|u| rounded::<F>(u - 0.5)));
+    let fft = Fft::<F>::new(device, len).unwrap();
+    let bins = fft
+        .transform(&upload::<F>(device, &values), Direction::Forward)
+        .unwrap();
+    let back = download(&fft.transform(&bins, Direction::Backward).unwrap());
+    let gap = |(got, want): (&[f64], &[f64])| {
+        (got[0] / len as f64 - want[0]).hypot(got[1] / len as f64 - want[1])
+    };
+    let worst = back
+        .chunks(2)
+        .zip(values.chunks(2))
+        .map(gap)
+        .max_by(f64::total_cmp)
+        .unwrap();
+    let error = worst * 6f64.sqrt() / F::PRECISION.epsilon();
+    println!(
+        "{device}, {}: 2^{bits} points come back off by {error:.1} epsilon",
+        F::PRECISION
+    );
+    assert!(error < 2.0 * f64::from(bits), "{error} epsilon");
 }
 
 /// A GPU then takes a row in up to five stages, or level by level.

@@ -37,6 +37,7 @@ pub struct TextTable<'a> {
 }
 
 pub fn open(text: &str, is_known: fn(&str) -> bool) -> Result<TextTable<'_>> {
+    crate::input::check_lines(text)?;
     let sample = Sample::take(text)?;
     let search = Search {
         text,

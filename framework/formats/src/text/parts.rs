@@ -4,7 +4,6 @@ use encoding_rs::{Decoder, UTF_8};
 
 use super::records::line_number;
 use super::{TextTable, open};
-use crate::error::refuse;
 use crate::source::Stream;
 use crate::table::Visit;
 use crate::{Result, input, limits};
@@ -30,6 +29,7 @@ impl Parts<'_> {
         text.reserve(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or(0));
         let _all_read = decoder.decode_to_string(&bytes, &mut text, is_last);
         input::check_text(&text)?;
+        input::check_lines(&text)?;
         if is_last {
             self.decoder = None;
             return Ok(Some(text));
@@ -39,12 +39,7 @@ impl Parts<'_> {
                 .or_else(|| text.rfind('\r'))
                 .map(|end| end + 1)
         };
-        let Some(end) = after_line(&text) else {
-            refuse!(
-                "has a line longer than the limit of {} MiB",
-                limits::PART_BYTES >> 20
-            );
-        };
+        let end = after_line(&text).ok_or_else(input::line_too_long)?;
         // A line end within quotes belongs to its cell.
         let is_quoted = text[..end].bytes().filter(|&byte| byte == b'"').count() % 2 == 1;
         let before_quote = text[..end]
