@@ -149,7 +149,7 @@ fn bad_requests_are_refused_and_write_nothing() {
         ("--max-period 0.001", "give both ends"),
         ("--min-period 0", "positive"),
         ("--grid 0,0.1,5 --min-period 1", "cannot be used with"),
-        ("--samples-per-peak nan", "samples per peak"),
+        ("--samples-per-peak nan", "--samples-per-peak"),
         ("--nterms 1000", "harmonics"),
         ("--bands rigid", "flexible:BASE,BAND"),
         ("--band g", "band column"),

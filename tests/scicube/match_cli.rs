@@ -231,7 +231,7 @@ fn bad_rows_are_named() {
         "--sample-rate",
     );
     assert_refused(
-        "match place --mass1 20,22 --mass2 20,22 --spin 0,0 --convergence-threshold 1e300 --out",
+        "match place --mass1 20,22 --mass2 20,22 --spin 0,0 --convergence-threshold 1e9 --out",
         &[&folder.path().join("bank.hdf")],
         "past the limit",
     );

@@ -114,12 +114,12 @@ impl Launch {
         }
         let piece_len = self.piece_len(limits);
         for first in (0..count).step_by(piece_len) {
-            if first > 0 {
-                device.sync()?;
-            }
+            let range = first..count.min(first + piece_len);
+            let units = if self.per_cube { limits.units } else { 1 };
+            device.pace((range.len() * units).saturating_mul(self.steps))?;
             device.check_cancelled()?;
             self.watch.report(first as f64 / count as f64)?;
-            let piece = self.piece(device, first..count.min(first + piece_len));
+            let piece = self.piece(device, range);
             device.launching(|| launch(piece))?;
         }
         Ok(())

@@ -22,6 +22,7 @@ use faults::Faults;
 use memory::MemoryMeter;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{fmt, panic};
 
 /// The one queue of each device. CubeCL would give every thread its own, with its own pool of
@@ -50,6 +51,8 @@ pub struct Device {
     limits: Limits,
     faults: Faults,
     watch: Watch,
+    /// The loop steps launched since [`Device::pace`] last waited.
+    queued_steps: Arc<AtomicUsize>,
     pub(crate) memory: Arc<MemoryMeter>,
     /// Fills uninitialised arrays with NaN, so that reading one shows.
     pub(crate) poisoned: bool,
@@ -145,6 +148,7 @@ impl Device {
             limits: Limits::of(kind, client.properties(), threads::threads()),
             faults: Faults::watch(&client),
             watch: Watch::default(),
+            queued_steps: Arc::default(),
             client,
             kind,
             number: 0,
@@ -238,6 +242,17 @@ impl Device {
     pub fn sync(&self) -> Result<()> {
         cubecl::future::block_on(self.client.sync()).map_err(|error| self.failure(error))?;
         self.check_faults()
+    }
+
+    /// Waits for earlier work if so many more steps would make the queue longer than one full
+    /// launch. Otherwise progress would run ahead, and a cancellation would wait for all of it.
+    pub(crate) fn pace(&self, steps: usize) -> Result<()> {
+        let steps = steps.min(self.limits.steps_per_launch);
+        if self.queued_steps.fetch_add(steps, Relaxed) > self.limits.steps_per_launch - steps {
+            self.queued_steps.store(steps, Relaxed);
+            return self.sync();
+        }
+        Ok(())
     }
 
     /// Fails if work was lost. Ask only after waiting for the device.
