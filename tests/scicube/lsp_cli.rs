@@ -176,7 +176,7 @@ fn bad_requests_are_refused_and_write_nothing() {
     assert_refused(
         &format!("culsp --over 0 --out {} --in", out.display()),
         &[&input],
-        "oversampling",
+        "'--over <X>': it must be positive",
     );
     assert_refused("culsp --in", &[&input], "--out");
     assert!(!out.exists());
