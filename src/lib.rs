@@ -6,6 +6,8 @@
 #![deny(missing_docs)]
 #![forbid(unsafe_code)]
 
+#[doc(hidden)]
+pub mod binaries;
 pub mod cli;
 
 pub use scicube_bls as bls;

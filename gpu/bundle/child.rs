@@ -1,9 +1,11 @@
 //! Each step of the report is a process of its own, so that a crash or a hang costs only that step.
 
+use rayon::prelude::*;
 use serde_json::{Value, json};
 use std::io::{self, Read, Seek};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Instant;
+use wait_timeout::ChildExt;
 
 /// What a step printed, and how it ended.
 #[derive(Default)]
@@ -63,14 +65,11 @@ fn wait(mut command: Command, deadline: Instant) -> io::Result<Ended> {
         .stdout(files[0].try_clone()?)
         .stderr(files[1].try_clone()?)
         .spawn()?;
-    let failure = loop {
-        match child.try_wait()? {
-            Some(status) => break (!status.success()).then(|| status.to_string()),
-            None if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(20)),
-            None => {
-                child.kill()?;
-                break Some("stopped: the time was up".into());
-            }
+    let failure = match child.wait_timeout(deadline.saturating_duration_since(Instant::now()))? {
+        Some(status) => (!status.success()).then(|| status.to_string()),
+        None => {
+            child.kill()?;
+            Some("stopped: the time was up".into())
         }
     };
     let [stdout, stderr] = files.each_mut().map(|file| -> io::Result<String> {
@@ -93,16 +92,13 @@ pub fn run_all(commands: Vec<(String, Command)>, deadline: Instant) -> Vec<Ended
         .map_or(1, usize::from)
         .div_ceil(2)
         .clamp(2, 8);
-    let queue = std::sync::Mutex::new(commands.into_iter().enumerate());
-    let work = || {
-        let jobs = std::iter::from_fn(|| queue.lock().unwrap().next());
-        Vec::from_iter(jobs.map(|(place, (name, command))| (place, run(name, command, deadline))))
-    };
-    let mut ended: Vec<_> = std::thread::scope(|scope| {
-        let workers = Vec::from_iter((0..workers).map(|_| scope.spawn(work)));
-        workers
-            .into_iter()
-            .flat_map(|worker| worker.join().unwrap())
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(workers)
+        .build()
+        .expect("threads start");
+    let jobs = commands.into_iter().enumerate().par_bridge();
+    let mut ended: Vec<_> = pool.install(|| {
+        jobs.map(|(place, (name, command))| (place, run(name, command, deadline)))
             .collect()
     });
     ended.sort_by_key(|(place, _)| *place);

@@ -24,13 +24,18 @@ def unit_of(value: object) -> Any:
     return getattr(value, "unit", None)
 
 
+def linear(unit: Any) -> Any:
+    """`mag` for `mag(AB)`, whose zero point does not matter to a difference."""
+    return getattr(unit, "function_unit", unit)
+
+
 def bare(value: Any, unit: Any = None) -> Any:
     """Without its astropy unit, if it has one: in `unit`, or else as it is. What is masked is NaN."""
     if unit_of(value) is None:
         return value
     plain = np.asarray(value, float)
     plain = np.where(getattr(value, "mask", False), np.nan, plain)
-    return plain if unit is None else plain * value.unit.to(unit)
+    return plain if unit is None else plain * linear(value.unit).to(linear(unit))
 
 
 def numbers(name: str, value: Any, ndim: int | None = None, kind: type = float) -> Array:

@@ -2,20 +2,21 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import Array, Path, bare, existing, is_path, numbers, spread, unit_of
+from ._arrays import Array, Path, bare, is_path, linear, numbers, spread, unit_of
 from ._result import Result, result
+from ._tables import MJD_ZERO, is_table, source
 
 _BATCH_CURVES = 1024
 _BATCH_ROWS = 1 << 20
-_MJD_ZERO = np.datetime64("1858-11-17")
 
 
 @dataclass
@@ -24,7 +25,9 @@ class LightCurve:
 
     Times with an astropy unit are converted to days, and NumPy dates to modified Julian dates.
     `error` may be one number. `band` holds a label of any kind for each row. `density` is the star's,
-    in solar units, and `time_origin` turns a mission's times into Julian dates.
+    in solar units, and `time_origin` turns a mission's times into Julian dates. A transit search
+    normalises each band and each `segment`, such as a sector, on its own. It takes values in `mag` as
+    `magnitudes`, and tries both kinds if they `may_be_magnitudes`.
     """
 
     time: ArrayLike
@@ -35,10 +38,12 @@ class LightCurve:
     magnitudes: bool = False
     density: float | None = None
     time_origin: float | None = None
+    segment: ArrayLike | None = None
+    may_be_magnitudes: bool = False
 
 
-#: A `LightCurve`, a tuple of its first fields, or a file of any number of curves.
-Curve = LightCurve | tuple[Any, ...] | Path
+#: A `LightCurve`, a tuple of its first fields, or a file or a table of any number of curves.
+Curve = Any
 
 
 def _days(time: Any) -> Array:
@@ -46,83 +51,132 @@ def _days(time: Any) -> Array:
         raise TypeError("time: give numbers, such as time.mjd; scicube.astropy takes Time objects")
     if getattr(getattr(time, "dtype", None), "kind", "") in ("M", "m"):
         dates = np.asarray(time, dtype=getattr(time.dtype, "base", None))
-        time = (dates - _MJD_ZERO if dates.dtype.kind == "M" else dates) / np.timedelta64(1, "D")
+        time = (dates - MJD_ZERO if dates.dtype.kind == "M" else dates) / np.timedelta64(1, "D")
     return numbers("time", bare(time, "d"), 1)
+
+
+def in_magnitudes(curve: LightCurve) -> LightCurve:
+    """With plain `magnitudes`, if its values have such a unit."""
+    unit = linear(unit_of(curve.value))
+    if unit is None or not str(unit).endswith("mag"):
+        return curve
+    error = None if curve.error is None else numbers("error", bare(curve.error, unit)) * unit.to("mag")
+    return replace(curve, value=bare(curve.value, "mag"), error=error, magnitudes=True)
+
+
+def _places(name: str, labels: ArrayLike, rows: int) -> tuple[list[Any], Array]:
+    distinct, places = np.unique(spread(name, np.asarray(labels), rows, "times"), return_inverse=True)
+    return distinct.tolist(), places.astype(np.uint32)
 
 
 def columns_of(curve: LightCurve) -> dict[str, Any]:
     """As the native module takes it, with the `bands` that its numbers stand for."""
     time = _days(curve.time)
-    own = vars(curve) | {"time": time, "value": numbers("the values", bare(curve.value), 1), "bands": None}
+    value = numbers("the values", bare(curve.value), 1)
+    own: dict[str, Any] = vars(curve) | {"time": time, "value": value, "bands": None, "zero_points": None}
     if curve.error is not None:
         error = numbers("error", bare(curve.error, unit_of(curve.value)))
         own["error"] = spread("error", error, len(time), "times")
     if curve.band is not None:
-        bands, places = np.unique(
-            spread("band", np.asarray(curve.band), len(time), "times"), return_inverse=True
-        )
-        own["bands"], own["band"] = bands.tolist(), places.astype(np.uint32)
+        own["bands"], own["band"] = _places("band", curve.band, len(time))
+        own["zero_points"] = own["band"].astype(np.uint64) << np.uint64(32)
+    if curve.segment is not None:
+        segments = _places("segment", curve.segment, len(time))[1].astype(np.uint64)
+        own["zero_points"] = segments if curve.band is None else own["zero_points"] | segments
     return own
 
 
-def _read(
-    path: Path, columns: str, magnitudes: bool = False, keep_flagged: bool = False
-) -> list[dict[str, Any]]:
-    options = {"columns": columns, "magnitudes": magnitudes, "keep_flagged": keep_flagged}
-    curves, bands, notes = _native.read_light_curves(existing(path), options)
-    for note in notes:
-        logging.getLogger("scicube").info("%s: %s", path, note)
-    for curve in curves:
-        if curve.get("band") is not None:
-            curve["band"] = np.array(bands)[curve["band"]]
-    return curves
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How files and tables are read."""
+
+    columns: str = ""
+    magnitudes: bool = False
+    keep_flagged: bool = False
+    keep_variability: bool = False
+
+    def curves(self, given: Any, name: str | None = None) -> list[dict[str, Any]]:
+        """Each curve's fields and `dropped_rows`, or its `id` and `fault`."""
+        curves, bands, notes = _native.read_light_curves(source(given), vars(self) | {"name": name})
+        for note in notes:
+            logging.getLogger("scicube").info("%s: %s", given if is_path(given) else "a table", note)
+        for curve in curves:
+            if curve.get("band") is not None:
+                curve["band"] = np.array(bands)[curve["band"]]
+        return curves
+
+    def members(self, curves: Iterable[Curve], first: int) -> Iterator[dict[str, Any]]:
+        """Each curve's columns, or its `id` and `fault`."""
+        paths = filter(is_path, curves) if isinstance(curves, Sequence) else ()
+        namesakes = Counter(map(os.path.basename, paths))
+        for place, given in enumerate(curves, first):
+            is_plain = isinstance(given, LightCurve | tuple)
+            if not (is_plain or is_path(given) or is_table(given)):
+                raise TypeError(
+                    f"curve {place} is a {type(given).__name__}: give a LightCurve, a tuple, a table or a path"
+                )
+            name: Any = (
+                os.fspath(given) if is_path(given) else given.id if isinstance(given, LightCurve) else None
+            )
+            name = place if name is None else name
+            try:
+                if is_plain:
+                    curve = given if isinstance(given, LightCurve) else LightCurve(*given)
+                    yield columns_of(curve if self.keep_variability else in_magnitudes(curve)) | {"id": name}
+                    continue
+                is_shared = is_path(given) and namesakes[os.path.basename(given)] > 1
+                for own in self.curves(given, name if is_shared else None):
+                    if "fault" not in own:
+                        dropped = own.pop("dropped_rows")
+                        own = columns_of(LightCurve(**own)) | {"dropped_rows": dropped}
+                    yield own if is_path(given) or own["id"] else own | {"id": name}
+            except (OSError, TypeError, ValueError) as fault:
+                yield {"id": name, "fault": str(fault)}
 
 
 def read_light_curves(
-    path: Path, *, columns: str = "", magnitudes: bool = False, keep_flagged: bool = False
+    path: Path | Any,
+    *,
+    columns: str = "",
+    magnitudes: bool = False,
+    keep_flagged: bool = False,
+    keep_variability: bool = False,
 ) -> list[LightCurve]:
-    """Reads a FITS file, a text table or a `.npy` array, as the command does: one curve for each id.
+    """Reads a file as the commands do, or a dictionary, a data frame or an astropy table: a curve for each id.
 
-    `columns` overrides the usual names, as in "time=BJD,value=SAP_FLUX". The choices made go to
-    the logger "scicube", at the level INFO.
+    `columns` overrides the usual names, as in "time=BJD,value=SAP_FLUX". `keep_variability` prefers a
+    flux that the pipeline has not detrended, as `lsp` does. The choices made go to the logger "scicube",
+    at the level INFO.
     """
-    curves = _read(path, columns, magnitudes, keep_flagged)
+    reading = Reading(
+        columns=columns, magnitudes=magnitudes, keep_flagged=keep_flagged, keep_variability=keep_variability
+    )
+    curves = reading.curves(path)
     for curve in curves:
         if "fault" in curve:
             raise ValueError(curve["fault"])
+        del curve["dropped_rows"]
     return [LightCurve(**curve) for curve in curves]
 
 
-def _members(curves: Iterable[Curve], columns: str, magnitudes: bool, first: int) -> Iterator[dict[str, Any]]:
-    """Each curve's columns, or its `id` and `fault`."""
-    for place, given in enumerate(curves, first):
-        if not (is_path(given) or isinstance(given, LightCurve | tuple)):
-            raise TypeError(
-                f"curve {place} is a {type(given).__name__}: give a LightCurve, a tuple or a path"
-            )
-        name = os.fspath(given) if is_path(given) else getattr(given, "id", None)
-        name = place if name is None else name
-        try:
-            if is_path(given):
-                read = _read(given, columns, magnitudes)
-                yield from [own if "fault" in own else columns_of(LightCurve(**own)) for own in read]
-            elif isinstance(given, LightCurve | tuple):
-                yield columns_of(given if isinstance(given, LightCurve) else LightCurve(*given)) | {
-                    "id": name
-                }
-        except (OSError, TypeError, ValueError) as fault:
-            yield {"id": name, "fault": str(fault)}
+def listed(curves: Any) -> Iterable[Curve]:
+    several: Iterable[Curve] = [curves] if is_path(curves) or is_table(curves) else curves
+    return several
 
 
-def listed(curves: Iterable[Curve] | Path) -> Iterable[Curve]:
-    return [curves] if isinstance(curves, str | os.PathLike) else curves
+def single(time: Any, *columns: Any) -> Curve:
+    """The arguments of a function for one curve, which may be a file or a table alone."""
+    if columns[0] is not None:
+        return LightCurve(time, *columns)
+    if not (is_path(time) or is_table(time) or isinstance(time, LightCurve)):
+        raise TypeError("give the values beside the times, or a table or a file alone")
+    return time
 
 
 def run_batches(
     run: Callable[[list[dict[str, Any]]], list[dict[str, Any]]],
     curves: Iterable[Curve] | Path,
-    columns: str,
-    magnitudes: bool,
+    reading: Reading,
     first_id: int,
 ) -> list[Result]:
     """A result for each curve, with its `id` and `status`. Only a batch of curves is held at once."""
@@ -133,11 +187,13 @@ def run_batches(
         found = iter(run([member for member in batch if "fault" not in member]))
         for member in batch:
             own = {"status": member["fault"]} if "fault" in member else next(found)
+            if "dropped_rows" in own:
+                own["dropped_rows"] += member.get("dropped_rows", 0)
             results.append(Result(id=member["id"], **result(own), bands=member.get("bands")))
         batch.clear()
 
     rows = 0
-    for member in _members(listed(curves), columns, magnitudes, first_id):
+    for member in reading.members(listed(curves), first_id):
         batch.append(member)
         rows += len(member.get("time", ()))
         if len(batch) == _BATCH_CURVES or rows >= _BATCH_ROWS:

@@ -36,6 +36,8 @@ def result(found: dict[str, Any]) -> Result:
 
 def only(results: list[Result]) -> Result:
     """The one member of a batch, whose fault is then an exception."""
+    if len(results) != 1:
+        raise ValueError(f"there are {len(results)} curves: give them to a Plan's run")
     if results[0].status != "ok":
         raise ValueError(results[0].status)
     return results[0]

@@ -1,5 +1,6 @@
 """Sets of waveforms, and the band in which two sets meet."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,33 +8,18 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._arrays import Array, existing, is_path, numbers, spread, tuples
+from ._arrays import Array, is_path, numbers, tuples
+from ._tables import is_table, source
 from ._warm import Warm
 
 F_LOW, F_HIGH = 20.0, 1024.0
-_NUMBERS = ("mass1", "mass2", "spin1z", "spin2z", "lambda1", "lambda2", "f_lower")
-_UNSUPPORTED = ("spin1x", "spin1y", "spin2x", "spin2y", "eccentricity", "tilt1", "tilt2")
-BINARY = np.dtype([*((name, float) for name in _NUMBERS), ("approximant", "U40")])
-
-
-def _table(name: str, given: Any, columns: list[str]) -> Array:
-    for column in columns:
-        own = str(column).strip().lower()
-        if own != column and own in (*_NUMBERS, *_UNSUPPORTED, "approximant"):
-            raise ValueError(f"{name}: spell the column {column!r} as {own!r}")
-        if own in _UNSUPPORTED and numbers(own, given[column]).any():
-            raise ValueError(
-                f"{name}: {own} is not 0, and only aligned spins on circular orbits are built in"
-            )
-    if "mass1" not in columns or "mass2" not in columns:
-        raise ValueError(f"{name} needs the columns mass1 and mass2")
-    values = {own: numbers(f"{name}: {own}", given[own], 1) for own in _NUMBERS if own in columns}
-    if "approximant" in columns:
-        values["approximant"] = np.atleast_1d(np.asarray(given["approximant"]).astype(str))
-    table = np.zeros(max(map(len, values.values())), BINARY)
-    for own, cells in values.items():
-        table[own] = spread(f"{name}: {own}", cells, len(table), "binaries")
-    return table
+BINARY = np.dtype(
+    [
+        *((name, float) for name in ("mass1", "mass2", "spin1z", "spin2z", "lambda1", "lambda2", "f_lower")),
+        ("approximant", "U40"),
+        *((name, float) for name in ("f_final", "distance", "inclination")),
+    ]
+)
 
 
 @dataclass
@@ -57,26 +43,26 @@ class Given:
         return asked if asked is not None else own
 
 
-def take(name: str, given: Any, approximant: str | None) -> Given:
-    if is_path(given):
-        read = _native.read_waveforms(existing(given))
-        if "arrays" in read:
-            return Given(read.pop("arrays"), **read)
-        table, approximant = np.array(read["rows"], BINARY), approximant or read["approximant"]
-    elif columns := getattr(getattr(given, "dtype", None), "names", None) or list(
-        getattr(given, "keys", list)()
-    ):
-        table = _table(name, given, list(columns))
-    elif np.iscomplexobj(given):
+def take(
+    name: str,
+    given: Any,
+    approximant: str | None,
+    forced: str | None = None,
+    skip_columns: Sequence[str] = (),
+) -> Given:
+    if is_path(given) or is_table(given):
+        options = {"approximant": approximant, "forced": forced, "skip_columns": list(skip_columns)}
+        try:
+            read = _native.read_waveforms(source(given), options)
+        except ValueError as fault:
+            raise ValueError(str(fault) if str(fault).startswith(name) else f"{name}: {fault}") from None
+        return (
+            Given(read.pop("arrays"), **read) if "arrays" in read else Given(np.array(read["rows"], BINARY))
+        )
+    if np.iscomplexobj(given):
         return Given(numbers(name, given, 2, complex), delta_f=getattr(given, "delta_f", None))
-    else:
-        rate, start = getattr(given, "sample_rate", None), float(getattr(given, "start_time", 0.0))
-        return Given(numbers(name, given, 2), sample_rate=rate, start=start)
-    has_tides = table["lambda1"].any() or table["lambda2"].any()
-    table["approximant"][table["approximant"] == ""] = approximant or (
-        "TaylorF2" if has_tides else "IMRPhenomD"
-    )
-    return Given(table)
+    rate, start = getattr(given, "sample_rate", None), float(getattr(given, "start_time", 0.0))
+    return Given(numbers(name, given, 2), sample_rate=rate, start=start)
 
 
 def binaries(name: str, given: Any, approximant: str | None) -> Array:
@@ -92,8 +78,8 @@ def noise(psd: Any, asd: Any) -> dict[str, Array | None]:
     def rows(name: str, given: Any) -> Array | None:
         if given is None:
             return None
-        if is_path(given):
-            given = _native.read_noise(existing(given))
+        if is_path(given) or is_table(given):
+            given = _native.read_noise(source(given))
         elif hasattr(given, "delta_f"):
             given = np.column_stack([given.delta_f * np.arange(len(given)), np.asarray(given)])
         return tuples(name, given, 2).ravel()
@@ -124,13 +110,17 @@ def compare(
     delta_f: float | None = None,
     sample_rate: float | None = None,
     approximant: str | None = None,
+    template_approximant: str | None = None,
+    signal_approximant: str | None = None,
+    skip_columns: Sequence[str] = (),
     maximum: str = "continuous",
     exhaustive: bool = False,
     device: str = "auto",
     precision: str | None = None,
 ) -> tuple[Band, dict[str, Array]]:
-    """The band for these sets, and each set as binaries or as spectra on its grid."""
-    taken = {name: take(name, given, approximant) for name, given in sets.items()}
+    """The band for the templates and the signals, and each set as binaries or as spectra on its grid."""
+    forced = dict(zip(sets, (template_approximant, signal_approximant), strict=False))
+    taken = {name: take(name, given, approximant, forced[name], skip_columns) for name, given in sets.items()}
     rates = {}
     for name, own in taken.items():
         if own.kind == "spectra":
@@ -147,26 +137,32 @@ def compare(
         raise ValueError("spectra need delta_f")
     if delta_f is not None and not 0 < delta_f < np.inf:
         raise ValueError("delta_f must be positive and finite")
-    for name, rate in rates.items():
-        delta_f = delta_f or min(
-            each / max(2, -(-rows[own].shape[1] // 2) * 2) for own, each in rates.items()
-        )
-        length = round(rate / delta_f)
-        if abs(length - rate / delta_f) > 1e-6 or length < rows[name].shape[1]:
-            raise ValueError(f"{name}: no padding of its rows gives a step of {delta_f} Hz")
-        rows[name] = _native.match_spectra({"series": rows[name], "sample_rate": rate, "length": length})
-
-    bins = [own.shape[1] for own in rows.values() if own.ndim == 2]
-    whitened = bool(bins) and psd is None and asd is None
-    if whitened and len(bins) < len(rows):
+    tables = [own for own in rows.values() if own.ndim == 1]
+    curves = noise(psd, asd)
+    whitened = len(tables) < len(rows) and psd is None and asd is None
+    if whitened and tables:
         raise ValueError(
             "arrays can be compared with masses and spins only under a noise curve: give psd or asd"
         )
-    f_low = (0.0 if whitened else F_LOW) if f_low is None else f_low
-    delta_f = delta_f or min(_native.match_delta_f(dict(rows, f_low=f_low), name) for name in rows)
-    f_high = ((max(bins) - 1) * delta_f if bins else F_HIGH) if f_high is None else f_high
+    lengths = (max(2, -(-rows[name].shape[1] // 2) * 2) / rate for name, rate in rates.items())
+    asked: dict[str, Any] = {
+        "binaries": np.concatenate(tables) if tables else [],
+        "seconds": max(lengths, default=None),
+        "whitened": whitened,
+        "f_low": 0.0 if whitened and f_low is None else f_low,
+        "f_high": f_high,
+        "delta_f": delta_f,
+    }
+    f_low, usual_end, delta_f = _native.match_band(asked | curves)
+    for name, rate in rates.items():
+        length = round(rate / delta_f) if delta_f else 0
+        if length < rows[name].shape[1] or abs(length - rate / delta_f) > 1e-6:
+            raise ValueError(f"{name}: no padding of its rows gives a step of {delta_f} Hz")
+        rows[name] = _native.match_spectra({"series": rows[name], "sample_rate": rate, "length": length})
+    bins = [own.shape[1] for own in rows.values() if own.ndim == 2]
+    f_high = (max(bins) - 1) * delta_f if bins and f_high is None else usual_end
     band = Band(
-        **noise(psd, asd),
+        **curves,
         whitened=whitened,
         f_low=f_low,
         f_high=f_high,

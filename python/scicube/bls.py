@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._arrays import Path, numbers, optional
-from ._curves import Curve, LightCurve, columns_of, run_batches
+from ._curves import Curve, LightCurve, Reading, columns_of, in_magnitudes, run_batches, single
 from ._result import Result, only, result
 
 __all__ = ["Plan", "search", "spectrum", "statistics"]
@@ -30,7 +30,7 @@ class Plan:
     density: float | None = None
     #: The periods tried while the last transit shifts by one central duration.
     period_oversample: float = 3.0
-    #: Whether the values are magnitudes.
+    #: Whether the values are magnitudes; a unit or a column's name may say so instead.
     magnitudes: bool = False
     #: Whether to remove a trend, where the sampling allows.
     detrend: bool = True
@@ -38,30 +38,41 @@ class Plan:
     window: float | None = None
     #: The first pass over all periods: "fast", "exact", "astropy" or "direct".
     method: str = "fast"
-    #: Which columns of a file to read, as in "value=SAP_FLUX".
+    #: Which columns of a file or a table to read, as in "value=SAP_FLUX".
     columns: str = ""
+    #: Whether to keep the rows that their quality flags mark as bad.
+    keep_flagged: bool = False
     device: str = "auto"
     precision: str | None = None
 
     def run(self, curves: Iterable[Curve] | Path, *, first_id: int = 0) -> list[Result]:
-        """Searches each curve: a `LightCurve`, a tuple (time, flux[, error]), or a file of curves.
+        """Searches each curve: a `LightCurve`, a tuple (time, flux[, error]), or a file or table of curves.
 
         Each result has an `id`, which counts from `first_id` for curves that have none, and a `status`.
         If that is "ok", it also has the keys that `search` gives; if not, it is the reason.
         """
         options = vars(self) | {"durations": optional("durations", self.durations, 1)}
-        return run_batches(
-            lambda batch: _native.bls_search(batch, options), curves, self.columns, self.magnitudes, first_id
-        )
+        reading = Reading(columns=self.columns, magnitudes=self.magnitudes, keep_flagged=self.keep_flagged)
+        return run_batches(lambda batch: _native.bls_search(batch, options), curves, reading, first_id)
 
 
-def search(time: ArrayLike, flux: ArrayLike, error: ArrayLike | None = None, **options: Any) -> Result:
+def _with_dips(time: ArrayLike, flux: ArrayLike, error: ArrayLike | None) -> dict[str, Any]:
+    """The columns, with magnitudes negated."""
+    curve = columns_of(in_magnitudes(LightCurve(time, flux, error)))
+    return curve | {"value": -curve["value"]} if curve["magnitudes"] else curve
+
+
+def search(
+    time: Any, flux: ArrayLike | None = None, error: ArrayLike | None = None, **options: Any
+) -> Result:
     """Detrends one light curve, finds its transits and vets them. The options are those of `Plan`.
+
+    A table or a file may stand alone, in place of the arrays.
 
     The result's `candidates`, strongest first, each have `period`, `transit_time`, `duration`,
     `depth`, `depth_err`, `snr`, `sde`, `transits`, `flags`, `aliases` and `statistics`.
     """
-    return only(Plan(**options).run([LightCurve(time, flux, error)]))
+    return only(Plan(**options).run([single(time, flux, error)]))
 
 
 def spectrum(
@@ -83,7 +94,7 @@ def spectrum(
     has the arrays `period`, `power`, `depth`, `depth_err`, `duration`, `transit_time`, `depth_snr` and
     `log_likelihood`, and the highest distinct `peaks`.
     """
-    curve = columns_of(LightCurve(time, flux, error))
+    curve = _with_dips(time, flux, error)
     options: dict[str, Any] = {
         "durations": numbers("durations", durations, 1),
         "objective": objective,
@@ -110,4 +121,4 @@ def statistics(
 ) -> Result:
     """The vetting numbers of one box: the depths of all, odd and even transits, and each transit's likelihood."""
     ephemeris = {"period": period, "duration": duration, "transit_time": transit_time}
-    return result(_native.bls_statistics(columns_of(LightCurve(time, flux, error)), ephemeris))
+    return result(_native.bls_statistics(_with_dips(time, flux, error), ephemeris))

@@ -1,4 +1,4 @@
-"""Lomb-Scargle periodograms. Frequencies are in cycles per unit of time."""
+"""Lomb-Scargle periodograms. Frequencies are in cycles per day, or per unit of time for plain numbers."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._arrays import Array, Path, numbers, optional
-from ._curves import Curve, LightCurve, run_batches
+from ._curves import Curve, Reading, run_batches, single
 from ._result import Result, only
 from ._warm import Warm
 
@@ -52,8 +52,10 @@ class Plan(Warm):
     seed: int = 0
     #: How the sums are made: "auto", "direct" or "nufft". The powers agree.
     method: str = "auto"
-    #: Which columns of a file to read, as in "value=mag,band=filter".
+    #: Which columns of a file or a table to read, as in "value=mag,band=filter".
     columns: str = ""
+    #: Whether to keep the rows that their quality flags mark as bad.
+    keep_flagged: bool = False
     device: str = "auto"
     precision: str | None = None
 
@@ -72,27 +74,28 @@ class Plan(Warm):
         return _native.LspPlan(options)
 
     def run(self, curves: Iterable[Curve] | Path, *, first_id: int = 0) -> list[Result]:
-        """The periodogram of each curve: a `LightCurve`, a tuple (time, value[, error[, band]]), or a file.
+        """Each curve's periodogram: a `LightCurve`, a tuple (time, value[, error[, band]]), a table or a file.
 
         Each result has an `id`, which counts from `first_id` for curves that have none, and a `status`.
         If that is "ok", it also has the keys that `periodogram` gives; if not, it is the reason.
         """
-        return run_batches(self._native_plan.run, curves, self.columns, False, first_id)
+        reading = Reading(columns=self.columns, keep_flagged=self.keep_flagged, keep_variability=True)
+        return run_batches(self._native_plan.run, curves, reading, first_id)
 
 
 def periodogram(
-    time: ArrayLike,
-    value: ArrayLike,
+    time: Any,
+    value: ArrayLike | None = None,
     error: ArrayLike | None = None,
     band: ArrayLike | None = None,
     **options: Any,
 ) -> Result:
-    """The periodogram of one series. The options are those of `Plan`.
+    """The periodogram of one series, or of a table or a file given alone. The options are those of `Plan`.
 
     The result has the arrays `frequency` and `power`; the `peaks`, highest first, each with its `period`,
     `power` and `false_alarm_probability`; and the `fit` at the highest, whose waves number the `bands`.
     """
-    return only(Plan(**options).run([LightCurve(time, value, error, band)]))
+    return only(Plan(**options).run([single(time, value, error, band)]))
 
 
 def _false_alarm(found: Result, answer: str, values: ArrayLike, method: str) -> Array:

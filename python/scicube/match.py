@@ -2,8 +2,8 @@
 
 A set of waveforms is one of these:
 
-- a table (a dictionary, a structured array or a data frame) with `mass1`, `mass2`, and perhaps
-  `spin1z`, `spin2z`, `lambda1`, `lambda2`, `f_lower` and `approximant`;
+- a table (a dictionary, a structured array, a data frame or an astropy table) with `mass1`, `mass2`
+  and whatever other columns the command reads;
 - a complex array of spectra from 0 Hz, one a row, which needs `delta_f`;
 - a real array of time series, which needs `sample_rate`;
 - the path of any file that the command reads.
@@ -12,9 +12,12 @@ The options of `pairs`, `verify` and `place`:
 
 - `psd` or `asd`: rows of a frequency and a density, a file, or a PyCBC series. The default is
   Advanced LIGO's noise in O4; arrays with none are taken as whitened.
-- `f_low`, `f_high`: 20 and 1024 Hz by default; for whitened arrays, all their bins.
+- `f_low`, `f_high`: 20 and 1024 Hz by default, or wider where the binaries need it; for whitened
+  arrays, all their bins.
 - `delta_f`: by default, fine enough for the longest signal.
-- `approximant`: "IMRPhenomD" or "TaylorF2", for rows that name none.
+- `approximant`: "IMRPhenomD" or "TaylorF2", for rows that name none. `template_approximant` and
+  `signal_approximant` override the rows of the first set and of the second.
+- `skip_columns`: columns of binaries to ignore.
 - `maximum`: "continuous" (the default), "grid", "parabola" or "sbank".
 - `exhaustive`: whether to match every pair in full, with no screen.
 - `sample_rate`, `device` and `precision`.
@@ -103,7 +106,7 @@ def snr(
     sample_rate: float | None = None,
     psd: Any = None,
     asd: Any = None,
-    f_low: float = F_LOW,
+    f_low: float | None = None,
     f_high: float = F_HIGH,
     approximant: str | None = None,
     maximum: str = "grid",
@@ -119,12 +122,17 @@ def snr(
     rate = given.settle("strain", "sample_rate", sample_rate)
     if given.kind != "series" or len(given.rows) != 1 or rate is None:
         raise ValueError("strain must be one real time series, with a sample_rate")
+    curves, templates = noise(psd, asd), binaries("bank", bank, approximant)
+    band = dict(
+        curves, binaries=templates, whitened=True, f_low=f_low, f_high=f_high, delta_f=None, seconds=None
+    )
+    f_low, _, _ = _native.match_band(band)
     asked = dict(
-        noise(psd, asd),
+        curves,
         strain=given.rows[0],
         sample_rate=rate,
         start=given.start,
-        bank=binaries("bank", bank, approximant),
+        bank=templates,
         f_low=f_low,
         f_high=f_high,
         maximum=maximum,
@@ -151,7 +159,10 @@ def waveform(
     device: str = "auto",
     precision: str | None = None,
 ) -> Array:
-    """The spectrum of one binary's plus polarisation, face on at 1 Mpc, from 0 Hz to where its model ends."""
+    """The spectrum of one binary's plus polarisation, from 0 Hz to where it ends.
+
+    It is face on at 1 Mpc, unless it has a `distance` or an `inclination`.
+    """
     rows = binaries("binary", binary, approximant)
     if len(rows) != 1:
         raise ValueError(f"binary holds {len(rows)} binaries: give one")
@@ -161,10 +172,10 @@ def waveform(
 
 
 def read_binaries(path: Path, *, approximant: str | None = None) -> Array:
-    """The masses and spins in a text table, HDF5 or LIGO_LW XML, as a structured array."""
+    """The masses and spins in any file that the command reads, as a structured array."""
     return binaries(str(path), path, approximant)
 
 
 def write_bank(path: Path, bank: Any) -> None:
-    """Writes a table of binaries in HDF5, as PyCBC reads it."""
-    _native.write_bank(path, binaries("bank", bank, None).tolist())
+    """Writes a table of binaries as PyCBC and sbank read it: in HDF5, or in XML if the name says so."""
+    _native.write_bank(path, {"bank": binaries("bank", bank, None)})

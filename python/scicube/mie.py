@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._arrays import Array, Path, existing, is_path, numbers, spread, tuples
 from ._result import Result
+from ._tables import source
 
 __all__ = ["cluster", "read_spheres", "sphere"]
 
@@ -138,11 +139,11 @@ def _void(value: Any) -> Any:
     return None if value is None else np.asarray(value) * np.nan
 
 
-def read_spheres(path: Path, *, columns: str | None = None, unit: str = "nm") -> Result:
-    """The `centres`, `radii` and `material` of each sphere in a file, and any `index` that it lists.
+def read_spheres(path: Path | Any, *, columns: str | None = None, unit: str = "nm") -> Result:
+    """The `centres`, `radii` and `material` of each sphere in a file or a table, and any `index` that it lists.
 
     `columns` overrides the usual order, as in "r,x,y,z,n,k".
     """
     return Result(
-        {name: np.array(own) for name, own in _native.read_spheres(existing(path), columns, unit).items()}
+        {name: np.array(own) for name, own in _native.read_spheres(source(path), columns, unit).items()}
     )

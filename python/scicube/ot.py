@@ -1,6 +1,7 @@
 """Choose the sensors that best localise a transmitter, and localise it. Sensors count from 0."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from operator import index
 from typing import Any, Self
@@ -9,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import Array, Path, existing, numbers, optional
+from ._arrays import Array, Path, existing, is_path, numbers, optional
 from ._result import Result, result
+from ._tables import is_table, source
 
 __all__ = ["Map", "locate", "next_sensor", "score", "select"]
 
@@ -44,6 +46,10 @@ class Map:
     costs: ArrayLike | None = None
     #: "ml" compares locations by likelihood, and "map" counts their priors too.
     rule: str = "ml"
+    #: With these, the columns of a table of readings are matched by name.
+    sensor_names: Sequence[str] = ()
+    #: How its survey wrote that a sensor heard nothing; `from_survey` sets it.
+    not_heard: dict[str, Any] | None = None
 
     @classmethod
     def read(cls, folder: Path, *, floor: float | None = None) -> Self:
@@ -56,29 +62,50 @@ class Map:
     @classmethod
     def from_survey(
         cls,
-        readings: ArrayLike,
-        labels: ArrayLike,
+        readings: Any,
+        labels: ArrayLike | None = None,
         *,
         floor: float | None = None,
+        missing: float | None = None,
         shrinkage: float = 0.0,
         least_variance: float = 0.0,
+        location_columns: Sequence[str] = (),
+        skip_columns: Sequence[str] = (),
     ) -> Self:
-        """From a row of readings for each sample, NaN where not heard, and each sample's location.
+        """From a row of readings for each sample and each sample's location; or from a file or a table alone.
 
+        NaN was not heard, and so was `missing`, which is found from the levels unless it is given.
         Locations are numbered in order of first appearance. `shrinkage` and `least_variance` mend
-        a singular covariance.
+        a singular covariance. The columns are chosen as by the command.
         """
-        seen: dict[str, int] = {}
-        locations = [seen.setdefault(repr(label), len(seen)) for label in np.asarray(labels).tolist()]
-        asked = {
-            "readings": numbers("readings", readings, 2),
-            "locations": locations,
-            "floor": floor,
-            "shrinkage": shrinkage,
-            "least_variance": least_variance,
-        }
-        fitted = _native.ot_fit_survey(asked)
-        return cls(np.array(fitted["means"]), np.array(fitted["covariance"]), floor=fitted["floor"])
+        if labels is None:
+            choice = {"location_columns": list(location_columns), "skip_columns": list(skip_columns)}
+            survey = _native.read_survey(source(readings), choice)
+            for note in survey["notes"]:
+                logging.getLogger("scicube").info("%s", note)
+        else:
+            seen: dict[str, int] = {}
+            locations = [seen.setdefault(repr(label), len(seen)) for label in np.asarray(labels).tolist()]
+            survey = {"readings": numbers("readings", readings, 2), "locations": locations}
+        fitted, not_heard = _native.ot_fit_survey(
+            dict(survey, floor=floor, missing=missing, shrinkage=shrinkage, least_variance=least_variance)
+        )
+        return cls(
+            np.array(fitted["means"]),
+            np.array(fitted["covariance"]),
+            floor=fitted["floor"],
+            locations=optional("locations", survey.get("positions")),
+            sensor_names=survey.get("sensor_names", ()),
+            not_heard=not_heard,
+        )
+
+    def _readings(self, given: Any) -> dict[str, Any]:
+        """The `readings`, and whether each sensor `is_asked`."""
+        sensors = len(numbers("covariance", self.covariance, 2))
+        if is_path(given) or (self.sensor_names and is_table(given)):
+            rows, is_listed = _native.read_readings(source(given), sensors, list(self.sensor_names))
+            return {"readings": rows, "is_asked": is_listed}
+        return {"readings": numbers("readings", given, 2), "is_asked": [True] * sensors}
 
     def _with(self, **options: Any) -> dict[str, Any]:
         return dict(
@@ -160,17 +187,16 @@ def score(
 
 
 def locate(
-    radio_map: Map, readings: ArrayLike, *, top: int = 5, device: str = "auto", precision: str | None = None
+    radio_map: Map, readings: Any, *, top: int = 5, device: str = "auto", precision: str | None = None
 ) -> list[Result]:
-    """For each row of readings, NaN where a sensor did not report, the likeliest `location`.
+    """For each row of readings, in an array, a table or a file, the likeliest `location`.
 
+    NaN is a sensor that did not report; or, if the map's survey has NaN, one that heard nothing.
     Each result also has its `probability`, the `top` pairs of a location and a probability, the
     posterior `mean` position, and a `misfit` that should be about the number of readings.
     """
     fixes = _native.ot_locate(
-        radio_map._with(
-            readings=numbers("readings", readings, 2), top=top, device=device, precision=precision
-        )
+        radio_map._with(**radio_map._readings(readings), top=top, device=device, precision=precision)
     )
     return [
         Result(
@@ -192,8 +218,8 @@ def next_sensor(
     `readings` has NaN for the sensors that have not reported. If all have, `sensor` is None.
     """
     asked = radio_map._with(device=device, precision=precision)
-    asked["readings"] = (
-        np.full(len(asked["covariance"]), np.nan) if readings is None else numbers("readings", readings, 1)
-    )
+    sensors = len(asked["covariance"])
+    row = np.full(sensors, np.nan) if readings is None else numbers("readings", readings, 1)
+    asked |= {"readings": row[np.newaxis], "is_asked": [False] * sensors}
     bits = np.array(_native.ot_information(asked), float)
     return Result(sensor=None if np.isnan(bits).all() else int(np.nanargmax(bits)), information_bits=bits)

@@ -48,7 +48,12 @@ pub fn bls_search<'py>(
     let (density, magnitudes): (Option<f64>, bool) =
         (options.get("density")?, options.get("magnitudes")?);
     let star = |columns: &Options<'_>| {
-        let mut star = Star::new(vec![curve(columns)?]);
+        let whole = curve(columns)?;
+        let parts = columns
+            .optional_vector("zero_points")?
+            .and_then(|own| whole.split(&own).ok());
+        let mut star = Star::new(parts.unwrap_or_else(|| vec![whole]));
+        star.may_be_magnitudes = columns.get("may_be_magnitudes")?;
         star.density = density.or(columns
             .get::<Option<f64>>("density")?
             .map(Star::plausible_density));

@@ -8,6 +8,7 @@ mod lsp;
 mod matching;
 mod mie;
 mod ot;
+mod tables;
 mod target;
 mod values;
 
@@ -34,11 +35,11 @@ mod _native {
         bls::{bls_in_transit, bls_periods, bls_search, bls_spectrum, bls_statistics},
         command,
         files::{
-            read_index, read_light_curves, read_noise, read_radio_map, read_spheres,
-            read_waveforms, write_bank,
+            read_index, read_light_curves, read_noise, read_radio_map, read_readings, read_spheres,
+            read_survey, read_waveforms, write_bank,
         },
         lsp::{LspPlan, lsp_false_alarm, lsp_fit, lsp_grid},
-        matching::{MatchPlan, match_delta_f, match_snr, match_spectra, match_waveform},
+        matching::{MatchPlan, match_band, match_snr, match_spectra, match_waveform},
         mie::{mie_cluster, mie_sphere},
         ot::{ot_fit_survey, ot_information, ot_locate, ot_score, ot_select},
         target::{devices, limit_threads},

@@ -10,13 +10,17 @@ use scicube::matching::{
 use scicube::{Error, Real, Result, Watch, with_precision};
 use serde_json::json;
 
-/// The masses, spins, tidal deformabilities, starting frequency and model of a binary.
-pub type Row = (f64, f64, f64, f64, f64, f64, f64, String);
+/// The fields of `_waveforms.BINARY`.
+pub type Row = (f64, f64, f64, f64, f64, f64, f64, String, f64, f64, f64);
 
-fn binaries(options: &Options<'_>, name: &str) -> PyResult<Vec<Binary>> {
-    let binary = |(m1, m2, s1, s2, l1, l2, f_lower, model): Row| {
+pub fn binaries(options: &Options<'_>, name: &str) -> PyResult<Vec<Binary>> {
+    let binary = |(m1, m2, s1, s2, l1, l2, f_lower, model, f_final, distance, inclination): Row| {
         let mut binary = Binary::new(model.parse()?, [m1, m2], [s1, s2]);
-        (binary.lambdas, binary.f_lower) = ([l1, l2], f_lower);
+        binary.lambdas = [l1, l2];
+        binary.f_lower = f_lower;
+        binary.f_upper = f_final;
+        binary.distance = distance;
+        binary.inclination = inclination;
         binary.check().map(|()| binary)
     };
     let refusal = |number, error| {
@@ -29,7 +33,7 @@ fn binaries(options: &Options<'_>, name: &str) -> PyResult<Vec<Binary>> {
         .collect()
 }
 
-fn row(binary: &Binary) -> Row {
+pub fn row(binary: &Binary) -> Row {
     let ([m1, m2], [s1, s2], [l1, l2]) = (binary.masses, binary.spins, binary.lambdas);
     (
         m1,
@@ -40,6 +44,9 @@ fn row(binary: &Binary) -> Row {
         l2,
         binary.f_lower,
         binary.approximant.to_string(),
+        binary.f_upper,
+        binary.distance,
+        binary.inclination,
     )
 }
 
@@ -167,12 +174,16 @@ impl MatchPlan {
                 self.waveforms(&sets, "bank")?,
             ],
         );
+        let signals = match &sets[0] {
+            Waveforms::Binaries(signals) => signals.clone(),
+            _ => Vec::new(),
+        };
         let fits = self
             .plan
             .compute(py, move |plan, watch| plan.fits(&sets, watch))?;
         let found = object(
             py,
-            &json!({ "effective_fitting_factor": Fit::effective(&fits) }),
+            &json!({ "effective_fitting_factor": Fit::effective(&fits, &signals) }),
         )?;
         found.set_item(
             "fitting_factor",
@@ -217,12 +228,26 @@ impl MatchPlan {
     }
 }
 
+/// `f_low`, `f_high` and `delta_f`, as given or as suit the `binaries` and any series of so many `seconds`.
 #[pyfunction]
-pub fn match_delta_f(options: Options<'_>, name: &str) -> PyResult<f64> {
-    Ok(Params::delta_f_for(
-        &binaries(&options, name)?,
-        options.get("f_low")?,
-    ))
+pub fn match_band(options: Options<'_>) -> PyResult<(f64, f64, f64)> {
+    let binaries = binaries(&options, "binaries")?;
+    let usual = if options.get("whitened")? {
+        Noise::white
+    } else {
+        Noise::aligo_o4
+    };
+    let noise = noise(&options)?.unwrap_or_else(usual);
+    let given = |name| options.get::<Option<f64>>(name);
+    let f_low = given("f_low")?.unwrap_or_else(|| Params::f_low_for(&binaries, &noise));
+    let delta_f = match (given("delta_f")?, given("seconds")?) {
+        (Some(delta_f), _) => delta_f,
+        (None, Some(seconds)) => Params::delta_f_for_series(seconds, &binaries, f_low),
+        (None, None) => Params::delta_f_for(&binaries, f_low),
+    };
+    let f_high =
+        given("f_high")?.unwrap_or_else(|| Params::f_high_for(&binaries, &noise, f_low, delta_f));
+    Ok((f_low, f_high, delta_f))
 }
 
 #[pyfunction]

@@ -3,7 +3,7 @@
 use crate::target::{Target, compute};
 use crate::values::{Object, Options, object};
 use pyo3::prelude::*;
-use scicube::ot::{Goal, Network, Objective, RadioMap, SensorSelection, Survey};
+use scicube::ot::{Goal, Network, NotHeard, Objective, RadioMap, SensorSelection, Survey};
 use scicube::with_precision;
 use serde_json::json;
 
@@ -16,6 +16,20 @@ fn radio_map(map: &Options<'_>) -> PyResult<RadioMap> {
     );
     (own.locations, own.sensors) = (map.get("locations")?, map.get("sensors")?);
     Ok(own)
+}
+
+/// With the floor for what was not heard.
+fn readings(options: &Options<'_>) -> PyResult<Vec<Vec<f64>>> {
+    let mut rows = options.rows("readings")?;
+    let not_heard = options
+        .get::<Option<NotHeard>>("not_heard")?
+        .unwrap_or_default();
+    not_heard.fill(
+        &radio_map(options)?,
+        &mut rows,
+        &options.get::<Vec<bool>>("is_asked")?,
+    );
+    Ok(rows)
 }
 
 /// Evaluates `$work` on the network of a map, and converts its result.
@@ -66,13 +80,13 @@ pub fn ot_score(options: Options<'_>) -> PyResult<Object<'_>> {
 
 #[pyfunction]
 pub fn ot_locate(options: Options<'_>) -> PyResult<Object<'_>> {
-    let (rows, keep) = (options.rows("readings")?, options.get("top")?);
+    let (rows, keep) = (readings(&options)?, options.get("top")?);
     on_network!(options, |network, watch| network.locate(&rows, keep, watch))
 }
 
 #[pyfunction]
 pub fn ot_information(options: Options<'_>) -> PyResult<Object<'_>> {
-    let readings = options.vector("readings")?;
+    let readings = readings(&options)?.concat();
     on_network!(options, |network, watch| network.information(&readings))
 }
 
@@ -81,8 +95,8 @@ pub fn ot_fit_survey(options: Options<'_>) -> PyResult<Object<'_>> {
     let mut survey = Survey::new(options.rows("readings")?, options.get("locations")?);
     (survey.floor, survey.shrinkage) = (options.get("floor")?, options.get("shrinkage")?);
     survey.least_variance = options.get("least_variance")?;
-    object(
-        options.py(),
-        &compute(options.py(), move |watch| survey.fit_watched(watch))?,
-    )
+    let not_heard = NotHeard::of_samples(&survey.readings, options.get("missing")?);
+    not_heard.mark(&mut survey.readings);
+    let map = compute(options.py(), move |watch| survey.fit_watched(watch))?;
+    object(options.py(), &(map, not_heard))
 }

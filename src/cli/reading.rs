@@ -4,7 +4,7 @@ use super::batch::{Shard, Sharding, fingerprint};
 use scicube_cli::{Failure, Outcome, Session};
 use scicube_formats::light_curve::{self, LightCurve, Survey};
 use scicube_formats::{Columns, read_lines};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -46,7 +46,7 @@ pub enum Fed {
 
 #[derive(clap::Args)]
 pub struct Files {
-    /// Light curves with times in days: FITS or text tables, gzipped or not
+    /// Light curves: FITS, Parquet, VOTable or text tables, gzipped or not
     #[arg(value_name = "FILE", required_unless_present = "files_from")]
     files: Vec<PathBuf>,
     /// A list of more files, one a line
@@ -89,16 +89,21 @@ impl Listed {
     /// Feeds each curve as an object of its own, and each note once.
     pub fn read(
         &self,
-        reading: &Reading,
+        mut options: light_curve::Options,
         note_on_bands: impl Fn(&[String]) -> Option<String>,
         feed: &mut dyn FnMut(Fed) -> Outcome,
     ) -> Outcome {
         let Self { paths, shard } = self;
-        let (options, mut said) = (reading.options(), HashSet::new());
+        let mut said = HashSet::new();
+        let mut namesakes = HashMap::<_, usize>::new();
+        for path in paths {
+            *namesakes.entry(path.file_name()).or_default() += 1;
+        }
         let own = shard.files(paths.len());
         for (index, path) in own.clone().zip(&paths[own.clone()]) {
             let share = |of_file: f64| ((index - own.start) as f64 + of_file) / own.len() as f64;
             let members = |count| shard.members(index, paths.len(), count);
+            options.name = (namesakes[&path.file_name()] > 1).then(|| path.display().to_string());
             let survey = match Survey::open(path, &options) {
                 Ok(survey) => survey,
                 Err(error) if !error.is_bad_input() => return Err(error.into()),
@@ -150,30 +155,49 @@ impl Listed {
 
 #[derive(clap::Args)]
 pub struct Reading {
-    /// Columns by name or by number from 0: time=A,value=B,error=C,band=D,id=E
+    /// Columns by name or by number from 0: time=A,value=B,error=C,band=D,id=E,quality=F
     #[arg(long, value_name = "ROLE=COLUMN,...")]
     columns: Option<Columns>,
     /// The values are magnitudes; a column named as one implies it
     #[arg(long)]
     magnitudes: bool,
-    /// Keep the rows that the mission's quality flags mark as bad
+    /// Keep the rows that quality flags mark as bad
     #[arg(long)]
     keep_flagged: bool,
 }
 
 impl Reading {
-    fn options(&self) -> light_curve::Options {
+    /// `keep_variability` is as in the options.
+    pub fn options(&self, keep_variability: bool) -> light_curve::Options {
         let mut options = light_curve::Options::default();
         options.columns = self.columns.clone().unwrap_or_default();
         options.keep_flagged = self.keep_flagged;
         options.magnitudes = self.magnitudes;
+        options.keep_variability = keep_variability;
         options
     }
 
-    /// For a method that knows no bands.
-    pub fn read_as_one_band(&self, path: &Path) -> Outcome<light_curve::File> {
-        let mut file = light_curve::read(path, &self.options())?;
+    /// For a method that knows no bands: each is put on the level of the first.
+    pub fn read_as_one_band(
+        &self,
+        path: &Path,
+        keep_variability: bool,
+    ) -> Outcome<light_curve::File> {
+        let mut file = light_curve::read(path, &self.options(keep_variability))?;
         file.notes.extend(note_on_merged_bands(&file.bands));
+        for curve in &mut file.curves {
+            if let Some(zero_points) = curve.zero_points() {
+                let columns = scicube_bls::LightCurve::new(
+                    curve.time.clone(),
+                    curve.value.clone(),
+                    curve.error.clone(),
+                );
+                let levelled = columns.levelled(&zero_points, !curve.magnitudes)?;
+                (curve.time, curve.value, curve.error) =
+                    (levelled.time, levelled.flux, levelled.error);
+                (curve.band, curve.segment) = (None, None);
+            }
+        }
         Ok(file)
     }
 }
@@ -181,7 +205,7 @@ impl Reading {
 pub fn note_on_merged_bands(bands: &[String]) -> Option<String> {
     (bands.len() > 1).then(|| {
         format!(
-            "the file holds {} bands, which are read together",
+            "the {} bands are put on one level, and searched together",
             bands.len()
         )
     })

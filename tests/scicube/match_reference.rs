@@ -230,7 +230,7 @@ fn fitting_factor<F: Real>(device: &Device) {
         }
         if name == "continuous" {
             assert_near(
-                Fit::effective(&fits),
+                Fit::effective(&fits, &[]),
                 number(&expected["effective_fitting_factor"]),
                 tolerance::<F>(&expected),
             );

@@ -265,7 +265,8 @@ fn localise_online<F: Real>(device: &Device) {
         &SensorColumns::new(count, Vec::new()),
         &[],
     )
-    .unwrap();
+    .unwrap()
+    .rows;
     let (of_logs, of_bits) = if F::PRECISION == Precision::F64 {
         (1e-9, 1e-7)
     } else {

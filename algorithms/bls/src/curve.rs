@@ -63,6 +63,20 @@ impl LightCurve {
         )
     }
 
+    /// A curve for each of the rows' zero points, such as their bands, in order of those numbers.
+    pub fn split(&self, zero_points: &[u64]) -> Result<Vec<Self>> {
+        self.usable_rows()?;
+        if zero_points.len() != self.len() {
+            return Err(Error::input(
+                "the light curve needs a zero point for each row",
+            ));
+        }
+        let mut rows = Vec::from_iter(0..self.len());
+        rows.sort_by_key(|&row| zero_points[row]);
+        let parts = rows.chunk_by(|&a, &b| zero_points[a] == zero_points[b]);
+        Ok(parts.map(|rows| self.select(rows)).collect())
+    }
+
     /// The usable rows in time order, if they span some time.
     pub(crate) fn cleaned(&self) -> Result<Self> {
         let clean = self.select(&self.usable_rows()?);

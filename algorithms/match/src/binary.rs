@@ -1,6 +1,6 @@
 //! The parameters of a waveform.
 
-use crate::limits::{MASSES, MOST_LAMBDA, MOST_MASS_RATIO};
+use crate::limits::{DISTANCES, MASSES, MOST_LAMBDA, MOST_MASS_RATIO};
 use scicube_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 use std::f64::consts::PI;
@@ -14,11 +14,22 @@ pub(crate) const SOLAR_SECONDS: f64 = 4.925_490_947_641_267e-6;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Approximant {
-    /// The inspiral to 3.5 post-Newtonian orders, with tides, up to the last stable orbit.
+    /// The inspiral to 3.5 post-Newtonian orders, with tides, up to the last stable orbit or the stars' contact.
     TaylorF2,
     /// Inspiral, merger and ringdown of black holes.
     #[serde(rename = "IMRPhenomD")]
     ImrPhenomD,
+}
+
+impl Approximant {
+    /// The model of a binary that names none: the one with tides, if it has any.
+    pub fn usual(lambdas: [f64; 2]) -> Self {
+        if lambdas == [0.0; 2] {
+            Self::ImrPhenomD
+        } else {
+            Self::TaylorF2
+        }
+    }
 }
 
 impl fmt::Display for Approximant {
@@ -42,7 +53,7 @@ impl FromStr for Approximant {
                 Ok(Self::ImrPhenomD)
             }
             _ => Err(Error::input(format!(
-                "the model `{}` is not TaylorF2 or IMRPhenomD; give the waveforms of any other as arrays",
+                "the model `{}` is not TaylorF2 or IMRPhenomD; give the waveforms of any other as arrays, or put one of these in its place with --template-approximant or --signal-approximant",
                 name.escape_debug()
             ))),
         }
@@ -65,10 +76,31 @@ pub struct Binary {
     /// Where its waveform starts, in Hz, if that is above the band's start.
     #[serde(default)]
     pub f_lower: f64,
+    /// Where it ends, in Hz; 0 for the model's own end, which IMRPhenomD never passes.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub f_upper: f64,
+    /// The luminosity distance in Mpc; 1 by default.
+    #[serde(default = "one", skip_serializing_if = "is_one")]
+    pub distance: f64,
+    /// Between the orbit's axis and the line of sight, in radians.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub inclination: f64,
+}
+
+fn is_zero(number: &f64) -> bool {
+    *number == 0.0
+}
+
+fn one() -> f64 {
+    1.0
+}
+
+fn is_one(number: &f64) -> bool {
+    *number == 1.0
 }
 
 impl Binary {
-    /// With no tides, from the band's start.
+    /// With no tides, from the band's start, face on at 1 Mpc.
     pub fn new(approximant: Approximant, masses: [f64; 2], spins: [f64; 2]) -> Self {
         Self {
             approximant,
@@ -76,6 +108,9 @@ impl Binary {
             spins,
             lambdas: [0.0; 2],
             f_lower: 0.0,
+            f_upper: 0.0,
+            distance: 1.0,
+            inclination: 0.0,
         }
     }
 
@@ -102,6 +137,22 @@ impl Binary {
             "IMRPhenomD has no tides, so the lambdas must be 0".to_owned()
         } else if !(self.f_lower >= 0.0 && self.f_lower.is_finite()) {
             format!("an f_lower of {} is not a frequency", self.f_lower)
+        } else if !(self.f_upper == 0.0
+            || (self.f_upper > self.f_lower && self.f_upper.is_finite()))
+        {
+            format!(
+                "an f_final of {} is not a frequency above f_lower",
+                self.f_upper
+            )
+        } else if !DISTANCES.contains(&self.distance) {
+            format!(
+                "a distance of {} is outside {:e} to {:e} Mpc",
+                self.distance,
+                DISTANCES.start(),
+                DISTANCES.end()
+            )
+        } else if !self.inclination.is_finite() {
+            format!("an inclination of {} is not an angle", self.inclination)
         } else {
             return Ok(());
         };
@@ -119,12 +170,33 @@ impl Binary {
         5.0 / 256.0 * self.seconds() / (self.eta() * v.powi(8))
     }
 
-    /// The frequency at which its model ends.
+    /// Seconds that hold all of the signal from this frequency: a tenth more than τ₀, and the ringdown.
+    pub fn length(&self, f_low: f64) -> f64 {
+        1.1 * self.duration(f_low) + 500.0 * self.seconds()
+    }
+
+    /// The frequency at which its waveform ends, as in LALSimulation.
     pub fn f_final(&self) -> f64 {
+        let orbit_at = |separation: f64| 1.0 / (separation.powf(1.5) * PI * self.seconds());
         match self.approximant {
-            Approximant::TaylorF2 => 1.0 / (6f64.powf(1.5) * PI * self.seconds()),
+            Approximant::TaylorF2 if self.f_upper > 0.0 => self.f_upper,
+            Approximant::TaylorF2 => orbit_at(self.contact().max(6.0)),
+            Approximant::ImrPhenomD if self.f_upper > 0.0 => self.f_upper.min(0.2 / self.seconds()),
             Approximant::ImrPhenomD => 0.2 / self.seconds(),
         }
+    }
+
+    /// The sum of the radii over the total mass, by the fit of compactness to Λ in equation 78 of
+    /// Yagi and Yunes 2017, Phys. Rep. 681, 1.
+    fn contact(&self) -> f64 {
+        let compactness = |lambda: f64| match lambda.ln() {
+            _ if lambda == 0.0 => 0.5,
+            log => (0.371 - 0.0391 * log + 0.001056 * log * log).min(0.5),
+        };
+        let radii = self.shares().into_iter().zip(self.lambdas);
+        radii
+            .map(|(share, lambda)| share / compactness(lambda))
+            .sum()
     }
 
     /// The total mass as a time.

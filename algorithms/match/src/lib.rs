@@ -20,6 +20,7 @@
 #![deny(missing_docs)]
 #![forbid(unsafe_code)]
 
+mod band;
 mod binary;
 mod embedded;
 mod engine;

@@ -11,6 +11,8 @@ pub(crate) const MOST_PAIRS: usize = 25_000_000;
 pub(crate) const MOST_THRESHOLD: f64 = 1e7;
 /// In solar masses.
 pub(crate) const MASSES: std::ops::RangeInclusive<f64> = 1e-3..=1e9;
+/// In Mpc.
+pub(crate) const DISTANCES: std::ops::RangeInclusive<f64> = 1e-30..=1e30;
 pub(crate) const MOST_MASS_RATIO: f64 = 1000.0;
 pub(crate) const MOST_LAMBDA: f64 = 1e6;
 /// Past this many cycles in the band, f32's phases in fixed point are no longer right to 10⁻³ radians.

@@ -48,15 +48,6 @@ impl Params {
             exhaustive: false,
         }
     }
-
-    /// The largest power of two, up to ¼ Hz, whose inverse holds each of these signals and a tenth more.
-    pub fn delta_f_for<'a>(binaries: impl IntoIterator<Item = &'a Binary>, f_low: f64) -> f64 {
-        let longest = binaries
-            .into_iter()
-            .map(|binary| 1.1 * binary.duration(f_low) + 500.0 * binary.seconds())
-            .fold(4.0, f64::max);
-        (-longest.log2().ceil()).exp2()
-    }
 }
 
 /// A set of waveforms.
@@ -64,7 +55,7 @@ impl Params {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Waveforms {
-    /// Evaluated on the device, face on at 1 Mpc.
+    /// Evaluated on the device.
     Binaries(Vec<Binary>),
     /// Of any scale and length: a short one counts as padded with zeros.
     Spectra {
@@ -115,13 +106,25 @@ pub struct Fit {
 }
 
 impl Fit {
-    /// (Σ(FF·σ)³/Σσ³)^(1/3): its cube is the share of sources that the bank keeps.
-    pub fn effective(fits: &[Self]) -> f64 {
-        let largest = fits.iter().map(|fit| fit.sigma).fold(0.0, f64::max);
-        let volume = |kept: fn(&Self) -> f64| {
+    /// (Σ(FF·σ)³/Σσ³)^(1/3): its cube is the share of sources that the bank keeps. If the `signals`
+    /// are binaries, each σ is taken at 1 Mpc, so that the nearest do not outweigh the others.
+    pub fn effective(fits: &[Self], signals: &[Binary]) -> f64 {
+        let distances = signals
+            .iter()
+            .map(|own| own.distance)
+            .chain(std::iter::repeat(1.0));
+        let sigmas = Vec::from_iter(
             fits.iter()
-                .map(|fit| (kept(fit) * fit.sigma / largest).powi(3))
-                .sum::<f64>()
+                .zip(distances)
+                .map(|(fit, distance)| fit.sigma * distance),
+        );
+        let largest = sigmas.iter().copied().fold(0.0, f64::max);
+        let volume = |kept: fn(&Self) -> f64| {
+            let ranges = fits
+                .iter()
+                .zip(&sigmas)
+                .map(|(fit, sigma)| kept(fit) * sigma / largest);
+            ranges.map(|range| range.powi(3)).sum::<f64>()
         };
         (volume(|fit| fit.fitting_factor) / volume(|_| 1.0)).cbrt()
     }

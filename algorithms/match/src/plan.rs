@@ -123,7 +123,7 @@ impl<F: Real> Plan<F> {
         Ok(matches)
     }
 
-    /// The optimal SNR of a binary, face on at 1 Mpc.
+    /// The optimal SNR of a binary's plus polarisation.
     pub fn sigma(&self, binary: &Binary) -> Result<f64> {
         Ok(self
             .engine
@@ -135,7 +135,7 @@ impl<F: Real> Plan<F> {
     }
 }
 
-/// The spectrum of a binary's plus polarisation, face on at 1 Mpc, from 0 Hz to where its model ends.
+/// The spectrum of a binary's plus polarisation, from 0 Hz to where its model ends.
 /// It is 0 below `f_low`, which is also IMRPhenomD's reference frequency.
 pub fn waveform<F: Real>(
     device: &Device,

@@ -30,6 +30,7 @@ mod locate;
 mod map;
 mod matrix;
 mod network;
+mod not_heard;
 mod order;
 mod progress;
 mod race;
@@ -47,6 +48,7 @@ pub use goal::{Goal, Method, Objective, Rule, Score, Selection, Stop};
 pub use locate::Fix;
 pub use map::RadioMap;
 pub use network::Network;
+pub use not_heard::NotHeard;
 pub use simulate::{Accuracy, Estimate, Simulation};
 pub use survey::Survey;
 

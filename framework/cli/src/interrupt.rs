@@ -1,10 +1,11 @@
 //! Ctrl-C. Finished work is on the disk already, so the process ends at once, wherever it is;
 //! it waits only for unfinished files to be removed.
 
+use parking_lot::{Mutex, MutexGuard};
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 static WRITING: Mutex<()> = Mutex::new(());
@@ -14,7 +15,7 @@ pub static PARTIAL: OnceLock<PathBuf> = OnceLock::new();
 #[cfg(unix)]
 pub fn listen() {
     use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
-    use std::time::{Duration, Instant};
+    use std::time::Duration;
 
     // With SIGXFSZ caught, a write past the limit on file sizes fails as on a full disk.
     let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGXFSZ]) else {
@@ -25,10 +26,7 @@ pub fn listen() {
             return;
         };
         IS_INTERRUPTED.store(true, Ordering::SeqCst);
-        let begun = Instant::now();
-        while WRITING.try_lock().is_err() && begun.elapsed() < Duration::from_secs(2) {
-            std::thread::sleep(Duration::from_millis(5));
-        }
+        drop(WRITING.try_lock_for(Duration::from_secs(2)));
         crate::outputs::release_all();
         let kept = PARTIAL.get().filter(|path| path.exists());
         let advice = kept.map(|path| {
@@ -56,7 +54,7 @@ pub fn give_way() {
 
 /// An interruption waits while this is held.
 pub fn hold() -> MutexGuard<'static, ()> {
-    let guard = WRITING.lock().unwrap_or_else(PoisonError::into_inner);
+    let guard = WRITING.lock();
     if IS_INTERRUPTED.load(Ordering::SeqCst) {
         drop(guard);
         loop {

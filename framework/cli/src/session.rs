@@ -31,7 +31,7 @@ pub struct CommonFlags {
     /// Print one JSON object and nothing else
     #[arg(long, global = true)]
     json: bool,
-    /// Write the full table, as .csv or .npy
+    /// Write the full table, as .csv, .npy or .parquet
     #[arg(long, global = true, value_name = "FILE")]
     out: Option<PathBuf>,
     /// Draw the result, as .svg or .png
@@ -92,9 +92,12 @@ impl Session {
 
     /// A session whose device need not have the precision, for a command that surveys several.
     pub(crate) fn open(flags: CommonFlags) -> Outcome<Self> {
-        for (path, extensions) in [(&flags.out, ["csv", "npy"]), (&flags.plot, ["svg", "png"])] {
+        for (path, extensions) in [
+            (&flags.out, output::TABLE_EXTENSIONS),
+            (&flags.plot, &["svg", "png"]),
+        ] {
             path.as_ref()
-                .map_or(Ok(()), |path| output::check_destination(path, &extensions))?;
+                .map_or(Ok(()), |path| output::check_destination(path, extensions))?;
         }
         flags.precision.map_or(Ok(()), Precision::require_built)?;
         flags.threads.map_or(Ok(()), scicube_core::limit_threads)?;

@@ -5,10 +5,11 @@ use std::str::FromStr;
 use crate::error::refuse;
 use crate::{Error, Result};
 
-/// Which column plays which role, parsed from `time=A,value=B,error=C,band=D,id=E`.
+/// Which column plays which role, parsed from `time=A,value=B,error=C,band=D,id=E,quality=F`.
 ///
 /// A column is given by name, in any case, or by number from 0. Roles left out are found by their
-/// usual names. `error`, `band` and `id` may be `none`, to ignore such a column.
+/// usual names. All but `time` and `value` may be `none`, to ignore such a column. Rows are dropped
+/// where `quality` is not 0.
 #[derive(Clone, Debug, Default)]
 pub struct Columns {
     pub(crate) time: Choice,
@@ -16,6 +17,7 @@ pub struct Columns {
     pub(crate) error: Choice,
     pub(crate) band: Choice,
     pub(crate) id: Choice,
+    pub(crate) quality: Choice,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -43,7 +45,8 @@ impl FromStr for Columns {
                 "error" => (&mut columns.error, false),
                 "band" => (&mut columns.band, false),
                 "id" => (&mut columns.id, false),
-                _ => refuse!("`{role}` is not one of time, value, error, band and id"),
+                "quality" => (&mut columns.quality, false),
+                _ => refuse!("`{role}` is not one of time, value, error, band, id and quality"),
             };
             if *slot != Choice::Automatic {
                 refuse!("`{role}` is given twice");

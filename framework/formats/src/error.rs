@@ -1,6 +1,9 @@
 //! The crate's one error type.
 
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
+use std::sync::Once;
 
 /// Why a file could not be read or written: one line with the file, the place and the cause.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -63,4 +66,34 @@ pub(crate) fn excerpt(text: &str) -> String {
         Some((end, _)) => format!("{}...", &text[..end]),
         None => text.to_owned(),
     }
+}
+
+pub(crate) fn out_of_memory() -> Error {
+    Error::system("there is not enough memory to read it")
+}
+
+/// Asks for memory that is about to be taken by code which would abort without it.
+pub(crate) fn check_memory(bytes: usize) -> Result<()> {
+    let mut probe = Vec::<u8>::new();
+    let outcome = probe.try_reserve_exact(bytes).map_err(|_| out_of_memory());
+    std::hint::black_box(probe);
+    outcome
+}
+
+/// Runs a library that trusts its input, and turns its panic into a quiet error.
+pub(crate) fn distrusting<T>(format: &str, read: impl FnOnce() -> Result<T>) -> Result<T> {
+    thread_local!(static IS_QUIET: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let earlier = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !IS_QUIET.get() {
+                earlier(panic);
+            }
+        }));
+    });
+    let was_quiet = IS_QUIET.replace(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(read));
+    IS_QUIET.set(was_quiet);
+    outcome.unwrap_or_else(|_| refuse!("the {format} file is damaged"))
 }

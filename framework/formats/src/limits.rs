@@ -24,3 +24,7 @@ pub const NPY_HEADER_BYTES: usize = 1 << 16;
 pub const NPY_HEADER_DEPTH: usize = 4;
 /// The wavelengths that a range in a config may give.
 pub const WAVELENGTHS: usize = 100_000;
+/// The values of a column that are read at a time from Parquet, and the cells from a VOTable.
+pub const PART_VALUES: usize = 1 << 19;
+/// The size of a Parquet page after decompression, and of the file's footer.
+pub const PAGE_BYTES: usize = 512 << 20;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::error::refuse;
-use crate::table::{Content, Heading, Table, with_table};
+use crate::table::{Content, Table, with_file};
 use crate::{Result, input, text};
 
 /// Reads a list of finite numbers, such as trial periods: a 1-D `.npy` array, or the first column
@@ -13,9 +13,7 @@ use crate::{Result, input, text};
 /// If the file is unreadable or empty, or an entry is missing or not a finite number.
 pub fn read_numbers(path: &Path) -> Result<Vec<f64>> {
     let is_known = |key: &str| ["period", "periods", "frequency", "freq"].contains(&key);
-    input::bytes(path)
-        .and_then(|bytes| with_table(&bytes, is_known, first_column))
-        .map_err(|error| error.in_file(path))
+    with_file(path, &is_known, |table| first_column(&table))
 }
 
 /// Reads one name a line, without the blanks around it. Blank lines are skipped.
@@ -39,17 +37,14 @@ pub fn read_text(path: &Path) -> Result<String> {
         .map_err(|error| error.in_file(path))
 }
 
-fn first_column(table: &dyn Table) -> Result<Vec<f64>> {
-    // pandas and R put row numbers first, in a column with no name.
-    let named = |heading: &Heading| !heading.name.is_empty();
-    let column = table.headings().iter().position(named).unwrap_or(0);
+fn first_column(table: &Table) -> Result<Vec<f64>> {
+    let column = table.data_columns().first().copied().unwrap_or(0);
     if table.may_be_split_decimals() {
         refuse!(
             "lines such as `1,5` could be one number or two; use decimal points, or add a header"
         );
     }
-    let mut cells = table.read(&[(column, Content::Numbers)], &[])?;
-    let numbers = cells.numbers.remove(0);
+    let numbers = table.column(column, Content::Numbers)?;
     if let Some(index) = numbers.iter().position(|number| !number.is_finite()) {
         refuse!("entry {index}, counting from 0, is missing or not finite");
     }

@@ -1,14 +1,15 @@
 //! A file or a pipe, gzipped or not, that can be read in parts and more than once.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Seek};
-use std::path::Path;
+use std::io::{self, Cursor, ErrorKind, Read, Seek};
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use tempfile::SpooledTempFile;
 
-use crate::error::refuse;
+use crate::error::{out_of_memory, refuse};
 use crate::{Error, Result, limits};
 
 /// Content of unknown size that grows past this is measured before more of it is kept in memory.
@@ -29,7 +30,8 @@ pub fn is_standard_input(path: &Path) -> bool {
 }
 
 enum Stored {
-    File(File),
+    File(File, PathBuf),
+    Memory(Cursor<Vec<u8>>),
     /// With a copy of what has come through it.
     Pipe(Box<dyn Read + Send>, SpooledTempFile),
 }
@@ -37,7 +39,8 @@ enum Stored {
 impl Read for Stored {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self {
-            Self::File(file) => file.read(buffer),
+            Self::File(file, _) => file.read(buffer),
+            Self::Memory(bytes) => bytes.read(buffer),
             Self::Pipe(pipe, copy) => match copy.read(buffer)? {
                 0 => {
                     let count = pipe.read(buffer)?;
@@ -67,7 +70,9 @@ impl Source {
         } else {
             let file = File::open(path).map_err(unreadable)?;
             match file.metadata().map_err(unreadable)? {
-                facts if facts.is_file() => (Stored::File(file), Some(facts.len())),
+                facts if facts.is_file() => {
+                    (Stored::File(file, path.to_owned()), Some(facts.len()))
+                }
                 _ => (pipe(Box::new(file)), None),
             }
         };
@@ -76,22 +81,38 @@ impl Source {
             is_gzip: false,
             size,
         };
-        if source.start()?.take(2)? == b"\x1f\x8b" {
+        if source.start()?.next_bytes(2)? == b"\x1f\x8b" {
             (source.is_gzip, source.size) = (true, None);
         }
         check_size(source.size.unwrap_or(0), limits::SURVEY_BYTES)?;
         Ok(source)
     }
 
-    /// Whether its path, if it is opened again, gives the content as it is.
-    pub fn is_plain_file(&self) -> bool {
-        self.size.is_some()
+    pub fn of_bytes(bytes: Vec<u8>) -> Self {
+        Self {
+            size: Some(bytes.len() as u64),
+            stored: Stored::Memory(Cursor::new(bytes)),
+            is_gzip: false,
+        }
+    }
+
+    /// For a library that moves about in a file: the path of the content as it is, or of a copy.
+    pub fn with_path<T>(&mut self, read: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+        if let (Stored::File(_, path), false) = (&self.stored, self.is_gzip) {
+            return read(path);
+        }
+        self.measure(limits::FILE_BYTES)?;
+        let mut copy = tempfile::NamedTempFile::new().map_err(not_copied)?;
+        self.start()?
+            .advance(u64::MAX, |reader| io::copy(reader, &mut copy))?;
+        read(copy.path())
     }
 
     /// The content, from its first byte.
     pub fn start(&mut self) -> Result<Stream<'_>> {
         match &mut self.stored {
-            Stored::File(file) => file.rewind(),
+            Stored::File(file, _) => file.rewind(),
+            Stored::Memory(bytes) => bytes.rewind(),
             Stored::Pipe(_, copy) => copy.rewind(),
         }
         .map_err(unreadable)?;
@@ -118,7 +139,7 @@ impl Source {
     /// All of the content.
     pub fn whole(&mut self) -> Result<Vec<u8>> {
         if self.size.is_none() {
-            let start = self.start()?.take(UNMEASURED_BYTES)?;
+            let start = self.start()?.next_bytes(UNMEASURED_BYTES)?;
             if start.len() < UNMEASURED_BYTES {
                 return Ok(start);
             }
@@ -126,7 +147,7 @@ impl Source {
         let size = self.measure(limits::FILE_BYTES)?;
         let mut stream = self.start()?;
         stream.size = Some(size);
-        stream.take(usize::try_from(size).unwrap_or(usize::MAX))
+        stream.next_bytes(usize::try_from(size).unwrap_or(usize::MAX))
     }
 }
 
@@ -139,17 +160,21 @@ pub struct Stream<'a> {
 }
 
 impl<'a> Stream<'a> {
-    pub fn of_bytes(bytes: &'a [u8]) -> Self {
+    /// As UTF-8, from that or from what a byte-order mark says.
+    pub fn decoded(self) -> Self {
+        let reader = DecodeReaderBytesBuilder::new()
+            .encoding(Some(encoding_rs::UTF_8))
+            .bom_override(true)
+            .strip_bom(true)
+            .build(self.reader);
         Self {
-            reader: Box::new(bytes),
-            is_gzip: false,
-            size: Some(bytes.len() as u64),
-            position: 0,
+            reader: Box::new(reader),
+            ..self
         }
     }
 
     /// The next `count` bytes, or fewer at the end.
-    pub fn take(&mut self, count: usize) -> Result<Vec<u8>> {
+    pub fn next_bytes(&mut self, count: usize) -> Result<Vec<u8>> {
         let expected = self
             .size
             .unwrap_or(0)
@@ -164,8 +189,8 @@ impl<'a> Stream<'a> {
     }
 
     /// The next `count` bytes, which an earlier reading has found to be there.
-    pub fn take_known(&mut self, count: usize) -> Result<Vec<u8>> {
-        Some(self.take(count)?)
+    pub fn next_known(&mut self, count: usize) -> Result<Vec<u8>> {
+        Some(self.next_bytes(count)?)
             .filter(|bytes| bytes.len() == count)
             .ok_or_else(changed)
     }
@@ -199,6 +224,13 @@ impl<'a> Stream<'a> {
     }
 }
 
+impl Read for Stream<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.advance(u64::MAX, |reader| Ok(reader.read(buffer)? as u64));
+        read.map(|count| count as usize).map_err(io::Error::other)
+    }
+}
+
 pub fn changed() -> Error {
     Error::system("changed while it was being read")
 }
@@ -213,15 +245,19 @@ fn check_size(size: u64, limit: u64) -> Result<()> {
     Ok(())
 }
 
-fn unreadable(cause: io::Error) -> Error {
+fn not_copied(cause: io::Error) -> Error {
+    Error::system(format!(
+        "cannot be copied to the folder for temporary files: {cause}"
+    ))
+}
+
+pub fn unreadable(cause: io::Error) -> Error {
     match cause.kind() {
         ErrorKind::NotFound => Error::bad_input("no such file"),
         ErrorKind::IsADirectory => Error::bad_input("is a folder, not a file"),
-        ErrorKind::OutOfMemory => Error::system("there is not enough memory to read it"),
+        ErrorKind::OutOfMemory => out_of_memory(),
         ErrorKind::StorageFull | ErrorKind::FileTooLarge | ErrorKind::QuotaExceeded => {
-            Error::system(format!(
-                "cannot be copied to the folder for temporary files: {cause}"
-            ))
+            not_copied(cause)
         }
         _ => Error::bad_input(format!("cannot be read: {cause}")),
     }

@@ -3,7 +3,7 @@
 //! Each entry is its length (8 bytes), its CRC-32 (4 bytes), both little-endian, and then CBOR.
 
 use super::partial::Partial;
-use scicube_cli::{Failure, Outcome};
+use scicube_cli::{Failure, Outcome, Session};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -21,6 +21,8 @@ impl<T: Read + Write + Seek> Store for T {}
 
 pub struct Journal<T> {
     pub partial: Option<Partial>,
+    /// Whether the entries began under an earlier revision of the methods.
+    pub is_outdated: bool,
     /// With the place of its first entry. It is made with that entry.
     store: Option<(Box<dyn Store>, u64)>,
     len: usize,
@@ -49,9 +51,14 @@ fn decode<T: DeserializeOwned>(bytes: &[u8]) -> io::Result<T> {
 
 impl<T: Serialize + DeserializeOwned> Journal<T> {
     /// Shows each entry of an earlier run to `recall`.
-    pub fn open(partial: Option<Partial>, mut recall: impl FnMut(T) -> Outcome) -> Outcome<Self> {
+    pub fn open(
+        partial: Option<Partial>,
+        session: &Session,
+        mut recall: impl FnMut(T) -> Outcome,
+    ) -> Outcome<Self> {
         let mut journal = Self {
             partial,
+            is_outdated: false,
             store: None,
             len: 0,
             entry: PhantomData,
@@ -59,7 +66,8 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
         let Some(partial) = &journal.partial else {
             return Ok(journal);
         };
-        if let Some((_, mut file)) = partial.earlier()? {
+        if let Some((header, mut file)) = partial.earlier(session)? {
+            journal.is_outdated = Partial::is_outdated(&header);
             let damaged = |error| partial.refusal(format!("is damaged: {error}"));
             let start = file.stream_position().map_err(damaged)?;
             let mut end = start;
@@ -112,6 +120,26 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
         }
         self.len += entries.len();
         sink.flush().map_err(unwritten)
+    }
+
+    /// Keeps only the first `len` entries of an earlier run, and shows each to `recall`.
+    pub fn truncate(&mut self, len: usize, mut recall: impl FnMut(T) -> Outcome) -> Outcome {
+        let (Some(partial), Some((store, start))) = (&self.partial, &mut self.store) else {
+            return Ok(());
+        };
+        let damaged = |error| partial.refusal(format!("is damaged: {error}"));
+        store.seek(SeekFrom::Start(*start)).map_err(damaged)?;
+        let mut entries = BufReader::new(store);
+        for _ in 0..len {
+            let bytes = next_entry(&mut entries)
+                .map_err(damaged)?
+                .unwrap_or_default();
+            recall(decode(&bytes).map_err(damaged)?)?;
+        }
+        let end = entries.stream_position().map_err(damaged)?;
+        self.len = len;
+        let file = File::options().write(true).open(&partial.path);
+        file.and_then(|file| file.set_len(end)).map_err(damaged)
     }
 
     /// After this, nothing more may be appended.

@@ -34,6 +34,11 @@ pub trait Search {
 
     fn headers(&self) -> Headers;
 
+    /// A checksum of all in an object that its record depends on.
+    fn fingerprint(&self, object: &Object) -> u32 {
+        object.fingerprint()
+    }
+
     /// A record for each object.
     fn search(
         &mut self,
@@ -64,18 +69,12 @@ struct Batches<S: Search> {
 
 impl<S: Search> Batches<S> {
     fn take(&mut self, object: Object, share: f64) -> Outcome {
-        if let Some((partial, &earlier)) = self
-            .journal
-            .partial
-            .as_ref()
-            .zip(self.totals.fingerprints.get(self.seen))
+        if let Some(&earlier) = self.totals.fingerprints.get(self.seen)
+            && self.search.fingerprint(&object) != earlier
         {
-            if object.fingerprint() != earlier {
-                return Err(partial.refusal(format!(
-                    "is from a run with other data in place of {}",
-                    object.id
-                )));
-            }
+            self.redo_from(&object.id)?;
+        }
+        if self.seen < self.totals.fingerprints.len() {
             if self.search.is_drawing() {
                 self.search
                     .search(vec![object], &mut self.session, &Watch::default())?;
@@ -93,17 +92,36 @@ impl<S: Search> Batches<S> {
         Ok(())
     }
 
+    /// Drops the earlier run's records from this object on, if it is scicube that has changed.
+    fn redo_from(&mut self, id: &str) -> Outcome {
+        let Some(partial) = &self.journal.partial else {
+            return Ok(());
+        };
+        if !self.journal.is_outdated {
+            return Err(partial.refusal(format!("is from a run with other data in place of {id}")));
+        }
+        self.session.note(format!(
+            "{} is from an earlier scicube, which read or searched {id} otherwise: the objects from there on are redone",
+            partial.path.display()
+        ));
+        self.totals.clear();
+        self.journal
+            .truncate(self.seen, |record| self.totals.add(&record))
+    }
+
     fn search_waiting(&mut self) -> Outcome<Vec<Record<S::Summary>>> {
         let (objects, begun, is_kept) = (
             std::mem::take(&mut self.waiting),
             Instant::now(),
             self.journal.partial.is_some(),
         );
-        let fingerprints = Vec::from_iter(
-            objects
-                .iter()
-                .map(|object| if is_kept { object.fingerprint() } else { 0 }),
-        );
+        let fingerprints = Vec::from_iter(objects.iter().map(|object| {
+            if is_kept {
+                self.search.fingerprint(object)
+            } else {
+                0
+            }
+        }));
         let watch = self.session.watch().stage(self.shares[0], self.shares[1]);
         let mut records = self.search.search(objects, &mut self.session, &watch)?;
         for (record, fingerprint) in records.iter_mut().zip(fingerprints) {
@@ -146,7 +164,7 @@ pub fn run<S: Search>(
     } else {
         MOST_BATCH_OBJECTS
     };
-    let journal = Journal::open(partial, |record| totals.add(&record))?;
+    let journal = Journal::open(partial, &session, |record| totals.add(&record))?;
     if let Some(partial) = journal
         .partial
         .as_ref()

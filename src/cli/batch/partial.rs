@@ -1,6 +1,7 @@
 //! `OUT.partial`: the finished part of a long run, from which `--resume` goes on.
 //!
-//! Its first line is a JSON object with the `format` and the `settings` that the result depends on.
+//! Its first line is a JSON object with the `format`, the `revision` of the methods, and the `settings`
+//! that the result depends on.
 
 use scicube_cli::{Failure, Outcome, Outputs, Session};
 use serde::Serialize;
@@ -11,6 +12,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 const FORMAT: u64 = 1;
+/// Raised when the same files and flags come to give another result. scicube 0.1 wrote none.
+const REVISION: u64 = 1;
+/// The settings that are worked out from the files, and so may differ between revisions.
+const DERIVED: [&str; 6] = [
+    "band",
+    "bank",
+    "set_of_signals",
+    "noise",
+    "seed_bank",
+    "end_of_waveforms",
+];
 const MOST_HEADER_BYTES: u64 = 4 << 30;
 /// The settings that a placement of scicube 0.1 does not hold.
 const UNRECORDED_BY_PLACEMENTS: [&str; 2] = ["precision", "convergence_threshold"];
@@ -66,8 +78,14 @@ impl Partial {
         .about(self.path.display())
     }
 
-    /// The first line of an earlier run's file, and the file from there on.
-    pub fn earlier(&self) -> Outcome<Option<(Value, BufReader<File>)>> {
+    /// Whether an earlier run, given its first line, read files or searched them otherwise than this one.
+    pub fn is_outdated(header: &Value) -> bool {
+        header["revision"].as_u64().unwrap_or(0) < REVISION
+    }
+
+    /// The first line of an earlier run's file, and the file from there on. `None` if there is no such
+    /// file, or none of its results is today's.
+    pub fn earlier(&self, session: &Session) -> Outcome<Option<(Value, BufReader<File>)>> {
         let unreadable = |error: io::Error| self.refusal(format!("cannot be read: {error}"));
         let mut file = match File::options().read(true).append(true).open(&self.path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
@@ -88,7 +106,7 @@ impl Partial {
         else {
             return Err(self.refusal("is not from scicube"));
         };
-        if format != FORMAT {
+        if format != FORMAT || header["revision"].as_u64() > Some(REVISION) {
             return Err(self.refusal(format!("has format {format}, from a later scicube")));
         }
         let unrecorded = Self::unrecorded(&header);
@@ -100,12 +118,29 @@ impl Partial {
         let differs = |key: &&String| {
             self.settings[key] != header["settings"][key] && !unrecorded.contains(&&key[..])
         };
-        match settings.keys().chain(own).find(differs) {
-            Some(key) => Err(self.refusal(format!(
+        let is_of_waveforms = self.settings.get("noise").is_some();
+        let is_revised = |key: &&String| {
+            is_of_waveforms && Self::is_outdated(&header) && DERIVED.contains(&&key[..])
+        };
+        let (revised, others): (Vec<_>, Vec<_>) = settings
+            .keys()
+            .chain(own)
+            .filter(differs)
+            .partition(is_revised);
+        match (others.first(), revised.first()) {
+            (Some(key), _) => Err(self.refusal(format!(
                 "is from a run with another {}",
                 key.replace('_', " ")
             ))),
-            None => Ok(Some((header, file))),
+            (None, Some(key)) => {
+                session.note(format!(
+                    "{} is from an earlier scicube, with another {}: all of it is redone",
+                    self.path.display(),
+                    key.replace('_', " ")
+                ));
+                Ok(None)
+            }
+            (None, None) => Ok(Some((header, file))),
         }
     }
 
@@ -121,7 +156,9 @@ impl Partial {
 
     /// Replaces the file by a first line, which has the members of `more` too.
     pub fn start(&self, mut more: Value) -> Outcome {
-        (more["format"], more["settings"]) = (FORMAT.into(), self.settings.clone());
+        more["format"] = FORMAT.into();
+        more["revision"] = REVISION.into();
+        more["settings"] = self.settings.clone();
         Session::write_now(&self.path, format!("{more}\n").as_bytes())
     }
 

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::cell::RefCell;
 use std::io::{self, Write};
+use unicode_width::UnicodeWidthStr;
 
 /// If every object fails, so many failures are shown.
 const MOST_SHOWN_FAILURES: usize = 10;
@@ -57,6 +58,7 @@ impl<T> Record<T> {
 }
 
 /// The columns of a command's tables.
+#[derive(Default)]
 pub struct Headers {
     pub printed: &'static [&'static str],
     /// Of `--out`, from `id` on.
@@ -90,6 +92,10 @@ impl<T: Clone + Serialize + DeserializeOwned> Totals<T> {
         }
     }
 
+    pub fn clear(&mut self) {
+        *self = Self::new(std::mem::take(&mut self.headers));
+    }
+
     pub fn add(&mut self, record: &Record<T>) -> Outcome {
         self.summaries.push(record.summary.clone());
         self.fingerprints.push(record.fingerprint);
@@ -107,7 +113,7 @@ impl<T: Clone + Serialize + DeserializeOwned> Totals<T> {
                 .zip(line)
                 .filter(|(_, cell)| *cell != "-")
             {
-                *width = Some(cell.chars().count()).max(*width);
+                *width = Some(cell.width()).max(*width);
             }
         }
         Ok(self.shape.measure(&record.columns())?)
@@ -135,8 +141,8 @@ impl<T: Clone + Serialize + DeserializeOwned> Totals<T> {
         let padded = columns.filter_map(|((cell, width), name)| {
             let padding = width
                 .as_ref()?
-                .max(&name.chars().count())
-                .saturating_sub(cell.as_ref().chars().count());
+                .max(&name.width())
+                .saturating_sub(cell.as_ref().width());
             Some(cell.as_ref().replace(char::is_control, " ") + &" ".repeat(padding))
         });
         writeln!(sink, "{}", Vec::from_iter(padded).join("  ").trim_end())
@@ -159,9 +165,9 @@ impl<T: Clone + Serialize + DeserializeOwned> Totals<T> {
         let path = session.out_path().unwrap_or("".as_ref()).to_owned();
         let mut table = |sink: &mut dyn Write| {
             let first = usize::from(is_lone && self.headers.drops_lone_id);
-            let shape = self.shape.columns_from(first);
-            shape.write_header(&path, sink)?;
-            each(&mut |record| shape.write_rows(&path, &record.columns()[first..], sink))
+            let mut writer = self.shape.columns_from(first).writer(&path, sink)?;
+            each(&mut |record| writer.write(&record.columns()[first..]))?;
+            writer.finish()
         };
         session.finish_in_parts(Some(&mut table), fields, |sink| {
             if is_json {

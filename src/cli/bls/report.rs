@@ -158,8 +158,11 @@ fn notes_on(report: &Report, dropped_rows: usize, no_detrend: bool) -> Vec<Strin
             report.error_scale
         ));
     }
+    if report.taken_as_magnitudes {
+        notes.push("the values are taken as magnitudes, since they rise in transit; if they are not, head their column `flux`".into());
+    }
     if !report.relative_depths {
-        notes.push("the values scatter about zero, so depths are in the file's own unit".into());
+        notes.push("the values reach below zero, so depths are in the file's own unit".into());
     }
     notes
 }

@@ -2,12 +2,13 @@
 
 use super::report::{self, Searched, Source, Summary};
 use super::{MethodName, Reading, columns_of, plot};
-use crate::cli::batch::{self, Headers, Record, Resuming, Search};
+use crate::cli::batch::{self, Headers, Record, Resuming, Search, fingerprint};
 use crate::cli::reading::{Fed, Files, Listed, Object, note_on_merged_bands};
 use scicube_bls::search::{Detrend, Options, Report, Star, search};
 use scicube_cli::figure::{self, Panel};
 use scicube_cli::{Failure, Outcome, Session, values};
 use scicube_core::{Watch, with_precision};
+use scicube_formats::light_curve;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -94,7 +95,7 @@ impl Arguments {
             }
         };
         let (magnitudes, time_origin) = (curves[0].magnitudes, curves[0].time_origin);
-        let source = Source {
+        let mut source = Source {
             id,
             time_origin,
             dropped_rows: curves.iter().map(|curve| curve.dropped.total()).sum(),
@@ -105,16 +106,22 @@ impl Arguments {
                 Err(Failure::input("--join cannot mix magnitudes with fluxes")),
             );
         }
-        for curve in &mut curves {
-            let shift = curve
-                .time_origin
-                .zip(time_origin)
-                .map_or(0.0, |(own, common)| own - common);
-            curve.time.iter_mut().for_each(|time| *time += shift);
-        }
         let from_header = curves.iter().find_map(|curve| curve.stellar_density);
-        let mut star = Star::new(curves.into_iter().map(columns_of).collect());
+        let mut star = Star::default();
         star.magnitudes = magnitudes;
+        star.may_be_magnitudes = curves.iter().all(|curve| curve.may_be_magnitudes);
+        if let Err(error) = light_curve::to_one_clock(&mut curves) {
+            return (source, Err(error.into()));
+        }
+        source.time_origin = curves[0].time_origin;
+        for curve in curves {
+            match curve.zero_points() {
+                Some(zero_points) => star
+                    .parts
+                    .extend(columns_of(curve).split(&zero_points).into_iter().flatten()),
+                None => star.parts.push(columns_of(curve)),
+            }
+        }
         star.density = self.density.or(from_header.map(Star::plausible_density));
         (source, Ok(star))
     }
@@ -122,7 +129,7 @@ impl Arguments {
     fn read(&self, files: &Listed, feed: &mut dyn FnMut(Fed) -> Outcome) -> Outcome {
         let mut joined = None::<Object>;
         files.read(
-            &self.reading,
+            self.reading.options(false),
             note_on_merged_bands,
             &mut |fed| match (fed, &mut joined) {
                 (
@@ -174,6 +181,18 @@ impl Search for Run<'_> {
 
     fn headers(&self) -> Headers {
         report::headers()
+    }
+
+    /// That of scicube 0.1, unless the star may be searched otherwise than it was then.
+    fn fingerprint(&self, object: &Object) -> u32 {
+        let marks = object.curves.iter().flatten().map(|curve| {
+            let reaches_zero = !curve.magnitudes && curve.value.iter().any(|&value| value <= 0.0);
+            (curve.zero_points(), reaches_zero, curve.may_be_magnitudes)
+        });
+        match Vec::from_iter(marks.filter(|marks| *marks != (None, false, false))) {
+            marks if marks.is_empty() => object.fingerprint(),
+            marks => fingerprint(&(object.fingerprint(), marks)),
+        }
     }
 
     fn search(

@@ -112,7 +112,7 @@ impl Arguments {
 
 pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
     let about_file = |error| Failure::from(error).about(arguments.file.display());
-    let file = arguments.reading.read_as_one_band(&arguments.file)?;
+    let file = arguments.reading.read_as_one_band(&arguments.file, false)?;
     file.notes.iter().for_each(|note| session.note(note));
     let [mut read] = <[_; 1]>::try_from(file.curves).map_err(|curves| {
         let hint =

@@ -26,12 +26,12 @@ pub struct Arguments {
     #[command(flatten)]
     pub(super) files: Files,
     /// The first frequency, the step and the count
-    #[arg(long, value_name = "F0,DF,N", allow_hyphen_values = true, value_parser = regular_grid, conflicts_with_all = RANGE_FLAGS)]
-    grid: Option<Frequencies>,
+    #[arg(long, value_name = "F0,DF,N", allow_hyphen_values = true, value_delimiter = ',', action = clap::ArgAction::Set, value_parser = values::finite, conflicts_with_all = RANGE_FLAGS)]
+    grid: Option<Vec<f64>>,
     /// A list of frequencies in any order, as text or .npy
     #[arg(long, value_name = "FILE", conflicts_with = "grid", conflicts_with_all = RANGE_FLAGS)]
     frequencies: Option<PathBuf>,
-    /// In cycles per unit of time [default: half a step]
+    /// In cycles per day [default: half a step]
     #[arg(long, alias = "minimum-frequency", value_name = "F", value_parser = values::not_negative)]
     min_frequency: Option<f64>,
     /// [default: the Nyquist factor times N/2T, for N points over a span T]
@@ -104,10 +104,19 @@ impl Arguments {
             (self.samples_per_peak, self.nyquist_factor);
         automatic.min_frequency = self.min_frequency.or(self.max_period.map(f64::recip));
         automatic.max_frequency = self.max_frequency.or(self.min_period.map(f64::recip));
-        Ok(self
-            .grid
-            .clone()
-            .unwrap_or(Frequencies::Automatic(automatic)))
+        match self.grid.as_deref() {
+            None => Ok(Frequencies::Automatic(automatic)),
+            Some(&[first, step, count]) if count >= 1.0 && count.fract() == 0.0 => {
+                Ok(Frequencies::Regular {
+                    first,
+                    step,
+                    count: count as usize,
+                })
+            }
+            Some(_) => Err(Failure::input(
+                "--grid: give the first frequency, the step and a whole count, as in 0.01,1e-4,50000",
+            )),
+        }
     }
 
     pub(super) fn params(&self, keep_power: bool) -> Outcome<Params> {
@@ -166,26 +175,6 @@ impl Arguments {
             ),
             _ => None,
         }
-    }
-}
-
-fn regular_grid(text: &str) -> Result<Frequencies, String> {
-    let numbers: Result<Vec<f64>, _> = text
-        .split(',')
-        .map(|number| number.trim().parse())
-        .collect();
-    match numbers.as_deref() {
-        Ok(&[first, step, count]) if count >= 1.0 && count.fract() == 0.0 => {
-            Ok(Frequencies::Regular {
-                first,
-                step,
-                count: count as usize,
-            })
-        }
-        _ => Err(
-            "give the first frequency, the step and a whole count, as in 0.01,1e-4,50000"
-                .to_owned(),
-        ),
     }
 }
 

@@ -33,7 +33,7 @@ pub fn run(arguments: &Arguments, mut common: CommonFlags) -> Outcome {
         .ok_or(Failure::input("culsp needs --out FILE"))?;
     let mut session = Session::start(common)?;
     let about = |failure: Failure| failure.about(arguments.input.display());
-    let file = arguments.reading.read_as_one_band(&arguments.input)?;
+    let file = arguments.reading.read_as_one_band(&arguments.input, true)?;
     file.notes.iter().for_each(|note| session.note(note));
     let [curve] = <[_; 1]>::try_from(file.curves).map_err(|curves| {
         about(Failure::input(format!(

@@ -153,7 +153,7 @@ fn run_in<F: Real>(arguments: &Arguments, session: Session) -> Outcome {
     };
     let read = |feed: &mut dyn FnMut(_) -> Outcome| {
         files.read(
-            &arguments.reading,
+            arguments.reading.options(true),
             |bands| arguments.note_on_bands(bands),
             feed,
         )

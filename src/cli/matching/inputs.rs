@@ -1,69 +1,42 @@
 //! From files to waveforms on one grid of frequencies.
 
-use super::band::{Band, F_HIGH, F_LOW};
+use super::band::Band;
+use crate::binaries::{self, Models};
 use scicube_cli::{Failure, Outcome, Session, values};
-use scicube_core::{Error, Real};
-use scicube_formats::gravitational::{self as formats, Binaries, read_waveforms};
-use scicube_match::{Approximant, Binary, Noise, Params, Plan, Waveforms};
+use scicube_core::Real;
+use scicube_formats::gravitational::{self as formats, Binaries, read_waveforms_without};
+use scicube_match::{Binary, Noise, Params, Plan, Waveforms};
 use std::path::Path;
 
-fn checked(table: &Binaries, path: &Path, band: &Band, session: &Session) -> Outcome<Vec<Binary>> {
-    let about = |error: Error| Failure::from(error).about(path.display());
-    table
-        .notes
+fn checked(
+    table: &Binaries,
+    path: &Path,
+    models: Models,
+    session: &Session,
+) -> Outcome<Vec<Binary>> {
+    let note = |note: &str| session.note(format!("{}: {note}", path.display()));
+    table.notes.iter().for_each(|own| note(own));
+    let binaries = binaries::of_rows(table, models)
+        .map_err(|error| Failure::from(error).about(path.display()))?;
+    let unnamed = binaries
         .iter()
-        .for_each(|note| session.note(format!("{}: {note}", path.display())));
-    let usual = match (band.approximant, &table.approximant) {
-        (Some(model), _) => model,
-        _ if table.rows.iter().all(|row| row.approximant.is_some()) => Approximant::ImrPhenomD,
-        (None, own) => {
-            let has_tides = table.rows.iter().any(|row| row.lambdas != [0.0; 2]);
-            let model = own
-                .as_ref()
-                .map_or(
-                    Ok(if has_tides {
-                        Approximant::TaylorF2
-                    } else {
-                        Approximant::ImrPhenomD
-                    }),
-                    |name| name.parse(),
-                )
-                .map_err(about)?;
-            session.note(format!(
-                "{}: rows that name no model are {model}; --approximant chooses another",
-                path.display()
-            ));
-            model
-        }
-    };
-    let binary = |row: &formats::Parameters| {
-        let mut binary = Binary::new(
-            row.approximant
-                .as_ref()
-                .map_or(Ok(usual), |name| name.parse())?,
-            row.masses,
-            row.spins,
-        );
-        (binary.lambdas, binary.f_lower) = (row.lambdas, row.f_lower);
-        binary.check().map(|()| binary)
-    };
-    table
-        .rows
-        .iter()
-        .enumerate()
-        .map(|(number, row)| {
-            binary(row).map_err(|error| {
-                about(Error::input(format!(
-                    "row {number}, counting from 0: {error}"
-                )))
-            })
-        })
-        .collect()
+        .zip(&table.rows)
+        .filter(|own| own.1.approximant.is_none());
+    let used =
+        std::collections::BTreeSet::from_iter(unnamed.map(|own| own.0.approximant.to_string()));
+    if !used.is_empty() && models.forced.or(models.default).is_none() {
+        note(&format!(
+            "rows that name no model are {}; --approximant chooses another",
+            Vec::from_iter(used).join(", or with tides ")
+        ));
+    }
+    Ok(binaries)
 }
 
+/// A file of templates.
 pub fn read_binaries(path: &Path, band: &Band, session: &Session) -> Outcome<Vec<Binary>> {
-    match read_waveforms(path)? {
-        formats::Waveforms::Binaries(table) => checked(&table, path, band, session),
+    match read_waveforms_without(path, &band.skip_columns)? {
+        formats::Waveforms::Binaries(table) => checked(&table, path, band.models()[0], session),
         _ => Err(
             Failure::input("holds arrays, where a table of masses and spins is needed")
                 .about(path.display()),
@@ -106,11 +79,14 @@ pub struct Comparison<'a, F: Real> {
 }
 
 impl Comparing {
-    /// The step that the flag or the arrays give, if any does. Series are padded to the longest.
+    /// The step that the flag or the arrays give, if any does. Series are padded to the longest, or
+    /// to hold the `binaries` from `f_low`.
     fn given_step(
         &self,
         files: &[formats::Waveforms; 2],
         paths: [&Path; 2],
+        binaries: &[Binary],
+        f_low: f64,
     ) -> Outcome<Option<f64>> {
         let (mut step, mut longest) = (self.band.delta_f, None::<f64>);
         for (file, path) in files.iter().zip(paths) {
@@ -140,21 +116,13 @@ impl Comparing {
                 Err(Failure::input("holds spectra, which need --delta-f")
                     .about(paths[place].display()))
             }
-            _ => Ok(step.or(longest.map(f64::recip))),
+            _ => Ok(step
+                .or(longest.map(|seconds| Params::delta_f_for_series(seconds, binaries, f_low)))),
         }
     }
 
-    fn set(
-        &self,
-        file: formats::Waveforms,
-        path: &Path,
-        delta_f: f64,
-        session: &Session,
-    ) -> Outcome<Waveforms> {
+    fn spectra(&self, file: formats::Waveforms, path: &Path, delta_f: f64) -> Outcome<Waveforms> {
         let fault = match file {
-            formats::Waveforms::Binaries(table) => {
-                return checked(&table, path, &self.band, session).map(Waveforms::Binaries);
-            }
             formats::Waveforms::Spectra(spectra) => {
                 return Ok(Waveforms::Spectra {
                     delta_f,
@@ -182,37 +150,56 @@ impl Comparing {
         paths: [&'a Path; 2],
         session: &Session,
     ) -> Outcome<Comparison<'a, F>> {
-        let files = [read_waveforms(paths[0])?, read_waveforms(paths[1])?];
-        let (step, band, [first, second]) = (self.given_step(&files, paths)?, &self.band, files);
-        let sets = [
-            self.set(first, paths[0], step.unwrap_or(0.0), session)?,
-            self.set(second, paths[1], step.unwrap_or(0.0), session)?,
-        ];
-        let (mut binaries, mut bins) = (Vec::new(), None);
-        for set in &sets {
-            match set {
-                Waveforms::Binaries(own) => binaries.extend(own),
-                Waveforms::Spectra { rows, .. } => bins = bins.max(rows.iter().map(Vec::len).max()),
-                _ => {}
+        let band = &self.band;
+        let [first, second] = paths.map(|path| read_waveforms_without(path, &band.skip_columns));
+        let files = [first?, second?];
+        let [first, second] = [0, 1].map(|side| match &files[side] {
+            formats::Waveforms::Binaries(table) => {
+                checked(table, paths[side], band.models()[side], session)
             }
-        }
-        if bins.is_some() && !binaries.is_empty() && !band.has_noise() {
+            _ => Ok(Vec::new()),
+        });
+        let tables = [first?, second?];
+        let binaries = tables.concat();
+        let given = band.file_noise()?;
+        if tables.iter().filter(|own| own.is_empty()).count() == 1 && given.is_none() {
             return Err(Failure::input(
                 "arrays can be compared with masses and spins only under a noise curve: give --asd-file or --psd-file",
             ));
         }
-        let are_whitened = binaries.is_empty() && !band.has_noise();
-        let f_low = band.f_low.unwrap_or(if are_whitened { 0.0 } else { F_LOW });
-        let delta_f = step.unwrap_or_else(|| Params::delta_f_for(binaries, f_low));
-        let mut params = Params::new(
-            f_low,
-            band.f_high
-                .or(bins.map(|bins| (bins - 1) as f64 * delta_f))
-                .unwrap_or(F_HIGH),
-            delta_f,
-        );
+        let are_whitened = binaries.is_empty() && given.is_none();
+        let noise = given.unwrap_or_else(if are_whitened {
+            Noise::white
+        } else {
+            Noise::aligo_o4
+        });
+        let f_low = band.f_low.unwrap_or_else(|| {
+            if are_whitened {
+                0.0
+            } else {
+                Params::f_low_for(&binaries, &noise)
+            }
+        });
+        let step = self.given_step(&files, paths, &binaries, f_low)?;
+        let delta_f = step.unwrap_or_else(|| Params::delta_f_for(&binaries, f_low));
+        let mut sides = files.into_iter().zip(tables).zip(paths);
+        let mut next = || match sides.next() {
+            Some(((file, table), path)) if table.is_empty() => self.spectra(file, path, delta_f),
+            side => Ok(Waveforms::Binaries(
+                side.map(|own| own.0.1).unwrap_or_default(),
+            )),
+        };
+        let sets = [next()?, next()?];
+        let bins = sets.iter().filter_map(|set| match set {
+            Waveforms::Spectra { rows, .. } => rows.iter().map(Vec::len).max(),
+            _ => None,
+        });
+        let f_high = (band.f_high)
+            .or(bins.max().map(|bins| (bins - 1) as f64 * delta_f))
+            .unwrap_or_else(|| Params::f_high_for(&binaries, &noise, f_low, delta_f));
+        let mut params = Params::new(f_low, f_high, delta_f);
         params.exhaustive = self.exhaustive;
-        let noise = band.settle(&mut params, are_whitened, session)?;
+        band.settle(&mut params, &noise, are_whitened, session)?;
         Ok(Comparison {
             plan: Plan::new(session.device(), &noise, &params)?,
             paths,
@@ -234,5 +221,17 @@ impl<F: Real> Comparison<'_, F> {
             Some(side) => error.about(self.paths[side].display()),
             None => error,
         }
+    }
+}
+
+/// Adds to a run's settings that some stars' waveforms end at contact, which those of scicube 0.1 did not.
+pub fn mark_contact(settings: &mut serde_json::Value, binaries: &[Binary]) {
+    let ends_early = |binary: &Binary| {
+        let mut without_tides = *binary;
+        without_tides.lambdas = [0.0; 2];
+        binary.f_final() < without_tides.f_final()
+    };
+    if binaries.iter().any(ends_early) {
+        settings["end_of_waveforms"] = "contact".into();
     }
 }

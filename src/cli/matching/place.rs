@@ -1,63 +1,57 @@
 //! `scicube match place`
 
-use super::band::{Band, F_HIGH, F_LOW};
-use super::inputs::read_binaries;
+use super::band::Band;
+use super::inputs::{mark_contact, read_binaries};
 use super::plot;
-use super::verify::parameter_columns;
+use crate::binaries::to_rows;
 use crate::cli::batch::{Partial, Resuming};
+use clap::ArgAction::Set;
 use scicube_cli::{Failure, Outcome, Session, figure, values};
 use scicube_core::Real;
-use scicube_formats::gravitational::{Parameters, bank_bytes};
-use scicube_formats::output::{Column, check_destination, table_bytes};
-use scicube_match::{Approximant, Binary, Params, Placement, Plan, Region};
+use scicube_formats::gravitational::{bank_bytes, check_bank};
+use scicube_match::{Approximant, Binary, Noise, Params, Placement, Plan, Region};
 use serde_json::json;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 /// The placement is saved this often, while that takes under a thirtieth of the time.
 const SAVING_INTERVAL: Duration = Duration::from_millis(500);
 const WORK_PER_SAVING: u32 = 30;
 
-fn range(text: &str) -> Result<[f64; 2], &'static str> {
-    match Vec::from_iter(text.split(',').map(|part| {
-        part.trim()
-            .parse()
-            .ok()
-            .filter(|number: &f64| number.is_finite())
-    }))[..]
-    {
-        [Some(low), Some(high)] => Ok([low, high]),
-        _ => Err("a range is MIN,MAX"),
-    }
+/// A flag's two numbers.
+fn ends(flag: &str, range: &[f64]) -> Outcome<[f64; 2]> {
+    range
+        .try_into()
+        .map_err(|_| Failure::input(format!("{flag}: a range is MIN,MAX")))
 }
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Arguments {
     /// In solar masses
-    #[arg(long, value_name = "MIN,MAX", value_parser = range, required_unless_present = "proposals")]
-    mass1: Option<[f64; 2]>,
+    #[arg(long, value_name = "MIN,MAX", value_delimiter = ',', action = Set, value_parser = values::finite, required_unless_present = "proposals")]
+    mass1: Option<Vec<f64>>,
     /// [default: as --mass1]
-    #[arg(long, value_name = "MIN,MAX", value_parser = range, requires = "mass1")]
-    mass2: Option<[f64; 2]>,
+    #[arg(long, value_name = "MIN,MAX", value_delimiter = ',', action = Set, value_parser = values::finite, requires = "mass1")]
+    mass2: Option<Vec<f64>>,
     /// Of both bodies, along the orbit's axis
-    #[arg(long, default_value = "0,0", value_name = "MIN,MAX", allow_hyphen_values = true, value_parser = range)]
-    spin: [f64; 2],
+    #[arg(long, default_value = "0,0", value_name = "MIN,MAX", allow_hyphen_values = true, value_delimiter = ',', action = Set, value_parser = values::finite)]
+    spin: Vec<f64>,
     /// In place of --spin, for bodies below --ns-bh-boundary-mass
-    #[arg(long, value_name = "MIN,MAX", allow_hyphen_values = true, value_parser = range)]
-    ns_spin: Option<[f64; 2]>,
+    #[arg(long, value_name = "MIN,MAX", allow_hyphen_values = true, value_delimiter = ',', action = Set, value_parser = values::finite)]
+    ns_spin: Option<Vec<f64>>,
     /// See --ns-spin
     #[arg(long, default_value_t = 3.0, value_name = "M", requires = "ns_spin", value_parser = values::positive)]
     ns_bh_boundary_mass: f64,
     /// A further limit
-    #[arg(long, value_name = "MIN,MAX", value_parser = range)]
-    total_mass: Option<[f64; 2]>,
+    #[arg(long, value_name = "MIN,MAX", value_delimiter = ',', action = Set, value_parser = values::finite)]
+    total_mass: Option<Vec<f64>>,
     /// A further limit
-    #[arg(long, value_name = "MIN,MAX", value_parser = range)]
-    chirp_mass: Option<[f64; 2]>,
+    #[arg(long, value_name = "MIN,MAX", value_delimiter = ',', action = Set, value_parser = values::finite)]
+    chirp_mass: Option<Vec<f64>>,
     /// A further limit, on the heavier mass over the lighter
-    #[arg(long, value_name = "MIN,MAX", value_parser = range)]
-    mass_ratio: Option<[f64; 2]>,
+    #[arg(long, value_name = "MIN,MAX", value_delimiter = ',', action = Set, value_parser = values::finite)]
+    mass_ratio: Option<Vec<f64>>,
     /// Try these in order, in place of random proposals
     #[arg(long, alias = "trial-waveforms", value_name = "FILE", conflicts_with_all = ["mass1", "spin", "ns_spin", "total_mass", "chirp_mass", "mass_ratio", "max_proposals"])]
     proposals: Option<PathBuf>,
@@ -87,82 +81,35 @@ pub struct Arguments {
 
 impl Arguments {
     fn region(&self, session: &Session) -> Outcome<Option<Region>> {
-        let Some(mass1) = self.mass1 else {
+        let optional = |flag, range: &Option<Vec<f64>>| {
+            range.as_ref().map(|range| ends(flag, range)).transpose()
+        };
+        let Some(mass1) = optional("--mass1", &self.mass1)? else {
             return Ok(None);
         };
-        if self.band.approximant.is_none() {
+        let [models, _] = self.band.models();
+        let model = models.forced.or(models.default);
+        if model.is_none() {
             session.note("the templates are IMRPhenomD; --approximant chooses another model");
         }
         let mut region = Region::new(
-            self.band.approximant.unwrap_or(Approximant::ImrPhenomD),
-            [mass1, self.mass2.unwrap_or(mass1)],
-            self.spin,
+            model.unwrap_or(Approximant::ImrPhenomD),
+            [mass1, optional("--mass2", &self.mass2)?.unwrap_or(mass1)],
+            ends("--spin", &self.spin)?,
         );
-        region.light_spin = self.ns_spin.map(|spin| (self.ns_bh_boundary_mass, spin));
-        (region.total_mass, region.chirp_mass, region.mass_ratio) =
-            (self.total_mass, self.chirp_mass, self.mass_ratio);
+        region.light_spin =
+            optional("--ns-spin", &self.ns_spin)?.map(|spin| (self.ns_bh_boundary_mass, spin));
+        region.total_mass = optional("--total-mass", &self.total_mass)?;
+        region.chirp_mass = optional("--chirp-mass", &self.chirp_mass)?;
+        region.mass_ratio = optional("--mass-ratio", &self.mass_ratio)?;
         region.check()?;
         Ok(Some(region))
     }
 }
 
-fn encode(path: &Path, templates: &[Binary], f_low: f64) -> Outcome<Vec<u8>> {
-    let (starts, models): (Vec<_>, Vec<_>) = templates
-        .iter()
-        .map(|template| {
-            (
-                template.f_lower.max(f_low),
-                template.approximant.to_string(),
-            )
-        })
-        .unzip();
-    if check_destination(path, &["csv", "npy"]).is_ok() {
-        let mut numbers = parameter_columns(templates);
-        numbers.extend([("lambda1", 0), ("lambda2", 1)].map(|(name, body)| {
-            (
-                name,
-                templates
-                    .iter()
-                    .map(|template| template.lambdas[body])
-                    .collect(),
-            )
-        }));
-        let columns = numbers
-            .iter()
-            .map(|(name, numbers)| (*name, Column::Numbers(numbers)));
-        return Ok(table_bytes(
-            path,
-            &Vec::from_iter(columns.chain([
-                ("f_lower", Column::Numbers(&starts)),
-                ("approximant", Column::Text(&models)),
-            ])),
-        )?);
-    }
-    let row = |((template, f_lower), model): ((&Binary, f64), String)| {
-        let mut row = Parameters::default();
-        (
-            row.masses,
-            row.spins,
-            row.lambdas,
-            row.f_lower,
-            row.approximant,
-        ) = (
-            template.masses,
-            template.spins,
-            template.lambdas,
-            f_lower,
-            Some(model),
-        );
-        row
-    };
-    Ok(bank_bytes(&Vec::from_iter(
-        templates.iter().zip(starts).zip(models).map(row),
-    ))?)
-}
-
 pub fn run<F: Real>(arguments: &Arguments, out: Option<PathBuf>, mut session: Session) -> Outcome {
     let out = out.ok_or_else(|| Failure::input("name the bank to write, as --out BANK.hdf"))?;
-    check_destination(&out, &["hdf", "h5", "hdf5", "csv", "npy"])?;
+    check_bank(&out, &[])?;
     let Arguments {
         band,
         seed,
@@ -179,33 +126,38 @@ pub fn run<F: Real>(arguments: &Arguments, out: Option<PathBuf>, mut session: Se
         read(&arguments.seed_bank)?,
         read(&arguments.proposals)?,
     );
-    let (f_low, lightest) = (
-        band.f_low.unwrap_or(F_LOW),
-        region.as_ref().map(|region| {
-            Binary::new(
-                region.approximant,
-                region.masses.map(|range| range[0]),
-                [0.0; 2],
-            )
-        }),
-    );
-    let mut params = Params::new(
-        f_low,
-        band.f_high.unwrap_or(F_HIGH),
-        band.delta_f
-            .unwrap_or_else(|| Params::delta_f_for(lightest.iter().chain(&listed), f_low)),
-    );
+    let lightest = region.as_ref().map(|region| {
+        Binary::new(
+            region.approximant,
+            region.masses.map(|range| range[0]),
+            [0.0; 2],
+        )
+    });
+    let proposed = Vec::from_iter(lightest.into_iter().chain(listed.iter().copied()));
+    let noise = band.file_noise()?.unwrap_or_else(Noise::aligo_o4);
+    let f_low = band
+        .f_low
+        .unwrap_or_else(|| Params::f_low_for(&proposed, &noise));
+    let delta_f = band
+        .delta_f
+        .unwrap_or_else(|| Params::delta_f_for(&proposed, f_low));
+    let f_high = band
+        .f_high
+        .unwrap_or_else(|| Params::f_high_for(&proposed, &noise, f_low, delta_f));
+    let mut params = Params::new(f_low, f_high, delta_f);
     params.exhaustive = arguments.exhaustive;
-    let noise = band.settle(&mut params, false, &session)?;
+    band.settle(&mut params, &noise, false, &session)?;
+    check_bank(&out, &to_rows(&[&proposed[..], &seeds].concat(), f_low))?;
     let (plan, watch) = (
         Plan::<F>::new(session.device(), &noise, &params)?,
         session.watch(),
     );
 
-    let settings = json!({ "region": region, "seed": seed, "minimal_match": minimal_match, "band": params, "noise": noise, "seed_bank": seeds, "convergence_threshold": threshold });
+    let mut settings = json!({ "region": region, "seed": seed, "minimal_match": minimal_match, "band": params, "noise": noise, "seed_bank": seeds, "convergence_threshold": threshold });
+    mark_contact(&mut settings, &[&proposed[..], &seeds].concat());
     let partial = arguments.resuming.beside(&out, settings, &session)?;
     let save = |placement: &Placement| partial.start(json!({ "placement": placement }));
-    let resumed = partial.earlier()?.map(|(mut saved, _)| {
+    let resumed = partial.earlier(&session)?.map(|(mut saved, _)| {
         for setting in Partial::unrecorded(&saved) {
             session.note(format!(
                 "{} does not record its {}, which is taken to be this run's",
@@ -273,7 +225,7 @@ pub fn run<F: Real>(arguments: &Arguments, out: Option<PathBuf>, mut session: Se
         proposals,
         ..
     } = &placement;
-    session.add_file(out.clone(), encode(&out, templates, f_low)?);
+    session.add_file(out.clone(), bank_bytes(&out, &to_rows(templates, f_low))?);
     if let Some(path) = session.plot_path() {
         let image = figure::render(path, 2, plot::bank(templates))?;
         session.set_plot(image);

@@ -1,13 +1,13 @@
 //! `scicube match snr`
 
-use super::band::{Band, F_HIGH, F_LOW};
+use super::band::Band;
 use super::inputs::{read_binaries, sample_rate};
 use super::plot;
 use scicube_cli::{Failure, Outcome, Session, Table, figure, values};
 use scicube_core::Real;
 use scicube_formats::gravitational::{Waveforms, read_waveforms};
 use scicube_formats::output::Column;
-use scicube_match::{Filter, Maximum, Strain};
+use scicube_match::{Filter, Maximum, Noise, Params, Strain};
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -67,12 +67,16 @@ impl Arguments {
 
 pub fn run<F: Real>(arguments: &Arguments, mut session: Session) -> Outcome {
     let (band, watch) = (&arguments.band, session.watch());
-    let (strain, bank, ends) = (
-        arguments.strain()?,
-        read_binaries(&arguments.bank, band, &session)?,
-        [band.f_low.unwrap_or(F_LOW), band.f_high.unwrap_or(F_HIGH)],
-    );
-    let given = band.file_noise(ends, &session)?;
+    let strain = arguments.strain()?;
+    let bank = read_binaries(&arguments.bank, band, &session)?;
+    let given = band.file_noise()?;
+    let known = given.clone().unwrap_or_else(Noise::white);
+    let ends = [
+        band.f_low
+            .unwrap_or_else(|| Params::f_low_for(&bank, &known)),
+        band.f_high.unwrap_or(Params::USUAL_BAND[1]),
+    ];
+    band.check_cover(&known, ends, &session)?;
     session.note(format!(
         "the band is {} to {} Hz{}",
         ends[0],

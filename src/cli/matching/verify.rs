@@ -1,6 +1,6 @@
 //! `scicube match verify`
 
-use super::inputs::Comparing;
+use super::inputs::{Comparing, mark_contact};
 use super::plot;
 use crate::cli::batch::{Journal, Resuming, Sharding, fingerprint};
 use scicube_cli::{Failure, Outcome, Session, Table, figure};
@@ -32,7 +32,7 @@ pub struct Arguments {
     sharding: Sharding,
 }
 
-pub fn parameter_columns(binaries: &[Binary]) -> Vec<(&'static str, Vec<f64>)> {
+fn parameter_columns(binaries: &[Binary]) -> Vec<(&'static str, Vec<f64>)> {
     let column = |place: usize| {
         binaries
             .iter()
@@ -67,10 +67,19 @@ pub fn run<F: Real>(arguments: &Arguments, mut session: Session) -> Outcome {
         _ => {}
     }
     let [bank, signals] = &given.sets;
-    let settings = || json!({ "command": "match verify", "band": given.params, "noise": fingerprint(&given.noise), "bank": fingerprint(bank), "set_of_signals": fingerprint(signals), "shard": arguments.sharding.shard });
+    let settings = || {
+        let mut settings = json!({ "command": "match verify", "band": given.params, "noise": fingerprint(&given.noise), "bank": fingerprint(bank), "set_of_signals": fingerprint(signals), "shard": arguments.sharding.shard });
+        for set in &given.sets {
+            if let Waveforms::Binaries(binaries) = set {
+                mark_contact(&mut settings, binaries);
+            }
+        }
+        settings
+    };
     let mut earlier = Vec::new();
     let mut journal = Journal::open(
         arguments.resuming.beside_table(settings, &session)?,
+        &session,
         |more: Vec<Fit>| {
             earlier.extend(more);
             Ok(())
@@ -159,7 +168,7 @@ pub fn run<F: Real>(arguments: &Arguments, mut session: Session) -> Outcome {
             .filter(|&&factor| factor < arguments.minimal_match)
             .count() as f64
             / fits.len() as f64,
-        Fit::effective(&fits),
+        Fit::effective(&fits, binaries),
     );
     let mut table = Table::new(&[
         "worst signals",

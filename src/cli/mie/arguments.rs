@@ -1,13 +1,12 @@
 //! The flags of `scicube mie cluster` and `scicube mie run`.
 
 use super::values::{self, Wavelengths};
+use clap::ArgAction::Set;
 use clap::ValueEnum;
-use scicube_cli::values::positive;
+use scicube_cli::values::{finite, positive};
 use scicube_cli::{Outcome, Session};
 use scicube_formats::scattering::{Axis, Medium, SphereColumns, Unit};
-use scicube_mie::{
-    Complex64, Direction, Order, Orientation, Params, Part, Polarization, Preconditioner,
-};
+use scicube_mie::{Complex64, Order, Orientation, Params, Part, Preconditioner};
 use std::path::PathBuf;
 
 /// Enough for the exact mean of a cluster about a wavelength across.
@@ -59,20 +58,27 @@ pub struct Run {
 #[derive(clap::Args)]
 pub struct Media {
     /// In vacuum: a list, or COUNT even steps with both ends
-    #[arg(long, alias = "wavelengths", value_name = "W,W,...|START:STOP:COUNT", value_parser = values::wavelengths)]
-    pub wavelength: Option<Wavelengths>,
+    #[arg(long, alias = "wavelengths", value_name = "W,W,...|START:STOP:COUNT", value_delimiter = ',', action = Set, value_parser = values::wavelengths)]
+    wavelength: Option<Vec<Wavelengths>>,
     /// The spheres' index n + ik, with k ≥ 0; once for each material
     #[arg(long, value_name = "N,K", allow_hyphen_values = true, value_parser = values::index, conflicts_with = "material")]
     pub index: Vec<Complex64>,
     /// A refractiveindex.info file, or a table of wavelength, n and k; one for each material
     #[arg(long, value_name = "FILE", num_args = 1..)]
     pub material: Vec<PathBuf>,
-    /// What the first column of such tables holds: a unit of wavelength, or 1/cm [default: its header's, else um]
+    /// What the first column of such tables holds: a unit of wavelength, 1/cm, eV or THz [default: its header's, else um]
     #[arg(long, value_name = "UNIT")]
     pub material_unit: Option<Axis>,
     /// The lossless medium round the spheres [default: 1]
     #[arg(long, value_name = "N|FILE", value_parser = values::host)]
     pub host: Option<Medium>,
+}
+
+impl Media {
+    pub fn wavelengths(&self) -> Option<Vec<f64>> {
+        let lists = self.wavelength.as_ref()?;
+        Some(lists.iter().flat_map(|list| &list.0).copied().collect())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -97,11 +103,11 @@ pub struct Solving {
     #[arg(long)]
     check_order: bool,
     /// Where the light goes: from +z, and about z, in degrees [default: 0,0]
-    #[arg(long, value_name = "BETA,ALPHA", allow_hyphen_values = true, value_parser = values::direction)]
-    direction: Option<Direction>,
+    #[arg(long, value_name = "BETA,ALPHA", allow_hyphen_values = true, value_delimiter = ',', action = Set, value_parser = finite)]
+    direction: Option<Vec<f64>>,
     /// tm (along x for light along z), te, unpolarized, or Re,Im,Re,Im of E_θ and E_φ [default: unpolarized]
-    #[arg(long, alias = "polarisation", allow_hyphen_values = true, value_parser = values::polarization)]
-    polarization: Option<Polarization>,
+    #[arg(long, alias = "polarisation", allow_hyphen_values = true, value_delimiter = ',', action = Set)]
+    polarization: Option<Vec<String>>,
     /// random is the mean over all orientations [default: fixed]
     #[arg(long)]
     orientation: Option<OrientationName>,
@@ -146,8 +152,14 @@ impl Solving {
         if params.orientation == Orientation::Fixed && self.incidences.is_some() {
             return Err("--incidences needs --orientation random");
         }
-        params.direction = self.direction.unwrap_or(params.direction);
-        params.polarization = self.polarization.unwrap_or(params.polarization);
+        params.direction = self
+            .direction
+            .as_deref()
+            .map_or(Ok(params.direction), values::direction)?;
+        params.polarization = self
+            .polarization
+            .as_deref()
+            .map_or(Ok(params.polarization), values::polarization)?;
         params.angles = self.angles.map_or(params.angles, |angles| angles as usize);
         params.tolerance = self.tolerance.or(params.tolerance);
         params.max_iterations = self.max_iterations.unwrap_or(params.max_iterations);
@@ -176,7 +188,7 @@ pub struct Outputs {
     /// Leave out g and the phase function
     #[arg(long)]
     pub no_report: bool,
-    /// Write the phase function, polarisation and Mueller matrix against angle, as .csv or .npy
+    /// Write the phase function, polarisation and Mueller matrix against angle, as .csv, .npy or .parquet
     #[arg(long, value_name = "FILE")]
     pub pattern: Option<PathBuf>,
     /// The x, y and z at which the near field is wanted
@@ -186,8 +198,8 @@ pub struct Outputs {
     #[arg(long, value_name = "AXIS=PLACE", value_parser = values::plane)]
     pub plane: Option<(usize, f64)>,
     /// The plane's half-width, or its two ranges [default: round the spheres]
-    #[arg(long, value_name = "HALF|MIN,MAX,MIN,MAX", allow_hyphen_values = true, requires = "plane", value_parser = values::extent)]
-    pub extent: Option<[[f64; 2]; 2]>,
+    #[arg(long, value_name = "HALF|MIN,MAX,MIN,MAX", allow_hyphen_values = true, requires = "plane", value_delimiter = ',', action = Set, value_parser = finite)]
+    pub extent: Option<Vec<f64>>,
     /// The points along the plane's longer side
     #[arg(long, default_value_t = 200, value_name = "N", requires = "plane", value_parser = clap::value_parser!(u32).range(2..=4000))]
     pub resolution: u32,
@@ -206,14 +218,14 @@ pub struct Outputs {
     /// Write its amplitudes along e_θ and e_φ
     #[arg(long, value_name = "OUT.npy", requires = "directions")]
     pub far_field: Option<PathBuf>,
-    /// Write its Stokes vectors and degrees of polarisation, as .csv or .npy
+    /// Write its Stokes vectors and degrees of polarisation, as .csv, .npy or .parquet
     #[arg(long, value_name = "FILE", requires = "directions")]
     pub stokes: Option<PathBuf>,
 }
 
 impl Outputs {
     pub fn claim(&self, session: &Session) -> Outcome {
-        let (table, array) = (&["csv", "npy"][..], &["npy"][..]);
+        let (table, array) = (scicube_formats::output::TABLE_EXTENSIONS, &["npy"][..]);
         for (flag, path, extensions) in [
             ("--pattern", &self.pattern, table),
             ("--near-field", &self.near_field, array),

@@ -43,11 +43,16 @@ pub struct Plane {
 }
 
 impl Plane {
-    fn new((across, place): (usize, f64), outputs: &Outputs, spheres: &[Sphere]) -> Self {
+    fn new(
+        (across, place): (usize, f64),
+        extent: Option<[[f64; 2]; 2]>,
+        outputs: &Outputs,
+        spheres: &[Sphere],
+    ) -> Self {
         let axes = [[1, 2], [0, 2], [0, 1]][across];
         let longer =
             |ranges: [[f64; 2]; 2]| (ranges[0][1] - ranges[0][0]).max(ranges[1][1] - ranges[1][0]);
-        let ranges = outputs.extent.unwrap_or_else(|| {
+        let ranges = extent.unwrap_or_else(|| {
             let end = |axis: usize, side: f64| {
                 side * spheres
                     .iter()
@@ -107,9 +112,15 @@ pub struct Fields {
 
 impl Places {
     pub fn new(outputs: &Outputs, problem: &Problem, has_plot: bool) -> Outcome<Self> {
+        let extent = outputs
+            .extent
+            .as_deref()
+            .map(super::values::extent)
+            .transpose()
+            .map_err(Failure::input)?;
         let plane = outputs
             .plane
-            .map(|plane| Plane::new(plane, outputs, &problem.spheres));
+            .map(|plane| Plane::new(plane, extent, outputs, &problem.spheres));
         let listed = outputs
             .points
             .as_ref()

@@ -204,7 +204,7 @@ impl Problem {
                 &mut list,
                 own,
                 &vacuum,
-                media.wavelength.as_ref().map_or(&[], |list| &list.0),
+                &media.wavelengths().unwrap_or_default(),
             )?
         };
         let params = arguments
@@ -222,11 +222,7 @@ impl Problem {
             unit: job.unit,
             session,
         };
-        let wavelengths = arguments
-            .media
-            .wavelength
-            .as_ref()
-            .map_or(&job.wavelengths, |list| &list.0);
+        let wavelengths = &arguments.media.wavelengths().unwrap_or(job.wavelengths);
         let optics = lookup.optics(&mut job.spheres, job.materials, &job.host, wavelengths)?;
         let mut params = Params::default();
         params.order = job.order.map_or(Order::Automatic, Order::Fixed);

@@ -8,19 +8,18 @@ const MOST_WAVELENGTHS: usize = 100_000;
 
 type Parsed<T> = Result<T, String>;
 
-fn numbers(text: &str) -> Parsed<Vec<f64>> {
-    text.split(',').map(finite).collect()
-}
-
+/// `N,K` or `N+Ki`. It is one value, since the flag is repeated for each material.
 pub fn index(text: &str) -> Parsed<Complex64> {
-    match numbers(text).as_deref() {
-        Ok(&[n, k]) => Ok(Complex64::new(n, k)),
-        _ => text
+    let index = match text.split_once(',') {
+        Some((n, k)) => finite(n)
+            .and_then(|n| Ok(Complex64::new(n, finite(k)?)))
+            .ok(),
+        None => text
             .parse()
             .ok()
-            .filter(|index: &Complex64| index.is_finite())
-            .ok_or_else(|| "an index is N,K, as in 1.5,0.01".to_owned()),
-    }
+            .filter(|index: &Complex64| index.is_finite()),
+    };
+    index.ok_or_else(|| "an index is N,K, as in 1.5,0.01".to_owned())
 }
 
 pub fn host(text: &str) -> Parsed<Medium> {
@@ -39,11 +38,7 @@ pub struct Wavelengths(pub Vec<f64>);
 
 pub fn wavelengths(text: &str) -> Parsed<Wavelengths> {
     let [start, stop, count] = Vec::from_iter(text.split(':'))[..] else {
-        return text
-            .split(',')
-            .map(positive)
-            .collect::<Parsed<_>>()
-            .map(Wavelengths);
+        return Ok(Wavelengths(vec![positive(text)?]));
     };
     let (start, stop) = (positive(start)?, positive(stop)?);
     match count.trim().parse() {
@@ -58,15 +53,16 @@ pub fn wavelengths(text: &str) -> Parsed<Wavelengths> {
     }
 }
 
-pub fn direction(text: &str) -> Parsed<Direction> {
-    match numbers(text)?[..] {
+pub fn direction(angles: &[f64]) -> Result<Direction, &'static str> {
+    match *angles {
         [beta, alpha] => Ok(Direction::degrees(beta, alpha)),
-        _ => Err("a direction is two angles in degrees, as in 30,45".to_owned()),
+        _ => Err("--direction: a direction is two angles in degrees, as in 30,45"),
     }
 }
 
-pub fn polarization(text: &str) -> Parsed<Polarization> {
-    match (text.to_lowercase().as_str(), numbers(text).as_deref()) {
+pub fn polarization(parts: &[String]) -> Result<Polarization, &'static str> {
+    let numbers: Parsed<Vec<_>> = parts.iter().map(|part| finite(part)).collect();
+    match (parts.concat().to_lowercase().as_str(), numbers.as_deref()) {
         ("tm", _) => Ok(Polarization::Tm),
         ("te", _) => Ok(Polarization::Te),
         ("unpolarized" | "unpolarised" | "unp", _) => Ok(Polarization::Unpolarized),
@@ -74,7 +70,7 @@ pub fn polarization(text: &str) -> Parsed<Polarization> {
             Complex64::new(a, b),
             Complex64::new(c, d),
         ])),
-        _ => Err("choose tm, te, unpolarized, or the four parts of a Jones vector".to_owned()),
+        _ => Err("--polarization: choose tm, te, unpolarized, or the four parts of a Jones vector"),
     }
 }
 
@@ -100,10 +96,12 @@ pub fn plane(text: &str) -> Parsed<(usize, f64)> {
     ))
 }
 
-pub fn extent(text: &str) -> Parsed<[[f64; 2]; 2]> {
-    match numbers(text)?[..] {
+pub fn extent(ends: &[f64]) -> Parsed<[[f64; 2]; 2]> {
+    match *ends {
         [half] if half > 0.0 => Ok([[-half, half]; 2]),
         [a, b, c, d] if a < b && c < d => Ok([[a, b], [c, d]]),
-        _ => Err("give a half-width, or the least and the most of both coordinates".to_owned()),
+        _ => Err(
+            "--extent: give a half-width, or the least and the most of both coordinates".to_owned(),
+        ),
     }
 }

@@ -18,7 +18,7 @@ const LEAST_BITS: f64 = 1e-5;
 
 #[derive(clap::Args)]
 struct Readings {
-    /// A row for each transmission and a column for each sensor; an empty cell is a sensor that did not report
+    /// A row for each transmission and a column for each sensor; an empty cell did not report, or for locate was not heard if the survey has such cells
     #[arg(long, value_name = "FILE")]
     readings: PathBuf,
     /// Use only these sensors' readings
@@ -64,13 +64,18 @@ fn check_sensors(given: &Given, sensors: &[usize]) -> Outcome {
 }
 
 impl Readings {
-    /// The map must have passed its checks.
-    fn read(&self, given: &Given, session: &Session) -> Outcome<Vec<Vec<f64>>> {
+    /// The map must have passed its checks. If the readings are not `complete`, an empty cell is yet to be asked.
+    fn read(&self, given: &Given, complete: bool, session: &Session) -> Outcome<Vec<Vec<f64>>> {
         check_sensors(given, &self.subset)?;
-        let (map, mut rows) = (
-            &given.map,
-            read_readings(&self.readings, &given.columns, &self.subset)?,
+        let map = &given.map;
+        let file = read_readings(&self.readings, &given.columns, &self.subset)?;
+        let mut rows = file.rows;
+        let is_asked = Vec::from_iter(
+            file.is_listed
+                .iter()
+                .map(|&is_listed| is_listed && complete),
         );
+        given.not_heard.fill(map, &mut rows, &is_asked);
         let (floor, mut wild) = (map.floor.unwrap_or(f64::MIN), Vec::new());
         for (sensor, covariances) in map.covariance.iter().enumerate() {
             let [low, high] = map
@@ -87,8 +92,6 @@ impl Readings {
             for (number, row) in rows.iter_mut().enumerate() {
                 if !is_used {
                     row[sensor] = f64::NAN;
-                } else if Some(row[sensor]) == given.missing {
-                    row[sensor] = map.floor.unwrap_or(low);
                 } else if !row[sensor].is_nan()
                     && !(low - slack..=high + slack).contains(&row[sensor].max(floor))
                 {
@@ -145,7 +148,7 @@ fn set_plot(
 pub fn run<F: Real>(arguments: &Arguments, mut session: Session) -> Outcome {
     let (given, watch) = (arguments.source.read(&session)?, session.watch());
     let network = given.network::<F>(session.device(), Rule::Ml)?;
-    let rows = arguments.readings.read(&given, &session)?;
+    let rows = arguments.readings.read(&given, true, &session)?;
     let fixes = session
         .timed(|_| network.locate(&rows, arguments.top as usize, &watch))
         .map_err(|error| given.advise(error.into()))?;
@@ -243,7 +246,7 @@ pub fn next<F: Real>(arguments: &NextArguments, mut session: Session) -> Outcome
     let network = given.network::<F>(session.device(), Rule::Ml)?;
     check_sensors(&given, &arguments.exclude)?;
     let rows = match &arguments.readings {
-        Some(readings) => readings.read(&given, &session)?,
+        Some(readings) => readings.read(&given, false, &session)?,
         None => vec![vec![f64::NAN; given.map.covariance.len()]],
     };
     let computed = session.timed(|_| {

@@ -1,10 +1,9 @@
 //! The flags that name a radio map, which every `ot` command takes.
 
-use super::unheard;
 use scicube_cli::{Failure, Outcome, Session, values};
 use scicube_core::{Device, Real};
 use scicube_formats::radio::{self, SensorColumns, SurveyColumns};
-use scicube_ot::{Network, RadioMap, Rule, Survey};
+use scicube_ot::{Network, NotHeard, RadioMap, Rule, Survey};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -28,7 +27,7 @@ pub struct Source {
     /// Raw samples: a column for each sensor, and a label or coordinates
     #[arg(long, value_name = "FILE")]
     survey: Option<PathBuf>,
-    /// The value that stands for "not heard"; it becomes the floor
+    /// The value that stands for "not heard" and becomes the floor, or nan for none [default: found from the levels]
     #[arg(long, value_name = "V")]
     missing: Option<f64>,
     /// Lower levels are raised to this [default: none; if some are not heard, the lowest that is]
@@ -37,7 +36,7 @@ pub struct Source {
     /// The survey's column of labels, or its columns of coordinates, by name or number
     #[arg(long, value_name = "C,C", value_delimiter = ',', conflicts_with_all = ["folder", "means"])]
     location_columns: Vec<String>,
-    /// The survey's columns that are not sensors
+    /// The survey's columns that are not sensors, or none
     #[arg(long, value_name = "C,C", value_delimiter = ',', conflicts_with_all = ["folder", "means"])]
     skip_columns: Vec<String>,
     /// The share, from 0 to 1, that a survey's correlations lose
@@ -54,7 +53,7 @@ pub struct Given {
     pub columns: SensorColumns,
     /// The locations' names, if they have any.
     pub labels: Vec<String>,
-    pub missing: Option<f64>,
+    pub not_heard: NotHeard,
     files: String,
     is_survey: bool,
 }
@@ -104,7 +103,7 @@ impl Source {
             map: RadioMap::default(),
             columns: SensorColumns::default(),
             labels: Vec::new(),
-            missing: self.missing,
+            not_heard: NotHeard::default(),
             files,
             is_survey: self.survey.is_some(),
         };
@@ -112,8 +111,8 @@ impl Source {
             self.fit(path, &mut given, session)?;
         } else {
             let names = self.read_means(&mut given.map)?;
-            given.map.floor =
-                unheard::settle(&mut given.map.means, self.missing, self.floor, session);
+            given.not_heard = NotHeard::of_means(&given.map.means, self.missing);
+            given.map.floor = self.floor_of(&mut given.map.means, given.not_heard, session);
             given.columns = SensorColumns::new(given.map.covariance.len(), names);
         }
         let map = &mut given.map;
@@ -134,6 +133,35 @@ impl Source {
             }
         }
         Ok(given)
+    }
+
+    /// Marks the levels that were not heard, and returns the floor that they will be raised to.
+    fn floor_of(
+        &self,
+        rows: &mut [Vec<f64>],
+        not_heard: NotHeard,
+        session: &Session,
+    ) -> Option<f64> {
+        if let Some(value) = not_heard.value.filter(|_| !not_heard.is_given) {
+            session.note(format!(
+                "{value} is taken to mean \"not heard\"; --missing nan reads it as a level"
+            ));
+        }
+        let count = not_heard.mark(rows);
+        let heard = rows
+            .iter()
+            .flatten()
+            .copied()
+            .filter(|level| level.is_finite());
+        let floor = self
+            .floor
+            .or_else(|| heard.reduce(f64::min).filter(|_| count > 0));
+        if let Some(floor) = floor.filter(|_| count > 0) {
+            session.note(format!(
+                "{count} levels were not heard, and count as the floor of {floor}"
+            ));
+        }
+        floor
     }
 
     /// Returns the sensors' names.
@@ -174,7 +202,8 @@ impl Source {
         let file = radio::read_survey(path, &columns)?;
         file.notes.iter().for_each(|note| session.note(note));
         let mut survey = Survey::new(file.readings, file.locations);
-        survey.floor = unheard::settle(&mut survey.readings, self.missing, self.floor, session);
+        given.not_heard = NotHeard::of_samples(&survey.readings, self.missing);
+        survey.floor = self.floor_of(&mut survey.readings, given.not_heard, session);
         (survey.shrinkage, survey.least_variance) = (
             self.shrinkage.unwrap_or(0.0),
             self.least_variance.unwrap_or(0.0),

@@ -6,7 +6,6 @@ mod plot;
 mod report;
 mod score;
 mod select;
-mod unheard;
 
 use scicube_cli::{CommonFlags, Outcome, Session};
 use scicube_core::with_precision;

@@ -1,6 +1,6 @@
 //! From raw observations to a flat light curve with errors.
 
-use super::{Detrend, Star};
+use super::{Detrend, Star, Values};
 use crate::detrend::Biweight;
 use crate::grid::central_duration;
 use crate::window::{median, robust_scatter};
@@ -11,6 +11,8 @@ use scicube_core::{Device, Error, Real, Result};
 const CLIP_SIGMAS: f64 = 4.0;
 /// Given errors are trusted if the scatter is within this factor of them.
 const ERROR_TRUST: f64 = 2.0;
+/// A median within so many standard deviations of 0 may be a difference from another flux.
+const LEAST_LEVEL: f64 = 5.0;
 const LEAST_POINTS: usize = 10;
 const LEAST_WINDOW: f64 = 0.75;
 /// A trend needs windows with this many points, which cover this share of the window's time.
@@ -33,18 +35,19 @@ pub(super) struct Flat {
 }
 
 impl Joined {
-    pub fn new(star: &Star) -> Result<Self> {
+    pub fn new(star: &Star, values: Values) -> Result<Self> {
         let mut parts = Vec::new();
         for part in &star.parts {
             let part = part.select(&part.usable_rows()?);
             if part.len() > 0 {
-                parts.push(if star.magnitudes { to_flux(part) } else { part });
+                parts.push(if values == Values::Magnitudes {
+                    to_flux(part)
+                } else {
+                    part
+                });
             }
         }
-        // Residuals and difference fluxes scatter about zero, and cannot be divided by their median.
-        let relative = parts
-            .iter()
-            .all(|part| 20 * part.flux.iter().filter(|&&flux| flux <= 0.0).count() < part.len());
+        let relative = values != Values::Differences && parts.iter().all(is_whole_flux);
         let has_errors = parts.iter().any(|part| part.error.is_some());
         let (mut time, mut flux, mut error) = (Vec::new(), Vec::new(), Vec::new());
         for part in parts {
@@ -174,6 +177,47 @@ impl Joined {
             clipped: curve.len() - kept.len(),
             curve: curve.select(&kept),
         })
+    }
+}
+
+/// Residuals and difference fluxes reach below zero, and cannot be divided by their median.
+fn is_whole_flux(part: &LightCurve) -> bool {
+    let below = part.flux.iter().filter(|&&flux| flux <= 0.0).count();
+    let is_clear_of_zero = || {
+        let level = median(&mut part.flux.clone());
+        level > LEAST_LEVEL * robust_scatter(part.flux.iter().map(|flux| flux - level).collect())
+    };
+    below == 0 || (20 * below < part.len() && is_clear_of_zero())
+}
+
+impl LightCurve {
+    /// Puts the rows of every zero point on the level of the first: by a factor, if they `may_be_fluxes`
+    /// and do not reach below zero, and else by an offset.
+    pub fn levelled(&self, zero_points: &[u64], may_be_fluxes: bool) -> Result<Self> {
+        let mut parts = Vec::new();
+        for part in self.split(zero_points)? {
+            let part = part.select(&part.usable_rows()?);
+            parts.extend((part.len() > 0).then(|| (median(&mut part.flux.clone()), part)));
+        }
+        let by_factor = may_be_fluxes && parts.iter().all(|own| is_whole_flux(&own.1));
+        let mut all = Self::new(
+            Vec::new(),
+            Vec::new(),
+            self.error.as_ref().map(|_| Vec::new()),
+        );
+        for (level, part) in &parts {
+            let factor = if by_factor { parts[0].0 / level } else { 1.0 };
+            all.time.extend(&part.time);
+            all.flux.extend(
+                part.flux
+                    .iter()
+                    .map(|flux| parts[0].0 + (flux - level) * factor),
+            );
+            if let Some((all, own)) = all.error.as_mut().zip(part.error.as_ref()) {
+                all.extend(own.iter().map(|error| error * factor));
+            }
+        }
+        Ok(all)
     }
 }
 

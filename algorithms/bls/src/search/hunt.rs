@@ -4,7 +4,7 @@ use super::clean::Joined;
 use super::polish::{middle_duration, polish};
 use super::refine::{Zoom, best_harmonic, middle_of_best};
 use super::trials::{self, Trials};
-use super::{Candidate, Options, Report, Star, own_fault};
+use super::{Candidate, Options, Report, Star, Values, own_fault};
 use crate::binned::Job;
 use crate::curve::Prepared;
 use crate::spectrum::run_jobs;
@@ -33,8 +33,13 @@ struct Lead {
 }
 
 impl Hunt {
-    pub fn new<F: Real>(device: &Device, star: &Star, options: &Options) -> Result<Self> {
-        let joined = Joined::new(star)?;
+    pub fn new<F: Real>(
+        device: &Device,
+        star: &Star,
+        values: Values,
+        options: &Options,
+    ) -> Result<Self> {
+        let joined = Joined::new(star, values)?;
         let density = star.density.unwrap_or(1.0);
         let trials = Trials::new(joined.span(), density, options)?;
         let max_period = trials.periods().next_back().unwrap_or_default();
@@ -48,6 +53,7 @@ impl Hunt {
             errors_estimated: !joined.has_errors(),
             error_scale: flat.error_scale,
             relative_depths: joined.relative,
+            taken_as_magnitudes: values == Values::Magnitudes && !star.magnitudes,
             window,
             density,
             min_period: trials.periods().next().unwrap_or_default(),

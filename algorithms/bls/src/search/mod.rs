@@ -6,6 +6,7 @@ mod hunt;
 mod polish;
 mod refine;
 mod trials;
+mod values;
 
 pub use candidate::{Candidate, Flag};
 
@@ -13,6 +14,7 @@ use crate::{Bls, LightCurve, Method};
 use hunt::Hunt;
 use scicube_core::{Algorithm, Device, Error, Real, Result, Watch, check_positive};
 use serde::Serialize;
+use values::Values;
 
 const MOST_PLANETS: usize = 20;
 /// Stars are searched together until their periods and points add up to this.
@@ -26,6 +28,9 @@ pub struct Star {
     pub parts: Vec<LightCurve>,
     /// Whether the values are magnitudes and not fluxes.
     pub magnitudes: bool,
+    /// Whether nothing says what they are. They are then searched as magnitudes too, if they have the
+    /// size of those, and are taken as such if that finds far stronger transits.
+    pub may_be_magnitudes: bool,
     /// The mean density in solar units, which sets the periods and durations; 1 if unknown.
     pub density: Option<f64>,
 }
@@ -139,6 +144,9 @@ pub struct Report {
     /// Whether depths are shares of the star's flux. If the fluxes scatter about zero, depths
     /// are in their own unit.
     pub relative_depths: bool,
+    /// Whether values of no stated kind were found to be magnitudes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub taken_as_magnitudes: bool,
     /// The detrending window, if a trend was removed.
     pub window: Option<f64>,
     /// The stellar density assumed.
@@ -162,12 +170,42 @@ pub fn search<F: Real>(
     Bls::require::<F>(device)?;
     options.check()?;
     let device = &device.cancelled_by(watch);
+    let as_given = Vec::from_iter(stars.iter().map(|star| (star, star.values())));
+    let share = if stars.iter().any(Star::has_doubtful_values) {
+        0.5
+    } else {
+        1.0
+    };
+    let mut reports = search_as::<F>(device, &as_given, options, &watch.stage(0.0, share))?;
+    let doubted = stars.iter().zip(&mut reports).filter_map(|(star, report)| {
+        let first = report.as_mut().ok()?;
+        Some(((star, star.other_values(first)?), first))
+    });
+    let (again, firsts): (Vec<_>, Vec<_>) = doubted.unzip();
+    let seconds = search_as::<F>(device, &again, options, &watch.stage(share, 1.0))?;
+    for (((star, values), first), second) in again.into_iter().zip(firsts).zip(seconds) {
+        if let Some(second) = second
+            .ok()
+            .filter(|second| star.prefers(values, second, first))
+        {
+            *first = second;
+        }
+    }
+    Ok(reports)
+}
+
+fn search_as<F: Real>(
+    device: &Device,
+    stars: &[(&Star, Values)],
+    options: &Options,
+    watch: &Watch,
+) -> Result<Vec<Result<Report>>> {
     let mut reports = Vec::with_capacity(stars.len());
     while reports.len() < stars.len() {
         let (mut hunts, mut size) = (Vec::new(), 0);
-        for star in &stars[reports.len()..] {
+        for &(star, values) in &stars[reports.len()..] {
             device.check_cancelled()?;
-            let hunt = own_fault(Hunt::new::<F>(device, star, options))?;
+            let hunt = own_fault(Hunt::new::<F>(device, star, values, options))?;
             size += hunt.as_ref().map_or(0, Hunt::size);
             hunts.push(hunt);
             if size >= GROUP_SIZE {

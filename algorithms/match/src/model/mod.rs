@@ -179,11 +179,12 @@ impl Model {
     }
 }
 
-/// The amplitude at 1 Hz, face on at 1 Mpc.
+/// The plus polarisation's amplitude at 1 Hz.
 pub(crate) fn strength(binary: &Binary) -> f64 {
     (5.0 / 24.0 * binary.eta()).sqrt()
         * PI.powf(-2.0 / 3.0)
         * binary.seconds().powf(5.0 / 6.0)
         * LIGHT_SPEED
-        / MEGAPARSEC
+        / (MEGAPARSEC * binary.distance)
+        * (0.5 + 0.5 * binary.inclination.cos().powi(2))
 }

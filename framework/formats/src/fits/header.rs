@@ -10,8 +10,20 @@ use crate::{Error, Result, limits};
 const BLOCK: usize = 2880;
 const CARD: usize = 80;
 
-/// The cards that have a value, with strings unquoted.
-pub struct Header(HashMap<String, String>);
+const ASTROPY_MARKS: [&str; 2] = [
+    "--BEGIN-ASTROPY-SERIALIZED-COLUMNS--\n",
+    "--END-ASTROPY-SERIALIZED-COLUMNS--",
+];
+
+#[derive(Default)]
+pub struct Header {
+    /// The cards that have a value, with strings unquoted.
+    values: HashMap<String, String>,
+    /// The name of the last of them, which `CONTINUE` adds to.
+    last: String,
+    /// The `COMMENT` cards, one a line.
+    comments: String,
+}
 
 /// A header, and where its data lie.
 pub struct Unit {
@@ -21,11 +33,11 @@ pub struct Unit {
 
 /// Passes the next unit, if one with this first byte follows.
 pub fn take_unit(stream: &mut Stream<'_>, first: u8) -> Result<Option<Unit>> {
-    let mut block = stream.take(BLOCK)?;
+    let mut block = stream.next_bytes(BLOCK)?;
     if block.first() != Some(&first) {
         return Ok(None);
     }
-    let (mut header, begun) = (Header(HashMap::new()), stream.position);
+    let (mut header, begun) = (Header::default(), stream.position);
     loop {
         if block.len() < BLOCK {
             refuse!("the FITS file is truncated: it ends within a header");
@@ -35,13 +47,13 @@ pub fn take_unit(stream: &mut Stream<'_>, first: u8) -> Result<Option<Unit>> {
         }
         let cards = || block.chunks_exact(CARD);
         let end = cards().position(|card| card.starts_with(b"END     "));
-        header
-            .0
-            .extend(cards().take(end.unwrap_or(BLOCK)).filter_map(parse_card));
+        cards()
+            .take(end.unwrap_or(BLOCK))
+            .for_each(|card| header.add(card));
         if end.is_some() {
             break;
         }
-        block = stream.take(BLOCK)?;
+        block = stream.next_bytes(BLOCK)?;
     }
     let (start, size) = (stream.position, header.data_size()? as u64);
     let missing = size - stream.skip(size)?;
@@ -56,15 +68,11 @@ pub fn take_unit(stream: &mut Stream<'_>, first: u8) -> Result<Option<Unit>> {
     }))
 }
 
-fn parse_card(card: &[u8]) -> Option<(String, String)> {
-    let field = String::from_utf8_lossy(card[8..].strip_prefix(b"=")?);
-    let value = match field.trim_start().strip_prefix('\'') {
+fn parse_value(field: &str) -> String {
+    match field.trim_start().strip_prefix('\'') {
         Some(quoted) => unquote(quoted),
-        None => field.split('/').next()?.to_owned(),
-    };
-    let name = String::from_utf8_lossy(card[..8].trim_ascii());
-    let value = value.trim();
-    (!value.is_empty()).then(|| (name.into_owned(), value.to_owned()))
+        None => field.split('/').next().unwrap_or_default().to_owned(),
+    }
 }
 
 /// The text before the closing quote; a doubled quote stands for one.
@@ -87,8 +95,42 @@ pub fn damaged(card: &str) -> Error {
 }
 
 impl Header {
+    fn add(&mut self, card: &[u8]) {
+        let [name, rest] = [&card[..8], &card[8..]].map(String::from_utf8_lossy);
+        match (name.trim(), rest.strip_prefix('=')) {
+            ("COMMENT", _) => self.comments.extend([rest.trim_end(), "\n"]),
+            ("CONTINUE", _) => {
+                if let Some(value) = self
+                    .values
+                    .get_mut(&self.last)
+                    .filter(|own| own.trim_end().ends_with('&'))
+                {
+                    value.truncate(value.trim_end().len() - 1);
+                    *value += &parse_value(&rest);
+                }
+            }
+            (name, Some(field)) => {
+                name.clone_into(&mut self.last);
+                self.values.insert(name.to_owned(), parse_value(field));
+            }
+            _ => {}
+        }
+    }
+
     pub fn text(&self, card: &str) -> Option<&str> {
-        self.0.get(card).map(String::as_str)
+        Some(self.values.get(card)?.trim()).filter(|value| !value.is_empty())
+    }
+
+    pub fn cards(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.values
+            .keys()
+            .filter_map(|name| Some((name.as_str(), self.text(name)?)))
+    }
+
+    /// The YAML in which astropy keeps what FITS cannot say, such as the unit `mag(AB)`.
+    pub fn astropy_comments(&self) -> Option<String> {
+        let (_, onward) = self.comments.split_once(ASTROPY_MARKS[0])?;
+        Some(onward.split_once(ASTROPY_MARKS[1])?.0.replace("\\\n", ""))
     }
 
     /// `None` if the card is absent, and an error if `parse` cannot read it.

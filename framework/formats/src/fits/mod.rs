@@ -1,78 +1,128 @@
-//! A FITS binary table.
+//! FITS binary tables.
 
 mod field;
 mod header;
 
-use std::borrow::Cow;
-use std::ops::Range;
+use std::sync::Arc;
 
 use crate::error::refuse;
 use crate::source::{Source, Stream};
-use crate::table::{Cells, Content, Heading, Labels, Table, Visit, check_width};
+use crate::table::{
+    Heading, IsKnown, Keywords, Size, Storage, Table, Visit, check_width, describe_as_astropy,
+};
 use crate::{Result, limits};
-use field::{Field, Form};
+use field::Field;
 use header::{Header, Unit, damaged, take_unit};
 
 pub const MAGIC: &[u8] = b"SIMPLE  =";
+/// The tables that missions name as the one to use. K2SFF's others are the same star in other apertures.
+const PREFERRED: [&str; 2] = ["LIGHTCURVE", "BESTAPER"];
 
-pub struct BinaryTable<'a> {
-    primary: Header,
-    header: Header,
-    data: Cow<'a, [u8]>,
-    row_size: usize,
-    headings: Vec<Heading>,
-    fields: Vec<Field>,
-}
-
-pub fn open(bytes: &[u8]) -> Result<BinaryTable<'_>> {
-    let (table, rows) = find_table(&mut Stream::of_bytes(bytes))?;
-    let data = bytes[rows.start as usize..rows.end as usize].into();
-    Ok(BinaryTable { data, ..table })
-}
-
-pub fn for_each_part(source: &mut Source, visit: Visit<'_>) -> Result<()> {
-    let (mut table, rows) = find_table(&mut source.start()?)?;
+pub fn for_each_part(
+    source: &mut Source,
+    is_known: IsKnown<'_>,
+    size: Size,
+    visit: Visit<'_>,
+) -> Result<()> {
+    let (primary, units) = find_tables(&mut source.start()?, is_known)?;
     let mut stream = source.start()?;
-    stream.skip(rows.start)?;
-    let part = limits::PART_BYTES.next_multiple_of(table.row_size);
-    for start in rows.clone().step_by(part) {
-        table.data = stream
-            .take_known((rows.end - start).min(part as u64) as usize)?
-            .into();
-        visit(&table)?;
+    for (number, unit) in units.iter().enumerate() {
+        let (fields, row_size) = fields(unit)?;
+        let (headings, keywords) = describe(&primary, &unit.header)?;
+        let bytes = unit.header.count("NAXIS2")? * row_size;
+        let part = match size {
+            Size::Whole => bytes,
+            Size::Part => limits::PART_BYTES.next_multiple_of(row_size),
+        };
+        stream.skip(unit.data.start - stream.position)?;
+        for start in (0..bytes).step_by(part) {
+            let rows = stream.next_known(part.min(bytes - start))?;
+            let fields = fields.clone();
+            let decode = move |column: usize| {
+                Ok(Arc::new(fields[column].decode(rows.chunks_exact(row_size))))
+            };
+            let mut table = Table::of(
+                headings.clone(),
+                keywords.clone(),
+                Storage::Columns(Box::new(decode)),
+            );
+            table.number = number;
+            visit(table)?;
+        }
     }
     Ok(())
 }
 
-/// The table named `LIGHTCURVE`, or else the first one, without its rows; and where those lie.
-fn find_table(stream: &mut Stream<'_>) -> Result<(BinaryTable<'static>, Range<u64>)> {
-    let primary = take_unit(stream, MAGIC[0])?
-        .ok_or_else(|| damaged("SIMPLE"))?
-        .header;
-    let mut chosen: Option<(Unit, bool)> = None;
+/// The primary header, and the preferred tables; else those with the most known columns; else the first.
+fn find_tables(stream: &mut Stream<'_>, is_known: IsKnown<'_>) -> Result<(Header, Vec<Unit>)> {
+    let primary = take_unit(stream, MAGIC[0])?.ok_or_else(|| damaged("SIMPLE"))?;
+    let mut chosen = Vec::new();
+    let mut best = None;
     // Units after the table are walked too, so that a broken download is reported.
     while let Some(unit) = take_unit(stream, b'X')? {
-        let is_table = unit.header.text("XTENSION") == Some("BINTABLE");
-        let is_named = unit.header.text("EXTNAME") == Some("LIGHTCURVE");
-        let is_better = chosen.as_ref().is_none_or(|&(_, named)| is_named && !named);
-        if is_table && is_better {
-            chosen = Some((unit, is_named));
+        if unit.header.text("XTENSION") != Some("BINTABLE") {
+            continue;
+        }
+        let name = unit.header.text("EXTNAME").unwrap_or("").to_uppercase();
+        let known = headings(&unit.header)?
+            .iter()
+            .filter(|own| is_known(&own.key))
+            .count();
+        let rank = Some((
+            unit.header.count("NAXIS2")? > 0,
+            PREFERRED
+                .iter()
+                .any(|preferred| name.starts_with(preferred)),
+            known,
+        ));
+        if rank > best {
+            best = rank;
+            chosen = vec![unit];
+        } else if rank == best && known > 1 {
+            chosen.push(unit);
         }
     }
-    let Some((Unit { header, data }, _)) = chosen else {
-        refuse!("the FITS file has no binary table: it is truncated, an image or an ASCII table");
-    };
+    match best {
+        None => refuse!(
+            "the FITS file has no binary table: it is truncated, an image or an ASCII table"
+        ),
+        Some((false, ..)) => refuse!("the FITS table has no rows"),
+        _ => Ok((primary.header, chosen)),
+    }
+}
 
+fn headings(header: &Header) -> Result<Vec<Heading>> {
     let width = header.count("TFIELDS")?;
     check_width(width)?;
-    let (mut headings, mut fields, mut row_size) = (Vec::new(), Vec::new(), 0usize);
-    for number in 1..=width {
+    let heading = |number| {
         let card = |stem| header.text(&format!("{stem}{number}")).unwrap_or_default();
-        headings.push(Heading {
-            unit: card("TUNIT").to_owned(),
-            ..Heading::new(card("TTYPE"))
-        });
-        let field = Field::describe(&header, number, row_size)?;
+        Heading {
+            description: card("TCOMM").to_owned(),
+            ucd: card("TUCD").to_owned(),
+            ..Heading::new(card("TTYPE")).with_unit(card("TUNIT"))
+        }
+    };
+    Ok((1..=width).map(heading).collect())
+}
+
+fn describe(primary: &Header, header: &Header) -> Result<(Vec<Heading>, Keywords)> {
+    let mut headings = headings(header)?;
+    let mut keywords = Keywords::default();
+    for (name, value) in primary.cards().chain(header.cards()) {
+        keywords.set(name, value);
+    }
+    if let Some(yaml) = header.astropy_comments() {
+        describe_as_astropy(&yaml, &mut headings, &mut keywords)?;
+    }
+    Ok((headings, keywords))
+}
+
+/// With the size of a row.
+fn fields(Unit { header, data }: &Unit) -> Result<(Vec<Field>, usize)> {
+    let mut fields = Vec::new();
+    let mut row_size = 0usize;
+    for number in 1..=header.count("TFIELDS")? {
+        let field = Field::describe(header, number, row_size)?;
         row_size = row_size.saturating_add(field.size);
         fields.push(field);
     }
@@ -80,66 +130,8 @@ fn find_table(stream: &mut Stream<'_>) -> Result<(BinaryTable<'static>, Range<u6
         refuse!("the FITS header is damaged: the columns do not add up to NAXIS1");
     }
     let size = header.count("NAXIS2")?.saturating_mul(row_size) as u64;
-    if size == 0 {
-        refuse!("the FITS table has no rows");
-    }
     if size > data.end - data.start || row_size > limits::PART_BYTES {
         return Err(damaged("NAXIS"));
     }
-    let table = BinaryTable {
-        primary,
-        header,
-        data: Cow::default(),
-        row_size,
-        headings,
-        fields,
-    };
-    Ok((table, data.start..data.start + size))
-}
-
-impl Table for BinaryTable<'_> {
-    fn headings(&self) -> &[Heading] {
-        &self.headings
-    }
-
-    fn is_positional(&self) -> bool {
-        false
-    }
-
-    fn read(&self, numbers: &[(usize, Content)], labels: &[usize]) -> Result<Cells> {
-        let rows = || self.data.chunks_exact(self.row_size);
-        let name = |index: usize| self.headings[index].label(index);
-        let mut cells = Cells::default();
-        for &(index, content) in numbers {
-            let field = &self.fields[index];
-            cells.numbers.push(match field.form {
-                Form::Number(scalar) => rows().map(|r| field.number(scalar, r).to_f64()).collect(),
-                _ if content == Content::Anything => vec![f64::NAN; rows().len()],
-                _ => refuse!(
-                    "column {} does not hold one number a row; choose another with --columns",
-                    name(index)
-                ),
-            });
-        }
-        for &index in labels {
-            let field = &self.fields[index];
-            let mut column = Labels::default();
-            for row in rows() {
-                column.push(&match field.form {
-                    Form::Number(scalar) => field.number(scalar, row).to_label(),
-                    Form::Text => field.text(row),
-                    Form::Other => refuse!(
-                        "column {} does not hold one name a row; choose another with --columns",
-                        name(index)
-                    ),
-                });
-            }
-            cells.labels.push(column);
-        }
-        Ok(cells)
-    }
-
-    fn keyword(&self, name: &str) -> Option<&str> {
-        self.header.text(name).or_else(|| self.primary.text(name))
-    }
+    Ok((fields, row_size))
 }

@@ -1,54 +1,207 @@
 //! A bank as PyCBC and sbank read it.
 
-use super::Parameters;
-use crate::{Error, Result};
-use rust_hdf5::{DatatypeMessage, H5File};
+use std::io::Write;
 use std::path::Path;
 
-/// Encodes a bank in HDF5, with the datasets that PyCBC's `TemplateBank` expects.
+use flate2::write::GzEncoder;
+use rust_hdf5::{DatatypeMessage, H5File};
+
+use super::Parameters;
+use crate::error::refuse;
+use crate::output::{Column, TABLE_EXTENSIONS, check_destination, table_bytes};
+use crate::{Error, Result};
+
+const HDF5_EXTENSIONS: &[&str] = &["hdf", "h5", "hdf5"];
+
+type Field = fn(&Parameters) -> f64;
+
+/// Each column's name, and whether it is written even if it is 0 throughout.
+const COLUMNS: [(&str, bool, Field); 9] = [
+    ("mass1", true, |row| row.masses[0]),
+    ("mass2", true, |row| row.masses[1]),
+    ("spin1z", true, |row| row.spins[0]),
+    ("spin2z", true, |row| row.spins[1]),
+    ("lambda1", false, |row| row.lambdas[0]),
+    ("lambda2", false, |row| row.lambdas[1]),
+    ("f_lower", true, |row| row.f_lower),
+    ("f_final", false, |row| row.f_final),
+    ("template_duration", true, |row| row.duration),
+];
+
+fn is_xml(path: &Path) -> bool {
+    let name = path.to_string_lossy().to_lowercase();
+    name.ends_with(".xml") || name.ends_with(".xml.gz")
+}
+
+/// Checks, before long work, that a bank with these templates among others can be written to `path`.
 ///
 /// # Errors
-/// If no temporary file can be written.
-pub fn bank_bytes(rows: &[Parameters]) -> Result<Vec<u8>> {
+/// As [`check_destination`], or if the name asks for XML and that cannot hold the templates.
+pub fn check_bank(path: &Path, rows: &[Parameters]) -> Result<()> {
+    if !is_xml(path) {
+        return check_destination(
+            path,
+            &[HDF5_EXTENSIONS, &["xml", "xml.gz"], TABLE_EXTENSIONS].concat(),
+        );
+    }
+    check_destination(path, &[])?;
+    let check = || {
+        if rows
+            .iter()
+            .any(|row| row.lambdas != [0.0; 2] || row.approximant != rows[0].approximant)
+        {
+            refuse!("a bank in XML has one model and no tides; write this one as .hdf");
+        }
+        Ok(())
+    };
+    check().map_err(|error: Error| error.in_file(path))
+}
+
+/// Encodes a bank in the format that the name asks for: HDF5, LIGO_LW XML or a table.
+///
+/// # Errors
+/// As [`check_bank`], or if no temporary file can be written.
+pub fn bank_bytes(path: &Path, rows: &[Parameters]) -> Result<Vec<u8>> {
+    check_bank(path, rows)?;
+    let models = Vec::from_iter(
+        rows.iter()
+            .map(|row| row.approximant.clone().unwrap_or_default()),
+    );
+    let is_table = check_destination(path, TABLE_EXTENSIONS).is_ok();
+    let is_written = |&&(name, is_usual, field): &&(&str, bool, Field)| match name {
+        "lambda1" | "lambda2" => is_table || rows.iter().any(|row| row.lambdas != [0.0; 2]),
+        "template_duration" => !is_table,
+        _ => is_usual || rows.iter().any(|row| field(row) != 0.0),
+    };
+    let numbers = |(name, _, field): &(&'static str, bool, Field)| {
+        (*name, Vec::from_iter(rows.iter().map(field)))
+    };
+    let columns = Vec::from_iter(COLUMNS.iter().filter(is_written).map(numbers));
+    if is_table {
+        let numbers = columns
+            .iter()
+            .map(|(name, numbers)| (*name, Column::Numbers(numbers)));
+        return table_bytes(
+            path,
+            &Vec::from_iter(numbers.chain([("approximant", Column::Text(&models))])),
+        );
+    }
     let encode = || -> std::result::Result<_, Box<dyn std::error::Error>> {
-        let folder = tempfile::tempdir()?;
-        let path = folder.path().join("bank.hdf");
-        write(&path, rows)?;
-        Ok(std::fs::read(path)?)
+        if !is_xml(path) {
+            let folder = tempfile::tempdir()?;
+            let copy = folder.path().join("bank.hdf");
+            write_hdf5(&copy, &columns, &models)?;
+            return Ok(std::fs::read(copy)?);
+        }
+        let xml = xml(rows, models.first().map_or("", String::as_str));
+        if path
+            .extension()
+            .is_some_and(|own| own.eq_ignore_ascii_case("xml"))
+        {
+            return Ok(xml.into_bytes());
+        }
+        let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::default());
+        encoder.write_all(xml.as_bytes())?;
+        Ok(encoder.finish()?)
     };
     encode().map_err(|cause| Error::system(format!("the bank cannot be encoded: {cause}")))
 }
 
-fn write(path: &Path, rows: &[Parameters]) -> rust_hdf5::Result<()> {
-    let (file, shape) = (H5File::create(path)?, [rows.len() as u64]);
-    let has_tides = rows.iter().any(|row| row.lambdas != [0.0; 2]);
-    let mut names = [
-        "mass1", "mass2", "spin1z", "spin2z", "f_lower", "lambda1", "lambda2",
-    ][..if has_tides { 7 } else { 5 }]
-        .to_vec();
-    for (column, name) in names.iter().enumerate() {
-        let numbers = rows.iter().map(|row| {
-            [&row.masses[..], &row.spins, &[row.f_lower], &row.lambdas].concat()[column]
-        });
+fn write_hdf5(
+    path: &Path,
+    columns: &[(&str, Vec<f64>)],
+    models: &[String],
+) -> rust_hdf5::Result<()> {
+    let (file, shape) = (H5File::create(path)?, [models.len() as u64]);
+    for (name, numbers) in columns {
         file.new_dataset::<f64>()
             .shape(shape)
             .create(name)?
-            .write_raw(&Vec::from_iter(numbers))?;
+            .write_raw(numbers)?;
     }
-    let models = || {
-        rows.iter()
-            .map(|row| row.approximant.as_deref().unwrap_or("").as_bytes())
-    };
-    let width = 1 + models().map(<[u8]>::len).max().unwrap_or(0);
-    let padded = Vec::from_iter(
-        models().flat_map(|name| name.iter().copied().chain(std::iter::repeat(0)).take(width)),
-    );
+    let width = 1 + models.iter().map(String::len).max().unwrap_or(0);
+    let padded = models
+        .iter()
+        .flat_map(|name| name.bytes().chain(std::iter::repeat(0)).take(width));
     file.new_dataset::<u8>()
         .datatype(DatatypeMessage::fixed_string(width as u32))
         .shape(shape)
         .create("approximant")?
-        .write_raw_bytes(&padded)?;
-    names.push("approximant");
+        .write_raw_bytes(&Vec::from_iter(padded))?;
+    let names = Vec::from_iter(columns.iter().map(|own| own.0).chain(["approximant"]));
     file.set_attr_string_array("parameters", &names)?;
     file.close()
+}
+
+fn xml_table(name: &str, columns: &[(&str, &str)], rows: impl Iterator<Item = String>) -> String {
+    let columns = columns
+        .iter()
+        .map(|(name, kind)| format!("\t\t<Column Name=\"{name}\" Type=\"{kind}\"/>\n"));
+    format!(
+        "\t<Table Name=\"{name}:table\">\n{}\t\t<Stream Name=\"{name}:table\" Delimiter=\",\" Type=\"Local\">\n\t\t\t{}\n\t\t</Stream>\n\t</Table>\n",
+        String::from_iter(columns),
+        Vec::from_iter(rows).join(",\n\t\t\t")
+    )
+}
+
+/// The model is recorded as a program's flag, as sbank does, and `alpha6` is the starting frequency.
+fn xml(rows: &[Parameters], model: &str) -> String {
+    const NUMBERS: [(&str, &str, Field); 14] = [
+        ("mass1", "real_4", |row| row.masses[0]),
+        ("mass2", "real_4", |row| row.masses[1]),
+        ("mtotal", "real_4", |row| row.masses[0] + row.masses[1]),
+        ("mchirp", "real_4", |row| {
+            (row.masses[0] * row.masses[1]).powf(0.6) / (row.masses[0] + row.masses[1]).powf(0.2)
+        }),
+        ("eta", "real_4", |row| {
+            row.masses[0] * row.masses[1] / (row.masses[0] + row.masses[1]).powi(2)
+        }),
+        ("spin1x", "real_4", |_| 0.0),
+        ("spin1y", "real_4", |_| 0.0),
+        ("spin1z", "real_4", |row| row.spins[0]),
+        ("spin2x", "real_4", |_| 0.0),
+        ("spin2y", "real_4", |_| 0.0),
+        ("spin2z", "real_4", |row| row.spins[1]),
+        ("alpha6", "real_4", |row| row.f_lower),
+        ("f_final", "real_4", |row| row.f_final),
+        ("template_duration", "real_8", |row| row.duration),
+    ];
+    const PROCESS: (&str, &str) = ("process:process_id", "int_8s");
+    let process = xml_table(
+        "process",
+        &[("process_id", "int_8s"), ("program", "lstring")],
+        ["0,\"scicube\"".into()].into_iter(),
+    );
+    let flags = xml_table(
+        "process_params",
+        &[
+            PROCESS,
+            ("program", "lstring"),
+            ("param", "lstring"),
+            ("type", "lstring"),
+            ("value", "lstring"),
+        ],
+        [format!(
+            "0,\"scicube\",\"--approximant\",\"lstring\",\"{}\"",
+            quick_xml::escape::escape(model)
+        )]
+        .into_iter(),
+    );
+    let columns = [PROCESS, ("event_id", "int_8s")]
+        .into_iter()
+        .chain(NUMBERS.map(|own| (own.0, own.1)));
+    let row = |(number, row)| {
+        format!(
+            "0,{number},{}",
+            NUMBERS.map(|own| own.2(row).to_string()).join(",")
+        )
+    };
+    let templates = xml_table(
+        "sngl_inspiral",
+        &Vec::from_iter(columns),
+        rows.iter().enumerate().map(row),
+    );
+    format!(
+        "<?xml version='1.0' encoding='utf-8'?>\n<LIGO_LW>\n{process}{flags}{templates}</LIGO_LW>\n"
+    )
 }

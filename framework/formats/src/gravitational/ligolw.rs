@@ -1,7 +1,10 @@
 //! LIGO_LW XML: tables and frequency series in streams of text.
 
 use crate::error::{excerpt, refuse};
+use crate::table::{Heading, Table, Values};
 use crate::{Error, Result, limits, text};
+use base64::Engine;
+use byteorder::{BigEndian, ByteOrder, LittleEndian};
 use roxmltree::{Document, Node, ParsingOptions};
 
 pub fn is_xml(text: &str) -> bool {
@@ -66,68 +69,106 @@ fn cells<'a>(parent: Node<'a, '_>) -> Vec<&'a str> {
         .collect()
 }
 
-pub struct Table<'a> {
-    /// Each column's name, and whether it holds f32.
-    columns: Vec<(&'a str, bool)>,
-    cells: Vec<&'a str>,
+/// Each column's name and type, with its cells.
+type Columns<'a> = Vec<(&'a str, &'a str, Vec<&'a str>)>;
+
+/// The first table of this name that has rows.
+fn find<'a>(document: &'a Document<'_>, wanted: &str) -> Result<Option<Columns<'a>>> {
+    for table in elements(document.root(), "Table").filter(|&table| name(table) == wanted) {
+        let columns = Vec::from_iter(elements(table, "Column"));
+        let (mut cells, width) = (cells(table), columns.len().max(2));
+        if cells.len() % width == 1 && cells.last() == Some(&"") {
+            cells.pop();
+        }
+        if cells.len() % width != 0 {
+            refuse!(
+                "{wanted} is cut short or lacks a cell: its row {}, counting from 0, has {} of {width}",
+                cells.len() / width,
+                cells.len() % width
+            );
+        }
+        let column = |(place, column): (usize, &Node<'a, '_>)| {
+            let own = cells[place..].iter().step_by(width).copied();
+            (
+                name(*column),
+                column.attribute("Type").unwrap_or(""),
+                own.collect(),
+            )
+        };
+        if !cells.is_empty() {
+            return Ok(Some(columns.iter().enumerate().map(column).collect()));
+        }
+    }
+    Ok(None)
 }
 
-impl<'a> Table<'a> {
-    /// The first table of this name that has rows.
-    pub fn find(document: &'a Document<'_>, wanted: &str) -> Result<Option<Self>> {
-        for table in elements(document.root(), "Table").filter(|&table| name(table) == wanted) {
-            let columns = Vec::from_iter(
-                elements(table, "Column")
-                    .map(|column| (name(column), column.attribute("Type") == Some("real_4"))),
-            );
-            let (mut cells, width) = (cells(table), columns.len().max(2));
-            if cells.len() % width == 1 && cells.last() == Some(&"") {
-                cells.pop();
-            }
-            if cells.len() % width != 0 {
-                refuse!(
-                    "{wanted} is cut short or lacks a cell: its row {}, counting from 0, has {} of {width}",
-                    cells.len() / width,
-                    cells.len() % width
-                );
-            }
-            if !cells.is_empty() {
-                return Ok(Some(Self { columns, cells }));
-            }
-        }
-        Ok(None)
-    }
-
-    pub fn texts(&self, wanted: &str) -> Option<impl Iterator<Item = &'a str>> {
-        let column = self.columns.iter().position(|column| column.0 == wanted)?;
-        Some(
-            self.cells[column..]
-                .iter()
-                .step_by(self.columns.len())
-                .copied(),
-        )
-    }
-
-    /// An empty cell is 0.
-    pub fn numbers(&self, wanted: &str) -> Result<Option<Vec<f64>>> {
-        let is_single = self.columns.contains(&(wanted, true));
-        let number = |(row, cell): (usize, &str)| match text::plain_number(cell)
-            .or(cell.is_empty().then_some(0.0))
-        {
-            Some(number) => Ok(if is_single {
+/// A bank or a list of injections, under the names that PyCBC gives their columns.
+pub fn binaries(document: &Document<'_>) -> Result<Table> {
+    let (columns, is_bank) = match (
+        find(document, "sngl_inspiral")?,
+        find(document, "sim_inspiral")?,
+    ) {
+        (Some(bank), None) => (bank, true),
+        (None, Some(signals)) => (signals, false),
+        _ => refuse!(
+            "needs rows in one of the tables sngl_inspiral and sim_inspiral, and not in both"
+        ),
+    };
+    let column = |(name, kind, cells): &(&str, &str, Vec<&str>)| {
+        let name = match *name {
+            "alpha6" if is_bank => "f_lower",
+            "alpha3" if is_bank => "inclination",
+            name => name,
+        };
+        // An empty cell is 0.
+        let number = |cell: &&str| {
+            let number = text::plain_number(cell).or(cell.is_empty().then_some(0.0))?;
+            Some(if *kind == "real_4" {
                 f64::from(number as f32)
             } else {
                 number
-            }),
-            None => refuse!(
-                "row {row}, counting from 0: the {wanted} `{}` is not a number",
-                excerpt(cell)
-            ),
+            })
         };
-        self.texts(wanted)
-            .map(|cells| cells.enumerate().map(number).collect())
-            .transpose()
-    }
+        let numbers = kind
+            .starts_with("real")
+            .then(|| cells.iter().map(number).collect())
+            .flatten();
+        let values = numbers.map_or_else(|| Values::Text(cells.iter().collect()), Values::Floats);
+        (Heading::new(name), values.into())
+    };
+    let flags = find(document, "process_params")?.unwrap_or_default();
+    let of_flags = |wanted| {
+        flags
+            .iter()
+            .filter(move |own| own.0 == wanted)
+            .flat_map(|own| &own.2)
+    };
+    let model = of_flags("param")
+        .zip(of_flags("value"))
+        .find(|own| *own.0 == "--approximant");
+    let keywords = Vec::from_iter(model.map(|own| ("approximant".to_owned(), (*own.1).to_owned())));
+    Table::new(columns.iter().map(column).collect(), &keywords)
+}
+
+/// An array in base64 holds all its frequencies, and then all its densities.
+fn encoded_rows(stream: Node<'_, '_>, encoding: &str) -> Result<Vec<[f64; 2]>> {
+    let letters = String::from_iter(stream.text().unwrap_or("").split_whitespace());
+    let bytes = base64::engine::general_purpose::STANDARD
+        .decode(letters)
+        .ok();
+    let Some(bytes) = bytes.filter(|bytes| bytes.len() % 16 == 0) else {
+        refuse!("the array in base64 is truncated or damaged");
+    };
+    let read = if encoding.contains("BigEndian") {
+        BigEndian::read_f64
+    } else {
+        LittleEndian::read_f64
+    };
+    let (frequencies, densities) = bytes.split_at(bytes.len() / 2);
+    let rows = frequencies.chunks(8).zip(densities.chunks(8));
+    Ok(rows
+        .map(|(frequency, density)| [read(frequency), read(density)])
+        .collect())
 }
 
 /// The rows of frequency and density of one instrument, which need not be named if it is the only one.
@@ -155,10 +196,18 @@ pub fn frequency_series(
             excerpt(&names.join(", "))
         );
     };
-    let (start, cells) = (
-        text::plain_number(parameter(series, "f0")).unwrap_or(0.0),
-        cells(series),
-    );
+    let start = text::plain_number(parameter(series, "f0")).unwrap_or(0.0);
+    if let Some(stream) = elements(series, "Stream").next()
+        && let Some(encoding) = stream
+            .attribute("Encoding")
+            .filter(|own| own.contains("base64"))
+    {
+        let rows = encoded_rows(stream, encoding)?.into_iter();
+        return Ok(rows
+            .map(|[offset, density]| [start + offset, density])
+            .collect());
+    }
+    let cells = cells(series);
     let row = |(row, cells): (usize, &[&str])| match Vec::from_iter(
         cells.iter().filter_map(|cell| text::plain_number(cell)),
     )[..]

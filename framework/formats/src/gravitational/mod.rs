@@ -2,12 +2,12 @@
 
 mod bank;
 mod binaries;
-mod hdf5;
 mod ligolw;
+mod names;
 mod noise;
 mod waveforms;
 
-pub use bank::bank_bytes;
+pub use bank::{bank_bytes, check_bank};
 pub use binaries::{Binaries, Parameters};
-pub use noise::read_noise;
-pub use waveforms::{Series, Spectra, Waveforms, read_waveforms};
+pub use noise::{noise_of_table, read_noise};
+pub use waveforms::{Series, Spectra, Waveforms, read_waveforms, read_waveforms_without};

@@ -1,56 +1,79 @@
 //! Noise curves.
 
+use super::binaries::{FREQUENCIES, unit_size};
 use super::ligolw;
 use crate::error::refuse;
-use crate::table::{Content, Table, with_table, without_words};
-use crate::{Result, input, npy};
+use crate::source::Source;
+use crate::table::{Content, Table, is_text, of_bytes};
+use crate::{Result, hdf5, input};
 use std::path::Path;
 
-pub(super) const FREQUENCY: &[&str] = &["frequency", "freq", "f", "frequencyhz", "freqhz", "fhz"];
+pub(super) const FREQUENCY: &[&str] = &[
+    "frequency",
+    "freq",
+    "f",
+    "frequencyhz",
+    "freqhz",
+    "fhz",
+    "frequencies",
+];
 
-/// Reads rows of a frequency and a density: two columns, or one `instrument`'s series in LIGO_LW XML.
+/// Reads rows of a frequency and a density: two columns, PyCBC's series in HDF5, or one
+/// `instrument`'s series in LIGO_LW XML.
 ///
 /// # Errors
 /// If the file is unreadable, or holds several curves and none is chosen.
 pub fn read_noise(path: &Path, instrument: Option<&str>) -> Result<Vec<[f64; 2]>> {
     let read = || {
         let bytes = input::bytes(path)?;
-        if !bytes.starts_with(npy::MAGIC)
+        if bytes.starts_with(hdf5::MAGIC) {
+            return hdf5::with_file(&mut Source::of_bytes(bytes), of_hdf5);
+        }
+        if is_text(&bytes)
             && let text = input::text(&bytes)?
             && ligolw::is_xml(&text)
         {
             return ligolw::frequency_series(&ligolw::parse(&text)?, instrument);
         }
-        with_table(&bytes, |key| FREQUENCY.contains(&key), rows)
+        noise_of_table(&of_bytes(bytes, &|key| FREQUENCY.contains(&key))?)
     };
     read().map_err(|error| error.in_file(path))
 }
 
-fn rows(table: &dyn Table) -> Result<Vec<[f64; 2]>> {
+fn of_hdf5(file: &hdf5::File) -> Result<Vec<[f64; 2]>> {
+    let Some(step) = file.attribute("data", "delta_f") else {
+        return noise_of_table(&file.table()?);
+    };
+    let rows = (0u32..).zip(file.numbers("data")?);
+    Ok(rows
+        .map(|(bin, density)| [f64::from(bin) * step, density])
+        .collect())
+}
+
+/// The rows of a table with two columns of numbers: the frequency and the density.
+///
+/// # Errors
+/// If it has more or fewer, or the frequency's unit is unknown.
+pub fn noise_of_table(table: &Table) -> Result<Vec<[f64; 2]>> {
     let headings = table.headings();
-    // pandas and R put row numbers first, in a column with no name.
-    let named = (0..headings.len())
-        .filter(|&column| table.is_positional() || !headings[column].name.is_empty());
-    let columns = without_words(table, &Vec::from_iter(named))?;
-    let [mut frequency, mut density] = match columns[..] {
-        [first, second] => [first, second],
+    let columns = table.without_words(&table.data_columns())?;
+    let (frequency, density) = match columns[..] {
+        [first, second] if headings[second].is(FREQUENCY) => (second, first),
+        [first, second] => (first, second),
         _ => refuse!(
             "has {} columns of numbers, and a noise curve has two: the frequency and the density",
             columns.len()
         ),
     };
-    if FREQUENCY.contains(&headings[density].key.as_str()) {
-        (frequency, density) = (density, frequency);
-    }
+    let hertz = unit_size(&headings[frequency], FREQUENCIES)?;
     let numbers = table
         .read(
             &[frequency, density].map(|column| (column, Content::Numbers)),
             &[],
         )?
         .numbers;
-    Ok(numbers[0]
-        .iter()
-        .zip(&numbers[1])
-        .map(|(&frequency, &density)| [frequency, density])
+    let rows = numbers[0].iter().zip(&numbers[1]);
+    Ok(rows
+        .map(|(&frequency, &density)| [frequency * hertz, density])
         .collect())
 }

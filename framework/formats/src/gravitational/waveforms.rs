@@ -1,16 +1,19 @@
 //! Any file of waveforms: parameters, spectra or time series.
 
+use super::binaries::{FREQUENCIES, unit_size};
 use super::noise::FREQUENCY;
-use super::{Binaries, binaries, hdf5, ligolw};
+use super::{Binaries, ligolw, names};
 use crate::error::refuse;
 use crate::source::Source;
-use crate::table::{Content, Table, with_table};
-use crate::{Result, input, npy};
+use crate::table::{Content, Table, is_text, of_bytes};
+use crate::{Result, hdf5, input, npy};
+use byteorder::{ByteOrder, LittleEndian};
 use num_complex::Complex64;
 use std::path::Path;
 
 const TIME: &[&str] = &["time", "t", "gps", "gpstime"];
 const STRAIN: &[&str] = &["strain", "h", "hp", "hplus"];
+const SECONDS: &[(f64, &[&str])] = &[(1.0, &["s", "sec", "seconds", "gps"]), (1e-3, &["ms"])];
 const PARTS: [&[&str]; 2] = [&["re", "real"], &["im", "imag", "imaginary"]];
 /// The share of a step by which rounding may move a listed frequency or time.
 const STEP_ROUNDING: f64 = 0.01;
@@ -42,11 +45,11 @@ pub struct Series {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Waveforms {
-    /// A table in text, HDF5, LIGO_LW XML or a structured array.
+    /// A table of masses and spins.
     Binaries(Binaries),
-    /// A complex `.npy` array, or the columns frequency, re and im.
+    /// A complex `.npy` array, the columns frequency, re and im, or PyCBC's `FrequencySeries`.
     Spectra(Spectra),
-    /// A real `.npy` array, the columns time and strain, or GWOSC's strain or template in HDF5.
+    /// A real `.npy` array, the columns time and strain, PyCBC's `TimeSeries`, or GWOSC's strain or template.
     Series(Series),
 }
 
@@ -55,59 +58,123 @@ pub enum Waveforms {
 /// # Errors
 /// If the file is unreadable or truncated, its steps are unequal, or its binaries precess.
 pub fn read_waveforms(path: &Path) -> Result<Waveforms> {
+    read_waveforms_without(path, &[])
+}
+
+/// The same, but for the `skipped` columns of a table of binaries.
+///
+/// # Errors
+/// As [`read_waveforms`].
+pub fn read_waveforms_without(path: &Path, skipped: &[String]) -> Result<Waveforms> {
+    let is_known = |key: &str| {
+        names::is_known(key)
+            || [FREQUENCY, TIME, STRAIN]
+                .iter()
+                .any(|names| names.contains(&key))
+    };
     let read = || {
         let mut source = Source::open(path)?;
-        if source.start()?.take(hdf5::MAGIC.len())? == hdf5::MAGIC {
-            return match source.is_plain_file() {
-                true => hdf5::with_file(path, of_hdf5),
-                false => hdf5::with_copy(&source.whole()?, of_hdf5),
-            };
+        if source.start()?.next_bytes(hdf5::MAGIC.len())? == hdf5::MAGIC {
+            return hdf5::with_file(&mut source, |file| of_hdf5(file, skipped));
         }
         let bytes = source.whole()?;
-        if bytes.starts_with(npy::MAGIC) {
-            match npy::rows(&bytes)? {
-                Some(npy::Rows::Complex(rows)) => {
-                    return Ok(Waveforms::Spectra(Spectra {
-                        rows,
-                        delta_f: None,
-                    }));
-                }
-                Some(npy::Rows::Real(rows)) => {
-                    return Ok(Waveforms::Series(Series {
-                        rows,
-                        sample_rate: None,
-                        start: 0.0,
-                    }));
-                }
-                None => {}
-            }
-        } else if let text = input::text(&bytes)?
+        if bytes.starts_with(npy::MAGIC)
+            && let Some(rows) = npy::rows(&bytes)?
+        {
+            return of_array(rows);
+        }
+        if is_text(&bytes)
+            && let text = input::text(&bytes)?
             && ligolw::is_xml(&text)
         {
-            return binaries::of_xml(&text).map(Waveforms::Binaries);
+            return Waveforms::of_table(&ligolw::binaries(&ligolw::parse(&text)?)?, skipped);
         }
-        with_table(
-            &bytes,
-            |key| {
-                binaries::is_known(key)
-                    || [FREQUENCY, TIME, STRAIN]
-                        .iter()
-                        .any(|names| names.contains(&key))
-            },
-            of_table,
-        )
+        Waveforms::of_table(&of_bytes(bytes, &is_known)?, skipped)
     };
     read().map_err(|error| error.in_file(path))
 }
 
-fn of_hdf5(file: &hdf5::File) -> Result<Waveforms> {
-    let (name, sample_rate) = match ["strain/Strain", "template"]
+/// PyCBC saves a series as rows of a time or a frequency, and a value.
+fn of_array(rows: npy::Rows) -> Result<Waveforms> {
+    fn columns<T: Copy>(rows: &[Vec<T>]) -> Option<(Vec<T>, Vec<T>)> {
+        (rows.len() > 2 && rows[0].len() == 2)
+            .then(|| rows.iter().map(|row| (row[0], row[1])).unzip())
+    }
+    match rows {
+        npy::Rows::Real(rows) if let Some((times, values)) = columns(&rows) => {
+            series(&times, values)
+        }
+        npy::Rows::Complex(rows) if let Some((axis, values)) = columns(&rows) => {
+            spectrum(&Vec::from_iter(axis.iter().map(|own| own.re)), values)
+        }
+        npy::Rows::Real(rows) => Ok(Waveforms::Series(Series {
+            rows,
+            sample_rate: None,
+            start: 0.0,
+        })),
+        npy::Rows::Complex(rows) => Ok(Waveforms::Spectra(Spectra {
+            rows,
+            delta_f: None,
+        })),
+    }
+}
+
+fn of_hdf5(file: &hdf5::File, skipped: &[String]) -> Result<Waveforms> {
+    if let Some(delta_f) = file.attribute("data", "delta_f") {
+        let (bytes, len) = (
+            file.bytes("data")?,
+            file.shape("data")?.iter().product::<u64>() as usize,
+        );
+        let row = match bytes
+            .len()
+            .checked_div(len)
+            .filter(|_| file.numbers("data").is_err())
+        {
+            Some(16) => bytes
+                .chunks(16)
+                .map(|own| {
+                    Complex64::new(
+                        LittleEndian::read_f64(own),
+                        LittleEndian::read_f64(&own[8..]),
+                    )
+                })
+                .collect(),
+            Some(8) => bytes
+                .chunks(8)
+                .map(|own| {
+                    Complex64::new(
+                        LittleEndian::read_f32(own).into(),
+                        LittleEndian::read_f32(&own[4..]).into(),
+                    )
+                })
+                .collect(),
+            _ => file
+                .numbers("data")?
+                .into_iter()
+                .map(Complex64::from)
+                .collect(),
+        };
+        return Ok(Waveforms::Spectra(Spectra {
+            rows: vec![row],
+            delta_f: Some(delta_f),
+        }));
+    }
+    let (name, sample_rate, start) = match ["strain/Strain", "template", "data"]
         .into_iter()
         .find(|name| file.has(name))
     {
-        Some(name @ "template") => (name, file.attribute("meta", "fs")),
-        Some(name) => (name, file.attribute(name, "Xspacing").map(f64::recip)),
-        None => return binaries::of_hdf5(file).map(Waveforms::Binaries),
+        Some(name @ "template") => (name, file.attribute("meta", "fs"), "Xstart"),
+        Some(name @ "data") => (
+            name,
+            file.attribute(name, "delta_t").map(f64::recip),
+            "start_time",
+        ),
+        Some(name) => (
+            name,
+            file.attribute(name, "Xspacing").map(f64::recip),
+            "Xstart",
+        ),
+        None => return Waveforms::of_table(&file.table()?, skipped),
     };
     let len = file
         .shape(name)?
@@ -121,7 +188,7 @@ fn of_hdf5(file: &hdf5::File) -> Result<Waveforms> {
     Ok(Waveforms::Series(Series {
         rows,
         sample_rate,
-        start: file.attribute(name, "Xstart").unwrap_or(0.0),
+        start: file.attribute(name, start).unwrap_or(0.0),
     }))
 }
 
@@ -147,69 +214,80 @@ fn step(axis: &[f64], name: &str) -> Result<f64> {
     }
 }
 
-fn of_table(table: &dyn Table) -> Result<Waveforms> {
-    let headings = table.headings();
-    let find = |names: &[&str]| {
-        headings
-            .iter()
-            .position(|heading| names.contains(&heading.key.as_str()))
-    };
-    let read = |columns: &[usize]| {
-        table
-            .read(
-                &Vec::from_iter(columns.iter().map(|&column| (column, Content::Numbers))),
-                &[],
-            )
-            .map(|cells| cells.numbers)
-    };
-    match (find(FREQUENCY), PARTS.map(find), find(TIME), find(STRAIN)) {
-        (Some(frequency), [Some(re), Some(im)], ..) => {
-            let numbers = read(&[frequency, re, im])?;
-            let delta_f = step(&numbers[0], "frequency")?;
-            let first = numbers[0][0] / delta_f;
-            if !(0.0..MOST_EMPTY_BINS).contains(&first)
-                || (first - first.round()).abs() > STEP_ROUNDING
-            {
-                refuse!(
-                    "row 0: the first frequency, {}, is not a whole number of steps of {delta_f} from 0",
-                    numbers[0][0]
-                );
+fn spectrum(frequencies: &[f64], values: Vec<Complex64>) -> Result<Waveforms> {
+    let delta_f = step(frequencies, "frequency")?;
+    let first = frequencies[0] / delta_f;
+    if !(0.0..MOST_EMPTY_BINS).contains(&first) || (first - first.round()).abs() > STEP_ROUNDING {
+        refuse!(
+            "row 0: the first frequency, {}, is not a whole number of steps of {delta_f} from 0",
+            frequencies[0]
+        );
+    }
+    let below = std::iter::repeat_n(Complex64::ZERO, first.round() as usize);
+    Ok(Waveforms::Spectra(Spectra {
+        rows: vec![below.chain(values).collect()],
+        delta_f: Some(delta_f),
+    }))
+}
+
+fn series(times: &[f64], values: Vec<f64>) -> Result<Waveforms> {
+    let rate = step(times, "time")?.recip();
+    // Rounded times would leave a whole rate slightly off.
+    let is_whole = (rate / rate.round() - 1.0).abs() * (times.len() as f64) < STEP_ROUNDING;
+    Ok(Waveforms::Series(Series {
+        rows: vec![values],
+        sample_rate: Some(if is_whole { rate.round() } else { rate }),
+        start: times[0],
+    }))
+}
+
+impl Waveforms {
+    /// One spectrum, one time series, or binaries, whichever the columns are.
+    ///
+    /// # Errors
+    /// If the steps are unequal, or as [`Binaries::of_table`].
+    pub fn of_table(table: &Table, skipped: &[String]) -> Result<Self> {
+        let headings = table.headings();
+        let find = |names: &[&str]| headings.iter().position(|heading| heading.is(names));
+        let read = |columns: &[usize], units| {
+            let size = unit_size(&headings[columns[0]], units)?;
+            let wanted = Vec::from_iter(columns.iter().map(|&column| (column, Content::Numbers)));
+            let mut numbers = table.read(&wanted, &[])?.numbers;
+            numbers[0].iter_mut().for_each(|number| *number *= size);
+            Ok::<_, crate::Error>(numbers)
+        };
+        // PyCBC's text has no header, and is told by a first column that rises evenly.
+        let is_even = || {
+            table
+                .column(0, Content::Numbers)
+                .is_ok_and(|axis| axis.len() > 16 && step(&axis, "").is_ok())
+        };
+        let columns = match (find(FREQUENCY), PARTS.map(find), find(TIME), find(STRAIN)) {
+            (Some(frequency), [Some(re), Some(im)], ..) => vec![frequency, re, im],
+            (.., Some(time), Some(strain)) => vec![time, strain],
+            _ if headings.len() == 1 => vec![0],
+            _ if table.is_positional() && headings.len() < 4 && is_even() => {
+                (0..headings.len()).collect()
             }
-            let values = numbers[1]
-                .iter()
-                .zip(&numbers[2])
-                .map(|(&re, &im)| Complex64::new(re, im));
-            Ok(Waveforms::Spectra(Spectra {
-                rows: vec![
-                    std::iter::repeat_n(Complex64::ZERO, first.round() as usize)
-                        .chain(values)
-                        .collect(),
-                ],
-                delta_f: Some(delta_f),
-            }))
+            _ => return Binaries::of_table(table, skipped).map(Self::Binaries),
+        };
+        match columns.len() {
+            1 => Ok(Self::Series(Series {
+                rows: vec![table.column(0, Content::Numbers)?],
+                sample_rate: None,
+                start: 0.0,
+            })),
+            2 => read(&columns, SECONDS).and_then(|mut numbers| {
+                let values = numbers.remove(1);
+                series(&numbers[0], values)
+            }),
+            _ => read(&columns, FREQUENCIES).and_then(|numbers| {
+                let values = numbers[1]
+                    .iter()
+                    .zip(&numbers[2])
+                    .map(|(&re, &im)| Complex64::new(re, im));
+                spectrum(&numbers[0], values.collect())
+            }),
         }
-        (.., Some(time), Some(strain)) => {
-            let mut numbers = read(&[time, strain])?;
-            let rate = step(&numbers[0], "time")?.recip();
-            // Rounded times would leave a whole rate slightly off.
-            let sample_rate = Some(
-                if (rate / rate.round() - 1.0).abs() * (numbers[0].len() as f64) < STEP_ROUNDING {
-                    rate.round()
-                } else {
-                    rate
-                },
-            );
-            Ok(Waveforms::Series(Series {
-                start: numbers[0][0],
-                rows: numbers.split_off(1),
-                sample_rate,
-            }))
-        }
-        _ if headings.len() == 1 => Ok(Waveforms::Series(Series {
-            rows: read(&[0])?,
-            sample_rate: None,
-            start: 0.0,
-        })),
-        _ => binaries::of_table(table).map(Waveforms::Binaries),
     }
 }

@@ -1,15 +1,20 @@
-//! Light curves, from mission FITS files, text tables and `.npy` arrays.
+//! Light curves, from the files of missions and surveys and from any table.
 
-mod layout;
+mod clock;
+mod index;
 mod names;
+mod placeholders;
 mod quality;
 mod roles;
 mod rows;
+mod scale;
+mod side_by_side;
 mod survey;
 
 use std::path::Path;
 
 use crate::{Columns, Result};
+pub use clock::to_one_clock;
 pub use survey::Survey;
 
 /// How to read a file.
@@ -18,19 +23,23 @@ pub use survey::Survey;
 pub struct Options {
     /// Columns to use in place of the usual ones.
     pub columns: Columns,
-    /// Keep the rows that the mission's quality flags would drop.
+    /// Keep the rows that quality flags would drop.
     pub keep_flagged: bool,
     /// The values are magnitudes, whatever their column is called.
     pub magnitudes: bool,
+    /// The star's own variation is wanted, so a flux that the pipeline has not detrended is preferred.
+    pub keep_variability: bool,
+    /// The id of a curve that the file does not name; by default, the file's name.
+    pub name: Option<String>,
 }
 
 /// The usable rows of one object, in the file's order.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct LightCurve {
-    /// The value of the id column; else the FITS `OBJECT`; else the file's name.
+    /// The value of the id column; else the keyword `OBJECT`; else the file's name.
     pub id: String,
-    /// Finite times in the file's own system. ISO dates become modified Julian dates.
+    /// Finite times in days, from the file's own origin. ISO dates become modified Julian dates.
     pub time: Vec<f64>,
     /// Finite fluxes, magnitudes or velocities.
     pub value: Vec<f64>,
@@ -38,14 +47,33 @@ pub struct LightCurve {
     pub error: Option<Vec<f64>>,
     /// Each row's place in [`File::bands`].
     pub band: Option<Vec<u32>>,
+    /// A number for each row's instrument, camera, sector or table, if the file has several.
+    pub segment: Option<Vec<u32>>,
     /// Whether the value column's name or unit says that it holds magnitudes.
     pub magnitudes: bool,
-    /// `BJDREFI + BJDREFF`: add it to `time` for the full barycentric Julian date.
+    /// Whether neither says what it holds.
+    pub may_be_magnitudes: bool,
+    /// Add it to `time` for the full Julian date.
     pub time_origin: Option<f64>,
     /// The star's mean density in solar units, from the FITS `LOGG` and `RADIUS`.
     pub stellar_density: Option<f64>,
     /// The rows left out.
     pub dropped: Dropped,
+}
+
+impl LightCurve {
+    /// A number for each row, which is the same where the band and the segment are.
+    pub fn zero_points(&self) -> Option<Vec<u64>> {
+        let of = |labels: &Option<Vec<u32>>, row: usize| {
+            labels.as_ref().map_or(0, |own| u64::from(own[row]))
+        };
+        let number = |row| of(&self.band, row) << 32 | of(&self.segment, row);
+        let numbers = Vec::from_iter((0..self.time.len()).map(number));
+        numbers
+            .iter()
+            .any(|&own| own != numbers[0])
+            .then_some(numbers)
+    }
 }
 
 /// How many rows were left out. A row that is both flagged and unusable counts as flagged.
@@ -71,13 +99,13 @@ impl Dropped {
 pub struct File {
     /// One curve, or one for each id in order of first appearance. A curve may have no rows left.
     pub curves: Vec<LightCurve>,
-    /// The names in the band column, in alphabetical order.
+    /// The names of the bands, in alphabetical order.
     pub bands: Vec<String>,
     /// The choices made in reading, one line each, for the user. The first names the columns.
     pub notes: Vec<String>,
 }
 
-/// Reads a FITS file, a text table or a `.npy` array, gzipped or not; `-` is standard input.
+/// Reads any file that holds a [`Table`](crate::Table), gzipped or not; `-` is standard input.
 /// [`Survey`] reads one curve at a time, and goes on past a faulty one.
 ///
 /// # Errors

@@ -1,9 +1,9 @@
 //! Deciding which column is the time, the value, the error, the band and the id.
 
-use super::names;
-use crate::columns::{Choice, Columns};
+use super::{Options, names, scale};
+use crate::columns::Choice;
 use crate::error::refuse;
-use crate::table::{Heading, Table};
+use crate::table::{Heading, Table, words};
 use crate::{Error, Result};
 
 pub struct Roles {
@@ -12,54 +12,54 @@ pub struct Roles {
     pub error: Option<usize>,
     pub band: Option<usize>,
     pub id: Option<usize>,
+    /// Only if the user chose one.
+    pub quality: Option<usize>,
 }
 
 impl Roles {
-    pub fn assign(table: &dyn Table, columns: &Columns) -> Result<Self> {
-        let headings = table.headings();
+    /// `headings` are the table's, as one band sees them.
+    pub fn assign(table: &Table, headings: &[Heading], options: &Options) -> Result<Self> {
+        let columns = &options.columns;
         let mut chooser = Chooser {
+            table,
             headings,
             taken: Vec::new(),
         };
         let time = chooser.given("time", &columns.time)?;
         let value = chooser.given("value", &columns.value)?;
-        let error = chooser.given("error", &columns.error)?;
-        let band = chooser.given("band", &columns.band)?;
-        let id = chooser.given("id", &columns.id)?;
+        let mut error = chooser.given("error", &columns.error)?;
+        let mut band = chooser.given("band", &columns.band)?;
+        let mut id = chooser.given("id", &columns.id)?;
+        let quality = chooser.given("quality", &columns.quality)?;
         let wants_error = columns.error == Choice::Automatic;
 
-        if table.is_positional() {
-            let is_measured = |column: &usize| ![band, id].contains(&Some(*column));
+        let (time, value) = if table.is_positional() {
+            let is_measured = |column: &usize| ![band, id, quality].contains(&Some(*column));
             let measured: Vec<_> = (0..headings.len()).filter(is_measured).collect();
             let time = chooser.or_next_of(time, &measured)?;
             let value = chooser.or_next_of(value, &measured)?;
-            let error = match measured[..] {
-                [_, second, third] if wants_error && second == value && third != time => {
-                    Some(third)
-                }
-                _ => error,
-            };
-            return Ok(Self {
-                time,
-                value,
-                error,
-                band,
-                id,
-            });
-        }
-
-        let time = chooser.or_named(time, "time", names::TIME)?;
-        let value = chooser.or_named(value, "value", names::VALUE)?;
-        let mut optional = |role, choice: &Choice, given, keys| match choice {
-            Choice::Automatic => chooser.named(role, keys),
-            _ => Ok(given),
-        };
-        let band = optional("band", &columns.band, band, names::BAND)?;
-        let id = optional("id", &columns.id, id, names::ID)?;
-        let error = if wants_error {
-            chooser.error_of(value)?
+            if let [_, second, third] = measured[..]
+                && wants_error
+                && second == value
+                && third != time
+            {
+                error = Some(third);
+            }
+            (time, value)
         } else {
-            error
+            let time = chooser.or_named(time, "time", names::TIME, &["time.epoch"])?;
+            let values = chooser.values(options.keep_variability);
+            let value = chooser.or_named(value, "value", &values, &["phot.flux", "phot.mag"])?;
+            if columns.band == Choice::Automatic {
+                band = chooser.named("band", names::BAND)?;
+            }
+            if columns.id == Choice::Automatic {
+                id = chooser.id()?;
+            }
+            if wants_error {
+                error = chooser.error_of(value)?;
+            }
+            (time, value)
         };
         Ok(Self {
             time,
@@ -67,17 +67,30 @@ impl Roles {
             error,
             band,
             id,
+            quality,
         })
     }
 
+    pub fn has(&self, column: usize) -> bool {
+        [
+            Some(self.time),
+            Some(self.value),
+            self.error,
+            self.band,
+            self.id,
+        ]
+        .contains(&Some(column))
+    }
+
     /// The choice, spelled as `--columns` takes it.
-    pub fn note(&self, headings: &[Heading]) -> String {
-        let label = |column: usize| headings[column].label(column);
-        let error = self.error.map_or("none".to_owned(), label);
-        let (time, value) = (label(self.time), label(self.value));
+    pub fn note(&self, table: &Table) -> String {
+        let error = self
+            .error
+            .map_or("none".to_owned(), |column| table.label(column));
+        let (time, value) = (table.label(self.time), table.label(self.value));
         let optional = |role, column: Option<usize>| {
             column.map_or(String::new(), |column| {
-                format!(", {role}={}", label(column))
+                format!(", {role}={}", table.label(column))
             })
         };
         let (band, id) = (optional("band", self.band), optional("id", self.id));
@@ -86,6 +99,7 @@ impl Roles {
 }
 
 struct Chooser<'a> {
+    table: &'a Table,
     headings: &'a [Heading],
     taken: Vec<usize>,
 }
@@ -100,42 +114,51 @@ impl Chooser<'_> {
             Choice::Number(number) => refuse!(
                 "--columns {role}={number}: there are only {width} columns, numbered from 0"
             ),
-            Choice::Name(name) => self.called(role, name)?,
+            Choice::Name(name) => (self.table.find(name)).map_err(|error| {
+                Error::bad_input(format!("--columns {role}={name}: the file {error}"))
+            })?,
         };
         if self.taken.contains(&column) {
-            refuse!("--columns gives column {} two roles", self.label(column));
+            refuse!(
+                "--columns gives column {} two roles",
+                self.table.label(column)
+            );
         }
         self.taken.push(column);
         Ok(Some(column))
     }
 
-    /// Tries the exact name first, since `r` and `R` can both be columns.
-    fn called(&self, role: &str, name: &str) -> Result<usize> {
-        let key = Heading::new(name).key;
-        let matchers: [&dyn Fn(&Heading) -> bool; 3] = [
-            &|heading| heading.name == name,
-            &|heading| heading.name.eq_ignore_ascii_case(name),
-            &|heading| !key.is_empty() && heading.key == key,
-        ];
-        for matches in matchers {
-            if let Some(column) = self.only(role, |column| matches(&self.headings[column]))? {
-                return Ok(column);
-            }
-        }
-        refuse!(
-            "--columns {role}={name}: no such column; {}",
-            self.listing()
-        )
+    fn has(&self, key: &str) -> bool {
+        self.headings.iter().any(|heading| heading.key == key)
     }
 
-    /// The free column with the earliest of `keys`.
+    fn values(&self, keep_variability: bool) -> Vec<&'static str> {
+        let is_passed_over = |key: &&str| {
+            keep_variability
+                && names::DETRENDED
+                    .iter()
+                    .any(|own| own.0 == *key && self.has(own.1))
+        };
+        names::VALUE
+            .iter()
+            .copied()
+            .filter(|key| !is_passed_over(key))
+            .collect()
+    }
+
+    /// The free column with the earliest of `keys`. A bare name comes before one with a unit or an origin.
     fn named(&mut self, role: &str, keys: &[impl AsRef<str>]) -> Result<Option<usize>> {
-        for key in keys {
-            let matches = |column: usize| {
-                names::without_origin(&self.headings[column].key) == key.as_ref()
-                    && !self.taken.contains(&column)
-            };
-            if let Some(column) = self.only(role, matches)? {
+        let stems = Vec::from_iter(
+            self.headings
+                .iter()
+                .map(|own| names::time_stem(scale::stem(own))),
+        );
+        for key in keys.iter().map(AsRef::as_ref) {
+            let exact = self.only(role, |column| self.headings[column].key == key)?;
+            if let Some(column) = exact.map_or_else(
+                || self.only(role, |column| stems[column] == key),
+                |own| Ok(Some(own)),
+            )? {
                 self.taken.push(column);
                 return Ok(Some(column));
             }
@@ -143,16 +166,28 @@ impl Chooser<'_> {
         Ok(None)
     }
 
-    fn or_named(&mut self, given: Option<usize>, role: &str, keys: &[&str]) -> Result<usize> {
-        if let Some(column) = given {
+    fn or_named(
+        &mut self,
+        given: Option<usize>,
+        role: &str,
+        keys: &[&str],
+        ucds: &[&str],
+    ) -> Result<usize> {
+        if let Some(column) = given.map_or_else(|| self.named(role, keys), |own| Ok(Some(own)))? {
             return Ok(column);
         }
-        self.named(role, keys)?.ok_or_else(|| {
-            Error::bad_input(format!(
-                "no column has a usual name for the {role}; choose one with --columns {role}=NAME ({})",
-                self.listing()
-            ))
-        })
+        for ucd in ucds {
+            if let Some(column) =
+                self.only(role, |column| self.headings[column].ucd.starts_with(ucd))?
+            {
+                self.taken.push(column);
+                return Ok(column);
+            }
+        }
+        refuse!(
+            "no column has a usual name for the {role}; choose one with --columns {role}=NAME ({})",
+            self.table.listing()
+        )
     }
 
     fn or_next_of(&mut self, given: Option<usize>, measured: &[usize]) -> Result<usize> {
@@ -171,51 +206,90 @@ impl Chooser<'_> {
         }
     }
 
+    fn id(&mut self) -> Result<Option<usize>> {
+        if let Some(column) = self.named("id", names::ID)? {
+            return Ok(Some(column));
+        }
+        let likely = self.named("id", names::LIKELY_ID)?;
+        // Beside lists, each row is an object.
+        let recurs = |&column: &usize| {
+            let cells = self.table.read_by_id(&[], &[column, self.taken[0]], true);
+            cells
+                .is_ok_and(|cells| 2 * cells.labels[0].distinct.len() <= cells.labels[0].rows.len())
+        };
+        Ok(likely.filter(recurs))
+    }
+
     fn error_of(&mut self, value: usize) -> Result<Option<usize>> {
         let headings = self.headings;
-        let key = headings[value].key.as_str();
+        let key = scale::stem(&headings[value]);
         if let Some(column) = self.named("error", &names::own_errors(key))? {
             return Ok(Some(column));
         }
         // eleanor has one FLUX_ERR for all its fluxes, and no FLUX that could own it.
         if key.contains("flux")
-            && !headings.iter().any(|heading| heading.key == "flux")
-            && let Some(column) = self.named("error", &["fluxerr"])?
+            && !self.has("flux")
+            && let Some(column) = self.named("error", &["fluxerr", "fluxerror"])?
         {
             return Ok(Some(column));
         }
         // A bare `err` belongs to the column before it, or to the only known value.
-        let is_value = |column: &usize| names::VALUE.contains(&headings[*column].key.as_str());
-        let is_only_value = (0..headings.len()).filter(is_value).eq([value]);
+        let other_values = (0..headings.len())
+            .filter(|&own| own != value && headings[own].is(names::VALUE))
+            .count();
+        let is_only_value = other_values == 0 && headings[value].is(names::VALUE);
         let is_only_other = headings.len() == self.taken.len() + 1;
-        self.only("error", |column| {
-            names::ERROR.contains(&headings[column].key.as_str())
-                && !self.taken.contains(&column)
-                && (column == value + 1 || is_only_value || is_only_other)
-        })
-    }
-
-    fn only(&self, role: &str, matches: impl Fn(usize) -> bool) -> Result<Option<usize>> {
-        let mut found = (0..self.headings.len()).filter(|&column| matches(column));
-        match (found.next(), found.next()) {
-            (Some(first), Some(second)) => refuse!(
-                "columns {first} ({}) and {second} ({}) could both be the {role}; choose one with --columns {role}={first}",
-                self.label(first),
-                self.label(second)
+        let is_bare = |column: usize| {
+            names::ERROR.contains(&scale::stem(&headings[column])) || headings[column].is(&["ivar"])
+        };
+        let bare = self.only("error", |column| {
+            is_bare(column) && (column == value + 1 || is_only_value || is_only_other)
+        })?;
+        let is_unclaimed = |&column: &usize| {
+            !self.taken.contains(&column)
+                && (other_values == 0 || !is_bare(column))
+                && self.may_be_error_of(column, key)
+        };
+        match (bare, (0..headings.len()).find(is_unclaimed)) {
+            (None, Some(column)) => refuse!(
+                "column {name} may hold the errors; say --columns error={name} if they are standard errors, or error=none",
+                name = self.table.label(column)
             ),
-            (first, _) => Ok(first),
+            _ => Ok(bare),
         }
     }
 
-    fn label(&self, column: usize) -> String {
-        self.headings[column].label(column)
+    /// Whether it is of the family of errors, and names nothing but the value and a kind of error.
+    fn may_be_error_of(&self, column: usize, value: &str) -> bool {
+        const KINDS: &[&str] = &[
+            "lo", "hi", "low", "high", "lower", "upper", "plus", "minus", "pos", "neg", "stat",
+            "tot", "total", "phot",
+        ];
+        let heading = &self.headings[column];
+        let mut rest = words(heading.bare_name());
+        rest.retain(|word| {
+            !names::ERROR_FAMILY.contains(&&word[..]) && !KINDS.contains(&&word[..])
+        });
+        !heading.key.is_empty()
+            && !heading.is_part
+            && heading.has_word(names::ERROR_FAMILY)
+            && ["", value].contains(&&rest.concat()[..])
     }
 
-    fn listing(&self) -> String {
-        const SHOWN: usize = 40;
-        let width = self.headings.len();
-        let labels: Vec<_> = (0..width.min(SHOWN)).map(|c| self.label(c)).collect();
-        let more = if width > SHOWN { ", ..." } else { "" };
-        format!("the columns are {}{more}", labels.join(", "))
+    /// The one free column that matches.
+    fn only(&self, role: &str, matches: impl Fn(usize) -> bool) -> Result<Option<usize>> {
+        let is_free =
+            |column: &usize| !self.taken.contains(column) && !self.headings[*column].key.is_empty();
+        let mut found = (0..self.headings.len())
+            .filter(is_free)
+            .filter(|&column| matches(column));
+        match (found.next(), found.next()) {
+            (Some(first), Some(second)) => refuse!(
+                "columns {first} ({}) and {second} ({}) could both be the {role}; choose one with --columns {role}={first}",
+                self.table.label(first),
+                self.table.label(second)
+            ),
+            (first, _) => Ok(first),
+        }
     }
 }

@@ -1,127 +1,32 @@
 //! A table of many light curves, one curve at a time.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use super::layout::Layout;
-use super::roles::Roles;
-use super::rows::{Rows, has_errors};
-use super::{LightCurve, Options, names};
-use crate::error::{printable, refuse};
+use super::index::{Index, segment_name};
+use super::rows::Rows;
+use super::{Dropped, LightCurve, Options, names, placeholders};
+use crate::error::out_of_memory;
 use crate::source::{Source, changed};
-use crate::table::{Labels, Table, for_each_part};
-use crate::{Error, Result, limits};
+use crate::table::{Size, Table, for_each_part};
+use crate::{Error, Result};
 
 /// A table of no more rows is parsed only once.
 const MOST_KEPT_ROWS: usize = 2_000_000;
 
-/// Where one id's rows lie.
-#[derive(Clone, Default)]
-struct Extent {
-    rows: usize,
-    first_part: usize,
-    last_part: usize,
-    fault: Option<Error>,
-}
-
-/// What a first reading learns of the whole table.
-#[derive(Default)]
-struct Index {
-    ids: Labels,
-    extents: Vec<Extent>,
-    bands: BTreeSet<String>,
-    notes: Vec<String>,
-    has_errors: bool,
-    has_ignored_errors: bool,
-    rows: usize,
-    parts: usize,
-}
-
-impl Index {
-    fn add(&mut self, rows: &mut Rows, own_id: &str) -> Result<()> {
-        let places = match &rows.ids {
-            Some(ids) => Vec::from_iter(ids.distinct.iter().map(|id| self.ids.place(id))),
-            None => vec![self.ids.place(own_id)],
-        };
-        self.extents.resize(
-            self.ids.distinct.len(),
-            Extent {
-                first_part: self.parts,
-                ..Extent::default()
-            },
-        );
-        for row in 0..rows.time.len() {
-            self.extents[places[rows.ids.as_ref().map_or(0, |ids| ids.rows[row])]].rows += 1;
-        }
-        for (own, &place) in places.iter().enumerate() {
-            let extent = &mut self.extents[place];
-            extent.last_part = self.parts;
-            extent.fault = extent.fault.take().or(rows.faults.remove(&own));
-            check_held(extent.rows)?;
-        }
-        self.bands.extend(
-            rows.bands
-                .iter()
-                .flat_map(|bands| bands.distinct.iter().cloned()),
-        );
-        if self.extents.len().max(self.bands.len()) > limits::LABELS {
-            refuse!(
-                "has more than the limit of {} ids or bands; check --columns",
-                limits::LABELS
-            );
-        }
-        rows.notes.retain(|note| !self.notes.contains(note));
-        self.notes.append(&mut rows.notes);
-        self.has_errors |= has_errors(rows.error.as_ref());
-        self.has_ignored_errors |= has_errors(rows.ignored_error.as_ref());
-        (self.rows, self.parts) = (self.rows + rows.time.len(), self.parts + 1);
-        Ok(())
-    }
-
-    /// Curves leave in order of first appearance, so each waits for all that began before it.
-    fn check_order(&self) -> Result<()> {
-        let (mut begun, mut held) = (0, 0);
-        for extent in &self.extents {
-            while let Some(later) = self
-                .extents
-                .get(begun)
-                .filter(|later| later.first_part <= extent.last_part)
-            {
-                (begun, held) = (begun + 1, held + later.rows);
-            }
-            check_held(held)?;
-            held -= extent.rows;
-        }
-        Ok(())
-    }
-}
-
-fn check_held(rows: usize) -> Result<()> {
-    if rows > limits::HELD_ROWS {
-        refuse!(
-            "more than the limit of {} rows belong to one curve, or to curves whose rows are mixed; sort the rows by id",
-            limits::HELD_ROWS
-        );
-    }
-    Ok(())
-}
-
-fn read_part(table: &dyn Table, options: &Options) -> Result<(Roles, Rows)> {
-    let roles = Roles::assign(table, &options.columns)?;
-    Rows::read(table, &roles, options).map(|rows| (roles, rows))
+enum Content {
+    Kept(Vec<Rows>),
+    /// With the id of a curve that has none.
+    File(Source, String),
 }
 
 /// A file of light curves that has been checked from end to end, and is then read one curve at a
 /// time. If each id's rows lie together, memory does not grow with the number of rows.
 pub struct Survey {
-    source: Source,
-    path: PathBuf,
+    content: Content,
+    path: Option<PathBuf>,
     options: Options,
-    layout: Layout,
     index: Index,
-    bands: Vec<String>,
-    /// All parts, or none.
-    kept: Vec<Rows>,
 }
 
 impl Survey {
@@ -133,42 +38,49 @@ impl Survey {
         Self::scan(path, options).map_err(|error| error.in_file(path))
     }
 
+    /// The curves of a table that is in memory.
+    ///
+    /// # Errors
+    /// If it is ambiguous, or lacks a column that is needed.
+    pub fn of_table(table: &Table, options: &Options) -> Result<Self> {
+        let mut rows = Rows::read(table, options, options.name.as_deref().unwrap_or(""))?;
+        let mut index = Index::default();
+        index.add(&mut rows)?;
+        index.finish()?;
+        Ok(Self {
+            content: Content::Kept(vec![rows]),
+            path: None,
+            options: options.clone(),
+            index,
+        })
+    }
+
     fn scan(path: &Path, options: &Options) -> Result<Self> {
+        let file_name = path
+            .file_name()
+            .unwrap_or(path.as_os_str())
+            .to_string_lossy();
+        let name = options.name.clone().unwrap_or(file_name.into_owned());
         let mut source = Source::open(path)?;
-        let (mut layout, mut index, mut kept) = (None, Index::default(), Vec::new());
-        for_each_part(&mut source, names::is_known, &mut |table| {
-            let (roles, mut rows) = read_part(table, options)?;
-            let layout = match &layout {
-                Some(layout) => layout,
-                None => &*layout.insert(Layout::of(table, &roles, &rows, path, options)?),
-            };
-            index.add(&mut rows, &layout.empty.id)?;
+        let mut index = Index::default();
+        let mut kept = Vec::new();
+        for_each_part(&mut source, &names::is_known, Size::Part, &mut |table| {
+            let mut rows = Rows::read(&table, options, &name)?;
+            index.add(&mut rows)?;
             kept.push(rows);
             kept.retain(|_| index.rows <= MOST_KEPT_ROWS);
             Ok(())
         })?;
-        index.check_order()?;
-        let mut layout = layout.ok_or_else(changed)?;
-        layout.notes.append(&mut index.notes);
-        if let Some(name) = layout.error_name.as_ref().filter(|_| !index.has_errors) {
-            layout.notes.push(format!(
-                "column {name} is empty or zero throughout: no errors are used"
-            ));
-            layout.empty.error = None;
-        }
-        layout
-            .notes
-            .iter_mut()
-            .for_each(|note| *note = printable(note));
-        let bands = Vec::from_iter(std::mem::take(&mut index.bands));
+        index.finish()?;
         Ok(Self {
-            source,
-            path: path.to_owned(),
+            content: if kept.is_empty() {
+                Content::File(source, name)
+            } else {
+                Content::Kept(kept)
+            },
+            path: Some(path.to_owned()),
             options: options.clone(),
-            layout,
             index,
-            bands,
-            kept,
         })
     }
 
@@ -179,12 +91,12 @@ impl Survey {
 
     /// As [`File::bands`](super::File::bands).
     pub fn bands(&self) -> &[String] {
-        &self.bands
+        &self.index.bands
     }
 
     /// As [`File::notes`](super::File::notes).
     pub fn notes(&self) -> &[String] {
-        &self.layout.notes
+        &self.index.notes
     }
 
     /// Calls `visit` with each id and its curve, or the first fault in its rows.
@@ -192,76 +104,144 @@ impl Survey {
     /// # Errors
     /// The first that `visit` returns, or if the file has changed.
     pub fn for_each<E: From<Error>>(
-        mut self,
+        self,
         mut visit: impl FnMut(&str, Result<LightCurve>) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
-        let (index, layout, path, bands) = (&self.index, &self.layout, &self.path, &self.bands);
-        let (ids, mut open, mut stopped) = (&index.ids, VecDeque::new(), None);
-        let (mut part, mut given) = (0, 0);
-        let mut take = |mut rows: Rows| {
-            rows.error.take_if(|_| !index.has_errors);
-            rows.ignored_error.take_if(|_| !index.has_ignored_errors);
-            while index
-                .extents
-                .get(given + open.len())
-                .is_some_and(|extent| extent.first_part <= part)
-            {
-                open.push_back(LightCurve {
-                    id: ids.distinct[given + open.len()].clone(),
-                    ..layout.empty.clone()
-                });
-            }
-            let own_ids = rows.ids.as_ref().map_or(&ids.distinct, |own| &own.distinct);
-            let place = |id: &String| {
-                ids.find(id)?
-                    .checked_sub(given)
-                    .filter(|&place| place < open.len())
-            };
-            let places = own_ids
-                .iter()
-                .map(place)
-                .collect::<Option<Vec<_>>>()
-                .ok_or_else(changed)?;
-            let own_bands = rows.bands.iter().flat_map(|own| &own.distinct);
-            let numbers = Vec::from_iter(
-                own_bands.map(|own| bands.partition_point(|band| band < own) as u32),
-            );
-            for row in 0..rows.time.len() {
-                layout.add(
-                    &rows,
-                    row,
-                    &numbers,
-                    &mut open[places[rows.ids.as_ref().map_or(0, |ids| ids.rows[row])]],
-                );
-            }
-            drop(rows);
-            while let Some(curve) = open.pop_front_if(|_| index.extents[given].last_part <= part) {
-                let fault = index.extents[given].fault.clone();
-                if let Err(error) = visit(
-                    &ids.distinct[given],
-                    fault.map_or(Ok(curve), |fault| Err(fault.in_file(path))),
-                ) {
+        let in_file = |error: Error| match &self.path {
+            Some(path) => error.in_file(path),
+            None => error,
+        };
+        let mut curves = Curves {
+            index: &self.index,
+            open: VecDeque::new(),
+            given: 0,
+            part: 0,
+        };
+        let mut stopped = None;
+        let mut take = |rows: Rows| {
+            curves.add(rows)?;
+            while let Some((id, curve)) = curves.next_whole() {
+                if let Err(error) = visit(id, curve.map_err(in_file)) {
                     stopped = Some(error);
                     return Err(Error::system("stopped"));
                 }
-                given += 1;
             }
-            part += 1;
             Ok(())
         };
-        let read = match self.kept.is_empty() {
-            true => for_each_part(&mut self.source, names::is_known, &mut |table| {
-                take(read_part(table, &self.options)?.1)
-            }),
-            false => self.kept.into_iter().try_for_each(take),
-        };
-        let read = read.and_then(|()| {
-            if part == index.parts {
-                Ok(())
-            } else {
-                Err(changed())
+        let read = match self.content {
+            Content::Kept(parts) => parts.into_iter().try_for_each(take),
+            Content::File(mut source, name) => {
+                for_each_part(&mut source, &names::is_known, Size::Part, &mut |table| {
+                    take(Rows::read(&table, &self.options, &name)?)
+                })
             }
-        });
-        read.map_err(|error| stopped.unwrap_or_else(|| error.in_file(path).into()))
+        };
+        match read {
+            Ok(()) if curves.part == self.index.parts => Ok(()),
+            read => {
+                Err(stopped.unwrap_or_else(|| in_file(read.err().unwrap_or_else(changed)).into()))
+            }
+        }
+    }
+}
+
+/// The curves that have begun and not ended.
+struct Curves<'a> {
+    index: &'a Index,
+    open: VecDeque<LightCurve>,
+    /// The curves that have ended, and the parts that have been added.
+    given: usize,
+    part: usize,
+}
+
+fn reserved<T>(rows: usize) -> Result<Vec<T>> {
+    let mut column = Vec::new();
+    column
+        .try_reserve_exact(rows)
+        .map_err(|_| out_of_memory())?;
+    Ok(column)
+}
+
+impl<'a> Curves<'a> {
+    fn add(&mut self, mut rows: Rows) -> Result<()> {
+        let index = self.index;
+        let facts = index.facts.as_ref().ok_or_else(changed)?;
+        rows.conform(facts)?;
+        rows.error.take_if(|_| !index.has_errors);
+        rows.ignored_error.take_if(|_| !index.has_ignored_errors);
+        let unopened = index
+            .ids
+            .distinct
+            .iter()
+            .zip(&index.extents)
+            .skip(self.given + self.open.len());
+        for (id, extent) in unopened.take_while(|own| own.1.first_part <= self.part) {
+            self.open.push_back(LightCurve {
+                id: id.clone(),
+                time: reserved(extent.rows)?,
+                value: reserved(extent.rows)?,
+                error: index
+                    .has_errors
+                    .then(|| reserved(extent.rows))
+                    .transpose()?,
+                band: (!index.bands.is_empty())
+                    .then(|| reserved(extent.rows))
+                    .transpose()?,
+                segment: (index.segments.distinct.len() > 1)
+                    .then(|| reserved(extent.rows))
+                    .transpose()?,
+                magnitudes: facts.magnitudes == Some(true),
+                may_be_magnitudes: facts.magnitudes.is_none(),
+                time_origin: facts.time_origin,
+                stellar_density: extent.stellar_density,
+                dropped: Dropped::default(),
+            });
+        }
+        let place = |id: &String| {
+            index
+                .ids
+                .find(id)?
+                .checked_sub(self.given)
+                .filter(|&place| place < self.open.len())
+        };
+        let places: Option<Vec<_>> = rows.ids.distinct.iter().map(place).collect();
+        let places = places.ok_or_else(changed)?;
+        let band = |own| index.bands.partition_point(|band| band < own) as u32;
+        let bands = Vec::from_iter(rows.band_names().iter().map(band));
+        let segment = |own: &String| {
+            index
+                .segments
+                .find(&segment_name(&rows.facts, own))
+                .unwrap_or(0) as u32
+        };
+        let segments = Vec::from_iter(rows.segment_names().iter().map(segment));
+        for (row, &id) in rows.ids.rows.iter().enumerate() {
+            let curve = &mut self.open[places[id]];
+            if rows.add(row, curve) {
+                for (kept, own, numbers) in [
+                    (&mut curve.band, &rows.bands, &bands),
+                    (&mut curve.segment, &rows.segments, &segments),
+                ] {
+                    if let Some(kept) = kept {
+                        kept.push(numbers[own.as_ref().map_or(0, |own| own.rows[row])]);
+                    }
+                }
+            }
+        }
+        self.part += 1;
+        Ok(())
+    }
+
+    fn next_whole(&mut self) -> Option<(&'a str, Result<LightCurve>)> {
+        let extent = self
+            .index
+            .extents
+            .get(self.given)
+            .filter(|own| own.last_part < self.part)?;
+        let mut curve = self.open.pop_front()?;
+        placeholders::drop_from(&mut curve);
+        self.given += 1;
+        let id = &self.index.ids.distinct[self.given - 1];
+        Some((id, extent.fault.clone().map_or(Ok(curve), Err)))
     }
 }

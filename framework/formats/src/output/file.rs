@@ -66,8 +66,8 @@ fn unwritten(path: &Path, cause: &io::Error) -> Error {
     Error::system(format!("cannot be written: {cause}")).in_file(path)
 }
 
-fn check_extension(path: &Path, extensions: &[&str]) -> Result<()> {
-    if !extensions.is_empty() && !extensions.iter().any(|e| has_extension(path, e)) {
+pub(super) fn check_extension(path: &Path, extensions: &[&str]) -> Result<()> {
+    if !extensions.is_empty() && !extensions.iter().any(|own| has_extension(path, own)) {
         let dotted = |extension: &&str| format!(".{}", extension.trim_start_matches('.'));
         let endings: Vec<_> = extensions.iter().map(dotted).collect();
         refuse!("the name must end in {}", endings.join(" or "));

@@ -3,15 +3,18 @@
 mod csv;
 mod file;
 mod npy;
+mod parquet;
 
 use std::io::{self, Write};
 use std::path::Path;
 
 use num_complex::Complex64;
 
-use crate::error::refuse;
 use crate::{Error, Result};
 pub use file::{Draft, check_destination, write_whole};
+
+/// The extensions of the files that a table can be written to.
+pub const TABLE_EXTENSIONS: &[&str] = &["csv", "npy", "parquet"];
 
 /// One column of a table to write.
 #[derive(Clone, Copy, Debug)]
@@ -104,22 +107,46 @@ impl Shape {
         Ok(())
     }
 
-    pub fn write_header(&self, path: &Path, sink: &mut dyn Write) -> io::Result<()> {
-        match has_extension(path, "csv") {
-            true => csv::write_header(self, sink),
-            false => npy::write_header(self, sink),
+    /// Begins the table in the format that the extension of `path` asks for.
+    pub fn writer<'a>(self, path: &Path, sink: &'a mut dyn Write) -> io::Result<Writer<'a>> {
+        let format = if has_extension(path, "csv") {
+            csv::write_header(&self, sink).map(|()| Format::Csv)
+        } else if has_extension(path, "parquet") {
+            let groups = parquet::Groups::new(&self).map_err(io::Error::other)?;
+            Ok(Format::Parquet(Box::new(groups)))
+        } else {
+            npy::write_header(&self, sink).map(Format::Npy)
+        }?;
+        Ok(Writer { format, sink })
+    }
+}
+
+enum Format {
+    Csv,
+    Npy(Vec<npyz::DType>),
+    Parquet(Box<parquet::Groups>),
+}
+
+/// A table that is being written.
+#[doc(hidden)]
+pub struct Writer<'a> {
+    format: Format,
+    sink: &'a mut dyn Write,
+}
+
+impl Writer<'_> {
+    pub fn write(&mut self, columns: &[Column<'_>]) -> io::Result<()> {
+        match &mut self.format {
+            Format::Csv => csv::write_rows(columns, self.sink),
+            Format::Npy(types) => npy::write_rows(types, columns, self.sink),
+            Format::Parquet(groups) => groups.write(columns, self.sink).map_err(io::Error::other),
         }
     }
 
-    pub fn write_rows(
-        &self,
-        path: &Path,
-        columns: &[Column<'_>],
-        sink: &mut dyn Write,
-    ) -> io::Result<()> {
-        match has_extension(path, "csv") {
-            true => csv::write_rows(columns, sink),
-            false => npy::write_rows(self, columns, sink),
+    pub fn finish(self) -> io::Result<()> {
+        match self.format {
+            Format::Parquet(groups) => groups.finish(self.sink).map_err(io::Error::other),
+            _ => Ok(()),
         }
     }
 }
@@ -129,9 +156,10 @@ impl Shape {
 /// - `.csv` has a header, the shortest digits that read back exactly, and `nan`, `inf` and `-inf`.
 ///   Text that a spreadsheet would run as a formula gets a leading `'`.
 /// - `.npy` is rows × columns of float64, or a structured array if any column is text.
+/// - `.parquet` has columns of doubles and of strings, compressed by snappy.
 ///
 /// # Errors
-/// If the extension is neither, there are no columns, or their lengths differ.
+/// If the extension is none of those, there are no columns, or their lengths differ.
 pub fn table_bytes(path: &Path, columns: &[(&str, Column<'_>)]) -> Result<Vec<u8>> {
     encode(path, columns).map_err(|error| error.in_file(path))
 }
@@ -149,12 +177,12 @@ fn encode(path: &Path, columns: &[(&str, Column<'_>)]) -> Result<Vec<u8>> {
     let (names, columns): (Vec<_>, Vec<_>) = columns.iter().copied().unzip();
     let (mut shape, mut bytes) = (Shape::new(&names), Vec::new());
     shape.measure(&columns)?;
-    if !has_extension(path, "csv") && !has_extension(path, "npy") {
-        refuse!("the name must end in .csv or .npy");
-    }
-    (shape.write_header(path, &mut bytes))
-        .and_then(|()| shape.write_rows(path, &columns, &mut bytes))
-        .map_err(|cause| Error::system(format!("cannot be encoded: {cause}")))?;
+    file::check_extension(path, TABLE_EXTENSIONS)?;
+    let write = || {
+        let mut writer = shape.writer(path, &mut bytes)?;
+        writer.write(&columns).and_then(|()| writer.finish())
+    };
+    write().map_err(|cause| Error::system(format!("cannot be encoded: {cause}")))?;
     Ok(bytes)
 }
 

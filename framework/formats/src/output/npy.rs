@@ -2,55 +2,50 @@
 
 use std::io::{self, Write};
 
-use npyz::{DType, Field, WriteOptions, WriterBuilder};
+use npyz::{DType, Field, Serialize, TypeWrite, WriteOptions, WriterBuilder};
 use num_complex::Complex64;
 
 use super::{Column, Shape};
 
-pub fn write_header(shape: &Shape, sink: &mut dyn Write) -> io::Result<()> {
-    let Shape {
-        names,
-        widths,
-        rows,
-    } = shape;
-    let (dtype, axes) = if widths.iter().all(Option::is_none) {
-        (cell_type(None)?, vec![*rows as u64, names.len() as u64])
-    } else {
-        let fields = names.iter().zip(widths).map(|(name, width)| {
-            Ok(Field {
-                name: name.clone(),
-                dtype: cell_type(*width)?,
-            })
-        });
+/// Returns each column's type.
+pub fn write_header(shape: &Shape, sink: &mut dyn Write) -> io::Result<Vec<DType>> {
+    let types = shape.widths.iter().map(|width| cell_type(*width));
+    let types = types.collect::<io::Result<Vec<_>>>()?;
+    let (dtype, axes) = if shape.widths.iter().all(Option::is_none) {
         (
-            DType::Record(fields.collect::<io::Result<_>>()?),
-            vec![*rows as u64],
+            cell_type(None)?,
+            vec![shape.rows as u64, types.len() as u64],
         )
+    } else {
+        let fields = shape.names.iter().cloned().zip(types.iter().cloned());
+        let fields = fields.map(|(name, dtype)| Field { name, dtype });
+        (DType::Record(fields.collect()), vec![shape.rows as u64])
     };
     WriteOptions::new_header_only()
         .dtype(dtype)
         .shape(&axes)
         .writer(sink)
-        .write_header_only()
-        .map(drop)
+        .write_header_only()?;
+    Ok(types)
 }
 
-pub fn write_rows(shape: &Shape, columns: &[Column<'_>], sink: &mut dyn Write) -> io::Result<()> {
+pub fn write_rows(types: &[DType], columns: &[Column<'_>], sink: &mut dyn Write) -> io::Result<()> {
+    let writers = Vec::from_iter(
+        types
+            .iter()
+            .map(|dtype| (f64::writer(dtype), str::writer(dtype))),
+    );
     let mut bytes = Vec::new();
     for row in 0..columns.first().map_or(0, Column::len) {
         bytes.clear();
-        for (column, width) in columns.iter().zip(&shape.widths) {
-            match column {
-                Column::Numbers(numbers) => bytes.extend(numbers[row].to_le_bytes()),
-                _ => {
-                    let padded = column
-                        .text(row)
-                        .chars()
-                        .map(u32::from)
-                        .chain(std::iter::repeat(0));
-                    bytes.extend(padded.take(width.unwrap_or(0)).flat_map(u32::to_le_bytes));
+        for pair in columns.iter().zip(&writers) {
+            match pair {
+                (Column::Numbers(numbers), (Ok(writer), _)) => {
+                    writer.write_one(&mut bytes, &numbers[row])
                 }
-            }
+                (column, (_, Ok(writer))) => writer.write_one(&mut bytes, column.text(row)),
+                _ => Err(io::Error::other("a column has changed its type")),
+            }?;
         }
         sink.write_all(&bytes)?;
     }

@@ -1,9 +1,9 @@
 //! A map in several tables: means, a covariance, locations and sensors.
 
-use super::{AXES, data_columns, is_axis, named, note_on_degrees, point, rows, with_file};
+use super::{AXES, is_axis, named, note_on_degrees, point, rows};
 use crate::Result;
 use crate::error::refuse;
-use crate::table::{Table, without_words};
+use crate::table::{Table, with_file};
 use std::path::Path;
 
 const WEIGHTS: &[&str] = &["prior", "probability", "weight", "cost", "price"];
@@ -23,21 +23,17 @@ pub struct Matrix {
 /// # Errors
 /// If the file is unreadable, or a cell is not a number.
 pub fn read_matrix(path: &Path) -> Result<Matrix> {
-    with_file(
-        path,
-        |_| false,
-        |table| {
-            let columns = without_words(table, &data_columns(table))?;
-            let names = columns
-                .iter()
-                .filter(|_| !table.is_positional())
-                .map(|&column| table.headings()[column].name.clone());
-            Ok(Matrix {
-                rows: rows(table, &columns)?,
-                names: names.collect(),
-            })
-        },
-    )
+    with_file(path, &|_| false, |table| {
+        let columns = table.without_words(&table.data_columns())?;
+        let names = columns
+            .iter()
+            .filter(|_| !table.is_positional())
+            .map(|&column| table.headings()[column].name.clone());
+        Ok(Matrix {
+            rows: rows(&table, &columns)?,
+            names: names.collect(),
+        })
+    })
 }
 
 /// Reads a covariance, or makes one from a single row or column of standard deviations. A column
@@ -108,12 +104,12 @@ pub struct Sites {
 pub fn read_sites(path: &Path, are_sensors: bool) -> Result<Sites> {
     with_file(
         path,
-        |key| is_axis(key) || WEIGHTS.contains(&key),
-        |table| sites(table, are_sensors),
+        &|key| is_axis(key) || WEIGHTS.contains(&key),
+        |table| sites(&table, are_sensors),
     )
 }
 
-fn sites(table: &dyn Table, are_sensors: bool) -> Result<Sites> {
+fn sites(table: &Table, are_sensors: bool) -> Result<Sites> {
     let weights = if are_sensors {
         &WEIGHTS[3..]
     } else {
@@ -137,7 +133,8 @@ fn sites(table: &dyn Table, are_sensors: bool) -> Result<Sites> {
     }
     let rows = rows(table, &Vec::from_iter(axes.iter().copied().chain(weight)))?;
     let positions = Vec::from_iter(rows.iter().map(|row| point(&row[..axes.len()])));
-    let unused = data_columns(table)
+    let unused = table
+        .data_columns()
         .into_iter()
         .filter(|column| !axes.contains(column) && weight != Some(*column));
     let unused = Vec::from_iter(unused.map(|column| table.headings()[column].label(column)));

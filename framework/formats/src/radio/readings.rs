@@ -1,10 +1,11 @@
 //! Readings to localise: a row for each event, and a column for each sensor.
 
-use super::{data_columns, named, rows};
+use super::survey::is_of_location;
+use super::{named, rows};
 use crate::error::refuse;
-use crate::table::{Heading, Table, with_table};
+use crate::table::{Heading, Table, is_text, of_bytes};
 use crate::text::{LINE_ENDS, plain_number};
-use crate::{Result, input, npy};
+use crate::{Result, input};
 use std::path::Path;
 
 /// Where a map's sensors were in its own file, so that readings may be laid out likewise.
@@ -31,24 +32,44 @@ impl SensorColumns {
     }
 }
 
-/// Reads rows with a reading for each sensor; NaN where it did not report.
+/// Events to localise.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Readings {
+    /// A reading for each sensor; NaN where its cell is empty, or it has no column.
+    pub rows: Vec<Vec<f64>>,
+    /// Whether each sensor has a column.
+    pub is_listed: Vec<bool>,
+}
+
+impl Readings {
+    /// The events in a table that is in memory.
+    ///
+    /// # Errors
+    /// As [`read_readings`].
+    pub fn of_table(table: &Table, sensors: &SensorColumns, subset: &[usize]) -> Result<Self> {
+        readings(table, sensors, subset)
+    }
+}
+
+/// Reads rows with a reading for each sensor.
 ///
 /// Columns are matched by name if both the map and the file have names. If not, there must be one for
 /// each sensor, or the columns of the survey, or one for each sensor of `subset`.
 ///
 /// # Errors
 /// If the file is unreadable, or its columns fit none of those.
-pub fn read_readings(
-    path: &Path,
-    sensors: &SensorColumns,
-    subset: &[usize],
-) -> Result<Vec<Vec<f64>>> {
+pub fn read_readings(path: &Path, sensors: &SensorColumns, subset: &[usize]) -> Result<Readings> {
+    let keys = Vec::from_iter(sensors.names.iter().map(|name| Heading::new(name).key));
+    // Sensors without names are known by their numbers.
+    let is_known =
+        |key: &str| key == "1" || is_of_location(key) || keys.iter().any(|own| own == key);
     let read = || {
         let mut bytes = input::bytes(path)?;
-        if !bytes.starts_with(npy::MAGIC) {
+        if is_text(&bytes) {
             bytes = with_silent_rows(&input::text(&bytes)?).into_bytes();
         }
-        with_table(&bytes, |_| false, |table| readings(table, sensors, subset))
+        readings(&of_bytes(bytes, &is_known)?, sensors, subset)
     };
     read().map_err(|error| error.in_file(path))
 }
@@ -83,12 +104,10 @@ fn with_silent_rows(text: &str) -> String {
     lines.join("\n")
 }
 
-fn readings(table: &dyn Table, sensors: &SensorColumns, subset: &[usize]) -> Result<Vec<Vec<f64>>> {
-    let (count, given, width) = (
-        sensors.places.len(),
-        data_columns(table),
-        table.headings().len(),
-    );
+fn readings(table: &Table, sensors: &SensorColumns, subset: &[usize]) -> Result<Readings> {
+    let (count, width) = (sensors.places.len(), table.headings().len());
+    let mut given = table.data_columns();
+    given.retain(|&column| table.is_positional() || !is_of_location(&table.headings()[column].key));
     let exactly = |name: &String| {
         table
             .headings()
@@ -103,6 +122,7 @@ fn readings(table: &dyn Table, sensors: &SensorColumns, subset: &[usize]) -> Res
     );
     // Sensors that never report leave empty cells at the ends of all rows.
     let has_width = |wanted: usize| (width..=table.cell_count().max(width)).contains(&wanted);
+    let is_by_position = table.is_positional() && (has_width(count) || has_width(sensors.width));
     let columns: Vec<Option<usize>> = if !table.is_positional()
         && by_name.iter().any(Option::is_some)
     {
@@ -130,7 +150,10 @@ fn readings(table: &dyn Table, sensors: &SensorColumns, subset: &[usize]) -> Res
         && let list = rows(table, &[*column])?.concat()
         && list.len() == count
     {
-        return Ok(vec![list]);
+        return Ok(Readings {
+            rows: vec![list],
+            is_listed: vec![true; count],
+        });
     } else {
         refuse!(
             "has {} columns, and the map has {count} sensors; leave a cell empty where a sensor did not report, or name the columns' sensors with --subset",
@@ -144,10 +167,12 @@ fn readings(table: &dyn Table, sensors: &SensorColumns, subset: &[usize]) -> Res
             .map(|column| column.and_then(|_| values.next()).unwrap_or(f64::NAN))
             .collect()
     };
-    Ok(
-        rows(table, &Vec::from_iter(columns.iter().flatten().copied()))?
-            .into_iter()
-            .map(spread)
+    let rows = rows(table, &Vec::from_iter(columns.iter().flatten().copied()))?;
+    Ok(Readings {
+        rows: rows.into_iter().map(spread).collect(),
+        is_listed: columns
+            .iter()
+            .map(|column| column.is_some() || is_by_position)
             .collect(),
-    )
+    })
 }

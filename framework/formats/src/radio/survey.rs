@@ -1,11 +1,9 @@
 //! Raw surveys: a row for each sample, a column for each sensor, and a label or coordinates.
 
-use super::{
-    AXES, SensorColumns, data_columns, is_axis, named, note_on_degrees, point, rows, with_file,
-};
+use super::{AXES, SensorColumns, is_axis, named, note_on_degrees, point, rows, sensors};
 use crate::Result;
 use crate::error::{excerpt, refuse};
-use crate::table::{Content, Heading, Labels, Table, without_words};
+use crate::table::{Content, Heading, Labels, Table, with_file};
 use std::path::Path;
 
 const LABELS: &[&str] = &[
@@ -23,22 +21,6 @@ const LABELS: &[&str] = &[
 ];
 /// Columns that tell locations with the same coordinates apart.
 const STOREYS: &[&str] = &["floor", "buildingid"];
-const NO_SENSORS: &[&str] = &[
-    "date",
-    "time",
-    "datetime",
-    "timestamp",
-    "id",
-    "index",
-    "sample",
-    "spaceid",
-    "relativeposition",
-    "userid",
-    "phoneid",
-    "user",
-    "device",
-    "orientation",
-];
 
 /// Columns by name, or by number from 0. What is left empty is found from the file.
 #[derive(Clone, Debug, Default)]
@@ -46,7 +28,7 @@ const NO_SENSORS: &[&str] = &[
 pub struct SurveyColumns {
     /// One column of labels, or two or three of coordinates.
     pub location: Vec<String>,
-    /// Columns that are not sensors.
+    /// Columns that are not sensors; `none` says that there are no doubtful ones.
     pub skipped: Vec<String>,
 }
 
@@ -68,11 +50,8 @@ pub struct Survey {
     pub notes: Vec<String>,
 }
 
-fn is_no_sensor(key: &str) -> bool {
-    is_axis(key)
-        || [LABELS, STOREYS, NO_SENSORS]
-            .iter()
-            .any(|names| names.contains(&key))
+pub(super) fn is_of_location(key: &str) -> bool {
+    is_axis(key) || LABELS.contains(&key) || STOREYS.contains(&key)
 }
 
 /// Reads a survey. With no header, the label is the first or the last column.
@@ -80,22 +59,29 @@ fn is_no_sensor(key: &str) -> bool {
 /// # Errors
 /// If the file is unreadable, or it is not clear which column gives the location.
 pub fn read_survey(path: &Path, columns: &SurveyColumns) -> Result<Survey> {
-    with_file(path, is_no_sensor, |table| survey(table, columns))
+    let is_known = |key: &str| is_of_location(key) || sensors::describes_sample(&Heading::new(key));
+    with_file(path, &is_known, |table| survey(&table, columns))
 }
 
-fn chosen(table: &dyn Table, choices: &[String]) -> Result<Vec<usize>> {
-    let column = |choice: &String| match named(table, &[&Heading::new(choice).key])
-        .filter(|_| !choice.is_empty())
-        .or(choice.parse().ok())
-    {
-        Some(column) if column < table.headings().len() => Ok(column),
-        _ => refuse!("has no column `{}`", excerpt(choice)),
-    };
-    choices.iter().map(column).collect()
+impl Survey {
+    /// The samples in a table that is in memory.
+    ///
+    /// # Errors
+    /// If it is not clear which column gives the location.
+    pub fn of_table(table: &Table, columns: &SurveyColumns) -> Result<Self> {
+        survey(table, columns)
+    }
+}
+
+fn chosen(table: &Table, choices: &[String]) -> Result<Vec<usize>> {
+    let names = choices
+        .iter()
+        .filter(|name| !name.eq_ignore_ascii_case("none"));
+    names.map(|name| table.find(name)).collect()
 }
 
 /// Levels are negative or have fractions, and labels do not.
-fn label_by_content(table: &dyn Table) -> Result<usize> {
+fn label_by_content(table: &Table) -> Result<usize> {
     let ends = [0, table.headings().len() - 1];
     let cells = table.read(&ends.map(|column| (column, Content::Anything)), &ends)?;
     let is_label = |end: usize| {
@@ -130,7 +116,7 @@ fn note_on_lone_samples(places: &Labels) -> Option<String> {
     ))
 }
 
-fn survey(table: &dyn Table, choice: &SurveyColumns) -> Result<Survey> {
+fn survey(table: &Table, choice: &SurveyColumns) -> Result<Survey> {
     let (headings, given, skipped) = (
         table.headings(),
         chosen(table, &choice.location)?,
@@ -158,14 +144,14 @@ fn survey(table: &dyn Table, choice: &SurveyColumns) -> Result<Survey> {
             .filter(|column| !skipped.contains(column)),
     );
     let keys = Vec::from_iter(label.into_iter().chain(storeys));
-    let mut sensors = data_columns(table);
-    sensors.retain(|column| {
+    let mut candidates = table.data_columns();
+    candidates.retain(|column| {
         ![&axes, &keys, &skipped]
             .iter()
             .any(|used| used.contains(column))
-            && !is_no_sensor(&headings[*column].key)
+            && !is_of_location(&headings[*column].key)
     });
-    let sensors = without_words(table, &sensors)?;
+    let sensors = sensors::among(table, &candidates, !choice.skipped.is_empty())?;
     if sensors.is_empty() {
         refuse!("has no column of readings");
     }
@@ -207,7 +193,7 @@ fn survey(table: &dyn Table, choice: &SurveyColumns) -> Result<Survey> {
     let list = |columns: &mut dyn Iterator<Item = usize>| {
         Vec::from_iter(columns.map(|column| headings[column].label(column))).join(", ")
     };
-    let others = list(&mut data_columns(table).into_iter().filter(|column| {
+    let others = list(&mut table.data_columns().into_iter().filter(|column| {
         ![&axes, &keys, &sensors]
             .iter()
             .any(|used| used.contains(column))

@@ -2,33 +2,31 @@
 
 use super::material::WAVELENGTH;
 use super::unit::{Unit, is_named};
-use super::{column_named, full_columns};
+use super::{column_named, full_columns, optics};
+use crate::Result;
 use crate::error::refuse;
-use crate::table::{Table, with_table};
-use crate::{Result, input};
+use crate::table::{Table, with_file};
 use num_complex::Complex64;
 use std::path::Path;
 
 const POINT: [&[&str]; 3] = [&["x"], &["y"], &["z"]];
 const DIRECTION: [&[&str]; 2] = [
-    &["theta", "thetadeg", "polar", "θ"],
-    &["phi", "phideg", "azimuth", "φ"],
+    &["theta", "thetadeg", "thetarad", "polar", "θ"],
+    &["phi", "phideg", "phirad", "azimuth", "φ"],
 ];
 const HOST: &[&str] = &["nmedium", "nhost", "medium", "host"];
 
 fn open<T>(
     path: &Path,
     is_known: fn(&str) -> bool,
-    read: impl FnOnce(&dyn Table) -> Result<T>,
+    read: impl FnOnce(&Table) -> Result<T>,
 ) -> Result<T> {
-    input::bytes(path)
-        .and_then(|bytes| with_table(&bytes, is_known, read))
-        .map_err(|error| error.in_file(path))
+    with_file(path, &is_known, |table| read(&table))
 }
 
 /// The rows of these columns, by name or in order, each times the factor of its column.
 fn rows<const N: usize>(
-    table: &dyn Table,
+    table: &Table,
     roles: [&[&str]; N],
     factor: impl Fn(usize, &[&str]) -> Result<f64>,
 ) -> Result<Vec<[f64; N]>> {
@@ -49,7 +47,7 @@ fn rows<const N: usize>(
         .collect())
 }
 
-fn length_factor(table: &dyn Table, column: usize, names: &[&str], unit: Unit) -> Result<f64> {
+fn length_factor(table: &Table, column: usize, names: &[&str], unit: Unit) -> Result<f64> {
     Ok(Unit::stated(&table.headings()[column], names)?.map_or(1.0, |own| own.over(unit)))
 }
 
@@ -74,10 +72,8 @@ pub fn read_directions(path: &Path) -> Result<Vec<[f64; 2]>> {
     let is_known = |key: &str| DIRECTION.iter().any(|names| names.contains(&key));
     open(path, is_known, |table| {
         let in_radians = |column: usize| {
-            table.headings()[column]
-                .unit
-                .to_lowercase()
-                .starts_with("rad")
+            let heading = &table.headings()[column];
+            heading.unit.to_lowercase().starts_with("rad") || heading.key.ends_with("rad")
         };
         rows(table, DIRECTION, |column, _| {
             Ok(if in_radians(column) {
@@ -129,6 +125,13 @@ pub fn read_indices(path: &Path, unit: Unit) -> Result<Vec<Indices>> {
                     "needs the columns wavelength, n_medium, n0, k0, and n1, k1 and so on for more materials"
                 );
             };
+            let used = Vec::from_iter(pairs.iter().copied().chain([wavelength]).chain(host));
+            optics::check_unused(
+                table,
+                &used,
+                true,
+                "name the columns wavelength, n_medium, n0, k0 and so on, or leave it out",
+            )?;
             let factor = length_factor(table, wavelength, WAVELENGTH, unit)?;
             let (numbers, _) = full_columns(
                 table,
@@ -153,7 +156,7 @@ pub fn read_indices(path: &Path, unit: Unit) -> Result<Vec<Indices>> {
 }
 
 /// The columns of n and k for each material in turn.
-fn named_pairs(table: &dyn Table) -> Result<Vec<usize>> {
+fn named_pairs(table: &Table) -> Result<Vec<usize>> {
     let mut pairs = Vec::new();
     loop {
         let number = pairs.len() / 2;
@@ -163,7 +166,7 @@ fn named_pairs(table: &dyn Table) -> Result<Vec<usize>> {
                 &[&format!("{part}{number}"), part][..if number == 0 { 2 } else { 1 }],
             )
         };
-        match (find("n")?, find("k")?) {
+        match (find("n")?, find("k")?.or(find("kappa")?)) {
             (Some(n), Some(k)) => pairs.extend([n, k]),
             (None, None) => return Ok(pairs),
             _ => refuse!("needs both n{number} and k{number}"),

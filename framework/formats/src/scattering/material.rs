@@ -2,18 +2,39 @@
 
 use super::curve::Curve;
 use super::unit::{Unit, is_named};
-use super::{column_named, full_columns, record};
+use super::{column_named, full_columns, optics, record};
 use crate::error::refuse;
-use crate::table::{Heading, Table, with_table};
-use crate::{Error, Result, input, npy, text};
+use crate::table::{Heading, Table, is_text, of_bytes};
+use crate::{Error, Result, input, text};
 use num_complex::Complex64;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 pub(super) const WAVELENGTH: &[&str] = &["wavelength", "w", "wl", "lambda", "λ"];
 const WAVENUMBER: &[&str] = &["wavenumber"];
+const ENERGY: &[&str] = &[
+    "energy",
+    "photonenergy",
+    "e",
+    "ev",
+    "energyev",
+    "eev",
+    "photonenergyev",
+];
+const FREQUENCY: &[&str] = &[
+    "frequency",
+    "freq",
+    "f",
+    "thz",
+    "frequencythz",
+    "freqthz",
+    "fthz",
+];
+/// hc in eV·µm, and c in µm·THz.
+const PLANCK_LIGHT: f64 = 1.239_841_984_332_003;
+const LIGHT_SPEED: f64 = 299.792_458;
 
-/// What the first column of a table of n and k holds, parsed from a [`Unit`] or `1/cm`.
+/// What the first column of a table of n and k holds, parsed from a [`Unit`], `1/cm`, `eV` or `THz`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Axis {
@@ -21,16 +42,36 @@ pub enum Axis {
     Wavelength(Unit),
     /// Wavenumbers in 1/cm.
     Wavenumber,
+    /// A photon's energy in eV.
+    Energy,
+    /// Frequencies in THz.
+    Frequency,
+}
+
+impl Axis {
+    /// The wavelength in µm.
+    fn wavelength(self, value: f64) -> f64 {
+        match self {
+            Self::Wavelength(unit) => value * unit.over(Unit::MICROMETRE),
+            Self::Wavenumber => 1e4 / value,
+            Self::Energy => PLANCK_LIGHT / value,
+            Self::Frequency => LIGHT_SPEED / value,
+        }
+    }
 }
 
 impl FromStr for Axis {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        if ["1/cm", "cm-1", "cm^-1", "cm⁻¹"].contains(&text.trim()) {
-            Ok(Self::Wavenumber)
-        } else {
-            text.parse().map(Self::Wavelength)
+        match text.trim().to_lowercase().as_str() {
+            "1/cm" | "1 / cm" | "cm-1" | "cm^-1" | "cm⁻¹" => Ok(Self::Wavenumber),
+            "ev" => Ok(Self::Energy),
+            "thz" => Ok(Self::Frequency),
+            _ => text
+                .parse()
+                .map(Self::Wavelength)
+                .map_err(|error| Error::bad_input(format!("{error}, or 1/cm, eV or THz"))),
         }
     }
 }
@@ -46,7 +87,7 @@ pub struct Material {
 }
 
 impl Material {
-    /// Reads a refractiveindex.info record, or a table of wavelength, n and k. `axis` overrides
+    /// Reads a refractiveindex.info record, or a table of wavelength, n and k or the permittivity. `axis` overrides
     /// the unit in a table's header; with neither, it is µm.
     ///
     /// # Errors
@@ -55,15 +96,19 @@ impl Material {
         let read = || {
             let (bytes, mut is_axis_assumed) = (input::bytes(path)?, false);
             let mut table = |bytes: &[u8]| {
-                let is_known = |key: &str| is_named(key, WAVELENGTH) || is_named(key, WAVENUMBER);
-                with_table(bytes, is_known, |table| {
-                    table_curves(table, axis, &mut is_axis_assumed)
-                })
+                let is_known = |key: &str| {
+                    is_named(key, WAVELENGTH) || is_named(key, WAVENUMBER) || key == "energy"
+                };
+                table_curves(
+                    &of_bytes(bytes.to_vec(), &is_known)?,
+                    axis,
+                    &mut is_axis_assumed,
+                )
             };
-            let text = if bytes.starts_with(npy::MAGIC) {
-                "".into()
-            } else {
+            let text = if is_text(&bytes) {
                 input::text(&bytes)?
+            } else {
+                "".into()
             };
             let parts = if text
                 .split(text::LINE_ENDS)
@@ -130,44 +175,79 @@ fn second_table(text: &str) -> Option<usize> {
 }
 
 fn table_curves(
-    table: &dyn Table,
+    table: &Table,
     axis: Option<Axis>,
     is_axis_assumed: &mut bool,
 ) -> Result<[Option<Curve>; 2]> {
-    let (headings, wavenumber) = (table.headings(), column_named(table, WAVENUMBER)?);
-    let (first, n, k) = match headings.len() {
-        width @ (2 | 3) if table.is_positional() => {
-            (Some(0), Some(1), Some(2).filter(|_| width == 3))
+    let headings = table.headings();
+    let width = headings.len();
+    let of_axes = [
+        (column_named(table, WAVELENGTH)?, None),
+        (column_named(table, WAVENUMBER)?, Some(Axis::Wavenumber)),
+        (column_named(table, ENERGY)?, Some(Axis::Energy)),
+        (column_named(table, FREQUENCY)?, Some(Axis::Frequency)),
+    ];
+    let (first, n, k) = match width {
+        2 | 3 if table.is_positional() => {
+            (Some((0, None)), Some(1), Some(2).filter(|_| width == 3))
         }
         _ => (
-            column_named(table, WAVELENGTH)?.or(wavenumber),
-            column_named(table, &["n"])?,
-            column_named(table, &["k"])?,
+            of_axes
+                .iter()
+                .find_map(|&(column, axis)| Some((column?, axis))),
+            column_named(table, optics::N)?,
+            column_named(table, optics::K)?,
         ),
     };
-    // A third column of another name may be the k that would be missed.
-    let Some(first) = first.filter(|_| k.is_some() || headings.len() == 2) else {
+    let permittivity = optics::permittivity_columns(table)?;
+    let Some((first, implied)) = first.filter(|_| n.or(k).is_some() || permittivity.is_some())
+    else {
         refuse!(
             "is not a refractiveindex.info record with DATA, or a table with the columns wavelength, n and k"
         );
     };
+    // A column of another name may be the k that would be missed.
+    if k.is_none() && permittivity.is_none() {
+        let used = Vec::from_iter(
+            of_axes
+                .iter()
+                .filter_map(|own| own.0)
+                .chain([first])
+                .chain(n),
+        );
+        optics::check_unused(
+            table,
+            &used,
+            true,
+            "name the columns wavelength, n and k, or leave it out",
+        )?;
+    }
     let stated = || match &headings[first] {
         heading if !heading.unit.is_empty() => heading.unit.parse().map(Some),
-        _ if wavenumber == Some(first) => Ok(Some(Axis::Wavenumber)),
+        heading if implied == Some(Axis::Frequency) && !heading.key.ends_with("thz") => {
+            refuse!(
+                "column {} has no unit; if it is in THz, add --material-unit THz",
+                table.label(first)
+            )
+        }
+        _ if implied.is_some() => Ok(implied),
         heading => Ok(Unit::stated(heading, WAVELENGTH)?.map(Axis::Wavelength)),
     };
     let axis = axis.map_or_else(stated, |axis| Ok(Some(axis)))?;
     *is_axis_assumed = axis.is_none();
-    let curve = |column: usize| {
-        let (mut numbers, _) = full_columns(table, &[first, column])?;
-        match axis.unwrap_or(Axis::Wavelength(Unit::MICROMETRE)) {
-            Axis::Wavenumber => numbers[0].iter_mut().for_each(|w| *w = 1e4 / *w),
-            Axis::Wavelength(unit) => {
-                let factor = unit.over(Unit::MICROMETRE);
-                numbers[0].iter_mut().for_each(|w| *w *= factor);
-            }
+    let axis = axis.unwrap_or(Axis::Wavelength(Unit::MICROMETRE));
+    let read = |column: usize| Ok::<_, Error>(full_columns(table, &[column])?.0.remove(0));
+    let wavelengths = Vec::from_iter(read(first)?.into_iter().map(|value| axis.wavelength(value)));
+    let [n, k] = match permittivity.filter(|_| n.is_none() || k.is_none()) {
+        Some([real, imaginary]) => {
+            optics::index_of_permittivity(&read(real)?, &read(imaginary)?).map(Some)
         }
-        Curve::table(&numbers[0], &numbers[1])
+        None => [n.map(read).transpose()?, k.map(read).transpose()?],
     };
-    Ok([n.map(curve).transpose()?, k.map(curve).transpose()?])
+    let curve = |values: Option<Vec<f64>>| {
+        values
+            .map(|values| Curve::table(&wavelengths, &values))
+            .transpose()
+    };
+    Ok([curve(n)?, curve(k)?])
 }

@@ -5,6 +5,7 @@ mod job;
 mod lists;
 mod material;
 mod mstm;
+mod optics;
 mod record;
 mod spheres;
 mod unit;
@@ -21,7 +22,7 @@ use crate::error::refuse;
 use crate::table::{Content, Table};
 
 /// These columns, which must be full, and the table's notes.
-fn full_columns(table: &dyn Table, columns: &[usize]) -> Result<(Vec<Vec<f64>>, Vec<String>)> {
+fn full_columns(table: &Table, columns: &[usize]) -> Result<(Vec<Vec<f64>>, Vec<String>)> {
     let cells = table.read(
         &Vec::from_iter(columns.iter().map(|&column| (column, Content::Numbers))),
         &[],
@@ -41,7 +42,7 @@ fn full_columns(table: &dyn Table, columns: &[usize]) -> Result<(Vec<Vec<f64>>, 
 }
 
 /// The one column with any of these names, whatever unit follows.
-fn column_named(table: &dyn Table, names: &[&str]) -> Result<Option<usize>> {
+fn column_named(table: &Table, names: &[&str]) -> Result<Option<usize>> {
     let headings = table.headings();
     let found = Vec::from_iter(
         (0..headings.len()).filter(|&column| unit::is_named(&headings[column].key, names)),

@@ -289,7 +289,8 @@ pub fn parse(text: &str, beside: &Beside<'_>) -> Result<Job> {
             .number("mie_epsilon")?
             .filter(|&epsilon| epsilon < 0.0)
             .map(|order| -order as usize),
-        tolerance: keywords.positive("solution_epsilon")?,
+        // MSTM bounds the square of the relative residual.
+        tolerance: keywords.positive("solution_epsilon")?.map(f64::sqrt),
         max_iterations: keywords.count("max_iterations")?,
         angles: keywords
             .positive("scattering_map_increment")?

@@ -1,10 +1,10 @@
 //! Lists of spheres, as YASF, FracVAL, MSTM and CELES keep them.
 
 use super::unit::{Unit, is_named};
-use super::{column_named, full_columns};
+use super::{column_named, full_columns, optics};
 use crate::error::{excerpt, refuse};
-use crate::table::{Heading, Table, with_table};
-use crate::{Error, Result, input, limits, npy, text};
+use crate::table::{Heading, Table, is_text, of_bytes};
+use crate::{Error, Result, input, limits, text};
 use num_complex::Complex64;
 use std::collections::HashMap;
 use std::path::Path;
@@ -18,11 +18,12 @@ const ROLES: [&[&str]; 8] = [
     &["r", "radius", "radii", "rad", "a"],
     &["d", "diameter"],
     &["material", "mat", "materialid", "materialindex"],
-    &["n", "nre", "nreal"],
-    &["k", "nim", "nimag"],
+    optics::N,
+    optics::K,
 ];
 const RADIUS: usize = 3;
 const DIAMETER: usize = 4;
+const INDEX: usize = 6;
 
 /// The role of each column in turn, parsed from `r,x,y,z,n,k`.
 ///
@@ -31,6 +32,8 @@ const DIAMETER: usize = 4;
 pub struct SphereColumns {
     /// For each role.
     columns: [Option<usize>; ROLES.len()],
+    /// Whether the columns of n and k hold the parts of the permittivity.
+    is_permittivity: bool,
 }
 
 impl FromStr for SphereColumns {
@@ -65,11 +68,14 @@ impl SphereColumns {
         match columns.map(|column| column.is_some()) {
             [x, y, z, ..] if !(x && y && z) => refuse!("the columns must include x, y and z"),
             [.., false, true] => refuse!("a column k needs a column n"),
-            _ => Ok(Self { columns }),
+            _ => Ok(Self {
+                columns,
+                is_permittivity: false,
+            }),
         }
     }
 
-    fn of(table: &dyn Table, has_brackets: bool) -> Result<Self> {
+    fn of(table: &Table, has_brackets: bool) -> Result<Self> {
         let width = table.headings().len();
         if !table.is_positional() {
             let mut columns = [None; ROLES.len()];
@@ -83,7 +89,24 @@ impl SphereColumns {
                     "the header does not name x, y, z and r; give the columns' order with --sphere-columns, as in x,y,z,r"
                 );
             }
-            return Self::checked(columns);
+            let permittivity = optics::permittivity_columns(table)?;
+            let used = Vec::from_iter(
+                columns
+                    .iter()
+                    .flatten()
+                    .copied()
+                    .chain(permittivity.into_iter().flatten()),
+            );
+            let permittivity = permittivity.filter(|_| columns[INDEX + 1].is_none());
+            if let Some(parts) = permittivity {
+                columns[INDEX..].copy_from_slice(&parts.map(Some));
+            }
+            let cure = "give each column's role with --sphere-columns, as in x,y,z,r,n,k, with _ for one to ignore";
+            optics::check_unused(table, &used, columns[INDEX].is_some(), cure)?;
+            return Ok(Self {
+                is_permittivity: permittivity.is_some(),
+                ..Self::checked(columns)?
+            });
         }
         match width {
             3 => "x,y,z",
@@ -140,26 +163,32 @@ pub struct Spheres {
 /// # Errors
 /// If the file is unreadable, its columns are ambiguous, or a radius or a material's number is impossible.
 pub fn read_spheres(path: &Path, columns: Option<&SphereColumns>, unit: Unit) -> Result<Spheres> {
-    input::bytes(path)
-        .and_then(|bytes| parse(&bytes, columns, unit))
-        .map_err(|error| error.in_file(path))
+    let is_known = |key: &str| ROLES[..=RADIUS].iter().any(|names| is_named(key, names));
+    let read = || {
+        let bytes = input::bytes(path)?;
+        let opened = is_text(&bytes).then(|| input::text(&bytes)).transpose()?;
+        let opened = opened.and_then(|text| without_brackets(&text));
+        let has_brackets = opened.is_some();
+        let table = of_bytes(opened.map_or(bytes, String::into_bytes), &is_known)?;
+        match columns {
+            None => read(&table, &SphereColumns::of(&table, has_brackets)?, unit),
+            Some(columns) => read(&table, columns, unit),
+        }
+    };
+    read().map_err(|error| error.in_file(path))
 }
 
-fn parse(bytes: &[u8], columns: Option<&SphereColumns>, unit: Unit) -> Result<Spheres> {
-    let opened = if bytes.starts_with(npy::MAGIC) {
-        None
-    } else {
-        without_brackets(&input::text(bytes)?)
-    };
-    let is_known = |key: &str| ROLES[..=RADIUS].iter().any(|names| is_named(key, names));
-    with_table(
-        opened.as_ref().map_or(bytes, String::as_bytes),
-        is_known,
-        |table| match columns {
+impl Spheres {
+    /// The spheres in a table that is in memory.
+    ///
+    /// # Errors
+    /// As [`read_spheres`].
+    pub fn of_table(table: &Table, columns: Option<&SphereColumns>, unit: Unit) -> Result<Self> {
+        match columns {
+            None => read(table, &SphereColumns::of(table, false)?, unit),
             Some(columns) => read(table, columns, unit),
-            None => read(table, &SphereColumns::of(table, opened.is_some())?, unit),
-        },
-    )
+        }
+    }
 }
 
 /// MSTM's rows end in `(n,k)`, and part their numbers by commas or blanks alike.
@@ -177,7 +206,7 @@ fn without_brackets(text: &str) -> Option<String> {
         .then(|| text.replace(['(', ')', ','], " "))
 }
 
-fn read(table: &dyn Table, choice: &SphereColumns, unit: Unit) -> Result<Spheres> {
+fn read(table: &Table, choice: &SphereColumns, unit: Unit) -> Result<Spheres> {
     let headings = table.headings();
     let (roles, columns): (Vec<_>, Vec<_>) = choice
         .columns
@@ -219,6 +248,12 @@ fn read(table: &dyn Table, choice: &SphereColumns, unit: Unit) -> Result<Spheres
     }
     let [Some(x), Some(y), Some(z), radii, diameters, materials, n, k] = values else {
         refuse!("the columns must include x, y and z");
+    };
+    let [n, k] = match (n, k) {
+        (Some(real), Some(imaginary)) if choice.is_permittivity => {
+            optics::index_of_permittivity(&real, &imaginary).map(Some)
+        }
+        (n, k) => [n, k],
     };
     let radii = radii
         .or(diameters.map(|diameters| diameters.iter().map(|diameter| 0.5 * diameter).collect()));

@@ -71,9 +71,10 @@ impl Unit {
 pub(super) fn is_named(key: &str, names: &[&str]) -> bool {
     let is_unit = |rest: &str| rest.is_empty() || UNITS.iter().any(|unit| unit.1.contains(&rest));
     // `num` and `nm` are not n with a unit.
-    names.iter().any(|&name| {
-        key == name || (!["n", "k"].contains(&name) && key.strip_prefix(name).is_some_and(is_unit))
-    })
+    let has_unit = !names.contains(&"n") && !names.contains(&"k");
+    names
+        .iter()
+        .any(|&name| key == name || (has_unit && key.strip_prefix(name).is_some_and(is_unit)))
 }
 
 impl FromStr for Unit {

@@ -1,9 +1,16 @@
 //! What one cell of text holds.
 
 use super::date;
+use crate::table::Content;
 
 const MISSING: [&str; 11] = [
     "", "-", "--", "na", "n/a", "#n/a", "<na>", "null", "none", "masked", "\\nodata",
+];
+
+/// How a flag that is not set is spelled, and one that is. The letters are those of HAT, CDIPS and ASAS-SN.
+const FLAGS: [&[&str]; 2] = [
+    &["false", "f", "no", "n", "good", "g", "ok"],
+    &["true", "t", "yes", "y", "bad", "b", "x", "c"],
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -13,6 +20,8 @@ pub enum Cell {
     CommaNumber(f64),
     /// A modified Julian date.
     Date(f64),
+    /// A bound in place of a measurement, such as `>13.5`.
+    Limit,
     Missing,
     Text,
 }
@@ -25,8 +34,24 @@ impl Cell {
             Self::Missing
         } else if let Some(number) = comma_number(text) {
             Self::CommaNumber(number)
+        } else if is_limit(text) {
+            Self::Limit
         } else {
             date::modified_julian_date(text).map_or(Self::Text, Self::Date)
+        }
+    }
+
+    /// What this cell, which is spelled `text`, is read as; `None` if the column may not hold it.
+    pub fn number(self, text: &str, content: Content) -> Option<f64> {
+        let spells = |words: &&[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
+        match (self, content) {
+            (Self::Number(number) | Self::CommaNumber(number), _)
+            | (Self::Date(number), Content::NumbersOrDates) => Some(number),
+            (Self::Missing, _)
+            | (Self::Limit, Content::NumbersOrLimits)
+            | (_, Content::Anything) => Some(f64::NAN),
+            (Self::Text, Content::Flags) => FLAGS.iter().position(spells).map(|flag| flag as f64),
+            _ => None,
         }
     }
 }
@@ -46,6 +71,16 @@ pub fn plain_number(text: &str) -> Option<f64> {
         let may_differ = text.contains(['d', 'D', '\u{2212}']);
         may_differ.then(respelled)?.parse().ok()
     })
+}
+
+fn is_limit(text: &str) -> bool {
+    text.strip_prefix(['<', '>', '≤', '≥'])
+        .is_some_and(|bound| {
+            let bound = bound.trim_start_matches(['=', ' ']);
+            plain_number(bound)
+                .or_else(|| comma_number(bound))
+                .is_some()
+        })
 }
 
 fn comma_number(text: &str) -> Option<f64> {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::cell::{is_numeric, is_text};
 use super::records::{LINE_ENDS, Records, Separator, filled_width};
 use super::sample::{Row, Sample};
-use crate::table::Heading;
+use crate::table::{Heading, IsKnown};
 
 #[derive(Clone)]
 pub struct Header {
@@ -21,7 +21,7 @@ pub struct Header {
 pub struct Search<'s, 'a> {
     pub text: &'a str,
     pub sample: &'s Sample<'a>,
-    pub is_known: fn(&str) -> bool,
+    pub is_known: IsKnown<'s>,
 }
 
 impl<'a> Search<'_, 'a> {
@@ -34,8 +34,39 @@ impl<'a> Search<'_, 'a> {
             .max();
         match best {
             Some((_, index)) => self.header_in_row(index),
+            None if self.numbers_its_columns(complete) => self.header_in_row(complete),
             None => self.header_in_comments(complete),
         }
+    }
+
+    /// Whether a row that could be data is a header such as `1,2,3,room`, whose names are numbers.
+    fn numbers_its_columns(&self, index: usize) -> bool {
+        let [row, below @ ..] = &self.sample.rows[index..] else {
+            return false;
+        };
+        let numbers = Vec::from_iter(row.cells.iter().filter(|cell| is_numeric(cell)));
+        let whole: HashSet<u64> = numbers
+            .iter()
+            .filter_map(|cell| cell.parse().ok())
+            .collect();
+        let is_name = |(column, cell): (usize, &&str)| {
+            is_text(cell)
+                && (self.is_known)(&Heading::new(cell).key)
+                && below
+                    .iter()
+                    .all(|other| other.cells.get(column) != Some(cell))
+        };
+        // Only a caller that knows columns by numbers expects a header of nothing else.
+        let is_negative = |cell: &&str| is_numeric(cell) && cell.starts_with('-');
+        let counts_levels = (self.is_known)("1")
+            && (row.counts_from(0) || row.counts_from(1))
+            && below
+                .iter()
+                .any(|other| other.cells.iter().any(is_negative));
+        !below.is_empty()
+            && whole.len() == numbers.len()
+            && whole.len() > 1
+            && (counts_levels || (whole.len() > 2 && row.cells.iter().enumerate().any(is_name)))
     }
 
     fn rank_as_header(&self, row: &Row<'a>) -> Option<(bool, usize)> {
@@ -44,7 +75,8 @@ impl<'a> Search<'_, 'a> {
         let known = self.count_known(&names);
         let named = names.iter().filter(|name| is_text(name)).count();
         let mut numeric_cells = self.sample.numeric_cells(row);
-        let names_numbers = numeric_cells.any(|cell| (self.is_known)(&Heading::new(cell).key));
+        let names_numbers =
+            numeric_cells.any(|cell| is_text(cell) && (self.is_known)(&Heading::new(cell).key));
         let is_words = !row.has_number() && fits && named >= self.sample.width().min(2);
         (is_words || names_numbers || (known > 0 && !row.has_number())).then_some((fits, known))
     }
@@ -66,13 +98,6 @@ impl<'a> Search<'_, 'a> {
                 }
             }
             first_data_row += 1;
-        }
-        for comment in self.comments_above(index) {
-            if let Some((name, unit)) = ecsv_unit(comment)
-                && let Some(heading) = headings.iter_mut().find(|heading| heading.name == name)
-            {
-                heading.unit = unit.to_owned();
-            }
         }
         Header {
             headings,
@@ -130,11 +155,7 @@ impl<'a> Search<'_, 'a> {
         ];
         separators.into_iter().find_map(|separator| {
             let mut cells = Vec::new();
-            let mut records = Records {
-                rest: comment,
-                separator,
-            };
-            records.next_into(&mut cells)?;
+            Records::new(comment, separator).next_into(&mut cells)?;
             let names = names_in(&cells, separator);
             let is_words = !names.iter().any(|name| is_numeric(name));
             let is_full = filled_width(&names) >= self.sample.width();
@@ -165,12 +186,16 @@ impl<'a> Search<'_, 'a> {
     }
 }
 
-/// Rejoins `time [d]` where blanks have split it.
+/// Rejoins `time [d]` and `BJD - 2457000` where blanks have split them.
 fn names_in(cells: &[&str], separator: Separator) -> Vec<String> {
     let mut names: Vec<String> = Vec::new();
     let mut in_unit = false;
-    for cell in cells {
-        let continues = separator == Separator::Blanks && (in_unit || cell.starts_with(['(', '[']));
+    for (place, cell) in cells.iter().enumerate() {
+        let has_origin_at =
+            |minus: usize| matches!(cells[minus..], ["-", origin, ..] if is_numeric(origin));
+        let in_origin = has_origin_at(place) || has_origin_at(place.saturating_sub(1));
+        let continues = separator == Separator::Blanks
+            && (in_unit || in_origin || cell.starts_with(['(', '[']));
         match names.last_mut() {
             Some(name) if continues => name.extend([" ", cell]),
             _ => names.push(cell.replace("\"\"", "\"")),
@@ -184,16 +209,4 @@ fn names_in(cells: &[&str], separator: Separator) -> Vec<String> {
 fn numbered_name(comment: &str) -> Option<(usize, &str)> {
     let mut parts = comment.split(" - ");
     Some((parts.next()?.parse().ok()?, parts.next()?))
-}
-
-/// The name and unit in an ECSV comment such as `- {name: flux, unit: mag, datatype: float64}`.
-fn ecsv_unit(comment: &str) -> Option<(&str, &str)> {
-    let entries = comment.strip_prefix("- {")?.trim_end_matches('}');
-    let value = |key| {
-        let value = entries
-            .split(", ")
-            .find_map(|entry| entry.strip_prefix(key))?;
-        Some(value.trim_matches(['\'', '"']))
-    };
-    Some((value("name: ")?, value("unit: ")?))
 }

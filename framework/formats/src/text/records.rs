@@ -3,6 +3,7 @@
 //! The `csv` crate has no runs of blanks as a separator and no blanks before a quote, and it lets
 //! an unclosed quote swallow the rest of a file.
 
+use super::cell::is_numeric;
 use crate::limits;
 
 pub const LINE_ENDS: [char; 2] = ['\n', '\r'];
@@ -21,9 +22,19 @@ pub struct Records<'a> {
     /// The text not yet read.
     pub rest: &'a str,
     pub separator: Separator,
+    /// Whether the first column holds names, so that a row may start with `#`.
+    pub starts_with_names: bool,
 }
 
 impl<'a> Records<'a> {
+    pub fn new(rest: &'a str, separator: Separator) -> Self {
+        Self {
+            rest,
+            separator,
+            starts_with_names: false,
+        }
+    }
+
     /// Fills `cells` with the next row, and returns the text from that row onward.
     /// A quoted cell loses its outer quotes and keeps its doubled ones.
     pub fn next_into(&mut self, cells: &mut Vec<&'a str>) -> Option<&'a str> {
@@ -31,11 +42,16 @@ impl<'a> Records<'a> {
             let start = self.rest;
             cells.clear();
             self.skip_blanks();
-            if is_comment(self.rest) {
+            let is_marked = is_comment(self.rest);
+            let may_be_name = || self.rest[1..].starts_with(char::is_alphanumeric);
+            if is_marked && !(self.starts_with_names && may_be_name()) {
                 self.skip_line();
                 continue;
             }
             self.take_cells(cells);
+            if is_marked && !cells[1..].iter().any(|cell| is_numeric(cell)) {
+                continue;
+            }
             if cells.iter().any(|cell| !cell.is_empty()) {
                 return Some(start);
             }
@@ -47,7 +63,8 @@ impl<'a> Records<'a> {
         while cells.len() <= limits::COLUMNS {
             self.skip_blanks();
             let at_end = matches!(self.peek(), None | Some(b'\n' | b'\r'));
-            if self.separator == Separator::Blanks && (at_end || is_comment(self.rest)) {
+            let is_remark = !cells.is_empty() && is_comment(self.rest);
+            if self.separator == Separator::Blanks && (at_end || is_remark) {
                 break;
             }
             cells.push(self.take_quoted().unwrap_or_else(|| self.take_plain()));

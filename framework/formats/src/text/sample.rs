@@ -17,6 +17,15 @@ impl Row<'_> {
     pub fn has_number(&self) -> bool {
         self.cells.iter().any(|cell| is_numeric(cell))
     }
+
+    /// Whether its cells are the whole numbers from `first` on, perhaps after an empty one.
+    pub fn counts_from(&self, first: usize) -> bool {
+        let numbers = self.cells.strip_prefix(&[""]).unwrap_or(&self.cells);
+        let numbers = &numbers[..filled_width(numbers)];
+        (first..)
+            .zip(numbers)
+            .all(|(number, cell)| *cell == number.to_string())
+    }
 }
 
 #[derive(Clone)]
@@ -30,8 +39,9 @@ pub struct Sample<'a> {
 }
 
 impl<'a> Sample<'a> {
-    pub fn take(text: &'a str) -> Result<Self> {
-        let (separator, rows) = split(text);
+    /// `starts_with_names` is as in [`Records`].
+    pub fn take(text: &'a str, starts_with_names: bool) -> Result<Self> {
+        let (separator, rows) = split(text, starts_with_names);
         if rows.is_empty() {
             refuse!("is empty, or holds only comments");
         }
@@ -73,13 +83,10 @@ impl<'a> Sample<'a> {
         let [first, second, ..] = &self.rows[..] else {
             return false;
         };
-        let numbers = first.cells.strip_prefix(&[""]).unwrap_or(&first.cells);
-        let mut numbered = numbers.iter().enumerate();
         // Time 0 and flux 1 is a plausible row, unless the next time is far away.
         let is_far = plain_number(second.cells[0]).is_some_and(|time| time > 100.0);
-        numbered.all(|(index, cell)| *cell == index.to_string())
-            && second.cells.iter().any(|cell| cell.contains('.'))
-            && (first.cells.len() > 2 || is_far)
+        let has_fraction = second.cells.iter().any(|cell| cell.contains('.'));
+        first.counts_from(0) && has_fraction && (first.cells.len() > 2 || is_far)
     }
 
     /// The first row that is beyond doubt data, or the number of rows if none is.
@@ -95,9 +102,9 @@ impl<'a> Sample<'a> {
 }
 
 /// Tries the comma late, because it may be a decimal mark, and blanks last, because names hold them.
-fn split(text: &str) -> (Separator, Vec<Row<'_>>) {
+fn split(text: &str, starts_with_names: bool) -> (Separator, Vec<Row<'_>>) {
     for separator in b";|\t,".map(Separator::Byte) {
-        let rows = first_rows(text, separator);
+        let rows = first_rows(text, separator, starts_with_names);
         let (mut split, mut unsplit) = (0, 0);
         for row in &rows {
             let joined = row.cells.iter().any(|c| is_joined_numbers(c, separator));
@@ -112,7 +119,10 @@ fn split(text: &str) -> (Separator, Vec<Row<'_>>) {
             return (separator, rows);
         }
     }
-    (Separator::Blanks, first_rows(text, Separator::Blanks))
+    (
+        Separator::Blanks,
+        first_rows(text, Separator::Blanks, starts_with_names),
+    )
 }
 
 /// Whether `separator` has left a cell such as `1.5 2.5` or `1.5,` that another one would split.
@@ -125,10 +135,11 @@ fn is_joined_numbers(cell: &str, separator: Separator) -> bool {
     stands_alone && is_numeric(first) && rest.split_whitespace().all(is_numeric)
 }
 
-fn first_rows(text: &str, separator: Separator) -> Vec<Row<'_>> {
+fn first_rows(text: &str, separator: Separator, starts_with_names: bool) -> Vec<Row<'_>> {
     let mut records = Records {
         rest: text,
         separator,
+        starts_with_names,
     };
     let next = || {
         let mut cells = Vec::new();

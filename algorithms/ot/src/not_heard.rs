@@ -1,0 +1,119 @@
+//! How surveys and readings write that a sensor heard nothing.
+
+use crate::RadioMap;
+use serde::{Deserialize, Serialize};
+
+/// Levels in dB are below this, so a 0 or a 100 beside them is none.
+const STRONGEST_LEVEL: f64 = -10.0;
+/// Beside all nines and whole hundreds, what loggers write for "not heard".
+const CUSTOMARY: [f64; 6] = [-128.0, -127.0, -120.0, -110.0, 127.0, 255.0];
+/// A low value that was found, not given, may have strays so many units above it.
+const STRAYS: f64 = 5.0;
+
+/// What stands for "not heard" in a survey, and so in the readings that are localised with it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct NotHeard {
+    /// A number, such as +100.
+    pub value: Option<f64>,
+    /// Whether the user gave `value`. If not, readings may show their own.
+    pub is_given: bool,
+    /// Whether an empty cell does. If not, in readings it is a sensor that was not asked.
+    pub is_blank: bool,
+}
+
+fn is_customary(value: f64) -> bool {
+    let nines = [99.0, 999.0, 9999.0].contains(&value.abs());
+    nines || (value != 0.0 && value % 100.0 == 0.0) || CUSTOMARY.contains(&value)
+}
+
+fn range(levels: impl Iterator<Item = f64>) -> [f64; 2] {
+    levels.fold([f64::MAX, f64::MIN], |[low, high], level| {
+        [low.min(level), high.max(level)]
+    })
+}
+
+/// A value that is not negative, where all others are levels in dB.
+fn impossible_level(levels: impl Iterator<Item = f64> + Clone) -> Option<f64> {
+    let [_, highest] = range(levels.clone());
+    let [low, high] = range(levels.filter(|&level| level != highest));
+    let is_round = highest == 0.0 || is_customary(highest);
+    (highest >= 0.0 && is_round && low < high && high < STRONGEST_LEVEL).then_some(highest)
+}
+
+/// A customary value that recurs beyond a gap half as wide as the range of the rest.
+fn outlying_level(levels: impl Iterator<Item = f64> + Clone) -> Option<f64> {
+    range(levels.clone())
+        .into_iter()
+        .filter(|&end| is_customary(end))
+        .find(|&end| {
+            let is_near = |level: &f64| (level - end).abs() <= STRAYS;
+            let [low, high] = range(levels.clone().filter(|level| !is_near(level)));
+            let gap = (low - end).abs().min((high - end).abs());
+            let equal = levels.clone().filter(|&level| level == end).count();
+            equal >= 3
+                && 10 * equal >= 9 * levels.clone().filter(is_near).count()
+                && low < high
+                && gap > 0.5 * (high - low)
+        })
+}
+
+fn finite(rows: &[Vec<f64>]) -> impl Iterator<Item = f64> + Clone {
+    rows.iter()
+        .flatten()
+        .copied()
+        .filter(|level| level.is_finite())
+}
+
+impl NotHeard {
+    /// Finds it in a survey's samples, unless a value is `given`. NaN gives none.
+    pub fn of_samples(rows: &[Vec<f64>], given: Option<f64>) -> Self {
+        let found = || impossible_level(finite(rows)).or_else(|| outlying_level(finite(rows)));
+        Self {
+            value: given.or_else(found).filter(|value| !value.is_nan()),
+            is_given: given.is_some(),
+            is_blank: rows.iter().flatten().any(|level| level.is_nan()),
+        }
+    }
+
+    /// The same for mean levels, among which a 0 or a −100 may be a sensor's own place.
+    pub fn of_means(rows: &[Vec<f64>], given: Option<f64>) -> Self {
+        let found = || impossible_level(finite(rows)).filter(|&value| value > 0.0);
+        Self {
+            value: given.or_else(found).filter(|value| !value.is_nan()),
+            is_given: given.is_some(),
+            is_blank: false,
+        }
+    }
+
+    /// Turns what was not heard, and empty cells, into −∞. Returns how many there were.
+    pub fn mark(&self, rows: &mut [Vec<f64>]) -> usize {
+        let is_value = |level: f64| {
+            let has_strays = |value: f64| !self.is_given && value < 0.0;
+            self.value.is_some_and(|value| {
+                level == value || (has_strays(value) && level <= value + STRAYS)
+            })
+        };
+        let levels = rows.iter_mut().flatten();
+        let unheard = levels
+            .filter(|level| level.is_nan() || **level == f64::NEG_INFINITY || is_value(**level));
+        unheard.map(|level| *level = f64::NEG_INFINITY).count()
+    }
+
+    /// Puts the map's floor in place of the readings that were not heard. An empty cell can be one
+    /// only if its sensor `is_asked`.
+    pub fn fill(&self, map: &RadioMap, rows: &mut [Vec<f64>], is_asked: &[bool]) {
+        let own =
+            || impossible_level(finite(rows).chain(finite(&map.means))).filter(|_| !self.is_given);
+        let values = [self.value, own()];
+        for (sensor, &is_asked) in is_asked.iter().enumerate() {
+            let lowest = || range(map.means.iter().filter_map(|row| row.get(sensor).copied()))[0];
+            let floor = map.floor.unwrap_or_else(lowest);
+            for level in rows.iter_mut().filter_map(|row| row.get_mut(sensor)) {
+                if values.contains(&Some(*level)) || (level.is_nan() && self.is_blank && is_asked) {
+                    *level = floor;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! What a first reading learns of a whole file of light curves.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::rows::{Facts, Rows, has_errors};
+use crate::error::{printable, refuse};
+use crate::table::Labels;
+use crate::{Error, Result, limits};
+
+/// Where one id's rows lie.
+#[derive(Clone, Default)]
+pub struct Extent {
+    pub rows: usize,
+    pub first_part: usize,
+    pub last_part: usize,
+    pub stellar_density: Option<f64>,
+    pub fault: Option<Error>,
+}
+
+#[derive(Default)]
+pub struct Index {
+    /// Of the first rows.
+    pub facts: Option<Facts>,
+    pub ids: Labels,
+    pub extents: Vec<Extent>,
+    /// In alphabetical order, once it is finished.
+    pub bands: Vec<String>,
+    pub segments: Labels,
+    pub notes: Vec<String>,
+    pub has_errors: bool,
+    pub has_ignored_errors: bool,
+    pub rows: usize,
+    pub parts: usize,
+    band_names: BTreeSet<String>,
+    has_band_column: bool,
+    limits: usize,
+    guessed_flags: BTreeMap<String, usize>,
+}
+
+/// The name of a segment of one of the file's tables.
+pub fn segment_name(facts: &Facts, own: &str) -> String {
+    format!("{} {own}", facts.table)
+}
+
+impl Index {
+    pub fn add(&mut self, rows: &mut Rows) -> Result<()> {
+        rows.conform(self.facts.get_or_insert_with(|| rows.facts.clone()))?;
+        let places = self.ids.places(&rows.ids);
+        let new = Extent {
+            first_part: self.parts,
+            stellar_density: rows.facts.stellar_density,
+            ..Extent::default()
+        };
+        self.extents.resize(self.ids.distinct.len(), new);
+        for &own in &rows.ids.rows {
+            self.extents[places[own]].rows += 1;
+        }
+        for (own, &place) in places.iter().enumerate() {
+            let extent = &mut self.extents[place];
+            extent.last_part = self.parts;
+            extent.fault = extent.fault.take().or(rows.faults.remove(&own));
+            check_held(extent.rows)?;
+        }
+        self.has_band_column |= rows.bands.is_some();
+        self.band_names.extend(rows.band_names().iter().cloned());
+        for own in rows.segment_names() {
+            self.segments.place(&segment_name(&rows.facts, own));
+        }
+        if self
+            .extents
+            .len()
+            .max(self.band_names.len())
+            .max(self.segments.distinct.len())
+            > limits::LABELS
+        {
+            refuse!(
+                "has more than the limit of {} ids or bands; check --columns",
+                limits::LABELS
+            );
+        }
+        for note in rows.notes.drain(..).map(|note| printable(&note)) {
+            if !self.notes.contains(&note) {
+                self.notes.push(note);
+            }
+        }
+        for (column, marked) in rows.guessed_flags.drain(..) {
+            *self.guessed_flags.entry(column).or_default() += marked;
+        }
+        self.has_errors |= has_errors(rows.error.as_ref());
+        self.has_ignored_errors |= has_errors(rows.ignored_error.as_ref());
+        self.limits += rows.limits;
+        self.rows += rows.time.len();
+        self.parts += 1;
+        Ok(())
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        self.check_order()?;
+        let mut notes = Vec::new();
+        for (column, &marked) in self.guessed_flags.iter().filter(|own| *own.1 > 0) {
+            if 2 * marked > self.rows {
+                refuse!(
+                    "column {column} would mark {marked} of the {} rows as bad, so it may mean something else; --columns quality={column} drops them, and --keep-flagged keeps them",
+                    self.rows
+                );
+            }
+            notes.push(format!(
+                "column {column} marks {marked} rows as bad; --keep-flagged keeps them"
+            ));
+        }
+        if self.limits > 0 {
+            notes.push(format!(
+                "{} values are limits, not measurements, and are dropped",
+                self.limits
+            ));
+        }
+        if let Some(name) = self
+            .facts
+            .as_ref()
+            .and_then(|own| own.error_name.as_ref())
+            .filter(|_| !self.has_errors)
+        {
+            notes.push(format!(
+                "column {name} is empty or zero throughout: no errors are used"
+            ));
+        }
+        self.notes.extend(notes.iter().map(|note| printable(note)));
+        if self.has_band_column || self.band_names.len() > 1 {
+            self.bands = Vec::from_iter(std::mem::take(&mut self.band_names));
+        }
+        Ok(())
+    }
+
+    /// Curves leave in order of first appearance, so each waits for all that began before it.
+    fn check_order(&self) -> Result<()> {
+        let (mut begun, mut held) = (0, 0);
+        for extent in &self.extents {
+            while let Some(later) = self
+                .extents
+                .get(begun)
+                .filter(|later| later.first_part <= extent.last_part)
+            {
+                begun += 1;
+                held += later.rows;
+            }
+            check_held(held)?;
+            held -= extent.rows;
+        }
+        Ok(())
+    }
+}
+
+fn check_held(rows: usize) -> Result<()> {
+    if rows > limits::HELD_ROWS {
+        refuse!(
+            "more than the limit of {} rows belong to one curve, or to curves whose rows are mixed; sort the rows by id",
+            limits::HELD_ROWS
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,49 @@
+//! Numbers that stand for a missing value.
+
+use super::LightCurve;
+
+const PLACEHOLDERS: [f32; 14] = [
+    99.0, 99.9, 99.99, 99.999, 99.9999, 999.0, 999.9, 999.99, 999.999, 9999.0, 9999.9, 9999.99,
+    99999.0, 999_999.0,
+];
+/// A placeholder lies so many times the range of the other values outside that range.
+const RANGES_AWAY: f64 = 5.0;
+
+fn is_nines(value: f64) -> bool {
+    value.abs() >= 99.0 && PLACEHOLDERS.contains(&(value.abs() as f32))
+}
+
+/// Drops the rows whose value is −99.99 or the like, if no measurement comes near that.
+pub fn drop_from(curve: &mut LightCurve) {
+    if !curve.value.iter().any(|&value| is_nines(value)) {
+        return;
+    }
+    let others = curve.value.iter().filter(|&&value| !is_nines(value));
+    let [low, high] = others.fold([f64::MAX, f64::MIN], |[low, high], &value| {
+        [low.min(value), high.max(value)]
+    });
+    // A simulated transit from 100 to 99 is no placeholder, however small its noise.
+    let margin = RANGES_AWAY * (high - low).max(0.05 * low.abs().min(high.abs()));
+    let is_far = |value: f64| {
+        value < low - margin || value > high + margin || (value < 0.0 && low > high - low)
+    };
+    let is_kept = Vec::from_iter(
+        curve
+            .value
+            .iter()
+            .map(|&value| !(low <= high && is_nines(value) && is_far(value))),
+    );
+    curve.dropped.unusable += is_kept.iter().filter(|&&own| !own).count();
+    keep(&mut curve.time, &is_kept);
+    keep(&mut curve.value, &is_kept);
+    curve
+        .error
+        .iter_mut()
+        .for_each(|errors| keep(errors, &is_kept));
+    (curve.band.iter_mut().chain(&mut curve.segment)).for_each(|labels| keep(labels, &is_kept));
+}
+
+fn keep<T>(column: &mut Vec<T>, is_kept: &[bool]) {
+    let mut is_kept = is_kept.iter();
+    column.retain(|_| is_kept.next() == Some(&true));
+}

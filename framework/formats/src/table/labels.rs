@@ -1,0 +1,64 @@
+//! A column of text.
+
+use std::collections::HashMap;
+
+/// A column of text, in which each distinct value is stored once.
+#[derive(Clone, Debug, Default)]
+pub struct Labels {
+    /// In order of first appearance.
+    pub(crate) distinct: Vec<String>,
+    /// For each row, an index into `distinct`.
+    pub(crate) rows: Vec<usize>,
+    index: HashMap<String, usize>,
+}
+
+impl Labels {
+    pub(crate) fn repeated(label: &str, rows: usize) -> Self {
+        let mut labels = Self::default();
+        labels.rows = vec![labels.place(label); rows];
+        labels
+    }
+
+    pub(crate) fn push(&mut self, label: &str) {
+        let previous = self.rows.last().filter(|&&i| self.distinct[i] == label);
+        let index = previous.copied().unwrap_or_else(|| self.place(label));
+        self.rows.push(index);
+    }
+
+    /// Its index in `distinct`, to which it is added if it is new.
+    pub(crate) fn place(&mut self, label: &str) -> usize {
+        self.find(label).unwrap_or_else(|| {
+            self.index.insert(label.to_owned(), self.distinct.len());
+            self.distinct.push(label.to_owned());
+            self.distinct.len() - 1
+        })
+    }
+
+    /// The place here of each of the other's distinct values.
+    pub(crate) fn places(&mut self, other: &Self) -> Vec<usize> {
+        other.distinct.iter().map(|own| self.place(own)).collect()
+    }
+
+    pub(crate) fn append(&mut self, other: &Self) {
+        let places = self.places(other);
+        self.rows.extend(other.rows.iter().map(|&own| places[own]));
+    }
+
+    pub(crate) fn find(&self, label: &str) -> Option<usize> {
+        self.index.get(label).copied()
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
+        self.rows.iter().map(|&own| self.distinct[own].as_str())
+    }
+}
+
+impl<S: AsRef<str>> FromIterator<S> for Labels {
+    fn from_iter<I: IntoIterator<Item = S>>(texts: I) -> Self {
+        let mut labels = Self::default();
+        for text in texts {
+            labels.push(text.as_ref().trim());
+        }
+        labels
+    }
+}

@@ -1,0 +1,126 @@
+//! What the start of a text table settles for all of it.
+
+use super::header::{Header, Search};
+use super::records::{LINE_ENDS, Separator};
+use super::sample::Sample;
+use crate::Result;
+use crate::error::refuse;
+use crate::table::{Heading, IsKnown, Keywords, check_width, describe_as_astropy};
+
+/// A column with one of these words in its name holds names, which may start with `#`.
+const NAMES: &[&str] = &[
+    "id", "oid", "objid", "objectid", "name", "star", "object", "target", "source", "label",
+    "location", "room", "place",
+];
+/// The length of a FITS keyword, which is what comments copy.
+const KEYWORD_LETTERS: usize = 8;
+
+#[derive(Clone)]
+pub struct Layout {
+    pub separator: Separator,
+    pub cell_count: usize,
+    pub is_positional: bool,
+    pub may_be_split_decimals: bool,
+    pub starts_with_names: bool,
+    /// The row of names, as it is spelled.
+    pub header_cells: Option<Vec<String>>,
+}
+
+pub struct Start {
+    pub layout: Layout,
+    pub headings: Vec<Heading>,
+    pub keywords: Keywords,
+    /// Where the first row of data begins.
+    pub body: usize,
+    pub has_titles: bool,
+}
+
+fn search<'a>(
+    text: &'a str,
+    is_known: IsKnown<'_>,
+    starts_with_names: bool,
+) -> Result<(Sample<'a>, Header)> {
+    let sample = Sample::take(text, starts_with_names)?;
+    let search = Search {
+        text,
+        sample: &sample,
+        is_known,
+    };
+    let header = search.run();
+    Ok((sample, header))
+}
+
+impl Start {
+    pub fn of(text: &str, is_known: IsKnown<'_>) -> Result<Self> {
+        let with_names = search(text, is_known, true).ok().filter(|(_, header)| {
+            header.row.is_some()
+                && header
+                    .headings
+                    .first()
+                    .is_some_and(|own| own.has_word(NAMES))
+        });
+        let starts_with_names = with_names.is_some();
+        let (sample, header) = with_names.map_or_else(|| search(text, is_known, false), Ok)?;
+        check_width(header.headings.len())?;
+        let Some(first) = sample.rows.get(header.first_data_row) else {
+            refuse!("has a header but no rows of numbers");
+        };
+        if header.positional && sample.starts_with_column_numbers() {
+            refuse!(
+                "the first row could be data or the columns' numbers; replace it with names, or put names above it"
+            );
+        }
+        let is_integer = |cell: &&str| cell.parse::<i128>().is_ok();
+        let mut rows = sample.rows[header.first_data_row..].iter();
+        let spelled = |row: usize| {
+            sample.rows[row]
+                .cells
+                .iter()
+                .map(ToString::to_string)
+                .collect()
+        };
+        let mut start = Self {
+            layout: Layout {
+                separator: sample.separator,
+                cell_count: sample.cell_count,
+                is_positional: header.positional,
+                may_be_split_decimals: sample.separator == Separator::Byte(b',')
+                    && header.positional
+                    && sample.cell_count == 2
+                    && rows.all(|row| row.cells.iter().all(is_integer)),
+                starts_with_names,
+                header_cells: header.row.map(spelled),
+            },
+            headings: header.headings,
+            keywords: Keywords::default(),
+            body: text.len() - first.onward.len(),
+            has_titles: header.first_data_row > usize::from(header.row.is_some()),
+        };
+        start.read_comments(&text[..start.body])?;
+        Ok(start)
+    }
+
+    /// ECSV's header, or comments such as `# BJDREFI = 2457000`.
+    fn read_comments(&mut self, above: &str) -> Result<()> {
+        let comments = above
+            .split(LINE_ENDS)
+            .filter_map(|line| line.trim_start().strip_prefix('#'));
+        let is_signature = |comment: &str| comment.trim_start().to_uppercase().starts_with("%ECSV");
+        if comments.clone().any(is_signature) {
+            let below = comments
+                .skip_while(|comment| !is_signature(comment))
+                .skip(1);
+            let lines = below.filter(|line| !line.starts_with('#'));
+            let lines = Vec::from_iter(lines.map(|line| line.strip_prefix(' ').unwrap_or(line)));
+            return describe_as_astropy(&lines.join("\n"), &mut self.headings, &mut self.keywords);
+        }
+        for (name, value) in comments.filter_map(|comment| comment.split_once(['=', ':'])) {
+            if name.trim().len() <= KEYWORD_LETTERS {
+                let value = value.split(" /").next().unwrap_or_default();
+                self.keywords
+                    .set(name, value.trim_matches([' ', '\t', ',', ';', '\'', '"']));
+            }
+        }
+        Ok(())
+    }
+}
