@@ -97,9 +97,15 @@ fn hats_8_b() {
     let file = "data/bls/HAT-579-0051858-V0-DR0-e867e20a15f25116548f6cdf8d5105f2-hatlc.csv.gz";
     assert_finds(
         file,
-        "--columns time=1,value=33,error=23 --magnitudes",
+        "--columns time=1,value=33,error=23,band=none,quality=none --magnitudes",
         &[(3.583893, 4e-4, 2_455_105.98, 0.0055, 11.6)],
     );
+    // With its three filters levelled and its flags used, which the reference does not do.
+    let Some(path) = data(file) else { return };
+    let found = json("bls search --columns value=atf_002", &[&path]);
+    let planet = &found["objects"][0]["candidates"][0];
+    assert_near(number(&planet["period"]), 3.583893, 4e-4);
+    assert_close(number(&planet["snr"]), 11.6, 0.15);
 }
 
 #[test]

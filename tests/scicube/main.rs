@@ -7,6 +7,7 @@ mod bls_real_files;
 mod bls_reference;
 mod cancelling;
 mod commands;
+mod files;
 mod little_memory;
 mod lsp_cli;
 mod lsp_library;

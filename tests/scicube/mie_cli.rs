@@ -167,7 +167,7 @@ fn jobs_equal_their_flags() {
         1e-9,
     );
     let mstm = "! two beads\nsphere_data_input_file\npair.txt\nlength_scale_factor\n1.2566370614359173d-2\nref_index_scale_factor\n(1.5d0,0.01d0)\nlayer_ref_index\n(1.2,0.)\n\
-        mie_epsilon\n-3\nsolution_epsilon\n1.d-8\nincident_beta_deg\n30\nincident_alpha_deg\n-45\nperiodic_lattice\n.false.\nend_of_options\n";
+        mie_epsilon\n-3\nsolution_epsilon\n1.d-16\nincident_beta_deg\n30\nincident_alpha_deg\n-45\nperiodic_lattice\n.false.\nend_of_options\n";
     assert_close(
         extinction("mie run", &[&file(&folder, "job.inp", mstm)]),
         extinction(&flags, &[&spheres]),

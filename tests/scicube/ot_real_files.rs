@@ -185,11 +185,14 @@ fn beacon_survey() {
     assert_eq!(printed["selected"], json!([3, 1, 5, 2, 4]));
     assert_close(number(&printed["union_error"]), 5.3554510357389, 1e-11);
     assert_close(number(&printed["o_t"]), 0.043259414276639, 1e-11);
-    for (flags, value) in [("", "--missing -200"), ("--missing -200", "near -199")] {
-        let output = scicube(
-            &format!("ot select --budget 1 --no-report {flags} --survey"),
-            &[&testing::data("data/ot/iBeacon_RSSI_Labeled.csv").unwrap()],
-        );
-        assert!(String::from_utf8_lossy(&output.stderr).contains(value));
-    }
+    // −200 and its strays, such as −199, are found to be "not heard"; the weakest level is then −88.
+    let [found, given, floored] = ["", "--missing -200", "--floor -88"].map(|flags| {
+        select(
+            "iBeacon_RSSI_Labeled.csv",
+            &format!("--budget 2 --no-report {flags} --survey"),
+        )
+        .unwrap()
+    });
+    assert_eq!(found["union_error"], given["union_error"]);
+    assert_eq!(found["union_error"], floored["union_error"]);
 }

@@ -42,13 +42,13 @@ impl Params {
             .min(Self::USUAL_BAND[0])
     }
 
-    /// The default end of the band: 1024 Hz, doubled while a binary has over 10⁻⁴ of its σ² above it
-    /// and the limit on frequencies allows.
+    /// The default end of the band: 1024 Hz, doubled while a binary with tides, or with an end of its own,
+    /// has over 10⁻⁴ of its σ² above it and the limit on frequencies allows.
     pub fn f_high_for(binaries: &[Binary], noise: &Noise, f_low: f64, delta_f: f64) -> f64 {
         let mut highest = Vec::from_iter(
             binaries
                 .iter()
-                .filter(|own| own.check().is_ok())
+                .filter(|own| (own.lambdas != [0.0; 2] || own.f_upper > 0.0) && own.check().is_ok())
                 .map(|own| (own.f_final(), own)),
         );
         highest.sort_by(|a, b| b.0.total_cmp(&a.0));

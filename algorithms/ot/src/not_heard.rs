@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 /// Levels in dB are below this, so a 0 or a 100 beside them is none.
 const STRONGEST_LEVEL: f64 = -10.0;
-/// Beside all nines and whole hundreds, what loggers write for "not heard".
-const CUSTOMARY: [f64; 6] = [-128.0, -127.0, -120.0, -110.0, 127.0, 255.0];
-/// A low value that was found, not given, may have strays so many units above it.
+/// Beside all nines and round numbers from 100, what loggers write for "not heard".
+const CUSTOMARY: [f64; 4] = [-128.0, -127.0, 127.0, 255.0];
+/// A low value may have strays so many units above it, if there is a gap above those.
 const STRAYS: f64 = 5.0;
 
 /// What stands for "not heard" in a survey, and so in the readings that are localised with it.
@@ -24,7 +24,10 @@ pub struct NotHeard {
 
 fn is_customary(value: f64) -> bool {
     let nines = [99.0, 999.0, 9999.0].contains(&value.abs());
-    nines || (value != 0.0 && value % 100.0 == 0.0) || CUSTOMARY.contains(&value)
+    nines
+        || (value != 0.0 && value % 100.0 == 0.0)
+        || (value < -100.0 && value % 10.0 == 0.0)
+        || CUSTOMARY.contains(&value)
 }
 
 fn range(levels: impl Iterator<Item = f64>) -> [f64; 2] {
@@ -88,11 +91,14 @@ impl NotHeard {
 
     /// Turns what was not heard, and empty cells, into −∞. Returns how many there were.
     pub fn mark(&self, rows: &mut [Vec<f64>]) -> usize {
+        let has_strays = self.value.is_some_and(|value| {
+            value < 0.0
+                && !finite(rows).any(|level| (STRAYS..4.0 * STRAYS).contains(&(level - value)))
+        });
+        let reach = if has_strays { STRAYS } else { 0.0 };
         let is_value = |level: f64| {
-            let has_strays = |value: f64| !self.is_given && value < 0.0;
-            self.value.is_some_and(|value| {
-                level == value || (has_strays(value) && level <= value + STRAYS)
-            })
+            self.value
+                .is_some_and(|value| (value..=value + reach).contains(&level))
         };
         let levels = rows.iter_mut().flatten();
         let unheard = levels

@@ -47,8 +47,14 @@ pub fn line_too_long() -> Error {
 
 /// YAML, of which JSON is a part.
 pub fn yaml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
-    let options =
-        serde_saphyr::options! { budget: serde_saphyr::budget! { max_depth: limits::NESTING } };
+    // A column may be called `y`, and a keyword may be NaN.
+    let options = serde_saphyr::options! {
+        budget: serde_saphyr::budget! { max_depth: limits::NESTING },
+        strict_booleans: true,
+        local_tags_as_maps: false,
+        ignore_binary_tag_for_string: true,
+        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
+    };
     serde_saphyr::from_str_with_options(text, options)
         .map_err(|error| Error::bad_input(error.without_snippet().to_string()))
 }

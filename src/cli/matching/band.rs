@@ -35,7 +35,7 @@ pub struct Band {
     /// In Hz [default: 20, or where the rows start below that; for arrays, their first bin above 0]
     #[arg(long, aliases = ["flow", "low-frequency-cutoff"], value_name = "F", value_parser = values::not_negative)]
     pub f_low: Option<f64>,
-    /// In Hz [default: 1024, or more for light binaries; for arrays, their last bin]
+    /// In Hz [default: 1024, or more where tides or f_final need it; for arrays, their last bin]
     #[arg(long, aliases = ["fhigh-max", "high-frequency-cutoff"], value_name = "F", value_parser = values::positive)]
     pub f_high: Option<f64>,
     /// The step in frequency, in Hz [default: fine enough for the longest signal]

@@ -144,7 +144,7 @@ impl Source {
     ) -> Option<f64> {
         if let Some(value) = not_heard.value.filter(|_| !not_heard.is_given) {
             session.note(format!(
-                "{value} is taken to mean \"not heard\"; --missing nan reads it as a level"
+                "{value} is taken to mean \"not heard\", as with --missing {value}; --missing nan reads it as a level"
             ));
         }
         let count = not_heard.mark(rows);

@@ -144,63 +144,65 @@ fn xml_table(name: &str, columns: &[(&str, &str)], rows: impl Iterator<Item = St
     )
 }
 
+/// LIGO_LW's table of templates, by the types of its columns. PyCBC needs every one.
+const SNGL_INSPIRAL: [(&str, &str); 5] = [
+    ("int_8s", "process:process_id event_id"),
+    ("lstring", "ifo search channel"),
+    (
+        "int_4s",
+        "end_time end_time_ns impulse_time impulse_time_ns chisq_dof bank_chisq_dof cont_chisq_dof",
+    ),
+    (
+        "real_8",
+        "end_time_gmst template_duration event_duration sigmasq",
+    ),
+    (
+        "real_4",
+        "mass1 mass2 mchirp mtotal eta spin1x spin1y spin1z spin2x spin2y spin2z f_final amplitude eff_distance \
+         coa_phase kappa chi tau0 tau2 tau3 tau4 tau5 ttotal psi0 psi3 alpha alpha1 alpha2 alpha3 alpha4 alpha5 \
+         alpha6 beta snr chisq bank_chisq cont_chisq rsqveto_duration Gamma0 Gamma1 Gamma2 Gamma3 Gamma4 Gamma5 \
+         Gamma6 Gamma7 Gamma8 Gamma9",
+    ),
+];
+
 /// The model is recorded as a program's flag, as sbank does, and `alpha6` is the starting frequency.
 fn xml(rows: &[Parameters], model: &str) -> String {
-    const NUMBERS: [(&str, &str, Field); 14] = [
-        ("mass1", "real_4", |row| row.masses[0]),
-        ("mass2", "real_4", |row| row.masses[1]),
-        ("mtotal", "real_4", |row| row.masses[0] + row.masses[1]),
-        ("mchirp", "real_4", |row| {
-            (row.masses[0] * row.masses[1]).powf(0.6) / (row.masses[0] + row.masses[1]).powf(0.2)
-        }),
-        ("eta", "real_4", |row| {
-            row.masses[0] * row.masses[1] / (row.masses[0] + row.masses[1]).powi(2)
-        }),
-        ("spin1x", "real_4", |_| 0.0),
-        ("spin1y", "real_4", |_| 0.0),
-        ("spin1z", "real_4", |row| row.spins[0]),
-        ("spin2x", "real_4", |_| 0.0),
-        ("spin2y", "real_4", |_| 0.0),
-        ("spin2z", "real_4", |row| row.spins[1]),
-        ("alpha6", "real_4", |row| row.f_lower),
-        ("f_final", "real_4", |row| row.f_final),
-        ("template_duration", "real_8", |row| row.duration),
-    ];
-    const PROCESS: (&str, &str) = ("process:process_id", "int_8s");
-    let process = xml_table(
-        "process",
-        &[("process_id", "int_8s"), ("program", "lstring")],
-        ["0,\"scicube\"".into()].into_iter(),
+    let process = [("process_id", "int_8s"), ("program", "lstring")];
+    let process = xml_table("process", &process, ["0,\"scicube\"".into()].into_iter());
+    let texts = ["program", "param", "type", "value"].map(|name| (name, "lstring"));
+    let flag = format!(
+        "0,\"scicube\",\"--approximant\",\"lstring\",\"{}\"",
+        quick_xml::escape::escape(model)
     );
     let flags = xml_table(
         "process_params",
-        &[
-            PROCESS,
-            ("program", "lstring"),
-            ("param", "lstring"),
-            ("type", "lstring"),
-            ("value", "lstring"),
-        ],
-        [format!(
-            "0,\"scicube\",\"--approximant\",\"lstring\",\"{}\"",
-            quick_xml::escape::escape(model)
-        )]
-        .into_iter(),
+        &[&[("process:process_id", "int_8s")], &texts[..]].concat(),
+        [flag].into_iter(),
     );
-    let columns = [PROCESS, ("event_id", "int_8s")]
-        .into_iter()
-        .chain(NUMBERS.map(|own| (own.0, own.1)));
-    let row = |(number, row)| {
-        format!(
-            "0,{number},{}",
-            NUMBERS.map(|own| own.2(row).to_string()).join(",")
-        )
+
+    let columns = SNGL_INSPIRAL
+        .iter()
+        .flat_map(|&(kind, names)| names.split(' ').map(move |name| (name, kind)));
+    let columns = Vec::from_iter(columns);
+    let line = |(number, row): (usize, &Parameters)| {
+        let total = row.masses[0] + row.masses[1];
+        let eta = row.masses[0] * row.masses[1] / (total * total);
+        let cell = |&(name, kind): &(&str, &str)| match name {
+            _ if kind == "lstring" => "\"\"".to_owned(),
+            "event_id" => number.to_string(),
+            "mtotal" => total.to_string(),
+            "mchirp" => (total * eta.powf(0.6)).to_string(),
+            "eta" => eta.to_string(),
+            "alpha6" => row.f_lower.to_string(),
+            _ => COLUMNS
+                .iter()
+                .find(|own| own.0 == name)
+                .map_or(0.0, |own| own.2(row))
+                .to_string(),
+        };
+        Vec::from_iter(columns.iter().map(cell)).join(",")
     };
-    let templates = xml_table(
-        "sngl_inspiral",
-        &Vec::from_iter(columns),
-        rows.iter().enumerate().map(row),
-    );
+    let templates = xml_table("sngl_inspiral", &columns, rows.iter().enumerate().map(line));
     format!(
         "<?xml version='1.0' encoding='utf-8'?>\n<LIGO_LW>\n{process}{flags}{templates}</LIGO_LW>\n"
     )

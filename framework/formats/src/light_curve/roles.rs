@@ -114,9 +114,8 @@ impl Chooser<'_> {
             Choice::Number(number) => refuse!(
                 "--columns {role}={number}: there are only {width} columns, numbered from 0"
             ),
-            Choice::Name(name) => (self.table.find(name)).map_err(|error| {
-                Error::bad_input(format!("--columns {role}={name}: the file {error}"))
-            })?,
+            Choice::Name(name) => (self.table.find(name))
+                .map_err(|error| Error::bad_input(format!("--columns {role}={name}: {error}")))?,
         };
         if self.taken.contains(&column) {
             refuse!(

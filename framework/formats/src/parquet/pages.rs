@@ -1,7 +1,7 @@
 //! The library allocates whatever a footer or a page's header asks for, so those are checked first.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, BufRead, BufReader, Read};
 
 use bytes::Bytes;
 use parquet::column::page::{Page, PageMetadata, PageReader};
@@ -55,23 +55,38 @@ fn stated_size(header: &[u8]) -> Option<usize> {
     let [NEXT_INTEGER, _, NEXT_INTEGER, digits @ ..] = header else {
         return None;
     };
-    let last = digits.iter().position(|digit| digit & 0x80 == 0)?;
+    let last = digits.iter().take(5).position(|digit| digit & 0x80 == 0)?;
     let zigzag = digits[..=last]
         .iter()
         .rfold(0, |sum, digit| sum << 7 | usize::from(digit & 0x7f));
     Some(zigzag >> 1)
 }
 
-impl ChunkReader for CheckedFile {
-    type T = <File as ChunkReader>::T;
+/// The library also asks for a reader where no header lies, so the check waits for its first use.
+pub struct PageHeader {
+    bytes: BufReader<File>,
+    is_checked: bool,
+}
 
-    fn get_read(&self, start: u64) -> Result<Self::T> {
-        let mut header = [0; 8];
-        self.0.get_read(start)?.read_exact(&mut header)?;
-        let size =
-            stated_size(&header).ok_or(ParquetError::General("a page has no header".into()))?;
-        check_size("a page", size, 1)?;
-        self.0.get_read(start)
+impl Read for PageHeader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if !std::mem::replace(&mut self.is_checked, true) {
+            let size = stated_size(self.bytes.fill_buf()?)
+                .ok_or(io::Error::other("a page has no header"))?;
+            check_size("a page", size, 1).map_err(io::Error::other)?;
+        }
+        self.bytes.read(buffer)
+    }
+}
+
+impl ChunkReader for CheckedFile {
+    type T = PageHeader;
+
+    fn get_read(&self, start: u64) -> Result<PageHeader> {
+        Ok(PageHeader {
+            bytes: self.0.get_read(start)?,
+            is_checked: false,
+        })
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {

@@ -23,6 +23,7 @@ impl Node {
     /// An ordered map is a list of maps.
     fn entries(&self) -> Vec<(&str, &Self)> {
         match self {
+            Self::Map(map) if let Some(ordered) = map.get("omap") => ordered.entries(),
             Self::Map(map) => map.iter().map(|(key, node)| (key.as_str(), node)).collect(),
             Self::List(maps) => maps.iter().flat_map(Self::entries).collect(),
             _ => Vec::new(),

@@ -188,7 +188,11 @@ impl Table {
         }
         match name.parse() {
             Ok(column) if column < self.headings.len() => Ok(column),
-            _ => refuse!("has no column `{}`; {}", excerpt(name), self.listing()),
+            _ => refuse!(
+                "there is no such column as `{}`; {}",
+                excerpt(name),
+                self.listing()
+            ),
         }
     }
 

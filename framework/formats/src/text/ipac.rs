@@ -4,6 +4,9 @@ use super::records::LINE_ENDS;
 use crate::limits;
 use crate::table::{Heading, Keywords};
 
+const UNITS: usize = 2;
+const NULLS: usize = 3;
+
 pub struct Header {
     /// The characters before each bar.
     bars: Vec<usize>,
@@ -33,9 +36,7 @@ impl Header {
         }
         let cells = |line: &&str| {
             let inside = line.trim_end().trim_end_matches('|').split('|').skip(1);
-            inside
-                .map(|cell| cell.trim_matches([' ', '\t', '-']).to_owned())
-                .collect()
+            inside.map(|cell| cell.trim().to_owned()).collect()
         };
         let keyword = |line: &str| {
             let (name, value) = line.strip_prefix('\\')?.split_once('=')?;
@@ -57,7 +58,14 @@ impl Header {
 
     fn cell(&self, row: usize, column: usize) -> &str {
         let cell = self.rows.get(row).and_then(|row| row.get(column));
-        cell.map_or("", String::as_str)
+        // Dashes may stand for the blanks around a name or a unit, but a null may be negative.
+        cell.map_or("", |cell| {
+            if row == NULLS {
+                cell
+            } else {
+                cell.trim_matches('-')
+            }
+        })
     }
 
     /// A row that runs under a bar has lost its alignment, and is split at blanks.
@@ -82,13 +90,15 @@ impl Header {
         for whole in text.split_inclusive(LINE_ENDS) {
             let line = whole.trim_end_matches(LINE_ENDS);
             let cells = match is_header(line) {
-                true if std::mem::take(&mut is_above) => self.rows[0].clone(),
+                true if std::mem::take(&mut is_above) => (0..self.rows[0].len())
+                    .map(|column| self.cell(0, column).to_owned())
+                    .collect(),
                 false if !is_above && !line.starts_with(['\\', '#']) => self.split(line),
                 _ => Vec::new(),
             };
             for (column, cell) in cells.iter().enumerate() {
                 converted.extend((column > 0).then_some('\t'));
-                if cell != self.cell(3, column) {
+                if cell != self.cell(NULLS, column) {
                     converted += cell;
                 }
             }
@@ -99,7 +109,7 @@ impl Header {
 
     pub fn describe(&self, headings: &mut [Heading], keywords: &mut Keywords) {
         for (column, heading) in headings.iter_mut().enumerate() {
-            *heading = std::mem::take(heading).with_unit(self.cell(2, column));
+            *heading = std::mem::take(heading).with_unit(self.cell(UNITS, column));
         }
         for (name, value) in &self.keywords {
             keywords.set(name, value);

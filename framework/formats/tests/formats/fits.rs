@@ -66,7 +66,7 @@ fn other_pipelines_are_recognised() {
         ),
         (
             ["TIME", "RAW_FLUX", "CORR_FLUX", "FLUX_ERR"],
-            (2.0, Some(3.0)),
+            (2.0, Some(6.0)),
         ),
         (
             ["time", "psf_flux", "cal_psf_flux", "background"],

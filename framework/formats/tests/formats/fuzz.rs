@@ -57,6 +57,18 @@ fn samples() -> Vec<(Reader, Vec<u8>)> {
         (CURVES, "1;2;\n3;4;\n"),
         (
             CURVES,
+            "name,BJD - 2457000,g_mag,g_err,r_mag,r_err,flag\n#a,1,>2,1,2,1,G\n#a,2,2,1,-99,1,0\n",
+        ),
+        (
+            CURVES,
+            "\\K = 'v'\n|time|flux|\n|real|real|\n|   h| mag|\n|null|  -9|\n  1.5   2 \n  2.5  -9 \n",
+        ),
+        (
+            WAVES,
+            "mchirp,q,a_1,tilt_1 (deg),lambda_tilde,f_final\n1.2,1,0.1,180,300,900\n",
+        ),
+        (
+            CURVES,
             "# %ECSV 1.0\n# ---\n# datatype:\n# - {name: time, unit: d, datatype: float64}\n# - {name: mag, unit: mmag}\ntime mag\n1 2\n2 3\n",
         ),
         (
@@ -97,6 +109,10 @@ fn samples() -> Vec<(Reader, Vec<u8>)> {
         (CURVES, gzip("time,flux\n1,2\n2,3\n")),
         (CURVES, npy("<i2", "False", "(2, 2)", &[1; 8])),
         (WAVES, npy(">c8", "True", "(2, 3)", &[1; 48])),
+        (CURVES, test_data("files/stars.parquet")),
+        (CURVES, test_data("files/lists.parquet")),
+        (CURVES, test_data("files/stars-tabledata.vot")),
+        (CURVES, test_data("files/stars-binary2.vot")),
         (WAVES, test_data("files/bank-gzip.hdf")),
         (WAVES, test_data("files/bank-growing.hdf")),
     ]);

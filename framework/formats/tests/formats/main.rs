@@ -1,5 +1,6 @@
 //! Tests of the public interface.
 
+mod columns;
 mod damage;
 mod fits;
 mod fuzz;
@@ -10,4 +11,5 @@ mod real_files;
 mod scattering;
 mod support;
 mod survey;
+mod tables;
 mod text;

@@ -43,11 +43,13 @@ fn tables_agree_in_any_unit_and_order() {
         "k\tn\twavelength (nm)\n0.5\t2\t3000\n0\t1\t1000\n",
         "wavenumber,n,k\n10000,1,0\n2000,3,1\n",
         "1 1 0\n3 2 0.5\n",
+        "w,n,kappa\n1,1,0\n3,2,0.5\n",
+        "lambda,eps',eps''\n1,1,0\n3,3.75,2\n",
     ] {
         assert_eq!(index(text, 2.0).unwrap(), [1.5, 0.25], "{text}");
     }
     assert_refused(
-        index("w,n,kappa\n1,1,0\n3,2,1\n", 2.0),
+        index("w,n,alpha\n1,1,0\n3,2,1\n", 2.0),
         "wavelength, n and k",
     );
     assert_refused(index("w,n,k\n1000,1,0\n3000,2,1\n", 2.0), "--material-unit");

@@ -156,9 +156,7 @@ fn exported_quality_flags_apply_when_the_mission_shows() {
     let export = |column| format!("time,flux,quality,{column}\n1,2,256,256\n2,3,16,16\n");
     assert_eq!(curve(export("pdcsap_flux"), "").time, [1.0]);
     assert_eq!(curve(export("sap_quality"), "").time, [2.0]);
-    let unknown = read(export("other"), "").unwrap();
-    assert_eq!(unknown.curves[0].time, [1.0, 2.0]);
-    assert!(unknown.notes[1].contains("quality is ignored"));
+    assert_refused(read(export("other"), ""), "--keep-flagged");
 }
 
 #[test]
