@@ -208,7 +208,7 @@ def test_scattering(data):
         (lambda: scicube.read_light_curves("lost.fits"), FileNotFoundError, "lost.fits"),
         (lambda: match.pairs(PAIR, {"mass1": -1, "mass2": 2}), ValueError, "second: row 0"),
         (lambda: match.pairs(PAIR, dict(PAIR, spin1x=0.3)), ValueError, "spin1x"),
-        (lambda: match.pairs(PAIR, dict(PAIR, Spin2z=0.3)), ValueError, "spin2z"),
+        (lambda: match.pairs(PAIR, dict(PAIR, Spin2x=0.3)), ValueError, "Spin2x"),
         (lambda: match.pairs([1j, 2], [1j, 2]), ValueError, "delta_f"),
         (lambda: match.place((25, 15)), ValueError, "mass"),
         (lambda: ot.select(ot.Map([[1, 2], [3, 4]], [[1]]), 1), ValueError, "covariance"),

@@ -106,6 +106,7 @@ pub struct CountedPages<P> {
 
 impl<P: PageReader> PageReader for CountedPages<P> {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
+        self.peek_next_page()?;
         let Some(page) = self.pages.get_next_page()? else {
             return Ok(None);
         };
@@ -125,8 +126,14 @@ impl<P: PageReader> PageReader for CountedPages<P> {
         Ok(Some(page))
     }
 
+    /// Passes the empty pages that pyarrow may write, which the library takes for the column's end.
     fn peek_next_page(&mut self) -> Result<Option<PageMetadata>> {
-        self.pages.peek_next_page()
+        loop {
+            match self.pages.peek_next_page()? {
+                Some(page) if !page.is_dict && page.num_levels == Some(0) => self.pages.skip_next_page()?,
+                page => return Ok(page),
+            }
+        }
     }
 
     fn skip_next_page(&mut self) -> Result<()> {
