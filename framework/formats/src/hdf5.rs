@@ -1,6 +1,6 @@
 //! HDF5 files, through a library that trusts them.
 
-use crate::error::{distrusting, refuse};
+use crate::error::{check_memory, distrusting, refuse};
 use crate::source::Source;
 use crate::table::{ColumnData, Heading, Table, Values};
 use crate::{Error, Result, limits};
@@ -54,18 +54,20 @@ impl File {
 
     fn dataset(&self, name: &str) -> Result<H5Dataset> {
         let dataset = self.file.dataset(name).map_err(damaged)?;
-        if dataset
-            .total_elements()
-            .map_err(damaged)?
-            .saturating_mul(dataset.element_size().max(8) as u64)
-            > limits::FILE_BYTES
-        {
+        let chunk = dataset
+            .chunk_dims()
+            .into_iter()
+            .flatten()
+            .fold(1, |items: u64, len| items.saturating_mul(len));
+        let items = dataset.total_elements().map_err(damaged)?.max(chunk);
+        let bytes = items.saturating_mul(dataset.element_size().max(8) as u64);
+        if bytes > limits::FILE_BYTES {
             refuse!(
-                "{name} is larger than the limit of {} GiB",
+                "{name} is damaged, or larger than the limit of {} GiB",
                 limits::FILE_BYTES >> 30
             );
         }
-        Ok(dataset)
+        check_memory(bytes as usize).map(|()| dataset)
     }
 
     pub fn shape(&self, name: &str) -> Result<Vec<u64>> {

@@ -229,6 +229,7 @@ pub const FLAGS: [(Flag, &[&str]); 5] = [
             "masked",
             "upperlimit",
             "isupperlimit",
+            "islimit",
             "nondetection",
         ],
     ),
@@ -338,6 +339,8 @@ pub fn own_errors(value: &str) -> Vec<String> {
 pub fn own_flags(value: &str) -> Vec<String> {
     let mut keys =
         Vec::from(["flag", "flags", "quality", "qual"].map(|suffix| format!("{value}{suffix}")));
+    // VizieR marks a limit in a column of its own.
+    keys.push(format!("l{value}"));
     keys.extend(match split_aperture(value) {
         Some(("irm" | "tfa" | "pca" | "ifl", aperture)) => Some(format!("irq{aperture}")),
         Some(("aim" | "arm" | "aep" | "atf", aperture)) => Some(format!("aiq{aperture}")),

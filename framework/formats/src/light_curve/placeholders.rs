@@ -13,25 +13,35 @@ fn is_nines(value: f64) -> bool {
     value.abs() >= 99.0 && PLACEHOLDERS.contains(&(value.abs() as f32))
 }
 
-/// Drops the rows whose value is −99.99 or the like, if no measurement comes near that.
-pub fn drop_from(curve: &mut LightCurve) {
-    if !curve.value.iter().any(|&value| is_nines(value)) {
-        return;
-    }
-    let others = curve.value.iter().filter(|&&value| !is_nines(value));
+/// Tells −99.99 and the like, if no other number of the column comes near that.
+fn placeholder_in(column: &[f64]) -> impl Fn(f64) -> bool + use<> {
+    let others = column.iter().filter(|&&value| !is_nines(value));
     let [low, high] = others.fold([f64::MAX, f64::MIN], |[low, high], &value| {
         [low.min(value), high.max(value)]
     });
     // A simulated transit from 100 to 99 is no placeholder, however small its noise.
     let margin = RANGES_AWAY * (high - low).max(0.05 * low.abs().min(high.abs()));
-    let is_far = |value: f64| {
-        value < low - margin || value > high + margin || (value < 0.0 && low > high - low)
-    };
+    move |value| {
+        let is_far =
+            value < low - margin || value > high + margin || (value < 0.0 && low > high - low);
+        low <= high && is_nines(value) && is_far
+    }
+}
+
+/// Drops the rows whose value is a placeholder, or whose time is a negative one.
+pub fn drop_from(curve: &mut LightCurve) {
+    if !curve
+        .value
+        .iter()
+        .chain(&curve.time)
+        .any(|&value| is_nines(value))
+    {
+        return;
+    }
+    let (is_no_time, is_no_value) = (placeholder_in(&curve.time), placeholder_in(&curve.value));
+    let rows = curve.time.iter().zip(&curve.value);
     let is_kept = Vec::from_iter(
-        curve
-            .value
-            .iter()
-            .map(|&value| !(low <= high && is_nines(value) && is_far(value))),
+        rows.map(|(&time, &value)| !(is_no_value(value) || (time < 0.0 && is_no_time(time)))),
     );
     curve.dropped.unusable += is_kept.iter().filter(|&&own| !own).count();
     keep(&mut curve.time, &is_kept);

@@ -28,9 +28,13 @@ fn damaged(cause: ParquetError) -> Error {
         ParquetError::External(cause) if let Some(own) = cause.downcast_ref::<Error>() => {
             own.clone()
         }
-        ParquetError::NYI(cause) => Error::bad_input(format!(
-            "the Parquet file uses a feature that is not supported ({cause}); save it with zstd or snappy"
-        )),
+        ParquetError::NYI(cause) | ParquetError::General(cause)
+            if cause.contains("feature") || cause.contains("not supported") =>
+        {
+            Error::bad_input(format!(
+                "the Parquet file uses a feature that is not supported ({cause}); save it with zstd or snappy"
+            ))
+        }
         _ => Error::bad_input(format!(
             "the Parquet file is truncated or damaged ({cause})"
         )),

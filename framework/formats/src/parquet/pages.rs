@@ -130,7 +130,9 @@ impl<P: PageReader> PageReader for CountedPages<P> {
     fn peek_next_page(&mut self) -> Result<Option<PageMetadata>> {
         loop {
             match self.pages.peek_next_page()? {
-                Some(page) if !page.is_dict && page.num_levels == Some(0) => self.pages.skip_next_page()?,
+                Some(page) if !page.is_dict && page.num_levels == Some(0) => {
+                    self.pages.skip_next_page()?
+                }
                 page => return Ok(page),
             }
         }

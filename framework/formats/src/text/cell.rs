@@ -10,7 +10,7 @@ const MISSING: [&str; 11] = [
 /// How a flag that is not set is spelled, and one that is. The letters are those of HAT, CDIPS and ASAS-SN.
 const FLAGS: [&[&str]; 2] = [
     &["false", "f", "no", "n", "good", "g", "ok"],
-    &["true", "t", "yes", "y", "bad", "b", "x", "c"],
+    &["true", "t", "yes", "y", "bad", "b", "x", "c", "<", ">"],
 ];
 
 #[derive(Clone, Copy, PartialEq)]

@@ -29,3 +29,18 @@ fn every_kind_of_storage_gives_the_same_bank() {
         );
     }
 }
+
+#[test]
+fn a_bank_of_the_first_release_opens() {
+    let Waveforms::Binaries(bank) =
+        with_file(test_data("files/bank-0.1.hdf"), read_waveforms).unwrap()
+    else {
+        panic!("it is no bank");
+    };
+    let row = &bank.rows[1];
+    assert_eq!(
+        (bank.rows.len(), row.masses, row.f_lower),
+        (20, [20.0, 17.0], 30.0)
+    );
+    assert_eq!(row.approximant.as_deref(), Some("IMRPhenomD"));
+}
