@@ -41,7 +41,9 @@ ASTROPY_FORMATS = {
 
 
 def command(*arguments):
-    ended = subprocess.run([sys.executable, "-m", "scicube", "--json", *map(str, arguments)], capture_output=True)
+    ended = subprocess.run(
+        [sys.executable, "-m", "scicube", "--json", *map(str, arguments)], capture_output=True
+    )
     assert ended.returncode == 0, ended.stderr
     return json.loads(ended.stdout)
 
@@ -109,18 +111,26 @@ def test_a_data_frame_keeps_its_dates_ids_and_nulls(compression, tmp_path):
 
 @pytest.mark.parametrize("kind", ["lists", "structures", "votable", "dictionary", "data frame"])
 def test_each_cell_may_hold_a_list(kind, tmp_path):
-    lists = {"mjd": [MJD, MJD[:0], MJD[:7]], "mag": [MAG, MAG[:0], MAG[:7]], "magerr": [ERROR, ERROR[:0], ERROR[:7]]}
+    lists = {
+        "mjd": [MJD, MJD[:0], MJD[:7]],
+        "mag": [MAG, MAG[:0], MAG[:7]],
+        "magerr": [ERROR, ERROR[:0], ERROR[:7]],
+    }
     lists["catflags"] = [32768 * BAD[: len(own)] for own in lists["mjd"]]
     given = tmp_path / "stars"
     columns = {"objectid": [7, 8, 9], **lists}
     if kind == "lists":
-        pq.write_table(pa.table(columns), given, data_page_version="2.0", row_group_size=2, data_page_size=512)
+        pq.write_table(
+            pa.table(columns), given, data_page_version="2.0", row_group_size=2, data_page_size=512
+        )
     elif kind == "structures":
         rows = [{name: own[star].tolist() for name, own in lists.items()} for star in range(3)]
         pq.write_table(pa.table({"objectid": [7, 8, 9], "lc": rows}), given)
     elif kind == "votable":
         fields = "".join(f'<FIELD name="{name}" datatype="double" arraysize="*"/>' for name in lists)
-        cells = [[str(star + 7), *(" ".join(map(str, own[star])) for own in lists.values())] for star in range(3)]
+        cells = [
+            [str(star + 7), *(" ".join(map(str, own[star])) for own in lists.values())] for star in range(3)
+        ]
         rows = "".join("<TR><TD>" + "</TD><TD>".join(row) + "</TD></TR>" for row in cells)
         given.write_text(
             f'<VOTABLE><RESOURCE><TABLE><FIELD name="objectid" datatype="long"/>{fields}'
@@ -136,7 +146,9 @@ def test_each_cell_may_hold_a_list(kind, tmp_path):
 def test_a_long_parquet_survey_gives_whole_curves(tmp_path):
     stars, points = 2100, 1000
     time = pa.ListArray.from_arrays(np.arange(stars + 1) * points, np.arange(stars * points, dtype=float))
-    pq.write_table(pa.table({"id": np.arange(stars), "time": time, "flux": time}), tmp_path / "s", row_group_size=800)
+    pq.write_table(
+        pa.table({"id": np.arange(stars), "time": time, "flux": time}), tmp_path / "s", row_group_size=800
+    )
     curves = scicube.read_light_curves(tmp_path / "s")
     assert [curve.id for curve in curves] == list(map(str, range(stars)))
     assert np.array_equal(np.concatenate([curve.value for curve in curves]), np.arange(stars * points))
@@ -146,13 +158,26 @@ def test_a_long_parquet_survey_gives_whole_curves(tmp_path):
 def test_a_survey_of_a_hundred_thousand_curves_streams_in_little_memory(tmp_path):
     stars, points = 100_000, 150
     ends = np.arange(stars + 1) * points
-    columns = {name: pa.ListArray.from_arrays(ends, RNG.random(ends[-1], np.float32)) for name in ("hmjd", "mag")}
+    columns = {
+        name: pa.ListArray.from_arrays(ends, RNG.random(ends[-1], np.float32)) for name in ("hmjd", "mag")
+    }
     pq.write_table(pa.table({"objectid": np.arange(stars), **columns}), tmp_path / "s", compression="zstd")
     script = (
         "import sys, scicube; scicube._native.command(sys.argv);"
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
-    flags = ["lsp", tmp_path / "s", "--device", "cpu", "--grid", "1,1,4", "--shard", "99/100", "--threads", "2"]
+    flags = [
+        "lsp",
+        tmp_path / "s",
+        "--device",
+        "cpu",
+        "--grid",
+        "1,1,4",
+        "--shard",
+        "99/100",
+        "--threads",
+        "2",
+    ]
     ended = subprocess.run([sys.executable, "-c", script, *flags], capture_output=True, text=True, check=True)
     *rows, kilobytes = ended.stdout.splitlines()
     assert rows[-1].startswith("99999") and int(kilobytes) < 500_000
@@ -182,7 +207,9 @@ def test_a_quantity_in_magnitudes_is_searched_as_such(unit):
 
 
 def test_python_and_the_shell_read_a_table_alike(tmp_path):
-    frame = pd.DataFrame({"HJD": MJD + 2400000.5, "g_mag": MAG, "g_err": ERROR, "r_mag": MAG - 1, "r_err": ERROR})
+    frame = pd.DataFrame(
+        {"HJD": MJD + 2400000.5, "g_mag": MAG, "g_err": ERROR, "r_mag": MAG - 1, "r_err": ERROR}
+    )
     frame["quality"] = BAD * 4
     frame.to_csv(tmp_path / "star.csv")
     [want] = command("bls", "search", tmp_path / "star.csv")["objects"]
@@ -215,7 +242,13 @@ def test_pandas_reads_the_parquet_that_is_written(tmp_path):
     "row",
     [
         {"mass1": 20, "mass2": 10, "chi1": 0.8, "chi2": -0.5},
-        {"Mass_1": 20 * u.Msun, "Mass_2": (10 * u.Msun).to(u.kg), "chi_1": 0.8, "chi_2": -0.5, "chi_eff": 0.37},
+        {
+            "Mass_1": 20 * u.Msun,
+            "Mass_2": (10 * u.Msun).to(u.kg),
+            "chi_1": 0.8,
+            "chi_2": -0.5,
+            "chi_eff": 0.37,
+        },
         {"mass_1_source": 10, "mass_2_source": 5, "redshift": 1, "spin_1z": 0.8, "spin_2z": -0.5},
         {"mtotal": 30, "q": 2, "a_1": 0.8, "a_2": 0.5, "tilt_1": 0 * u.deg, "tilt_2": 180 * u.deg},
         pd.Series({"chirp_mass": 200**0.6 / 30**0.2, "mass_ratio": 0.5, "s1z": 0.8, "s2z": -0.5}),
@@ -228,10 +261,14 @@ def test_a_binary_is_the_same_under_any_names(row):
 
 def test_spins_in_a_dictionary_are_used_or_refused():
     plain = {"mass1": 20, "mass2": 10}
-    assert match.pairs(plain | {"chi1": 0.8, "chi2": 0.8}, plain).match[0, 0] == pytest.approx(0.198, abs=1e-3)
+    assert match.pairs(plain | {"chi1": 0.8, "chi2": 0.8}, plain).match[0, 0] == pytest.approx(
+        0.198, abs=1e-3
+    )
     with pytest.raises(ValueError, match="chi_eff"):
         match.pairs(plain | {"chi_eff": 0.7}, plain)
-    assert match.pairs(plain | {"chi_eff": 0.7}, plain, skip_columns=["chi_eff"]).match[0, 0] == pytest.approx(1)
+    assert match.pairs(plain | {"chi_eff": 0.7}, plain, skip_columns=["chi_eff"]).match[
+        0, 0
+    ] == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
@@ -239,7 +276,14 @@ def test_spins_in_a_dictionary_are_used_or_refused():
     [
         {"approximant": "TaylorF2", "mass1": 1.5, "mass2": 1.2, "lambda1": 400, "lambda2": 1500},
         {"approximant": "TaylorF2", "mass1": 9, "mass2": 8, "f_final": 400, "distance": 40, "inclination": 1},
-        {"approximant": "IMRPhenomD", "mass1": 9, "mass2": 8, "f_final": 100.1, "distance": 3, "inclination": 2},
+        {
+            "approximant": "IMRPhenomD",
+            "mass1": 9,
+            "mass2": 8,
+            "f_final": 100.1,
+            "distance": 3,
+            "inclination": 2,
+        },
     ],
 )
 def test_a_waveform_ends_and_fades_as_pycbcs_does(row):
@@ -287,7 +331,9 @@ def test_pycbc_and_sbank_read_a_placed_bank(name, tmp_path):
     ranges = "--mass1-min 20 --mass1-max 25 --spin1-min 0 --spin1-max 0.2 --aligned-spin"
     flags = f"--approximant IMRPhenomD {ranges} --flow 30 --match-min 0.8 --convergence-threshold 3 --instrument H1"
     files = ["--reference-psd", noise, "--bank-seed", path, "--output-filename", grown, "--verbose"]
-    ended = subprocess.run([Path(sys.executable).with_name("sbank"), *flags.split(), *files], capture_output=True)
+    ended = subprocess.run(
+        [Path(sys.executable).with_name("sbank"), *flags.split(), *files], capture_output=True
+    )
     assert ended.returncode == 0, ended.stderr.decode()
     assert f"with {count} precomputed templates" in ended.stdout.decode()
 

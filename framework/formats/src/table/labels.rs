@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 
+/// So few values, such as bands, are compared sooner than hashed.
+const FEW: usize = 8;
+
 /// A column of text, in which each distinct value is stored once.
 #[derive(Clone, Debug, Default)]
 pub struct Labels {
@@ -45,7 +48,10 @@ impl Labels {
     }
 
     pub(crate) fn find(&self, label: &str) -> Option<usize> {
-        self.index.get(label).copied()
+        match self.distinct.len() {
+            ..=FEW => self.distinct.iter().position(|own| own == label),
+            _ => self.index.get(label).copied(),
+        }
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
