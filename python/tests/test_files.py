@@ -42,7 +42,7 @@ ASTROPY_FORMATS = {
 
 def command(*arguments):
     ended = subprocess.run(
-        [sys.executable, "-m", "scicube", "--json", *map(str, arguments)], capture_output=True
+        [sys.executable, "-m", "scicube", "--json", *map(str, arguments)], capture_output=True, check=False
     )
     assert ended.returncode == 0, ended.stderr
     return json.loads(ended.stdout)
@@ -332,7 +332,7 @@ def test_pycbc_and_sbank_read_a_placed_bank(name, tmp_path):
     flags = f"--approximant IMRPhenomD {ranges} --flow 30 --match-min 0.8 --convergence-threshold 3 --instrument H1"
     files = ["--reference-psd", noise, "--bank-seed", path, "--output-filename", grown, "--verbose"]
     ended = subprocess.run(
-        [Path(sys.executable).with_name("sbank"), *flags.split(), *files], capture_output=True
+        [Path(sys.executable).with_name("sbank"), *flags.split(), *files], capture_output=True, check=False
     )
     assert ended.returncode == 0, ended.stderr.decode()
     assert f"with {count} precomputed templates" in ended.stdout.decode()

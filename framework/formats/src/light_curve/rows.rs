@@ -28,6 +28,8 @@ pub struct Facts {
     pub time_origin: Option<f64>,
     pub stellar_density: Option<f64>,
     pub error_name: Option<String>,
+    /// The column of ids.
+    pub id: Option<usize>,
 }
 
 /// Some rows, in days and in the value's unit.
@@ -165,6 +167,7 @@ impl Rows {
                 time_origin: clock.origin,
                 stellar_density: stellar_density(table),
                 error_name: roles.error.map(|column| table.label(column)),
+                id: roles.id,
             },
             time,
             value: values,
@@ -193,6 +196,7 @@ impl Rows {
     /// Adds the rows of another band.
     fn append(&mut self, mut more: Self) -> Result<()> {
         more.conform(&self.facts)?;
+        more.count_from(self.facts.time_origin);
         for (place, fault) in more.faults {
             self.faults
                 .entry(self.ids.place(&more.ids.distinct[place]))
@@ -227,7 +231,7 @@ impl Rows {
         Ok(())
     }
 
-    /// Puts the rows on the clock of the file's first, and checks that they are of the same kind.
+    /// Checks that the rows are of the same kind as the file's first, and puts another table's on their clock.
     pub fn conform(&mut self, first: &Facts) -> Result<()> {
         if self.facts.magnitudes.unwrap_or(false) != first.magnitudes.unwrap_or(false) {
             refuse!(
@@ -239,11 +243,17 @@ impl Rows {
                 "some of its bands or tables have errors and others do not; add --columns error=none"
             );
         }
-        if let Some((own, common)) = self.facts.time_origin.zip(first.time_origin) {
-            self.time.iter_mut().for_each(|time| *time += own - common);
-            self.facts.time_origin = first.time_origin;
+        if self.facts.table != first.table {
+            self.count_from(first.time_origin);
         }
         Ok(())
+    }
+
+    fn count_from(&mut self, origin: Option<f64>) {
+        if let Some((own, common)) = self.facts.time_origin.zip(origin) {
+            self.time.iter_mut().for_each(|time| *time += own - common);
+            self.facts.time_origin = origin;
+        }
     }
 
     pub fn band_names(&self) -> &[String] {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::index::{Index, segment_name};
 use super::rows::Rows;
 use super::{Dropped, LightCurve, Options, names, placeholders};
+use crate::columns::Choice;
 use crate::error::out_of_memory;
 use crate::source::{Source, changed};
 use crate::table::{Size, Table, for_each_part};
@@ -64,8 +65,13 @@ impl Survey {
         let mut source = Source::open(path)?;
         let mut index = Index::default();
         let mut kept = Vec::new();
+        let mut options = options.clone();
         for_each_part(&mut source, &names::is_known, Size::Part, &mut |table| {
-            let mut rows = Rows::read(&table, options, &name)?;
+            let mut rows = Rows::read(&table, &options, &name)?;
+            // A later part may be too short to show whether a name recurs.
+            if table.headings().iter().any(|own| own.is(names::LIKELY_ID)) {
+                options.columns.id = rows.facts.id.map_or(Choice::Ignored, Choice::Number);
+            }
             index.add(&mut rows)?;
             kept.push(rows);
             kept.retain(|_| index.rows <= MOST_KEPT_ROWS);
@@ -79,7 +85,7 @@ impl Survey {
                 Content::Kept(kept)
             },
             path: Some(path.to_owned()),
-            options: options.clone(),
+            options,
             index,
         })
     }

@@ -117,3 +117,22 @@ fn a_bad_row_in_a_late_part_costs_only_its_curve() {
         "{fault}"
     );
 }
+
+#[test]
+fn a_name_is_still_the_id_in_a_last_part_of_one_row() {
+    let rows = (1 << 19) + 1;
+    let time = Vec::from_iter((0..rows).map(|row| row as f64));
+    let columns = [
+        ("name", Column::Repeated("Vega", rows)),
+        ("time", Column::Numbers(&time)),
+        ("flux", Column::Numbers(&time)),
+    ];
+    let curves = curves(table_bytes("survey.parquet".as_ref(), &columns).unwrap());
+    let [(id, curve)] = &curves[..] else {
+        panic!("{} curves", curves.len())
+    };
+    assert_eq!(
+        (&id[..], curve.as_ref().unwrap().time.len()),
+        ("Vega", rows)
+    );
+}
