@@ -110,7 +110,7 @@ impl File {
     pub fn table(&self) -> Result<Table> {
         let mut columns: Vec<(Heading, ColumnData)> = Vec::new();
         for name in self.names.iter().map(|name| name.trim_start_matches('/')) {
-            if !name.contains('/') && self.shape(name)?.len() == 1 {
+            if !name.contains('/') && !name.ends_with("__") && self.shape(name)?.len() == 1 {
                 let unit = self
                     .dataset(name)?
                     .attr("unit")

@@ -12,6 +12,9 @@ const GAIA: f64 = 2_455_197.5;
 /// From 1872 to 2132. A `BJD` of 1325.3 has an origin that its name does not give.
 const JULIAN_DATES: std::ops::Range<f64> = 2_405_000.0..2_500_000.0;
 
+/// In seconds, from 1989 to 2096.
+const UNIX_TIMES: std::ops::Range<f64> = 6e8..4e9;
+
 /// Times of no stated origin that lie so many days from the others count from another.
 const ANOTHER_ORIGIN: f64 = 20_000.0;
 
@@ -122,12 +125,18 @@ impl Clock {
         let in_name = name.last().filter(|last| {
             system.is_none() && heading.key.ends_with(*last) && (name.len() > 1 || last.len() > 2)
         });
+        let is_unix_stamp =
+            heading.key == "timestamp" && times.iter().any(|time| UNIX_TIMES.contains(time));
+        let in_name = in_name.or(name
+            .iter()
+            .find(|word| ["unix", "gps"].contains(&word.as_str())));
         let per_day = match unit_words
             .iter()
             .chain(in_name)
             .find_map(|word| lookup(&UNITS, word))
         {
             Some(per_day) => per_day,
+            None if is_unix_stamp => 86_400.0,
             None if is_chosen
                 || system.is_some()
                 || unit_words.iter().all(|word| REMARKS.contains(&&word[..])) =>

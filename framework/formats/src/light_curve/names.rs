@@ -118,9 +118,40 @@ pub const BAND: &[&str] = &[
     "fid",
     "filtername",
     "bandname",
+    "bandid",
     "bandpass",
     "flt",
     "filt",
+];
+
+/// Where no column has a usual name, the only one with such a word will do, unless it has one of
+/// [`OTHER_WORDS`]. A magnitude may end a word, as in `Tmag`.
+pub const TIME_WORDS: &[&str] = &[
+    "time", "jd", "mjd", "bjd", "hjd", "btjd", "days", "hours", "minutes", "seconds",
+];
+pub const VALUE_WORDS: &[&str] = &["flux", "mag", "magnitude", "rate", "brightness"];
+pub const BAND_WORDS: &[&str] = &["band", "filter", "passband", "bandpass"];
+pub const OTHER_WORDS: &[&str] = &[
+    "e",
+    "exp",
+    "exposure",
+    "integration",
+    "corr",
+    "correction",
+    "sky",
+    "background",
+    "bkg",
+    "limit",
+    "lim",
+    "limiting",
+    "zero",
+    "zp",
+    "ref",
+    "mean",
+    "wavelength",
+    "width",
+    "comp",
+    "check",
 ];
 
 /// The bands that may lie side by side, as in `g_mag,r_mag`. The longer names come first.
@@ -132,7 +163,10 @@ pub const BANDS: &[&str] = &[
 pub const INSTRUMENT: &[&str] = &["tel", "telescope", "inst", "instrument", "observatory"];
 
 /// Beside an instrument, what else sets a zero point.
-pub const SEGMENT: &[&str] = &["camera", "sector", "quarter", "campaign"];
+pub const SEGMENT: &[&str] = &[
+    "camera", "cam", "detector", "sector", "quarter", "campaign", "site", "observer", "facility",
+    "mission", "survey", "dataset", "color", "colour",
+];
 
 pub const ID: &[&str] = &[
     "id",
@@ -230,12 +264,26 @@ pub const FLAGS: [(Flag, &[&str]); 5] = [
             "upperlimit",
             "isupperlimit",
             "islimit",
+            "dq",
+            "qual",
+            "qflag",
+            "dataquality",
+            "bitmask",
+            "clipped",
+            "cosmic",
+            "cosmicray",
+            "ignore",
+            "discard",
+            "baddata",
             "nondetection",
         ],
     ),
     (
         Flag::Good,
-        &["good", "isgood", "valid", "isvalid", "usable", "keep"],
+        &[
+            "good", "isgood", "valid", "isvalid", "usable", "keep", "use", "used", "ok", "include",
+            "accepted",
+        ],
     ),
     // TASOC's `QUALITY` sums up its `PIXEL_QUALITY`, and SNANA's `PHOTFLAG` marks detections.
     (
@@ -274,6 +322,17 @@ pub const FLAG_FAMILY: &[&str] = &[
     "exclude",
     "excluded",
     "saturated",
+    "status",
+    "dq",
+    "bitmask",
+    "clipped",
+    "cosmic",
+    "ignore",
+    "ignored",
+    "discard",
+    "discarded",
+    "grade",
+    "warning",
 ];
 
 pub fn is_known(key: &str) -> bool {

@@ -9,22 +9,33 @@ const PLACEHOLDERS: [f32; 14] = [
 /// A placeholder lies so many times the range of the other values outside that range.
 const RANGES_AWAY: f64 = 5.0;
 
+/// These are placeholders only beside values that scatter: a simulation's eclipse may reach 0 exactly.
+fn is_round(value: f64) -> bool {
+    [0.0, -1.0, 29.999].contains(&(value as f32))
+        || [1e20, 1e30, 1e38, f32::MAX].contains(&(value.abs() as f32))
+}
+
 fn is_nines(value: f64) -> bool {
     value.abs() >= 99.0 && PLACEHOLDERS.contains(&(value.abs() as f32))
 }
 
 /// Tells −99.99 and the like, if no other number of the column comes near that.
 fn placeholder_in(column: &[f64]) -> impl Fn(f64) -> bool + use<> {
-    let others = column.iter().filter(|&&value| !is_nines(value));
-    let [low, high] = others.fold([f64::MAX, f64::MIN], |[low, high], &value| {
-        [low.min(value), high.max(value)]
-    });
+    let others = column
+        .iter()
+        .filter(|&&value| !is_nines(value) && !is_round(value));
+    let [low, high] = others
+        .clone()
+        .fold([f64::MAX, f64::MIN], |[low, high], &value| {
+            [low.min(value), high.max(value)]
+        });
+    let is_noisy = others.clone().any(|&value| low < value && value < high);
     // A simulated transit from 100 to 99 is no placeholder, however small its noise.
     let margin = RANGES_AWAY * (high - low).max(0.05 * low.abs().min(high.abs()));
     move |value| {
         let is_far =
             value < low - margin || value > high + margin || (value < 0.0 && low > high - low);
-        low <= high && is_nines(value) && is_far
+        is_far && ((low <= high && is_nines(value)) || (is_noisy && is_round(value)))
     }
 }
 
@@ -34,7 +45,7 @@ pub fn drop_from(curve: &mut LightCurve) {
         .value
         .iter()
         .chain(&curve.time)
-        .any(|&value| is_nines(value))
+        .any(|&value| is_nines(value) || is_round(value))
     {
         return;
     }

@@ -47,11 +47,25 @@ impl Roles {
             }
             (time, value)
         } else {
-            let time = chooser.or_named(time, "time", names::TIME, &["time.epoch"])?;
+            let time = chooser.or_named(
+                time,
+                "time",
+                names::TIME,
+                &["time.epoch"],
+                names::TIME_WORDS,
+            )?;
             let values = chooser.values(options.keep_variability);
-            let value = chooser.or_named(value, "value", &values, &["phot.flux", "phot.mag"])?;
+            let value = chooser.or_named(
+                value,
+                "value",
+                &values,
+                &["phot.flux", "phot.mag"],
+                names::VALUE_WORDS,
+            )?;
             if columns.band == Choice::Automatic {
-                band = chooser.named("band", names::BAND)?;
+                band = chooser
+                    .named("band", names::BAND)?
+                    .or_else(|| chooser.with_word(names::BAND_WORDS));
             }
             if columns.id == Choice::Automatic {
                 id = chooser.id()?;
@@ -171,6 +185,7 @@ impl Chooser<'_> {
         role: &str,
         keys: &[&str],
         ucds: &[&str],
+        words: &[&str],
     ) -> Result<usize> {
         if let Some(column) = given.map_or_else(|| self.named(role, keys), |own| Ok(Some(own)))? {
             return Ok(column);
@@ -183,10 +198,34 @@ impl Chooser<'_> {
                 return Ok(column);
             }
         }
+        if let Some(column) = self.with_word(words) {
+            return Ok(column);
+        }
         refuse!(
             "no column has a usual name for the {role}; choose one with --columns {role}=NAME ({})",
             self.table.listing()
         )
+    }
+
+    /// The only free column with one of these words, and with none of another role.
+    fn with_word(&mut self, words: &[&str]) -> Option<usize> {
+        let others = [
+            names::OTHER_WORDS,
+            names::ERROR_FAMILY,
+            names::FLAG_FAMILY,
+            names::VALUE_WORDS,
+        ];
+        let matches = |column: usize| {
+            let heading = &self.headings[column];
+            (heading.has_word(words) || (words.contains(&"mag") && heading.key.ends_with("mag")))
+                && !others
+                    .iter()
+                    .any(|&others| others != words && heading.has_word(others))
+                && !heading.is_part
+        };
+        let column = self.only("", matches).ok()??;
+        self.taken.push(column);
+        Some(column)
     }
 
     fn or_next_of(&mut self, given: Option<usize>, measured: &[usize]) -> Result<usize> {

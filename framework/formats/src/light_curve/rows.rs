@@ -17,6 +17,9 @@ const SOLAR_LOG_GRAVITY: f64 = 4.438;
 /// Surveys write −99.99, 99.999 and the like for a missing magnitude.
 const PLACEHOLDER_MAGNITUDE: f64 = 90.0;
 
+/// The rows that a segment has on average, at least.
+const LEAST_SEGMENT_ROWS: usize = 10;
+
 /// What a table says of all its rows.
 #[derive(Clone)]
 pub struct Facts {
@@ -180,12 +183,15 @@ impl Rows {
                 .unwrap_or_else(|| Labels::repeated(name, len)),
             bands: (roles.band.and_then(|_| labels.next()))
                 .or_else(|| Some(Labels::repeated(band.as_ref()?, len))),
-            segments: labels.reduce(|all, more| {
-                all.iter()
-                    .zip(more.iter())
-                    .map(|(a, b)| [a, b].join("\n"))
-                    .collect()
-            }),
+            // A column such as `color` may be a measurement, with another value in each row.
+            segments: labels
+                .filter(|own| own.distinct.len() * LEAST_SEGMENT_ROWS <= len)
+                .reduce(|all, more| {
+                    all.iter()
+                        .zip(more.iter())
+                        .map(|(a, b)| [a, b].join("\n"))
+                        .collect()
+                }),
             notes,
             faults: cells.faults,
             limits: cells.limits,

@@ -74,9 +74,11 @@ pub fn describe(yaml: &str, headings: &mut [Heading], keywords: &mut Keywords) -
         };
         let object = objects.and_then(|objects| objects.get(&name));
         let of_object = object.and_then(|object| {
-            object
-                .text("format")
-                .filter(|_| object.get("precision").is_some())
+            object.text("format").filter(|_| {
+                object
+                    .text("__class__")
+                    .is_some_and(|class| class.to_lowercase().contains("time"))
+            })
         });
         let ucd = column.get("meta").and_then(|meta| meta.text("ucd"));
         for (field, text) in [

@@ -92,8 +92,11 @@ impl<'a> Search<'_, 'a> {
             && !row.has_number()
             && row.cells.iter().any(|cell| is_text(cell) || *cell == "-")
         {
+            // RDB has a row of types instead, such as `10N`.
+            let is_type =
+                |cell: &&str| ["N", "S"].contains(&cell.trim_start_matches(char::is_numeric));
             for (heading, unit) in headings.iter_mut().zip(&row.cells) {
-                if heading.unit.is_empty() {
+                if heading.unit.is_empty() && !row.cells.iter().all(is_type) {
                     heading.unit = unit.trim_matches(['(', ')', '[', ']', '-']).to_owned();
                 }
             }
@@ -118,12 +121,18 @@ impl<'a> Search<'_, 'a> {
         let first = sample.rows[..complete].iter().position(resembles_data);
         let first_data_row = first.unwrap_or(complete.min(sample.rows.len() - 1));
 
-        let mut numbered = Vec::new();
+        let (mut first_number, mut numbered) = (0, Vec::new());
         let mut best: Option<(usize, Vec<String>)> = None;
         for comment in self.comments_above(first_data_row) {
             match numbered_name(comment) {
-                Some((0, name)) => numbered = vec![name.to_owned()],
-                Some((number, name)) if number == numbered.len() => numbered.push(name.to_owned()),
+                Some((number, name))
+                    if !numbered.is_empty() && number == first_number + numbered.len() =>
+                {
+                    numbered.push(name.to_owned())
+                }
+                Some((number @ (0 | 1), name)) => {
+                    (first_number, numbered) = (number, vec![name.to_owned()])
+                }
                 _ => {}
             }
             if let Some(names) = self.names_in_comment(comment) {
@@ -205,8 +214,13 @@ fn names_in(cells: &[&str], separator: Separator) -> Vec<String> {
     names
 }
 
-/// The number and name in a comment such as `033 - atf_002 - TFA magnitude`, as HAT files have.
+/// The number and name in `Column 1: Time (h)`, or in `033 - atf_002 - TFA magnitude`, as HAT files have.
 fn numbered_name(comment: &str) -> Option<(usize, &str)> {
+    let word = comment.split(|c: char| !c.is_alphabetic()).next()?;
+    if ["col", "column"].contains(&word.to_lowercase().as_str()) {
+        let (number, name) = comment[word.len()..].split_once([':', '=', '-'])?;
+        return Some((number.trim_matches([' ', '.']).parse().ok()?, name.trim()));
+    }
     let mut parts = comment.split(" - ");
     Some((parts.next()?.parse().ok()?, parts.next()?))
 }

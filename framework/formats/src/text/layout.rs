@@ -1,19 +1,17 @@
 //! What the start of a text table settles for all of it.
 
 use super::header::{Header, Search};
-use super::records::{LINE_ENDS, Separator};
+use super::records::Separator;
 use super::sample::Sample;
 use crate::Result;
 use crate::error::refuse;
-use crate::table::{Heading, IsKnown, Keywords, check_width, describe_as_astropy};
+use crate::table::{Heading, IsKnown, Keywords, check_width};
 
 /// A column with one of these words in its name holds names, which may start with `#`.
 const NAMES: &[&str] = &[
     "id", "oid", "objid", "objectid", "name", "star", "object", "target", "source", "label",
     "location", "room", "place",
 ];
-/// The length of a FITS keyword, which is what comments copy.
-const KEYWORD_LETTERS: usize = 8;
 
 #[derive(Clone)]
 pub struct Layout {
@@ -96,31 +94,11 @@ impl Start {
             body: text.len() - first.onward.len(),
             has_titles: header.first_data_row > usize::from(header.row.is_some()),
         };
-        start.read_comments(&text[..start.body])?;
+        super::comments::read(
+            &text[..start.body],
+            &mut start.headings,
+            &mut start.keywords,
+        )?;
         Ok(start)
-    }
-
-    /// ECSV's header, or comments such as `# BJDREFI = 2457000`.
-    fn read_comments(&mut self, above: &str) -> Result<()> {
-        let comments = above
-            .split(LINE_ENDS)
-            .filter_map(|line| line.trim_start().strip_prefix('#'));
-        let is_signature = |comment: &str| comment.trim_start().to_uppercase().starts_with("%ECSV");
-        if comments.clone().any(is_signature) {
-            let below = comments
-                .skip_while(|comment| !is_signature(comment))
-                .skip(1);
-            let lines = below.filter(|line| !line.starts_with('#'));
-            let lines = Vec::from_iter(lines.map(|line| line.strip_prefix(' ').unwrap_or(line)));
-            return describe_as_astropy(&lines.join("\n"), &mut self.headings, &mut self.keywords);
-        }
-        for (name, value) in comments.filter_map(|comment| comment.split_once(['=', ':'])) {
-            if name.trim().len() <= KEYWORD_LETTERS {
-                let value = value.split(" /").next().unwrap_or_default();
-                self.keywords
-                    .set(name, value.trim_matches([' ', '\t', ',', ';', '\'', '"']));
-            }
-        }
-        Ok(())
     }
 }

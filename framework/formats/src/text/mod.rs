@@ -1,6 +1,7 @@
 //! A text table, as programs, spreadsheets and people write them.
 
 mod cell;
+mod comments;
 mod date;
 mod header;
 mod ipac;
