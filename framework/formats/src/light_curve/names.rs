@@ -79,7 +79,7 @@ pub const DETRENDED: [(&str, &str); 4] = [
 ];
 
 /// Values whose name does not say what kind they are.
-pub const UNSPECIFIC_VALUE: &[&str] = &["", "value", "y"];
+pub const UNSPECIFIC_VALUE: &[&str] = &["", "value", "y", "brightness"];
 
 /// Errors whose name does not say what they are errors of.
 pub const ERROR: &[&str] = &[
