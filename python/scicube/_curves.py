@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._arrays import Array, Path, bare, is_path, linear, numbers, spread, unit_of
 from ._result import Result, result
-from ._tables import MJD_ZERO, is_table, source
+from ._tables import is_table, plain_cells, source
 
 _BATCH_CURVES = 1024
 _BATCH_ROWS = 1 << 20
@@ -50,8 +50,7 @@ def _days(time: Any) -> Array:
     if hasattr(time, "jd1"):
         raise TypeError("time: give numbers, such as time.mjd; scicube.astropy takes Time objects")
     if getattr(getattr(time, "dtype", None), "kind", "") in ("M", "m"):
-        dates = np.asarray(time, dtype=getattr(time.dtype, "base", None))
-        time = (dates - MJD_ZERO if dates.dtype.kind == "M" else dates) / np.timedelta64(1, "D")
+        time, _ = plain_cells(time)
     return numbers("time", bare(time, "d"), 1)
 
 

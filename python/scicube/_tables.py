@@ -7,7 +7,7 @@ import numpy as np
 
 from ._arrays import Array, existing, is_path
 
-MJD_ZERO = np.datetime64("1858-11-17")
+_MJD_ZERO = np.datetime64("1858-11-17")
 _DAY_COUNTS = ("jd", "mjd", "btjd", "bkjd")
 
 
@@ -29,7 +29,7 @@ def is_table(given: Any) -> bool:
     return _names(given) is not None
 
 
-def _cells(column: Any) -> tuple[Array, str]:
+def plain_cells(column: Any) -> tuple[Array, str]:
     """The plain values, and the unit that their type implies."""
     if hasattr(column, "jd1"):
         kind = "d" if hasattr(column, "sec") else column.format if column.format in _DAY_COUNTS else "mjd"
@@ -37,7 +37,7 @@ def _cells(column: Any) -> tuple[Array, str]:
     dtype = getattr(column, "dtype", None)
     cells = np.asarray(column, dtype=dtype.base if hasattr(dtype, "tz") and dtype is not None else None)
     if cells.dtype.kind == "M":
-        return (cells - MJD_ZERO) / np.timedelta64(1, "D"), "mjd"
+        return (cells - _MJD_ZERO) / np.timedelta64(1, "D"), "mjd"
     if cells.dtype.kind == "m":
         return cells / np.timedelta64(1, "D"), "d"
     return cells, ""
@@ -51,7 +51,7 @@ def _column(name: str, column: Any) -> dict[str, Any]:
     lengths = None
     if isinstance(column, list | tuple) and any(map(_is_list, column)):
         column = np.fromiter(column, object, len(column))
-    cells, unit = _cells(column)
+    cells, unit = plain_cells(column)
     mask = getattr(column, "mask", None)
     mask = np.broadcast_to(mask if isinstance(mask, np.ndarray | np.bool_) else False, cells.shape)
     if cells.ndim > 1:

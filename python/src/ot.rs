@@ -19,23 +19,19 @@ fn radio_map(map: &Options<'_>) -> PyResult<RadioMap> {
 }
 
 /// With the floor for what was not heard.
-fn readings(options: &Options<'_>) -> PyResult<Vec<Vec<f64>>> {
+fn readings(options: &Options<'_>, map: &RadioMap) -> PyResult<Vec<Vec<f64>>> {
     let mut rows = options.rows("readings")?;
     let not_heard = options
         .get::<Option<NotHeard>>("not_heard")?
         .unwrap_or_default();
-    not_heard.fill(
-        &radio_map(options)?,
-        &mut rows,
-        &options.get::<Vec<bool>>("is_asked")?,
-    );
+    not_heard.fill(map, &mut rows, &options.get::<Vec<bool>>("is_asked")?);
     Ok(rows)
 }
 
 /// Evaluates `$work` on the network of a map, and converts its result.
 macro_rules! on_network {
-    ($options:ident, |$network:ident, $watch:ident| $work:expr) => {{
-        let (Target { device, precision }, map, rule) = (Target::of(&$options)?, radio_map(&$options)?, $options.get("rule")?);
+    ($options:ident, $map:expr, |$network:ident, $watch:ident| $work:expr) => {{
+        let (Target { device, precision }, map, rule) = (Target::of(&$options)?, $map, $options.get("rule")?);
         let found = compute($options.py(), move |$watch| {
             with_precision!(precision, F for SensorSelection => {
                 let $network = Network::<F>::new(&device.cancelled_by($watch), &map, rule)?;
@@ -52,7 +48,8 @@ pub fn ot_select(options: Options<'_>) -> PyResult<Object<'_>> {
     (goal.use_costs, goal.target) = (options.get("use_costs")?, options.get("target")?);
     (goal.objective, goal.method) = (options.get("objective")?, options.get("method")?);
     (goal.required, goal.excluded) = (options.get("require")?, options.get("exclude")?);
-    on_network!(options, |network, watch| network.select(&goal, watch))
+    on_network!(options, radio_map(&options)?, |network, watch| network
+        .select(&goal, watch))
 }
 
 #[pyfunction]
@@ -63,7 +60,7 @@ pub fn ot_score(options: Options<'_>) -> PyResult<Object<'_>> {
         options.get("seed")?,
     );
     let has_coordinates = !options.item("locations")?.is_none();
-    on_network!(options, |network, watch| {
+    on_network!(options, radio_map(&options)?, |network, watch| {
         let score = |objective| {
             network
                 .score(&subset, objective, watch)
@@ -80,14 +77,18 @@ pub fn ot_score(options: Options<'_>) -> PyResult<Object<'_>> {
 
 #[pyfunction]
 pub fn ot_locate(options: Options<'_>) -> PyResult<Object<'_>> {
-    let (rows, keep) = (readings(&options)?, options.get("top")?);
-    on_network!(options, |network, watch| network.locate(&rows, keep, watch))
+    let map = radio_map(&options)?;
+    let (rows, keep) = (readings(&options, &map)?, options.get("top")?);
+    on_network!(options, map, |network, watch| network
+        .locate(&rows, keep, watch))
 }
 
 #[pyfunction]
 pub fn ot_information(options: Options<'_>) -> PyResult<Object<'_>> {
-    let readings = readings(&options)?.concat();
-    on_network!(options, |network, watch| network.information(&readings))
+    let map = radio_map(&options)?;
+    let readings = readings(&options, &map)?.concat();
+    on_network!(options, map, |network, watch| network
+        .information(&readings))
 }
 
 #[pyfunction]

@@ -13,7 +13,7 @@ use crate::{Result, input, text};
 /// If the file is unreadable or empty, or an entry is missing or not a finite number.
 pub fn read_numbers(path: &Path) -> Result<Vec<f64>> {
     let is_known = |key: &str| ["period", "periods", "frequency", "freq"].contains(&key);
-    with_file(path, &is_known, |table| first_column(&table))
+    with_file(path, &is_known, first_column)
 }
 
 /// Reads one name a line, without the blanks around it. Blank lines are skipped.

@@ -182,14 +182,16 @@ impl Comparing {
         });
         let step = self.given_step(&files, paths, &binaries, f_low)?;
         let delta_f = step.unwrap_or_else(|| Params::delta_f_for(&binaries, f_low));
-        let mut sides = files.into_iter().zip(tables).zip(paths);
-        let mut next = || match sides.next() {
-            Some(((file, table), path)) if table.is_empty() => self.spectra(file, path, delta_f),
-            side => Ok(Waveforms::Binaries(
-                side.map(|own| own.0.1).unwrap_or_default(),
-            )),
+        let set = |file, table: Vec<Binary>, path| match table.is_empty() {
+            true => self.spectra(file, path, delta_f),
+            false => Ok(Waveforms::Binaries(table)),
         };
-        let sets = [next()?, next()?];
+        let [first, second] = files;
+        let [of_first, of_second] = tables;
+        let sets = [
+            set(first, of_first, paths[0])?,
+            set(second, of_second, paths[1])?,
+        ];
         let bins = sets.iter().filter_map(|set| match set {
             Waveforms::Spectra { rows, .. } => rows.iter().map(Vec::len).max(),
             _ => None,

@@ -147,14 +147,15 @@ pub fn run<F: Real>(arguments: &Arguments, out: Option<PathBuf>, mut session: Se
     let mut params = Params::new(f_low, f_high, delta_f);
     params.exhaustive = arguments.exhaustive;
     band.settle(&mut params, &noise, false, &session)?;
-    check_bank(&out, &to_rows(&[&proposed[..], &seeds].concat(), f_low))?;
+    let known = [&proposed[..], &seeds].concat();
+    check_bank(&out, &to_rows(&known, f_low))?;
     let (plan, watch) = (
         Plan::<F>::new(session.device(), &noise, &params)?,
         session.watch(),
     );
 
     let mut settings = json!({ "region": region, "seed": seed, "minimal_match": minimal_match, "band": params, "noise": noise, "seed_bank": seeds, "convergence_threshold": threshold });
-    mark_contact(&mut settings, &[&proposed[..], &seeds].concat());
+    mark_contact(&mut settings, &known);
     let partial = arguments.resuming.beside(&out, settings, &session)?;
     let save = |placement: &Placement| partial.start(json!({ "placement": placement }));
     let resumed = partial.earlier(&session)?.map(|(mut saved, _)| {

@@ -7,8 +7,7 @@ use flate2::write::GzEncoder;
 use rust_hdf5::{DatatypeMessage, H5File};
 
 use super::Parameters;
-use crate::error::refuse;
-use crate::output::{Column, TABLE_EXTENSIONS, check_destination, table_bytes};
+use crate::output::{Column, TABLE_EXTENSIONS, check_destination, has_extension, table_bytes};
 use crate::{Error, Result};
 
 const HDF5_EXTENSIONS: &[&str] = &["hdf", "h5", "hdf5"];
@@ -45,16 +44,13 @@ pub fn check_bank(path: &Path, rows: &[Parameters]) -> Result<()> {
         );
     }
     check_destination(path, &[])?;
-    let check = || {
-        if rows
-            .iter()
-            .any(|row| row.lambdas != [0.0; 2] || row.approximant != rows[0].approximant)
-        {
-            refuse!("a bank in XML has one model and no tides; write this one as .hdf");
-        }
-        Ok(())
-    };
-    check().map_err(|error: Error| error.in_file(path))
+    let is_unfit =
+        |row: &Parameters| row.lambdas != [0.0; 2] || row.approximant != rows[0].approximant;
+    if rows.iter().any(is_unfit) {
+        let fault = "a bank in XML has one model and no tides; write this one as .hdf";
+        return Err(Error::bad_input(fault).in_file(path));
+    }
+    Ok(())
 }
 
 /// Encodes a bank in the format that the name asks for: HDF5, LIGO_LW XML or a table.
@@ -67,7 +63,7 @@ pub fn bank_bytes(path: &Path, rows: &[Parameters]) -> Result<Vec<u8>> {
         rows.iter()
             .map(|row| row.approximant.clone().unwrap_or_default()),
     );
-    let is_table = check_destination(path, TABLE_EXTENSIONS).is_ok();
+    let is_table = TABLE_EXTENSIONS.iter().any(|own| has_extension(path, own));
     let is_written = |&&(name, is_usual, field): &&(&str, bool, Field)| match name {
         "lambda1" | "lambda2" => is_table || rows.iter().any(|row| row.lambdas != [0.0; 2]),
         "template_duration" => !is_table,
@@ -94,10 +90,7 @@ pub fn bank_bytes(path: &Path, rows: &[Parameters]) -> Result<Vec<u8>> {
             return Ok(std::fs::read(copy)?);
         }
         let xml = xml(rows, models.first().map_or("", String::as_str));
-        if path
-            .extension()
-            .is_some_and(|own| own.eq_ignore_ascii_case("xml"))
-        {
+        if has_extension(path, "xml") {
             return Ok(xml.into_bytes());
         }
         let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::default());

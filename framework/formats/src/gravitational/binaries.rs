@@ -165,7 +165,7 @@ impl Reader<'_> {
             return Ok(None);
         };
         let size = unit_size(&self.headings[column], units)?;
-        let mut cells = self.table.read(&[(column, Content::Numbers)], &[])?;
+        let mut cells = self.table.columns(&[column], Content::Numbers)?;
         cells.notes.retain(|note| !self.notes.contains(note));
         self.notes.append(&mut cells.notes);
         Ok(Some(

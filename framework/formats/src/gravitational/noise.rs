@@ -67,10 +67,7 @@ pub fn noise_of_table(table: &Table) -> Result<Vec<[f64; 2]>> {
     };
     let hertz = unit_size(&headings[frequency], FREQUENCIES)?;
     let numbers = table
-        .read(
-            &[frequency, density].map(|column| (column, Content::Numbers)),
-            &[],
-        )?
+        .columns(&[frequency, density], Content::Numbers)?
         .numbers;
     let rows = numbers[0].iter().zip(&numbers[1]);
     Ok(rows

@@ -119,43 +119,27 @@ fn of_array(rows: npy::Rows) -> Result<Waveforms> {
     }
 }
 
+/// A dataset of real numbers, or of pairs of them as h5py stores complex ones.
+fn complex_numbers(file: &hdf5::File, name: &str) -> Result<Vec<Complex64>> {
+    let not_real = match file.numbers(name) {
+        Ok(real) => return Ok(real.into_iter().map(Complex64::from).collect()),
+        Err(error) => error,
+    };
+    let bytes = file.bytes(name)?;
+    let len = file.shape(name)?.iter().product::<u64>() as usize;
+    let (size, part): (_, fn(&[u8]) -> f64) = match bytes.len().checked_div(len) {
+        Some(16) => (16, LittleEndian::read_f64),
+        Some(8) => (8, |bytes| LittleEndian::read_f32(bytes).into()),
+        _ => return Err(not_real),
+    };
+    let number = |pair: &[u8]| Complex64::new(part(pair), part(&pair[size / 2..]));
+    Ok(bytes.chunks(size).map(number).collect())
+}
+
 fn of_hdf5(file: &hdf5::File, skipped: &[String]) -> Result<Waveforms> {
     if let Some(delta_f) = file.attribute("data", "delta_f") {
-        let (bytes, len) = (
-            file.bytes("data")?,
-            file.shape("data")?.iter().product::<u64>() as usize,
-        );
-        let row = match bytes
-            .len()
-            .checked_div(len)
-            .filter(|_| file.numbers("data").is_err())
-        {
-            Some(16) => bytes
-                .chunks(16)
-                .map(|own| {
-                    Complex64::new(
-                        LittleEndian::read_f64(own),
-                        LittleEndian::read_f64(&own[8..]),
-                    )
-                })
-                .collect(),
-            Some(8) => bytes
-                .chunks(8)
-                .map(|own| {
-                    Complex64::new(
-                        LittleEndian::read_f32(own).into(),
-                        LittleEndian::read_f32(&own[4..]).into(),
-                    )
-                })
-                .collect(),
-            _ => file
-                .numbers("data")?
-                .into_iter()
-                .map(Complex64::from)
-                .collect(),
-        };
         return Ok(Waveforms::Spectra(Spectra {
-            rows: vec![row],
+            rows: vec![complex_numbers(file, "data")?],
             delta_f: Some(delta_f),
         }));
     }
@@ -251,8 +235,7 @@ impl Waveforms {
         let find = |names: &[&str]| headings.iter().position(|heading| heading.is(names));
         let read = |columns: &[usize], units| {
             let size = unit_size(&headings[columns[0]], units)?;
-            let wanted = Vec::from_iter(columns.iter().map(|&column| (column, Content::Numbers)));
-            let mut numbers = table.read(&wanted, &[])?.numbers;
+            let mut numbers = table.columns(columns, Content::Numbers)?.numbers;
             numbers[0].iter_mut().for_each(|number| *number *= size);
             Ok::<_, crate::Error>(numbers)
         };

@@ -188,9 +188,8 @@ fn origin_in_keywords(table: &Table) -> Option<f64> {
 }
 
 fn origin_of_pipeline(table: &Table) -> Option<f64> {
-    let has = |keys| table.headings().iter().any(|own| own.is(keys));
-    let of_k2sff = has(&["arclength"]) && has(&["fcor"]);
-    let of_gaia = has(&["rejectedbyvariability", "gtransittime"]);
+    let of_k2sff = table.has(&["arclength"]) && table.has(&["fcor"]);
+    let of_gaia = table.has(&["rejectedbyvariability", "gtransittime"]);
     of_k2sff.then_some(KEPLER).or(of_gaia.then_some(GAIA))
 }
 

@@ -67,8 +67,10 @@ impl Quality {
         Ok(found)
     }
 
-    /// Sets each row that these flags mark. A missing flag (NaN) marks nothing.
-    pub fn mark(&self, table: &Table, flags: &[f64], marked: &mut [bool]) -> Result<()> {
+    /// Sets each row that these flags mark, and counts those that were not set yet. A missing flag
+    /// (NaN) marks nothing.
+    pub fn mark(&self, table: &Table, flags: &[f64], marked: &mut [bool]) -> Result<usize> {
+        let mut count = 0;
         for (&flag, marked) in flags.iter().zip(marked).filter(|own| !own.0.is_nan()) {
             if flag.fract() != 0.0 {
                 refuse!(
@@ -76,17 +78,18 @@ impl Quality {
                     table.label(self.column)
                 );
             }
-            *marked |= self
+            let is_bad = self
                 .mask
                 .map_or(flag == 0.0, |mask| flag as i64 as u64 & mask != 0);
+            count += usize::from(is_bad && !*marked);
+            *marked |= is_bad;
         }
-        Ok(())
+        Ok(count)
     }
 }
 
 /// `None` if the file does not say whose flags it holds.
 fn mission_mask(table: &Table) -> Option<u64> {
-    let has = |keys| table.headings().iter().any(|own| own.is(keys));
     let names = |missions: &[&str]| {
         let mut named = ["TELESCOP", "MISSION"]
             .into_iter()
@@ -94,22 +97,23 @@ fn mission_mask(table: &Table) -> Option<u64> {
         named.any(|name| missions.contains(&name.to_lowercase().as_str()))
     };
     // An exported table has lost its cards, but only Kepler and K2 have SAP_QUALITY.
-    if has(&["pixelquality"]) {
+    if table.has(&["pixelquality"]) {
         Some(TASOC_MASK)
     } else if names(&["tess"]) {
         Some(TESS_MASK)
-    } else if names(&["kepler", "k2"]) || has(&["sapquality"]) {
+    } else if names(&["kepler", "k2"]) || table.has(&["sapquality"]) {
         Some(KEPLER_MASK)
     } else {
-        has(&[
-            "pdcsapflux",
-            "kspsapflux",
-            "detflux",
-            "tessflags",
-            "dquality",
-            "ffiindex",
-        ])
-        .then_some(TESS_MASK)
+        table
+            .has(&[
+                "pdcsapflux",
+                "kspsapflux",
+                "detflux",
+                "tessflags",
+                "dquality",
+                "ffiindex",
+            ])
+            .then_some(TESS_MASK)
     }
 }
 

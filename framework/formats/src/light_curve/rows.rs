@@ -59,15 +59,10 @@ pub struct Rows {
 impl Rows {
     /// `name` is the id of a curve that has none.
     pub fn read(table: &Table, options: &Options, name: &str) -> Result<Self> {
-        let mut bands = views(table, &options.columns).into_iter();
-        let mut next = || {
-            bands
-                .next()
-                .map(|view| Self::of_band(table, &view, options, name))
-        };
-        let mut rows = next().unwrap_or_else(|| refuse!("has no columns"))?;
-        while let Some(more) = next() {
-            rows.append(more?)?;
+        let views = views(table, &options.columns);
+        let mut rows = Self::of_band(table, &views[0], options, name)?;
+        for view in &views[1..] {
+            rows.append(Self::of_band(table, view, options, name)?)?;
         }
         Ok(rows)
     }
@@ -156,9 +151,7 @@ impl Rows {
         let mut flagged = vec![false; len];
         let mut guessed_flags = Vec::new();
         for own in quality {
-            let before = flagged.iter().filter(|&&own| own).count();
-            own.mark(table, &next(), &mut flagged)?;
-            let marked = flagged.iter().filter(|&&own| own).count() - before;
+            let marked = own.mark(table, &next(), &mut flagged)?;
             guessed_flags.extend(own.is_guessed.then(|| (table.label(own.column), marked)));
         }
         let name = table.keyword("OBJECT").unwrap_or(name);

@@ -47,10 +47,9 @@ pub fn views(table: &Table, columns: &Columns) -> Vec<View> {
             .iter()
             .map(|own| split(own).filter(|_| !own.is_part)),
     );
-    let has = |keys| headings.iter().any(|own| own.is(keys));
     let has_usual_value = headings.iter().any(|own| own.is(VALUE) && own.key != "y");
     let is_long = match columns.band {
-        Choice::Automatic => has(BAND),
+        Choice::Automatic => table.has(BAND),
         _ => columns.band != Choice::Ignored,
     };
     let mut bands = Vec::<&str>::new();
@@ -75,7 +74,8 @@ pub fn views(table: &Table, columns: &Columns) -> Vec<View> {
                 .any(|own| own.0 == band && ERROR.contains(&&own.1[..]))
         };
         // A bare `r` or `y` is as likely a coordinate.
-        let are_many = !has(&["x"]) && measured().count() > 1 + usize::from(has(&["y"]));
+        let are_many =
+            !table.has(&["x"]) && measured().count() > 1 + usize::from(table.has(&["y"]));
         for (band, rest) in measured() {
             let is_clear = rest != "value" || are_many || (band != "y" && has_error(band));
             if is_clear && !bands.contains(&&band[..]) {

@@ -69,7 +69,7 @@ impl Survey {
         for_each_part(&mut source, &names::is_known, Size::Part, &mut |table| {
             let mut rows = Rows::read(&table, &options, &name)?;
             // A later part may be too short to show whether a name recurs.
-            if table.headings().iter().any(|own| own.is(names::LIKELY_ID)) {
+            if table.has(names::LIKELY_ID) {
                 options.columns.id = rows.facts.id.map_or(Choice::Ignored, Choice::Number);
             }
             index.add(&mut rows)?;

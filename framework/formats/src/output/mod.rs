@@ -186,7 +186,7 @@ fn encode(path: &Path, columns: &[(&str, Column<'_>)]) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn has_extension(path: &Path, extension: &str) -> bool {
+pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
     let wanted = extension.trim_start_matches('.');
     path.extension()
         .is_some_and(|e| e.eq_ignore_ascii_case(wanted))

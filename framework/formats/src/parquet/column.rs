@@ -16,9 +16,8 @@ use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
 use super::pages::{CheckedFile, CountedPages, VALUE_BYTES, refusal};
 use crate::error::check_memory;
-use crate::table::{ColumnData, Values};
+use crate::table::{ColumnData, Values, check_list_rows};
 use crate::text::UNIX_EPOCH;
-use crate::{Error, limits};
 
 /// Lists are read so many at a time, between checks of their size.
 const LISTS_AT_ONCE: usize = 16;
@@ -125,13 +124,8 @@ impl Place {
                 .definitions
                 .len()
                 .saturating_add(typical.saturating_mul(wanted));
-            if expected > limits::HELD_ROWS {
-                let fault = format!(
-                    "its lists hold more than the limit of {} rows",
-                    limits::HELD_ROWS
-                );
-                return Err(refusal(Error::bad_input(fault)));
-            } else if expected > checked {
+            check_list_rows(expected).map_err(refusal)?;
+            if expected > checked {
                 checked = 2 * expected;
                 check_memory(checked * VALUE_BYTES).map_err(refusal)?;
             }

@@ -30,7 +30,7 @@ pub fn read_matrix(path: &Path) -> Result<Matrix> {
             .filter(|_| !table.is_positional())
             .map(|&column| table.headings()[column].name.clone());
         Ok(Matrix {
-            rows: rows(&table, &columns)?,
+            rows: rows(table, &columns)?,
             names: names.collect(),
         })
     })
@@ -105,7 +105,7 @@ pub fn read_sites(path: &Path, are_sensors: bool) -> Result<Sites> {
     with_file(
         path,
         &|key| is_axis(key) || WEIGHTS.contains(&key),
-        |table| sites(&table, are_sensors),
+        |table| sites(table, are_sensors),
     )
 }
 
@@ -137,7 +137,7 @@ fn sites(table: &Table, are_sensors: bool) -> Result<Sites> {
         .data_columns()
         .into_iter()
         .filter(|column| !axes.contains(column) && weight != Some(*column));
-    let unused = Vec::from_iter(unused.map(|column| table.headings()[column].label(column)));
+    let unused = Vec::from_iter(unused.map(|column| table.label(column)));
     Ok(Sites {
         notes: note_on_degrees(table, &positions)
             .into_iter()

@@ -36,12 +36,7 @@ fn named(table: &Table, names: &[&str]) -> Option<usize> {
 }
 
 fn rows(table: &Table, columns: &[usize]) -> Result<Vec<Vec<f64>>> {
-    let numbers = table
-        .read(
-            &Vec::from_iter(columns.iter().map(|&column| (column, Content::Numbers))),
-            &[],
-        )?
-        .numbers;
+    let numbers = table.columns(columns, Content::Numbers)?.numbers;
     Ok((0..numbers.first().map_or(0, Vec::len))
         .map(|row| numbers.iter().map(|column| column[row]).collect())
         .collect())

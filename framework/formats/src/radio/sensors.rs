@@ -75,8 +75,8 @@ pub fn among(table: &Table, candidates: &[usize], has_chosen: bool) -> Result<Ve
     let mut columns = candidates.to_vec();
     columns.retain(|&column| !describes_sample(&table.headings()[column]));
     let columns = table.without_words(&columns)?;
-    let wanted = Vec::from_iter(columns.iter().map(|&column| (column, Content::Numbers)));
-    let mut sensors = Vec::from_iter(columns.into_iter().zip(table.read(&wanted, &[])?.numbers));
+    let numbers = table.columns(&columns, Content::Numbers)?.numbers;
+    let mut sensors = Vec::from_iter(columns.into_iter().zip(numbers));
     sensors.retain(|(_, numbers)| !is_counter(numbers));
     let is_negative = |numbers: &[f64]| numbers.iter().any(|&number| number < 0.0);
     let varies = |numbers: &[f64]| {

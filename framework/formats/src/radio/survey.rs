@@ -60,7 +60,7 @@ pub(super) fn is_of_location(key: &str) -> bool {
 /// If the file is unreadable, or it is not clear which column gives the location.
 pub fn read_survey(path: &Path, columns: &SurveyColumns) -> Result<Survey> {
     let is_known = |key: &str| is_of_location(key) || sensors::describes_sample(&Heading::new(key));
-    with_file(path, &is_known, |table| survey(&table, columns))
+    with_file(path, &is_known, |table| survey(table, columns))
 }
 
 impl Survey {
@@ -191,7 +191,7 @@ fn survey(table: &Table, choice: &SurveyColumns) -> Result<Survey> {
         }
     }
     let list = |columns: &mut dyn Iterator<Item = usize>| {
-        Vec::from_iter(columns.map(|column| headings[column].label(column))).join(", ")
+        Vec::from_iter(columns.map(|column| table.label(column))).join(", ")
     };
     let others = list(&mut table.data_columns().into_iter().filter(|column| {
         ![&axes, &keys, &sensors]

@@ -16,14 +16,6 @@ const DIRECTION: [&[&str]; 2] = [
 ];
 const HOST: &[&str] = &["nmedium", "nhost", "medium", "host"];
 
-fn open<T>(
-    path: &Path,
-    is_known: fn(&str) -> bool,
-    read: impl FnOnce(&Table) -> Result<T>,
-) -> Result<T> {
-    with_file(path, &is_known, |table| read(&table))
-}
-
 /// The rows of these columns, by name or in order, each times the factor of its column.
 fn rows<const N: usize>(
     table: &Table,
@@ -57,7 +49,7 @@ fn length_factor(table: &Table, column: usize, names: &[&str], unit: Unit) -> Re
 /// If the file is unreadable, or a column or an entry is missing.
 pub fn read_points(path: &Path, unit: Unit) -> Result<Vec<[f64; 3]>> {
     let is_known = |key: &str| POINT.iter().any(|names| is_named(key, names));
-    open(path, is_known, |table| {
+    with_file(path, &is_known, |table| {
         rows(table, POINT, |column, names| {
             length_factor(table, column, names, unit)
         })
@@ -70,7 +62,7 @@ pub fn read_points(path: &Path, unit: Unit) -> Result<Vec<[f64; 3]>> {
 /// If the file is unreadable, or a column or an entry is missing.
 pub fn read_directions(path: &Path) -> Result<Vec<[f64; 2]>> {
     let is_known = |key: &str| DIRECTION.iter().any(|names| names.contains(&key));
-    open(path, is_known, |table| {
+    with_file(path, &is_known, |table| {
         let in_radians = |column: usize| {
             let heading = &table.headings()[column];
             heading.unit.to_lowercase().starts_with("rad") || heading.key.ends_with("rad")
@@ -102,57 +94,50 @@ pub struct Indices {
 /// # Errors
 /// If the file is unreadable, or a column or an entry is missing.
 pub fn read_indices(path: &Path, unit: Unit) -> Result<Vec<Indices>> {
-    open(
-        path,
-        |key| is_named(key, WAVELENGTH),
-        |table| {
-            let width = table.headings().len();
-            let (wavelength, host, pairs) = if table.is_positional() {
-                (
-                    Some(0).filter(|_| width % 2 == 0),
-                    Some(1),
-                    Vec::from_iter(2..width),
-                )
-            } else {
-                (
-                    column_named(table, WAVELENGTH)?,
-                    column_named(table, HOST)?,
-                    named_pairs(table)?,
-                )
-            };
-            let Some(wavelength) = wavelength.filter(|_| !pairs.is_empty()) else {
-                refuse!(
-                    "needs the columns wavelength, n_medium, n0, k0, and n1, k1 and so on for more materials"
-                );
-            };
-            let used = Vec::from_iter(pairs.iter().copied().chain([wavelength]).chain(host));
-            optics::check_unused(
-                table,
-                &used,
-                true,
-                "name the columns wavelength, n_medium, n0, k0 and so on, or leave it out",
-            )?;
-            let factor = length_factor(table, wavelength, WAVELENGTH, unit)?;
-            let (numbers, _) = full_columns(
-                table,
-                &Vec::from_iter(
-                    [wavelength]
-                        .into_iter()
-                        .chain(pairs.iter().copied())
-                        .chain(host),
-                ),
-            )?;
-            let row = |row: usize| Indices {
-                wavelength: numbers[0][row] * factor,
-                host: host.map(|_| numbers[pairs.len() + 1][row]),
-                materials: numbers[1..=pairs.len()]
-                    .chunks(2)
-                    .map(|pair| Complex64::new(pair[0][row], pair[1][row]))
-                    .collect(),
-            };
-            Ok((0..numbers[0].len()).map(row).collect())
-        },
-    )
+    with_file(path, &|key| is_named(key, WAVELENGTH), |table| {
+        let width = table.headings().len();
+        let (wavelength, host, pairs) = if table.is_positional() {
+            (
+                Some(0).filter(|_| width % 2 == 0),
+                Some(1),
+                Vec::from_iter(2..width),
+            )
+        } else {
+            (
+                column_named(table, WAVELENGTH)?,
+                column_named(table, HOST)?,
+                named_pairs(table)?,
+            )
+        };
+        let Some(wavelength) = wavelength.filter(|_| !pairs.is_empty()) else {
+            refuse!(
+                "needs the columns wavelength, n_medium, n0, k0, and n1, k1 and so on for more materials"
+            );
+        };
+        let used = Vec::from_iter(
+            [wavelength]
+                .into_iter()
+                .chain(pairs.iter().copied())
+                .chain(host),
+        );
+        optics::check_unused(
+            table,
+            &used,
+            true,
+            "name the columns wavelength, n_medium, n0, k0 and so on, or leave it out",
+        )?;
+        let factor = length_factor(table, wavelength, WAVELENGTH, unit)?;
+        let (numbers, _) = full_columns(table, &used)?;
+        let row = |row: usize| Indices {
+            wavelength: numbers[0][row] * factor,
+            host: host.map(|_| numbers[pairs.len() + 1][row]),
+            materials: numbers[1..=pairs.len()]
+                .chunks(2)
+                .map(|pair| Complex64::new(pair[0][row], pair[1][row]))
+                .collect(),
+        };
+        Ok((0..numbers[0].len()).map(row).collect())
+    })
 }
 
 /// The columns of n and k for each material in turn.

@@ -23,15 +23,12 @@ use crate::table::{Content, Table};
 
 /// These columns, which must be full, and the table's notes.
 fn full_columns(table: &Table, columns: &[usize]) -> Result<(Vec<Vec<f64>>, Vec<String>)> {
-    let cells = table.read(
-        &Vec::from_iter(columns.iter().map(|&column| (column, Content::Numbers))),
-        &[],
-    )?;
+    let cells = table.columns(columns, Content::Numbers)?;
     for (numbers, &column) in cells.numbers.iter().zip(columns) {
         if let Some(row) = numbers.iter().position(|number| !number.is_finite()) {
             refuse!(
                 "column {}: entry {row}, counting from 0, is missing or not finite",
-                table.headings()[column].label(column)
+                table.label(column)
             );
         }
     }
@@ -50,8 +47,8 @@ fn column_named(table: &Table, names: &[&str]) -> Result<Option<usize>> {
     if let [first, second, ..] = found[..] {
         refuse!(
             "the columns `{}` and `{}` could both be {}",
-            headings[first].label(first),
-            headings[second].label(second),
+            table.label(first),
+            table.label(second),
             names[0]
         );
     }

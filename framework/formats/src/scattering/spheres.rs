@@ -170,10 +170,7 @@ pub fn read_spheres(path: &Path, columns: Option<&SphereColumns>, unit: Unit) ->
         let opened = opened.and_then(|text| without_brackets(&text));
         let has_brackets = opened.is_some();
         let table = of_bytes(opened.map_or(bytes, String::into_bytes), &is_known)?;
-        match columns {
-            None => read(&table, &SphereColumns::of(&table, has_brackets)?, unit),
-            Some(columns) => read(&table, columns, unit),
-        }
+        spheres(&table, columns, has_brackets, unit)
     };
     read().map_err(|error| error.in_file(path))
 }
@@ -184,10 +181,19 @@ impl Spheres {
     /// # Errors
     /// As [`read_spheres`].
     pub fn of_table(table: &Table, columns: Option<&SphereColumns>, unit: Unit) -> Result<Self> {
-        match columns {
-            None => read(table, &SphereColumns::of(table, false)?, unit),
-            Some(columns) => read(table, columns, unit),
-        }
+        spheres(table, columns, false, unit)
+    }
+}
+
+fn spheres(
+    table: &Table,
+    columns: Option<&SphereColumns>,
+    has_brackets: bool,
+    unit: Unit,
+) -> Result<Spheres> {
+    match columns {
+        None => read(table, &SphereColumns::of(table, has_brackets)?, unit),
+        Some(columns) => read(table, columns, unit),
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Cells, Content, Decode, Heading, Labels};
+use super::{Cells, Content, Decode, Heading, Labels, check_list_rows};
+use crate::Result;
 use crate::error::{check_memory, excerpt, refuse};
 use crate::text::Cell;
-use crate::{Result, limits};
 
 /// A column's values. Whole numbers stay exact, because catalogue ids need more than a float's 53 bits.
 #[derive(Clone, Debug)]
@@ -182,12 +182,7 @@ fn common_lengths(columns: &[Named]) -> Result<Option<Vec<usize>>> {
     if let Some(common) = &mut common {
         common.iter_mut().for_each(|len| *len = (*len).max(1));
         let rows: usize = common.iter().sum();
-        if rows > limits::HELD_ROWS {
-            refuse!(
-                "its lists hold more than the limit of {} rows",
-                limits::HELD_ROWS
-            );
-        }
+        check_list_rows(rows)?;
         check_memory(rows * 16 * columns.len())?;
     }
     Ok(common)

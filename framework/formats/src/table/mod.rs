@@ -69,11 +69,9 @@ impl Table {
     /// If the file is unreadable, damaged or ambiguous, or holds several tables.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        with_file(path, &|_| false, |table| {
-            Ok(Self {
-                path: Some(path.to_owned()),
-                ..table
-            })
+        Ok(Self {
+            path: Some(path.to_owned()),
+            ..open::of_file(path, &|_| false)?
         })
     }
 
@@ -208,6 +206,11 @@ impl Table {
         self.headings[column].label(column)
     }
 
+    /// Whether a column has one of these keys.
+    pub(crate) fn has(&self, keys: &[&str]) -> bool {
+        self.headings.iter().any(|heading| heading.is(keys))
+    }
+
     pub(crate) fn keyword_number(&self, name: &str) -> Option<f64> {
         plain_number(self.keyword(name)?).filter(|number| number.is_finite())
     }
@@ -246,7 +249,12 @@ impl Table {
     }
 
     pub(crate) fn column(&self, column: usize, content: Content) -> Result<Vec<f64>> {
-        Ok(self.read(&[(column, content)], &[])?.numbers.remove(0))
+        Ok(self.columns(&[column], content)?.numbers.remove(0))
+    }
+
+    pub(crate) fn columns(&self, columns: &[usize], content: Content) -> Result<Cells> {
+        let wanted = Vec::from_iter(columns.iter().map(|&column| (column, content)));
+        self.read(&wanted, &[])
     }
 
     pub(crate) fn labels(&self, column: usize) -> Result<Labels> {
@@ -296,8 +304,7 @@ impl Table {
 
     /// The columns, less those that hold words and no number, such as names or remarks.
     pub(crate) fn without_words(&self, columns: &[usize]) -> Result<Vec<usize>> {
-        let wanted = Vec::from_iter(columns.iter().map(|&column| (column, Content::Anything)));
-        let numbers = self.read(&wanted, &[])?.numbers;
+        let numbers = self.columns(columns, Content::Anything)?.numbers;
         let is_kept = |(column, numbers): &(usize, Vec<f64>)| {
             numbers.iter().any(|number| !number.is_nan())
                 || self.column(*column, Content::Numbers).is_ok()
@@ -310,6 +317,16 @@ impl Table {
 pub(crate) fn check_width(columns: usize) -> Result<()> {
     if columns > limits::COLUMNS {
         refuse!("has more than the limit of {} columns", limits::COLUMNS);
+    }
+    Ok(())
+}
+
+pub(crate) fn check_list_rows(rows: usize) -> Result<()> {
+    if rows > limits::HELD_ROWS {
+        refuse!(
+            "its lists hold more than the limit of {} rows",
+            limits::HELD_ROWS
+        );
     }
     Ok(())
 }

@@ -88,14 +88,17 @@ pub fn of_bytes(bytes: Vec<u8>, is_known: IsKnown<'_>) -> Result<Table> {
     only_table(&mut Source::of_bytes(bytes), is_known)
 }
 
+pub fn of_file(path: &Path, is_known: IsKnown<'_>) -> Result<Table> {
+    Source::open(path)
+        .and_then(|mut source| only_table(&mut source, is_known))
+        .map_err(|error| error.in_file(path))
+}
+
 /// Reads a file's one table, and names the file in any error.
 pub fn with_file<T>(
     path: &Path,
     is_known: IsKnown<'_>,
-    read: impl FnOnce(Table) -> Result<T>,
+    read: impl FnOnce(&Table) -> Result<T>,
 ) -> Result<T> {
-    Source::open(path)
-        .and_then(|mut source| only_table(&mut source, is_known))
-        .and_then(read)
-        .map_err(|error| error.in_file(path))
+    read(&of_file(path, is_known)?).map_err(|error| error.in_file(path))
 }

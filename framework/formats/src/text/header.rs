@@ -7,7 +7,6 @@ use super::records::{LINE_ENDS, Records, Separator, filled_width};
 use super::sample::{Row, Sample};
 use crate::table::{Heading, IsKnown};
 
-#[derive(Clone)]
 pub struct Header {
     pub headings: Vec<Heading>,
     /// Whether the names, if there are any, come from a comment that may be mere prose.

@@ -50,15 +50,20 @@ fn search<'a>(
 
 impl Start {
     pub fn of(text: &str, is_known: IsKnown<'_>) -> Result<Self> {
-        let with_names = search(text, is_known, true).ok().filter(|(_, header)| {
+        let with_names = search(text, is_known, true);
+        let starts_with_names = with_names.as_ref().is_ok_and(|(_, header)| {
             header.row.is_some()
                 && header
                     .headings
                     .first()
                     .is_some_and(|own| own.has_word(NAMES))
         });
-        let starts_with_names = with_names.is_some();
-        let (sample, header) = with_names.map_or_else(|| search(text, is_known, false), Ok)?;
+        // Without a `#`, a second search would find the same.
+        let (sample, header) = if starts_with_names || !text.contains('#') {
+            with_names?
+        } else {
+            search(text, is_known, false)?
+        };
         check_width(header.headings.len())?;
         let Some(first) = sample.rows.get(header.first_data_row) else {
             refuse!("has a header but no rows of numbers");

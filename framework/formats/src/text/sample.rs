@@ -6,7 +6,6 @@ use crate::error::refuse;
 use crate::table::check_width;
 use crate::{Result, limits};
 
-#[derive(Clone)]
 pub struct Row<'a> {
     /// The text from this row onward.
     pub onward: &'a str,
@@ -28,7 +27,6 @@ impl Row<'_> {
     }
 }
 
-#[derive(Clone)]
 pub struct Sample<'a> {
     pub separator: Separator,
     pub rows: Vec<Row<'a>>,

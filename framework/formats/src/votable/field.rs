@@ -23,7 +23,7 @@ enum Kind {
 pub struct Field {
     pub heading: Heading,
     /// The integer that stands for a missing one.
-    pub null: Option<i128>,
+    null: Option<i128>,
     kind: Kind,
     /// The items in a cell, or in each of the slices that a cell counts itself.
     items: usize,

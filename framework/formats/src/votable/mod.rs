@@ -59,13 +59,7 @@ pub fn describe(xml: &str, headings: &mut [Heading], keywords: &mut Keywords) ->
     document.read(xml.as_bytes())?;
     for Field { heading: own, .. } in document.fields {
         if let Some(heading) = headings.iter_mut().find(|heading| heading.name == own.name) {
-            *heading = Heading {
-                unit: std::mem::take(&mut heading.unit),
-                ..own.clone()
-            };
-            if heading.unit.is_empty() {
-                heading.unit = own.unit;
-            }
+            *heading = own.with_unit(&heading.unit);
         }
     }
     for (name, value) in &document.keywords {
