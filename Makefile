@@ -4,38 +4,49 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 PEERS := $(TARGET)/peers
 PYTHON := $(TARGET)/python
 NVCC := $(TARGET)/nvcc
+# These crates would turn both precisions on.
+ONE_PRECISION := --no-default-features --exclude scicube-native --exclude 'pair-counts*'
 PTXAS := $(NVCC)/nvidia/cu13/bin/ptxas
 
 # Mesa complains at every start-up without it.
 export XDG_RUNTIME_DIR ?= /tmp
 
-.PHONY: build demo test test-full test-python wheel examples bench compare ptx gpu-bundle
+.PHONY: build demo test test-full test-python test-f32 wheel examples bench compare ptx gpu-bundle
 
 build:
 	@scripts/setup.sh
-	cargo build $(CARGO_FLAGS)
+	cargo build $(CARGO_FLAGS) --bin scicube
 
 demo: build
 	$(TARGET)/release/scicube demo
 
 test:
 	@scripts/setup.sh --tests
-	cargo test $(CARGO_FLAGS)
+	cargo test $(CARGO_FLAGS) --tests
+	cargo test $(CARGO_FLAGS) --doc
 	$(MAKE) test-python
 
 # Adds the cases that are slow on a software Vulkan driver, and CUDA where there is a card.
 test-full:
 	@scripts/setup.sh --tests
-	cargo test $(CARGO_FLAGS) -- --include-ignored
+	cargo test $(CARGO_FLAGS) --tests -- --include-ignored
+	cargo test $(CARGO_FLAGS) --doc
 	$(MAKE) test-python
 
 # The package is put together beside the build, which spares compiling a wheel.
-test-python: build $(PYTHON)/installed
+test-python: $(PYTHON)/installed
+	cargo build $(CARGO_FLAGS)
 	rm -rf $(TARGET)/package-under-test
 	mkdir $(TARGET)/package-under-test
 	cp -R python/scicube $(TARGET)/package-under-test
 	cp $$(ls $(TARGET)/release/lib_native.* | grep -v '\.d$$') $(TARGET)/package-under-test/scicube/_native.abi3.so
+	cp $$(ls $(TARGET)/release/libpairs.* | grep -v '\.d$$') $(TARGET)/package-under-test/pairs.abi3.so
+	cp $(TARGET)/release/pair-counts $(TARGET)/package-under-test
 	PYTHONPATH=$(abspath $(TARGET))/package-under-test $(PYTHON)/bin/pytest -q -p no:cacheprovider python/tests
+
+# The conformance suite and every job's command, in a build that has only f32.
+test-f32:
+	cargo test $(CARGO_FLAGS) $(ONE_PRECISION) --features cpu,cuda,wgpu,f32 --test scicube -- jobs:: --skip wgpu --skip f64
 
 $(PYTHON)/installed: python/tests/requirements.txt
 	python3 -m venv $(PYTHON)
@@ -49,12 +60,10 @@ wheel:
 	$(TARGET)/maturin/bin/pip install --quiet 'maturin[patchelf]>=1.9,<2'
 	PATH="$(abspath $(TARGET))/maturin/bin:$$PATH" maturin build --release --locked --auditwheel repair --manifest-path python/Cargo.toml --out $(TARGET)/wheels
 
-# Runs each example, then builds, tests and runs the plugin that lives outside the workspace.
 examples:
 	@scripts/setup.sh --tests
 	cargo build $(CARGO_FLAGS) --examples
 	for source in examples/*.rs; do $(TARGET)/release/examples/$$(basename $$source .rs) || exit; done
-	scripts/try-plugin.sh $(abspath $(TARGET))
 
 bench:
 	@scripts/setup.sh
@@ -77,7 +86,7 @@ ptx: $(PTXAS)
 	cargo build $(CARGO_FLAGS) --example ptx
 	rm -rf $(TARGET)/ptx
 	CUDA_PATH=/none $(TARGET)/release/examples/ptx $(TARGET)/ptx
-	python3 gpu/ptx/assemble.py $(PTXAS) $(TARGET)/ptx
+	python3 tests/ptx/assemble.py $(PTXAS) $(TARGET)/ptx
 
 $(PTXAS):
 	python3 -m venv $(NVCC)/venv
@@ -88,4 +97,4 @@ gpu-bundle:
 	mkdir -p $(TARGET)
 	cargo build $(CARGO_FLAGS) --bin scicube --example gpu_report --test scicube --test core \
 		--message-format json-render-diagnostics >$(TARGET)/programs.json
-	gpu/bundle/pack.sh $(TARGET)/programs.json $(TARGET)
+	benches/gpu_report/pack.sh $(TARGET)/programs.json $(TARGET)

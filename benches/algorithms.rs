@@ -1,9 +1,3 @@
-//! The groups of `scicube bench`, in criterion.
+//! Each algorithm's workloads, in criterion.
 
-use scicube::bls::Bls;
-use scicube::lsp::Lsp;
-use scicube::matching::TemplateMatch;
-use scicube::mie::Mie;
-use scicube::ot::SensorSelection;
-
-scicube::benchmarks!(Bls, Lsp, TemplateMatch, SensorSelection, Mie);
+scicube::benchmarks!(in scicube::registry());

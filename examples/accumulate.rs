@@ -23,7 +23,7 @@ impl Scatter<u32> for Dice {
     }
 }
 
-fn main() -> scicube::Result<()> {
+pub fn main() -> scicube::Result<()> {
     let mut counts = Accumulator::new(&Device::auto()?, 13)?;
     println!("adding by {}", counts.strategy());
     counts.add::<Dice>(360_000, 16, || DiceLaunch::new(7))?;

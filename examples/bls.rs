@@ -4,7 +4,7 @@ use scicube::bls::sample::Survey;
 use scicube::bls::{Params, spectrum};
 use scicube::{Device, Result};
 
-fn main() -> Result<()> {
+pub fn main() -> Result<()> {
     let star = Survey::Tess.simulate(1);
     let found = spectrum::<f32>(
         &Device::auto()?,

@@ -2,7 +2,7 @@
 
 use scicube::Device;
 
-fn main() {
+pub fn main() {
     for device in Device::all() {
         let limits = device.limits();
         println!("{device}: {:?}", device.precisions());

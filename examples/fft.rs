@@ -4,7 +4,7 @@ use scicube::fft::{Direction, Fft};
 use scicube::{Device, DeviceArray, Result};
 use std::f64::consts::TAU;
 
-fn main() -> Result<()> {
+pub fn main() -> Result<()> {
     let device = Device::auto()?;
     let angles = (0..8).map(|k| TAU * 3.0 * f64::from(k) / 8.0);
     let tone = DeviceArray::from_f64(&device, angles.flat_map(|angle| [angle.cos(), angle.sin()]))?;

@@ -18,7 +18,7 @@ fn gaussian<F: Real>(
     }
 }
 
-fn main() -> scicube::Result<()> {
+pub fn main() -> scicube::Result<()> {
     let device = Device::auto()?;
     let x = DeviceArray::from_f64(&device, [-2.0, -1.0, 0.0, 1.0, 2.0])?;
     let y = DeviceArray::from_f64(&device, [-1.0, 0.0, 1.0])?;

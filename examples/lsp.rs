@@ -4,7 +4,7 @@ use scicube::lsp::{Automatic, Frequencies, Params, Plan, Series};
 use scicube::{Device, Result, Watch};
 use std::f64::consts::TAU;
 
-fn main() -> Result<()> {
+pub fn main() -> Result<()> {
     let time = Vec::from_iter((0..200).map(|k| f64::from(k).powf(1.1)));
     let batch = [0.7, 2.5, 11.0].map(|period| {
         let value = time.iter().map(|t| (TAU * t / period).sin()).collect();

@@ -3,7 +3,7 @@
 use scicube::matching::{Approximant, Binary, Noise, Params, Plan, Waveforms};
 use scicube::{Device, Result, Watch};
 
-fn main() -> Result<()> {
+pub fn main() -> Result<()> {
     let band = Params::new(20.0, 1024.0, 0.25);
     let plan = Plan::<f32>::new(&Device::auto()?, &Noise::aligo_o4(), &band)?;
     let binary = |masses| Binary::new(Approximant::ImrPhenomD, masses, [0.0; 2]);

@@ -3,12 +3,14 @@
 use scicube::mie::{Complex64, Optics, Order, Params, Part, Sphere, near_field, solve};
 use scicube::{Device, Result, Watch};
 
-fn main() -> Result<()> {
+pub fn main() -> Result<()> {
     let device = Device::auto()?;
     let dimer = [-21.0, 21.0].map(|x| Sphere::new([x, 0.0, 0.0], 20.0, 0));
     let gold_in_water = Optics::new(580.0, 1.33, vec![Complex64::new(0.30, 2.85)]);
-    let mut params = Params::default();
-    params.order = Order::Fixed(8);
+    let params = Params {
+        order: Order::Fixed(8),
+        ..Default::default()
+    };
     let response = solve::<f32>(&device, &dimer, &gold_in_water, &params)?;
     let gap = near_field::<f32>(
         &device,

@@ -3,7 +3,7 @@
 use scicube::ot::{Goal, Network, Rule, sample};
 use scicube::{Device, Result, Watch};
 
-fn main() -> Result<()> {
+pub fn main() -> Result<()> {
     let (map, watch) = (sample::town(10, 30, true, 0), Watch::default());
     let network = Network::<f32>::new(&Device::auto()?, &map, Rule::Ml)?;
     let chosen = network.select(&Goal::new(8.0), &watch)?.sensors;

@@ -6,7 +6,7 @@ use scicube::{Device, Real, Result};
 /// The switch: `f32` or `f64`.
 type F = f32;
 
-fn main() -> Result<()> {
+pub fn main() -> Result<()> {
     // Inputs and results are f64 either way, so these Julian dates keep their digits.
     let time = Vec::from_iter((0..300).map(|k| 2_460_000.0 + f64::from(k).powf(1.1)));
     let value = Vec::from_iter(time.iter().map(|t| (t / 0.4).sin()));

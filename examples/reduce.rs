@@ -27,7 +27,7 @@ impl<F: Real> MapReduce for Misfit<F> {
     }
 }
 
-fn main() -> scicube::Result<()> {
+pub fn main() -> scicube::Result<()> {
     let device = Device::auto()?;
     let rows = Rows::ragged([3, 2]);
     let y = DeviceArray::from_f64(&device, [1.0, 3.0, 2.0, 10.0, 14.0])?;

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    scicube::cli::main()
+    scicube_cli::main(scicube::program())
 }

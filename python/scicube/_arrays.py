@@ -1,6 +1,8 @@
 """From whatever users hold to the arrays that the native module takes."""
 
+import operator
 import os
+from collections.abc import Iterable
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -45,6 +47,8 @@ def numbers(name: str, value: Any, ndim: int | None = None, kind: type = float) 
     """
     if unit_of(value) is not None:
         raise TypeError(f"{name}: give plain numbers, not values in {value.unit}")
+    if hasattr(value, "columns") or hasattr(value, "colnames"):
+        raise TypeError(f"{name} takes an array, not a table: choose its columns, in order")
     try:
         array = np.asarray(value)
         if array.dtype.kind not in ("biufOc" if kind is complex else "biufO"):
@@ -79,3 +83,9 @@ def tuples(name: str, value: Any, width: int) -> Array:
     if array.shape[-1:] != (width,):
         raise ValueError(f"{name} has the shape {array.shape}, and its last axis must have length {width}")
     return array
+
+
+def indices(name: str, given: Iterable[int]) -> list[int]:
+    if hasattr(given, "columns") or isinstance(given, str):
+        raise TypeError(f"{name} takes a list of whole numbers, not a {type(given).__name__}")
+    return list(map(operator.index, given))

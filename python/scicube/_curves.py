@@ -12,11 +12,9 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._arrays import Array, Path, bare, is_path, linear, numbers, spread, unit_of
+from ._keywords import documented
 from ._result import Result, result
 from ._tables import is_table, plain_cells, source
-
-_BATCH_CURVES = 1024
-_BATCH_ROWS = 1 << 20
 
 
 @dataclass
@@ -72,16 +70,14 @@ def columns_of(curve: LightCurve) -> dict[str, Any]:
     """As the native module takes it, with the `bands` that its numbers stand for."""
     time = _days(curve.time)
     value = numbers("the values", bare(curve.value), 1)
-    own: dict[str, Any] = vars(curve) | {"time": time, "value": value, "bands": None, "zero_points": None}
+    own: dict[str, Any] = vars(curve) | {"time": time, "value": value, "bands": None}
     if curve.error is not None:
         error = numbers("error", bare(curve.error, unit_of(curve.value)))
         own["error"] = spread("error", error, len(time), "times")
     if curve.band is not None:
         own["bands"], own["band"] = _places("band", curve.band, len(time))
-        own["zero_points"] = own["band"].astype(np.uint64) << np.uint64(32)
     if curve.segment is not None:
-        segments = _places("segment", curve.segment, len(time))[1].astype(np.uint64)
-        own["zero_points"] = segments if curve.band is None else own["zero_points"] | segments
+        own["segment"] = _places("segment", curve.segment, len(time))[1]
     return own
 
 
@@ -121,6 +117,7 @@ class Reading:
             try:
                 if is_plain:
                     curve = given if isinstance(given, LightCurve) else LightCurve(*given)
+                    curve = replace(curve, magnitudes=curve.magnitudes or self.magnitudes)
                     yield columns_of(curve if self.keep_variability else in_magnitudes(curve)) | {"id": name}
                     continue
                 is_shared = is_path(given) and namesakes[os.path.basename(given)] > 1
@@ -133,6 +130,17 @@ class Reading:
                 yield {"id": name, "fault": str(fault)}
 
 
+#: What the keywords of reading mean, where their flags say it in the shell's terms.
+READING = {
+    "columns": 'Which columns of a file or a table to read, as in "time=BJD,value=SAP_FLUX"',
+    "keep_flagged": "Whether to keep the rows that their quality flags mark as bad",
+    "magnitudes": "Whether the values are magnitudes; a unit or a column's name may say so instead",
+}
+
+
+@documented(
+    "lsp", **READING, keep_variability="Prefer a flux that the pipeline has not detrended, as `lsp` does"
+)
 def read_light_curves(
     path: Path | Any,
     *,
@@ -143,9 +151,7 @@ def read_light_curves(
 ) -> list[LightCurve]:
     """Reads a file as the commands do, or a dictionary, a data frame or an astropy table: a curve for each id.
 
-    `columns` overrides the usual names, as in "time=BJD,value=SAP_FLUX". `keep_variability` prefers a
-    flux that the pipeline has not detrended, as `lsp` does. The choices made go to the logger "scicube",
-    at the level INFO.
+    The choices made go to the logger "scicube", at the level INFO.
     """
     reading = Reading(
         columns=columns, magnitudes=magnitudes, keep_flagged=keep_flagged, keep_variability=keep_variability
@@ -195,7 +201,7 @@ def run_batches(
     for member in reading.members(listed(curves), first_id):
         batch.append(member)
         rows += len(member.get("time", ()))
-        if len(batch) == _BATCH_CURVES or rows >= _BATCH_ROWS:
+        if len(batch) == _native.BATCH_CURVES or rows >= _native.BATCH_ROWS:
             finish_batch()
             rows = 0
     finish_batch()

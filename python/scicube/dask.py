@@ -1,11 +1,12 @@
 """Surveys on a Dask cluster. Each function returns one pandas table, in the order of its input.
 
-A worker keeps one warm plan. With `device="auto"`, the workers of a machine take its GPUs in turn.
+A worker keeps its compiled kernels. With `device="auto"`, the workers of a machine take its GPUs in turn.
 Paths are opened by the workers, so they must share a file system.
 """
 
 import contextlib
 import dataclasses
+import inspect
 import os
 import threading
 import uuid
@@ -17,11 +18,12 @@ import numpy as np
 import pandas
 from distributed import Client, get_client, get_worker
 
-from . import bls, devices, limit_threads, lsp
-from ._arrays import Array, Path
+from . import _native, bls, devices, limit_threads, lsp, match
+from ._arrays import Path
 from ._curves import Curve, listed
+from ._keywords import taking
 from ._result import Result
-from ._waveforms import Band, compare
+from ._waveforms import given, read, split
 
 __all__ = ["bls_search", "fitting_factors", "lsp_peaks"]
 
@@ -105,10 +107,11 @@ def _run_curves(
     return rows
 
 
-def _run_signals(call: str, shared: tuple[Band, Array], signals: Array, _first: int) -> dict[str, Any]:
-    band, bank = shared
-    warm = _warm_plan(call, band.options["device"], lambda device: Band(**band.options | {"device": device}))
-    return dict(warm._native_plan.verify({"bank": bank, "signals": signals}))
+def _run_signals(call: str, shared: tuple[dict[str, Any], ...], rows: Any, _first: int) -> dict[str, Any]:
+    sets, options = shared
+    device = _warm_plan(call, options["device"], str)
+    signals = given("signals", rows) if rows.dtype.names else sets["signals"] | {"rows": rows}
+    return _native.match_verify(sets | {"signals": signals}, options | {"device": device})
 
 
 class _Opaque:
@@ -155,6 +158,7 @@ def _survey(
     return table.astype({"rank": "Int64"})
 
 
+@taking(bls.Plan)
 def bls_search(
     client: Client, curves: Iterable[Curve] | Path, *, chunk: int | None = None, **options: Any
 ) -> pandas.DataFrame:
@@ -165,6 +169,7 @@ def bls_search(
     return _survey(client, bls.Plan(**options), curves, chunk, _CANDIDATE)
 
 
+@taking(lsp.Plan, "keep_power")
 def lsp_peaks(
     client: Client, curves: Iterable[Curve] | Path, *, chunk: int | None = None, **options: Any
 ) -> pandas.DataFrame:
@@ -172,14 +177,23 @@ def lsp_peaks(
     return _survey(client, lsp.Plan(**options, keep_power=False), curves, chunk, _PEAK)
 
 
+@taking(match.verify)
 def fitting_factors(
     client: Client, bank: Any, signals: Any, *, chunk: int | None = None, **options: Any
 ) -> pandas.DataFrame:
     """`match.verify`, with `chunk` signals in each task: a row of `fitting_factor`, `template` and `sigma` for each."""
-    band, sets = compare({"bank": bank, "signals": signals}, **options)
-    if len(sets["signals"]) == 0:
+    arguments = inspect.signature(match.verify).bind(bank, signals, **options)
+    arguments.apply_defaults()
+    sets, asked = split(arguments.arguments, "bank", "signals")
+    # The band is settled by all the signals, and the files are read once.
+    band = _native.match_band(sets, asked)
+    bank, signals = (read(name, sets[name], asked) for name in ("bank", "signals"))
+    sets["bank"] = bank if isinstance(bank, dict) else given("bank", bank)
+    rows = signals.pop("rows") if isinstance(signals, dict) else signals
+    sets["signals"] = signals if isinstance(signals, dict) else None
+    if len(rows) == 0:
         raise ValueError("there are no signals")
-    parts = _map(client, _run_signals, (band, sets["bank"]), sets["signals"], chunk, 2048)
+    parts = _map(client, _run_signals, (sets, asked | band | {"skip_columns": []}), rows, chunk, 2048)
     return pandas.DataFrame(
         {
             name: np.concatenate([part[name] for part in parts])

@@ -9,13 +9,27 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._arrays import Array, Path, numbers, optional
-from ._curves import Curve, Reading, run_batches, single
+from ._curves import READING, Curve, Reading, run_batches, single
+from ._keywords import documented, keywords
 from ._result import Result, only
 from ._warm import Warm
 
 __all__ = ["Plan", "false_alarm_level", "false_alarm_probability", "periodogram"]
 
+_of_periodogram = documented(
+    "lsp",
+    **READING,
+    frequencies="Any frequencies, in any order",
+    samples_per_peak="The step in frequency is 1 / (this times the span)",
+    nterms="The harmonics to fit",
+    nterms_band="By default each band is fitted alone. Otherwise bands share `nterms`, and each adds this many",
+    fit_mean="Whether the offset is fitted along with the sinusoids",
+    center_data="Whether the weighted mean is taken away first; `fit_mean` implies it",
+    keep_power="Whether to return every power. If not, memory does not grow with the grid",
+)
 
+
+@_of_periodogram
 @dataclass(frozen=True, kw_only=True)
 class Plan(Warm):
     """The options of a periodogram, to run on any number of series.
@@ -23,55 +37,33 @@ class Plan(Warm):
     Give `frequencies`, a `grid`, or the ends of an automatic grid; the default is astropy's.
     """
 
-    #: Any frequencies, in any order.
     frequencies: ArrayLike | None = None
-    #: The first frequency, the step and the count.
     grid: tuple[float, float, int] | None = None
     min_frequency: float | None = None
     max_frequency: float | None = None
     min_period: float | None = None
     max_period: float | None = None
-    #: The step is 1 / (this times the span).
     samples_per_peak: float = 5.0
-    #: With no highest frequency, the grid ends at this times N / 2T.
     nyquist_factor: float = 5.0
-    #: "standard", "model", "log", "psd" or "scargle".
     normalization: str = "standard"
-    #: The harmonics to fit.
     nterms: int = 1
-    #: By default each band is fitted alone. Otherwise bands share `nterms`, and each adds this many.
     nterms_band: int | None = None
     fit_mean: bool = True
     center_data: bool = True
-    #: How many of the highest peaks to report.
     peaks: int = 5
-    #: Whether to return every power. If not, memory does not grow with the grid.
     keep_power: bool = True
-    #: How many resamples to draw for false-alarm probabilities.
     bootstrap: int | None = None
     seed: int = 0
-    #: How the sums are made: "auto", "direct" or "nufft". The powers agree.
     method: str = "auto"
-    #: Which columns of a file or a table to read, as in "value=mag,band=filter".
     columns: str = ""
-    #: Whether to keep the rows that their quality flags mark as bad.
     keep_flagged: bool = False
     device: str = "auto"
     precision: str | None = None
 
     @cached_property
     def _native_plan(self) -> _native.LspPlan:
-        options = vars(self) | {"frequencies": optional("frequencies", self.frequencies, 1)}
-        for pair in (["min_period", "max_frequency"], ["max_period", "min_frequency"]):
-            given = [name for name in ("frequencies", "grid", *pair) if options[name] is not None]
-            if len(given) > 1:
-                raise ValueError(f"give {given[0]} or {given[1]}, not both")
-            if given == pair[:1]:
-                period = numbers(pair[0], options[pair[0]], 0)
-                if not period > 0:
-                    raise ValueError(f"{pair[0]} must be positive")
-                options[pair[1]] = 1 / period
-        return _native.LspPlan(options)
+        arrays = {"frequencies": optional("frequencies", self.frequencies, 1), "bootstrap": self.bootstrap}
+        return _native.LspPlan(arrays, keywords(vars(self), *arrays))
 
     def run(self, curves: Iterable[Curve] | Path, *, first_id: int = 0) -> list[Result]:
         """Each curve's periodogram: a `LightCurve`, a tuple (time, value[, error[, band]]), a table or a file.
@@ -83,19 +75,43 @@ class Plan(Warm):
         return run_batches(self._native_plan.run, curves, reading, first_id)
 
 
+@_of_periodogram
 def periodogram(
     time: Any,
     value: ArrayLike | None = None,
     error: ArrayLike | None = None,
     band: ArrayLike | None = None,
-    **options: Any,
+    *,
+    frequencies: ArrayLike | None = None,
+    grid: tuple[float, float, int] | None = None,
+    min_frequency: float | None = None,
+    max_frequency: float | None = None,
+    min_period: float | None = None,
+    max_period: float | None = None,
+    samples_per_peak: float = 5.0,
+    nyquist_factor: float = 5.0,
+    normalization: str = "standard",
+    nterms: int = 1,
+    nterms_band: int | None = None,
+    fit_mean: bool = True,
+    center_data: bool = True,
+    peaks: int = 5,
+    keep_power: bool = True,
+    bootstrap: int | None = None,
+    seed: int = 0,
+    method: str = "auto",
+    columns: str = "",
+    keep_flagged: bool = False,
+    device: str = "auto",
+    precision: str | None = None,
 ) -> Result:
-    """The periodogram of one series, or of a table or a file given alone. The options are those of `Plan`.
+    """The periodogram of one series, or of a table or a file given alone.
 
     The result has the arrays `frequency` and `power`; the `peaks`, highest first, each with its `period`,
     `power` and `false_alarm_probability`; and the `fit` at the highest, whose waves number the `bands`.
     """
-    return only(Plan(**options).run([single(time, value, error, band)]))
+    plan = Plan(**keywords(locals(), "time", "value", "error", "band"))
+    return only(plan.run([single(time, value, error, band)]))
 
 
 def _false_alarm(found: Result, answer: str, values: ArrayLike, method: str) -> Array:

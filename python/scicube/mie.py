@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._arrays import Array, Path, existing, is_path, numbers, spread, tuples
+from ._keywords import documented, keywords
 from ._result import Result
 from ._tables import source
 
 __all__ = ["cluster", "read_spheres", "sphere"]
 
-_FIELDS = ("total", "scattered", "internal")
 _SOLVER_KEYS = ("wavelength", "iterations", "residual", "converged", "order", "incidences")
 
 
@@ -47,6 +47,15 @@ def _medium(name: str, given: Any, wavelengths: Array, unit: str) -> Array:
     return spread(name, numbers(name, given, kind=complex), len(wavelengths), "wavelengths")
 
 
+@documented(
+    "mie cluster",
+    material="Each sphere's place in `index`, which is then a list of materials",
+    host="The lossless medium round the spheres, given as `index` is",
+    unit="Of the lengths, where a material's file is read: nm, um, mm, cm, m or angstrom",
+    polarization='"tm" (along x for light along z), "te", "unpolarized" (the default), or a Jones vector',
+    points="An array (..., 3), at which the result has `near_field` and `near_field_h`",
+    directions="An array (..., 2) of θ and φ, in which it has `far_field`",
+)
 def cluster(
     centres: ArrayLike,
     radii: ArrayLike,
@@ -57,13 +66,16 @@ def cluster(
     host: Any = 1.0,
     unit: str = "nm",
     lmax: int | None = None,
-    direction: tuple[float, float] = (0.0, 0.0),
-    polarization: str = "unpolarized",
-    orientation: str = "fixed",
-    incidences: int = 1000,
+    check_order: bool = False,
+    direction: tuple[float, float] | None = None,
+    polarization: str | tuple[complex, complex] | None = None,
+    orientation: str | None = None,
+    incidences: int | str | None = None,
     tolerance: float | None = None,
-    max_iterations: int = 2000,
-    angles: int = 181,
+    max_iterations: int | None = None,
+    preconditioner: str | None = None,
+    memory: int | None = None,
+    angles: int | None = None,
     points: ArrayLike | None = None,
     field: str = "total",
     directions: ArrayLike | None = None,
@@ -72,20 +84,20 @@ def cluster(
 ) -> Result:
     """Scatters a plane wave from spheres, at one wavelength in vacuum or at many.
 
-    `index` and `host` are each a number, a number for each wavelength, or the path of a material's
-    file, which is read with lengths in `unit`. With `material`, each sphere's place in it, `index`
-    is a list of those. `polarization` is "unpolarized", "tm" or "te"; `orientation` is "fixed" or "random".
+    `index` is a number, a number for each wavelength, or the path of a material's file.
 
     The result has the keys of the command's `results`, such as `c_ext`, `c_sca`, `c_abs`, `g` and `pattern`.
-    `points` (..., 3) add `near_field` and `near_field_h`, of the "total", "scattered" or "internal" `field`.
-    `directions` (..., 2) add `far_field`. An array's axes are the wavelength, if several were given, then
-    tm and te for the fields of unpolarised light. A solve that does not converge warns, and gives NaN.
+    An array's axes are the wavelength, if several were given, then tm and te for the fields of
+    unpolarised light. A solve that does not converge warns, and gives NaN.
     """
+    options = keywords(locals(), "centres", "radii", "wavelength", "index", "material", "host", "points", "directions")
+    if incidences is not None:
+        options["incidences"] = "random" if incidences == "exact" else {"sampled": incidences}
+    if not isinstance(polarization, str | None):
+        options["polarization"] = {"jones": numbers("polarization", polarization, 1, complex)}
+    if field != "total" and points is None:
+        raise ValueError("field is for the near field: give points")
     wavelengths, middles = numbers("wavelength", wavelength, 1), tuples("centres", centres, 3).reshape(-1, 3)
-    if field not in _FIELDS:
-        raise ValueError(f"field: unknown part {field!r}: use {', '.join(_FIELDS)}")
-    if orientation != "fixed" and not (points is None and directions is None):
-        raise ValueError("fields need a fixed orientation")
     places = {
         "points": np.empty((0, 3)) if points is None else tuples("points", points, 3),
         "directions": np.empty((0, 2)) if directions is None else tuples("directions", directions, 2),
@@ -94,35 +106,21 @@ def cluster(
     if not (media and len(wavelengths)):
         raise ValueError("give at least one wavelength and one index")
     asked = dict(
-        {name: own.ravel() for name, own in places.items()},
+        {name: own.reshape(-1, own.shape[-1]) for name, own in places.items()},
         centres=middles,
         radii=spread("radii", numbers("radii", radii), len(middles), "spheres"),
         material=spread("material", np.asarray(0 if material is None else material), len(middles), "spheres"),
         wavelength=wavelengths,
         host=_medium("host", host, wavelengths, unit),
         index=np.column_stack(media),
-        lmax=lmax,
-        direction=direction,
-        polarization=polarization,
-        orientation=orientation,
-        incidences=incidences,
-        tolerance=tolerance,
-        max_iterations=max_iterations,
-        angles=angles,
-        field=_FIELDS.index(field),
-        device=device,
-        precision=precision,
     )
-    responses = _native.mie_cluster(asked)
-    waves = (2,) if polarization == "unpolarized" else ()
+    responses = _native.mie_cluster(asked, options)
+    waves = (2,) if polarization is None or str(polarization) == "unpolarized" else ()
     for response in responses:
-        for name, where in (
-            ("near_field", "points"),
-            ("near_field_h", "points"),
-            ("far_field", "directions"),
-        ):
-            if name in response:
-                response[name] = response[name].reshape(waves + places[where].shape)
+        for name, where in (("near_field", "points"), ("near_field_h", "points"), ("far_field", "directions")):
+            values, shape = response.pop(name), waves + places[where].shape
+            if places[where].size:
+                response[name] = values.reshape(shape) if values.size else np.zeros(shape, complex)
         if not response["converged"]:
             warnings.warn(
                 f"the solve at the wavelength {response['wavelength']} did not converge",
@@ -139,11 +137,9 @@ def _void(value: Any) -> Any:
     return None if value is None else np.asarray(value) * np.nan
 
 
+@documented("mie cluster", columns='The columns in order, as in "r,x,y,z,n,k"')
 def read_spheres(path: Path | Any, *, columns: str | None = None, unit: str = "nm") -> Result:
-    """The `centres`, `radii` and `material` of each sphere in a file or a table, and any `index` that it lists.
-
-    `columns` overrides the usual order, as in "r,x,y,z,n,k".
-    """
+    """The `centres`, `radii` and `material` of each sphere in a file or a table, and any `index` that it lists."""
     return Result(
         {name: np.array(own) for name, own in _native.read_spheres(source(path), columns, unit).items()}
     )

@@ -33,7 +33,7 @@ def _plan(options: dict[str, Any], density: Array) -> _native.MatchPlan:
     # A match does not depend on the noise's scale, and on this one it cannot be taken for an ASD.
     scaled = density / density[density > 0].min(initial=np.inf)
     rows = np.column_stack([options["f_low"] + np.arange(len(density) + 1), np.append(scaled, scaled[-1])])
-    plan = _native.MatchPlan(dict(options, psd=rows.ravel(), asd=None, whitened=False))
+    plan = _native.MatchPlan({"psd": rows, "asd": None}, options)
     _last[:] = [(options, density.copy(), plan)]
     return plan
 
@@ -64,7 +64,7 @@ def _match(
     # Frequencies count in bins, so that no cutoff is rounded twice.
     plan = _plan(dict(options, f_low=start, f_high=last, delta_f=1, exhaustive=False), density)
     value, delay, phase = (
-        float(part[0, 0]) for part in plan.pairs({"first": first[:, :end], "second": second[:, :end]})
+        float(part[0, 0]) for part in plan.pairs({"first": first[:, :end], "second": second[:, :end], "delta_f": 1})
     )
     for spectrum, norm in zip((first, second), norms, strict=True):
         if norm is not None:

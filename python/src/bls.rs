@@ -1,23 +1,14 @@
 //! Transit search.
 
-use crate::interrupt::interruptible;
-use crate::target::{Target, compute, exception};
-use crate::values::{Object, Options, array, object, with_status};
+use crate::curves::curve;
 use pyo3::prelude::*;
-use scicube::bls::search::{self, Detrend, Star};
-use scicube::bls::{Bls, Ephemeris, Fit, Grid, LightCurve, Params, grid, spectra, vet};
-use scicube::with_precision;
+use scicube::bls::{Bls, BlsSearch, Ephemeris, Fit, Grid, Periods, files, grid, vet};
+use scicube::{Case, check_count, check_positive};
+use scicube_python::{
+    Object, Options, Shared, Target, array, exception, file_exception, interruptible, object,
+    with_status,
+};
 use serde_json::json;
-
-const PEAKS: usize = 5;
-
-fn curve(columns: &Options<'_>) -> PyResult<LightCurve> {
-    Ok(LightCurve::new(
-        columns.vector("time")?,
-        columns.vector("value")?,
-        columns.optional_vector("error")?,
-    ))
-}
 
 fn ephemeris(options: &Options<'_>) -> PyResult<Ephemeris> {
     Ok(Ephemeris::new(
@@ -27,101 +18,82 @@ fn ephemeris(options: &Options<'_>) -> PyResult<Ephemeris> {
     ))
 }
 
-#[pyfunction]
-pub fn bls_search<'py>(
-    curves: Vec<Options<'py>>,
-    options: Options<'py>,
-) -> PyResult<Vec<Object<'py>>> {
-    let (py, Target { device, precision }) = (options.py(), Target::of(&options)?);
-    let mut asked = search::Options::default();
-    (asked.planets, asked.method) = (options.get("planets")?, options.get("method")?);
-    (asked.min_period, asked.max_period) = (options.get("min_period")?, options.get("max_period")?);
-    (asked.durations, asked.period_oversample) =
-        (options.get("durations")?, options.get("period_oversample")?);
-    asked.detrend = match (
-        options.get("detrend")?,
-        options.get::<Option<f64>>("window")?,
-    ) {
-        (false, _) => Detrend::Off,
-        (true, window) => window.map_or(Detrend::Auto, Detrend::Window),
-    };
-    let (density, magnitudes): (Option<f64>, bool) =
-        (options.get("density")?, options.get("magnitudes")?);
-    let star = |columns: &Options<'_>| {
-        let whole = curve(columns)?;
-        let parts = columns
-            .optional_vector("zero_points")?
-            .and_then(|own| whole.split(&own).ok());
-        let mut star = Star::new(parts.unwrap_or_else(|| vec![whole]));
-        star.may_be_magnitudes = columns.get("may_be_magnitudes")?;
-        star.density = density.or(columns
-            .get::<Option<f64>>("density")?
-            .map(Star::plausible_density));
-        star.magnitudes = magnitudes || columns.get("magnitudes")?;
-        Ok(star)
-    };
-    let stars = curves.iter().map(star).collect::<PyResult<Vec<_>>>()?;
-    let reports = compute(
-        py,
-        move |watch| with_precision!(precision, F for Bls => search::search::<F>(&device, &stars, &asked, watch)),
-    )?;
-    reports
-        .into_iter()
-        .map(|report| with_status(py, report, |report| object(py, &report)))
-        .collect()
+#[pyclass(frozen)]
+pub struct BlsPlan(Shared<BlsSearch>);
+
+#[pymethods]
+impl BlsPlan {
+    #[new]
+    fn new(options: Options<'_>) -> PyResult<Self> {
+        Shared::new(options.py(), Target::of(&options)?, options.parse()?, ()).map(Self)
+    }
+
+    fn run<'py>(&self, py: Python<'py>, curves: Vec<Options<'py>>) -> PyResult<Vec<Object<'py>>> {
+        let star = |columns| {
+            Ok(files::star(vec![curve(columns)?])
+                .map_err(file_exception)?
+                .0)
+        };
+        let mut stars = curves.iter().map(star).collect::<PyResult<_>>()?;
+        let reports = self
+            .0
+            .compute(py, move |solver, watch| solver.run_each(&mut stars, watch))?;
+        reports
+            .into_iter()
+            .map(|report| with_status(py, report, |own| object(py, &own)))
+            .collect()
+    }
 }
 
 #[pyfunction]
 pub fn bls_spectrum<'py>(columns: Options<'py>, options: Options<'py>) -> PyResult<Object<'py>> {
-    let (py, Target { device, precision }) = (options.py(), Target::of(&options)?);
-    let (curve, grid) = (
-        curve(&columns)?,
-        Grid::new(options.vector("periods")?, options.vector("durations")?),
-    );
-    let mut params = Params::new(options.get("method")?);
-    (params.objective, params.oversample) = (options.get("objective")?, options.get("oversample")?);
-    let (spectrum, peaks) = compute(py, move |watch| {
-        let spectrum = with_precision!(precision, F for Bls => spectra::<F>(&device, &[(&curve, &grid)], &params, watch))?.remove(0);
-        let peaks = spectrum.peaks(PEAKS);
-        Ok((spectrum, peaks))
-    })?;
-    let found = object(
-        py,
-        &json!({ "peaks": peaks, "span": spectrum.span, "dropped_rows": spectrum.dropped_rows }),
-    )?;
-    let column = |name: &str, cell: fn(&Fit) -> f64| {
-        found.set_item(name, array(py, spectrum.fits.iter().map(cell)))
+    let py = options.py();
+    let curve = files::with_dips(curve(&columns)?);
+    let durations = columns.vector("durations")?;
+    let choice: Periods = options.parse()?;
+    let periods = match columns.optional("periods", Options::vector)? {
+        Some(periods) if choice == Periods::default() => Ok(periods),
+        Some(_) => Err(
+            scicube::Error::input("give these or the options of a grid, not both")
+                .in_argument("periods"),
+        ),
+        None => curve
+            .span()
+            .and_then(|span| choice.for_span(span, &durations, None)),
     };
-    column("period", |fit| fit.period)?;
-    column("power", |fit| fit.power)?;
-    column("depth", |fit| fit.depth)?;
-    column("depth_err", |fit| fit.depth_err)?;
-    column("duration", |fit| fit.duration)?;
-    column("transit_time", |fit| fit.transit_time)?;
-    column("depth_snr", |fit| fit.depth_snr)?;
-    column("log_likelihood", |fit| fit.log_likelihood)?;
+    let count = options.get("peaks")?;
+    check_count("peaks", count, 1..=1000).map_err(exception)?;
+    let grid = Grid::new(periods.map_err(exception)?, durations);
+    let case = Case::<Bls>::new(options.parse()?, grid, vec![curve]);
+    let spectrum = Target::of(&options)?.solve(py, case)?.1.remove(0);
+    let (peaks, spectrum) = interruptible(py, move |_| (spectrum.peaks(count), spectrum))?;
+    let found =
+        json!({ "peaks": peaks, "span": spectrum.span, "dropped_rows": spectrum.dropped_rows });
+    let found = object(py, &found)?;
+    for (name, field) in Fit::COLUMNS {
+        found.set_item(name, array(py, spectrum.fits.iter().map(field)))?;
+    }
     Ok(found)
 }
 
+/// astropy's `autoperiod`.
 #[pyfunction]
 pub fn bls_periods<'py>(columns: Options<'py>, options: Options<'py>) -> PyResult<Object<'py>> {
-    let mut automatic = grid::Automatic::default();
-    (automatic.min_period, automatic.max_period) =
-        (options.get("min_period")?, options.get("max_period")?);
-    (automatic.min_transits, automatic.frequency_factor) = (
-        options.get("min_transits")?,
-        options.get("frequency_factor")?,
-    );
+    let automatic = grid::Automatic {
+        min_period: options.get("min_period")?,
+        max_period: options.get("max_period")?,
+        min_transits: options.get("min_transits")?,
+        frequency_factor: options.get("frequency_factor")?,
+    };
     let durations = options.vector("durations")?;
-    let periods = curve(&columns)?
-        .span()
-        .and_then(|span| automatic.periods(span, &durations));
+    let span = files::with_dips(curve(&columns)?).span();
+    let periods = span.and_then(|span| automatic.periods(span, &durations));
     Ok(array(options.py(), periods.map_err(exception)?))
 }
 
 #[pyfunction]
 pub fn bls_statistics<'py>(columns: Options<'py>, options: Options<'py>) -> PyResult<Object<'py>> {
-    let curve = curve(&columns)?;
+    let curve = files::with_dips(curve(&columns)?);
     let ephemeris = ephemeris(&options)?;
     let found = interruptible(options.py(), move |_| vet::statistics(&curve, &ephemeris))?;
     object(options.py(), &found.map_err(exception)?)
@@ -129,15 +101,12 @@ pub fn bls_statistics<'py>(columns: Options<'py>, options: Options<'py>) -> PyRe
 
 #[pyfunction]
 pub fn bls_in_transit(options: Options<'_>) -> PyResult<Object<'_>> {
-    let (ephemeris, times) = (ephemeris(&options)?, options.vector("time")?);
-    for (name, value) in [
-        ("the period", ephemeris.period),
-        ("the duration", ephemeris.duration),
-    ] {
-        scicube::check_positive(name, value).map_err(exception)?;
-    }
+    let ephemeris = ephemeris(&options)?;
+    check_positive("the period", ephemeris.period).map_err(exception)?;
+    check_positive("the duration", ephemeris.duration).map_err(exception)?;
+    let times = options.vector("time")?.into_iter();
     Ok(array(
         options.py(),
-        times.into_iter().map(|time| ephemeris.contains(time)),
+        times.map(|time| ephemeris.contains(time)),
     ))
 }

@@ -1,47 +1,45 @@
-//! `scicube._native`. The Python modules beside it shape the arguments and hold the documentation.
+//! `scicube._native`: the generic functions, and typed calls for scicube's own jobs. The Python
+//! modules beside it shape the arguments and hold the documentation.
 #![forbid(unsafe_code)]
 
 mod bls;
-mod files;
-mod interrupt;
+mod curves;
 mod lsp;
 mod matching;
 mod mie;
 mod ot;
-mod tables;
-mod target;
-mod values;
 
 use pyo3::prelude::*;
-use std::ffi::OsString;
-use std::process::ExitCode;
-
-/// Runs the `scicube` command, and returns its exit status.
-#[pyfunction]
-fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
-    let status = py.detach(|| scicube::cli::main_with(arguments));
-    (0..=u8::MAX)
-        .find(|&code| ExitCode::from(code) == status)
-        .unwrap_or(1)
-}
 
 #[pymodule]
 mod _native {
+    use pyo3::prelude::*;
+
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const BATCH_CURVES: usize = scicube_cli::batch::MOST_OBJECTS;
+    #[pymodule_export]
+    const BATCH_ROWS: usize = scicube_cli::batch::MOST_ROWS;
 
     #[pymodule_export]
     use super::{
-        bls::{bls_in_transit, bls_periods, bls_search, bls_spectrum, bls_statistics},
-        command,
-        files::{
-            read_index, read_light_curves, read_noise, read_radio_map, read_readings, read_spheres,
-            read_survey, read_waveforms, write_bank,
-        },
+        bls::{BlsPlan, bls_in_transit, bls_periods, bls_spectrum, bls_statistics},
+        curves::read_light_curves,
         lsp::{LspPlan, lsp_false_alarm, lsp_fit, lsp_grid},
-        matching::{MatchPlan, match_band, match_snr, match_spectra, match_waveform},
-        mie::{mie_cluster, mie_sphere},
-        ot::{ot_fit_survey, ot_information, ot_locate, ot_score, ot_select},
-        target::{devices, limit_threads},
+        matching::{
+            MatchPlan, match_band, match_pairs, match_place, match_snr, match_spectra,
+            match_verify, match_waveform, read_waveforms, write_bank,
+        },
+        mie::{mie_cluster, mie_sphere, read_index, read_spheres},
+        ot::{
+            ot_fit_survey, ot_locate, ot_score, ot_select, read_radio_map, read_readings,
+            read_survey,
+        },
     };
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        scicube_python::add_to(module, scicube::program)
+    }
 }

@@ -1,53 +1,21 @@
 //! Lomb-Scargle.
 
-use crate::interrupt::interruptible;
-use crate::target::{Shared, Target, exception};
-use crate::values::{Object, Options, array, object, with_status};
+use crate::curves::curve;
 use pyo3::prelude::*;
+use scicube::Result;
 use scicube::lsp::{
-    Automatic, Bootstrap, FalseAlarm, Formula, Frequencies, Lsp, Model, Params, Periodogram, Plan,
-    Series, fit,
+    Automatic, Bootstrap, FalseAlarm, Formula, Lsp, Params, Periodogram, Range, Series, fit,
 };
-use scicube::{Result, Watch, with_precision};
-use std::f64::consts::TAU;
-
-type Run = Box<dyn FnMut(&[Series], &Watch) -> Result<Vec<Result<Periodogram>>> + Send>;
+use scicube_python::{
+    Object, Options, Shared, Target, array, exception, interruptible, object, with_status,
+};
 
 fn series(columns: &Options<'_>) -> PyResult<Series> {
-    let mut series = Series::new(
-        columns.vector("time")?,
-        columns.vector("value")?,
-        columns.optional_vector("error")?,
-    );
-    series.band = columns.optional_vector("band")?;
-    Ok(series)
-}
-
-fn model(options: &Options<'_>) -> PyResult<Model> {
-    let mut model = Model::harmonics(options.get("nterms")?);
-    model.band_harmonics = options.get("nterms_band")?;
-    (model.fit_mean, model.center_data) = (options.get("fit_mean")?, options.get("center_data")?);
-    Ok(model)
-}
-
-fn frequencies(options: &Options<'_>) -> PyResult<Frequencies> {
-    if let Some(list) = options.optional_vector("frequencies")? {
-        return Ok(Frequencies::List(list));
-    } else if let Some((first, step, count)) = options.get("grid")? {
-        return Ok(Frequencies::Regular { first, step, count });
-    }
-    automatic(options).map(Frequencies::Automatic)
-}
-
-fn automatic(options: &Options<'_>) -> PyResult<Automatic> {
-    let mut automatic = Automatic::default();
-    (automatic.min_frequency, automatic.max_frequency) =
-        (options.get("min_frequency")?, options.get("max_frequency")?);
-    (automatic.samples_per_peak, automatic.nyquist_factor) = (
-        options.get("samples_per_peak")?,
-        options.get("nyquist_factor")?,
-    );
-    Ok(automatic)
+    let curve = curve(columns)?;
+    Ok(Series {
+        band: curve.band,
+        ..Series::new(curve.time, curve.value, curve.error)
+    })
 }
 
 fn periodogram(py: Python<'_>, mut found: Periodogram) -> PyResult<Object<'_>> {
@@ -78,40 +46,44 @@ fn periodogram(py: Python<'_>, mut found: Periodogram) -> PyResult<Object<'_>> {
 }
 
 #[pyclass(frozen)]
-pub struct LspPlan(Shared<Run>);
+pub struct LspPlan(Shared<Lsp>);
 
 #[pymethods]
 impl LspPlan {
+    /// `arrays` has any list of `frequencies`, and the `bootstrap` as a number of draws or as their rows.
     #[new]
-    fn new(options: Options<'_>) -> PyResult<Self> {
-        let (Target { device, precision }, frequencies) =
-            (Target::of(&options)?, frequencies(&options)?);
-        let mut params = Params::default();
-        (params.model, params.normalization) = (model(&options)?, options.get("normalization")?);
-        (params.method, params.peaks) = (options.get("method")?, options.get("peaks")?);
-        params.keep_power = options.get("keep_power")?;
-        params.bootstrap = match options.get::<Option<usize>>("bootstrap") {
-            Ok(None) => None,
-            Ok(Some(draws)) => Some(Bootstrap::Seeded {
-                draws,
-                seed: options.get("seed")?,
-            }),
-            Err(error) => Some(Bootstrap::Given(
-                options.rows("bootstrap").map_err(|_| error)?,
-            )),
+    fn new(arrays: Options<'_>, options: Options<'_>) -> PyResult<Self> {
+        let range = Range {
+            automatic: options.parse()?,
+            ..options.parse()?
         };
-        let plan = move |device: &_| {
-            with_precision!(precision, F for Lsp => {
-                let mut plan = Plan::<F>::new(device, &frequencies, &params)?;
-                Ok(Box::new(move |series: &[Series], watch: &Watch| plan.run(series, watch)) as Run)
-            })
+        let frequencies = range.frequencies(arrays.optional("frequencies", Options::vector)?);
+        let seed = options.get("seed")?;
+        let bootstrap = match arrays.rows("bootstrap") {
+            Ok(rows) => Some(Bootstrap::Given(rows)),
+            Err(_) => arrays
+                .optional("bootstrap", Options::get)?
+                .map(|draws| Bootstrap::Seeded { draws, seed }),
         };
-        Shared::new(options.py(), device, plan).map(Self)
+        let params = Params {
+            model: options.parse()?,
+            bootstrap,
+            ..options.parse()?
+        };
+        Shared::new(
+            options.py(),
+            Target::of(&options)?,
+            params,
+            frequencies.map_err(exception)?,
+        )
+        .map(Self)
     }
 
     fn run<'py>(&self, py: Python<'py>, curves: Vec<Options<'py>>) -> PyResult<Vec<Object<'py>>> {
-        let series = curves.iter().map(series).collect::<PyResult<Vec<_>>>()?;
-        let found = self.0.compute(py, move |run, watch| run(&series, watch))?;
+        let mut series = curves.iter().map(series).collect::<PyResult<_>>()?;
+        let found = self
+            .0
+            .compute(py, move |solver, watch| solver.run_each(&mut series, watch))?;
         found
             .into_iter()
             .map(|one| with_status(py, one, |one| periodogram(py, one)))
@@ -149,25 +121,16 @@ pub fn lsp_fit<'py>(
     options: Options<'py>,
 ) -> PyResult<(Object<'py>, Object<'py>)> {
     let series = series(&columns)?;
-    let model = model(&options)?;
+    let model = options.parse()?;
     let frequency = options.get("frequency")?;
     let found = interruptible(options.py(), move |_| fit(&series, &model, frequency))?;
     let found = found.map_err(exception)?;
     let (py, wave) = (options.py(), &found.waves[0]);
-    let values = options
+    let values = columns
         .vector::<f64>("at")?
         .into_iter()
         .map(|time| wave.at(found.frequency * (time - found.time_origin)));
-    let from_zero = |((a, b), harmonic): ((&f64, &f64), u32)| {
-        let (sine, cosine) =
-            (TAU * f64::from(harmonic) * (found.frequency * found.time_origin).fract()).sin_cos();
-        [a * cosine + b * sine, b * cosine - a * sine]
-    };
-    let harmonics = wave.sin.iter().zip(&wave.cos).zip(1..).flat_map(from_zero);
-    Ok((
-        array(py, values),
-        array(py, [wave.offset].into_iter().chain(harmonics)),
-    ))
+    Ok((array(py, values), array(py, found.coefficients(wave))))
 }
 
 /// The first frequency, the step and the count of the automatic grid for some finite times.
@@ -175,7 +138,8 @@ pub fn lsp_fit<'py>(
 pub fn lsp_grid(columns: Options<'_>, options: Options<'_>) -> PyResult<(f64, f64, usize)> {
     let times = columns.vector::<f64>("time")?;
     let [first, last] = [f64::min, f64::max].map(|end| times.iter().copied().fold(f64::NAN, end));
-    let grid = automatic(&options)?
+    let grid = options
+        .parse::<Automatic>()?
         .grid(times.len(), last - first)
         .map_err(exception)?;
     Ok((grid.min_frequency(), grid.step(), grid.count()))

@@ -1,13 +1,17 @@
 //! Light scattering.
 
-use crate::target::{Target, compute, exception};
-use crate::values::{Object, Options, array, object};
 use pyo3::prelude::*;
+use scicube::mie::files::{self, Material, Spheres};
 use scicube::mie::{
-    Complex64, Direction, LoneSphere, Mie, Optics, Order, Orientation, Params, Part, Plan,
-    Response, Sphere, far_field, near_field,
+    Complex64, Direction, Fields, LoneSphere, Mie, MieFields, Optics, Params, Places, Solving,
+    Sphere,
 };
-use scicube::{Device, Error, Real, Result, Watch, with_precision};
+use scicube::{Case, Error};
+use scicube_python::{
+    Object, Options, Source, Target, array, exception, file_exception, interruptible, object,
+};
+use serde_json::json;
+use std::path::PathBuf;
 
 #[pyfunction]
 pub fn mie_sphere(py: Python<'_>, size_parameter: f64, n: f64, k: f64) -> PyResult<Object<'_>> {
@@ -15,110 +19,119 @@ pub fn mie_sphere(py: Python<'_>, size_parameter: f64, n: f64, k: f64) -> PyResu
     object(py, &sphere.map_err(exception)?.efficiencies())
 }
 
-fn params(options: &Options<'_>) -> PyResult<Params> {
-    let (mut params, [theta, phi]) = (Params::default(), options.get("direction")?);
-    params.order = options
-        .get::<Option<usize>>("lmax")?
-        .map_or(Order::Automatic, Order::Fixed);
-    (params.direction, params.polarization) =
-        (Direction::degrees(theta, phi), options.get("polarization")?);
-    params.orientation = match options.get("orientation")? {
-        Orientation::Random => Orientation::Sampled(options.get("incidences")?),
-        other => other,
+fn spheres(arrays: &Options<'_>) -> PyResult<Vec<Sphere>> {
+    let spheres = arrays
+        .tuples("centres")?
+        .into_iter()
+        .zip(arrays.vector("radii")?);
+    let spheres = spheres.zip(arrays.get::<Vec<usize>>("material")?);
+    Ok(spheres
+        .map(|((centre, radius), material)| Sphere::new(centre, radius, material))
+        .collect())
+}
+
+fn optics(arrays: &Options<'_>) -> PyResult<Vec<Optics>> {
+    let each = arrays
+        .vector("wavelength")?
+        .into_iter()
+        .zip(arrays.vector("host")?);
+    let optics = |((wavelength, host), indices)| {
+        let lossless = Optics::lossless(host).ok_or_else(|| {
+            let cause = format!("its index is {host}, and an absorbing host is not supported");
+            exception(Error::input(cause).in_argument("host"))
+        });
+        Ok(Optics::new(wavelength, lossless?, indices))
     };
-    (params.tolerance, params.max_iterations) =
-        (options.get("tolerance")?, options.get("max_iterations")?);
-    params.angles = options.get("angles")?;
-    Ok(params)
+    each.zip(arrays.rows("index")?).map(optics).collect()
 }
 
-/// Where fields are wanted.
-struct Probes {
-    points: Vec<[f64; 3]>,
-    part: Part,
-    directions: Vec<Direction>,
-}
-
-impl Probes {
-    /// E, H and the far field of each solution in turn.
-    fn fields<F: Real>(
-        &self,
-        device: &Device,
-        response: &Response,
-        watch: &Watch,
-    ) -> Result<[Vec<Complex64>; 3]> {
-        let [mut e, mut h, mut far] = [const { Vec::new() }; 3];
-        for solution in &response.solutions {
-            if !self.points.is_empty() {
-                let fields = near_field::<F>(device, solution, &self.points, self.part, watch)?;
-                e.extend(fields.iter().flat_map(|field| field.e));
-                h.extend(fields.iter().flat_map(|field| field.h));
-            }
-            if !self.directions.is_empty() {
-                far.extend(far_field::<F>(device, solution, &self.directions)?.as_flattened());
-            }
-        }
-        Ok([e, h, far])
-    }
+/// Each wavelength's response, with any fields of all its waves in one axis.
+#[pyfunction]
+pub fn mie_cluster<'py>(arrays: Options<'py>, options: Options<'py>) -> PyResult<Vec<Object<'py>>> {
+    let py = options.py();
+    let target = Target::of(&options)?;
+    let usual = Params {
+        keep_solutions: false,
+        ..Params::default()
+    };
+    let params = options.parse::<Solving>()?.over(usual).map_err(exception)?;
+    let directions = arrays.tuples("directions")?.into_iter();
+    let places = Places {
+        optics: optics(&arrays)?,
+        points: arrays.tuples("points")?,
+        part: options.get("field")?,
+        directions: directions
+            .map(|[theta, phi]| Direction::degrees(theta, phi))
+            .collect(),
+        stokes: false,
+    };
+    let all = if places.points.is_empty() && places.directions.is_empty() {
+        let case = Case::<Mie>::new(params, spheres(&arrays)?, places.optics);
+        target
+            .solve(py, case)?
+            .1
+            .into_iter()
+            .map(Fields::from)
+            .collect()
+    } else {
+        target
+            .solve(
+                py,
+                Case::<MieFields>::new(params, spheres(&arrays)?, places),
+            )?
+            .1
+    };
+    let convert = |fields: Fields| {
+        let found = object(py, &fields.response)?;
+        let near = fields.near.iter().flatten();
+        found.set_item(
+            "near_field",
+            array(py, near.clone().flat_map(|field| field.e)),
+        )?;
+        found.set_item("near_field_h", array(py, near.flat_map(|field| field.h)))?;
+        found.set_item(
+            "far_field",
+            array(py, fields.far.into_iter().flatten().flatten()),
+        )?;
+        Ok(found)
+    };
+    all.into_iter().map(convert).collect()
 }
 
 #[pyfunction]
-pub fn mie_cluster(options: Options<'_>) -> PyResult<Vec<Object<'_>>> {
-    let (py, Target { device, precision }, mut params) =
-        (options.py(), Target::of(&options)?, params(&options)?);
-    let spheres = options
-        .get::<Vec<[f64; 3]>>("centres")?
-        .into_iter()
-        .zip(options.vector("radii")?)
-        .zip(options.get::<Vec<usize>>("material")?);
-    let spheres = Vec::from_iter(
-        spheres.map(|((centre, radius), material)| Sphere::new(centre, radius, material)),
-    );
-    let host = |index| {
-        Optics::lossless(index).ok_or_else(|| {
-            exception(Error::input(format!(
-                "host: its index is {index}, and an absorbing host is not supported"
-            )))
-        })
-    };
-    let optics = options
-        .vector("wavelength")?
-        .into_iter()
-        .zip(options.vector("host")?)
-        .zip(options.rows("index")?);
-    let optics = optics
-        .map(|((wavelength, medium), indices)| Ok(Optics::new(wavelength, host(medium)?, indices)))
-        .collect::<PyResult<Vec<_>>>()?;
-    let probes = Probes {
-        points: options.vector("points")?.as_chunks().0.to_vec(),
-        part: [Part::Total, Part::Scattered, Part::Internal][options.get::<usize>("field")?],
-        directions: options
-            .vector("directions")?
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&[theta, phi]| Direction::degrees(theta, phi))
-            .collect(),
-    };
-    params.keep_solutions = !(probes.points.is_empty() && probes.directions.is_empty());
-    let found: Vec<_> = compute(py, move |watch| {
-        let device = device.cancelled_by(watch);
-        with_precision!(precision, F for Mie => {
-            let responses = Plan::<F>::new(&device, &spheres, &params)?.run(&optics, watch)?.into_iter();
-            responses.map(|response| Ok((probes.fields::<F>(&device, &response, watch)?, response))).collect()
-        })
-    })?;
-    let convert = |(fields, response): ([Vec<Complex64>; 3], Response)| {
-        let result = object(py, &response)?;
-        for (name, values) in ["near_field", "near_field_h", "far_field"]
-            .into_iter()
-            .zip(fields)
-        {
-            if !values.is_empty() {
-                result.set_item(name, array(py, values))?;
-            }
+pub fn read_spheres(
+    source: Object<'_>,
+    columns: Option<String>,
+    unit: String,
+) -> PyResult<Object<'_>> {
+    let py = source.py();
+    let spheres = Source::of(&source)?.read(py, move |source| {
+        let columns = columns.as_deref().map(str::parse).transpose()?;
+        match source {
+            Source::File(path) => files::read_spheres(&path, columns.as_ref(), unit.parse()?),
+            Source::Table(table) => Spheres::of_table(&table, columns.as_ref(), unit.parse()?),
         }
-        Ok(result)
-    };
-    found.into_iter().map(convert).collect()
+    })?;
+    let found = json!({ "centres": spheres.centres, "radii": spheres.radii, "material": spheres.materials });
+    let found = object(py, &found)?;
+    found.set_item("index", array(py, spheres.indices))?;
+    Ok(found)
+}
+
+/// A material's index at each wavelength.
+#[pyfunction]
+pub fn read_index(
+    py: Python<'_>,
+    path: PathBuf,
+    wavelengths: Vec<f64>,
+    unit: String,
+) -> PyResult<Object<'_>> {
+    let indices: Result<Vec<_>, _> = interruptible(py, move |_| {
+        let (material, unit) = (Material::read(&path, None)?, unit.parse()?);
+        wavelengths
+            .into_iter()
+            .map(|wavelength| material.index(wavelength, unit))
+            .collect()
+    })?;
+    Ok(array(py, indices.map_err(file_exception)?))
 }

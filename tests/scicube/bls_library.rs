@@ -4,7 +4,7 @@ use crate::support::*;
 use scicube::bls::detrend::Biweight;
 use scicube::bls::grid::Keplerian;
 use scicube::bls::sample::Survey;
-use scicube::bls::search::{Detrend, Flag, Options, Report, Star, search};
+use scicube::bls::search::{Flag, Options, Report, Star, search};
 use scicube::bls::{Bls, Ephemeris, Grid, LightCurve, Method, Params, direct, spectra, spectrum};
 use scicube::{
     Algorithm, Device, DeviceKind, Error, Precision, Real, SampleSize, Watch, device_tests, testing,
@@ -206,8 +206,10 @@ fn peaks_are_distinct_and_own_their_aliases() {
 #[test]
 fn false_positives_are_flagged() {
     let device = cpu!();
-    let mut options = Options::default();
-    options.detrend = Detrend::Off;
+    let options = Options {
+        detrend: false,
+        ..Default::default()
+    };
     let mut sine = quiet_star(5);
     sine.time
         .iter()

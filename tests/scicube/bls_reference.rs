@@ -4,14 +4,12 @@ use crate::support::*;
 use scicube::bls::detrend::Biweight;
 use scicube::bls::grid::{Automatic, Keplerian};
 use scicube::bls::{
-    Bls, Ephemeris, Fit, Grid, LightCurve, Method, Objective, Params, Spectrum, direct, spectrum,
-    vet,
+    Ephemeris, Fit, Grid, LightCurve, Method, Objective, Params, Spectrum, direct, spectrum, vet,
 };
 use scicube::{Device, Precision, Real, device_tests, testing};
 use serde_json::Value;
 use std::path::PathBuf;
 
-scicube::conformance!(Bls);
 device_tests!(
     tess_bjd,
     ground_mags,

@@ -23,8 +23,10 @@ fn stopping_after(calls: usize) -> Watch {
 fn refits_of_ill_conditioned_powers_stop() {
     let time = Vec::from_iter((0..2000).map(|k| f64::from(k).powf(0.9)));
     let value = time.iter().map(|time| time.sin()).collect();
-    let mut params = lsp::Params::default();
-    params.model = lsp::Model::harmonics(6);
+    let params = lsp::Params {
+        model: lsp::Model::harmonics(6),
+        ..Default::default()
+    };
     let frequencies = lsp::Frequencies::Regular {
         first: 1e-7,
         step: 1e-8,
@@ -64,8 +66,14 @@ fn work_that_takes_no_watch_stops_through_its_device() {
             .err(),
         cancelled
     );
-    let survey = ot::Survey::new(vec![vec![1.0], vec![2.0], vec![4.0]], vec![0, 0, 1]);
-    assert_eq!(survey.fit_watched(&stopping_after(0)).err(), cancelled);
+    let survey = ot::Survey {
+        readings: [[1.0], [2.0], [4.0]].into_iter().collect(),
+        locations: vec![0, 0, 1],
+    };
+    assert_eq!(
+        survey.fit(&Default::default(), &stopping_after(0)).err(),
+        cancelled
+    );
 }
 
 #[test]

@@ -6,7 +6,6 @@ use scicube::{Algorithm, Case, Device, Error, Real, Watch, device_tests};
 use std::f64::consts::TAU;
 use std::ops::ControlFlow;
 
-scicube::conformance!(Lsp);
 device_tests!(
     every_model_at_hard_frequencies,
     draws_for_harmonics_and_bands,
@@ -454,7 +453,7 @@ fn impossible_problems_name_their_cause() {
         ),
     ] {
         assert!(
-            matches!(&outcome, Err(Error::Input(message)) if message.contains(cause)),
+            matches!(&outcome, Err(Error::Input(message)) if message.to_string().contains(cause)),
             "{cause}: {outcome:?}"
         );
     }

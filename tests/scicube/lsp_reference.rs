@@ -246,8 +246,10 @@ fn multiterm<F: Real>(device: &Device) {
     let rows = csv_rows(&case.folder.join("power_list.csv"));
     let list = Frequencies::List(rows.iter().map(|row| row[0]).collect());
     for (column, harmonics) in [(1, 1), (2, 3)] {
-        let mut params = Params::default();
-        params.model = Model::harmonics(harmonics);
+        let params = Params {
+            model: Model::harmonics(harmonics),
+            ..Default::default()
+        };
         let found = periodogram::<F>(device, &series, &list, &params).unwrap();
         assert_eq!(found.power.len(), rows.len());
         found

@@ -4,7 +4,6 @@ use crate::support::*;
 use scicube::matching::*;
 use scicube::{Algorithm, Case, Device, DeviceKind, Precision, Real, Watch, device_tests, testing};
 
-scicube::conformance!(TemplateMatch);
 device_tests!(
     twin_peaks,
     noise_of_any_length,

@@ -1,7 +1,7 @@
 //! Waveforms and matches against the numbers of LALSimulation, PyCBC and sbank.
 
 use crate::support::*;
-use scicube::formats::gravitational::{self as formats, read_waveforms};
+use scicube::matching::files::{self as formats, read_waveforms};
 use scicube::matching::*;
 use scicube::{Device, Precision, Real, Watch, device_tests, testing};
 use serde_json::Value;

@@ -5,7 +5,6 @@ use scicube::mie::*;
 use scicube::{Algorithm, Case, Device, DeviceKind, Precision, Real, Watch, device_tests, testing};
 use std::f64::consts::{PI, TAU};
 
-scicube::conformance!(Mie);
 device_tests!(
     order_twenty,
     the_preconditioner_saves_iterations,
@@ -295,8 +294,10 @@ fn a_random_orientation_forgets_how_the_cluster_lay() {
 
 #[test]
 fn no_contrast_scatters_nothing() {
-    let mut params = Params::default();
-    params.order = Order::Fixed(3);
+    let params = Params {
+        order: Order::Fixed(3),
+        ..Default::default()
+    };
     let got = solve::<f32>(
         &cpu(),
         &pair(50.0, 100.0),

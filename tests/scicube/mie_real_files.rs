@@ -1,7 +1,7 @@
 //! Published clusters, materials and other programs' inputs, as they are.
 
 use crate::support::*;
-use scicube::formats::scattering::{Axis, Material, Unit};
+use scicube::mie::files::{Axis, Material, Unit};
 use scicube::testing::data;
 
 #[test]

@@ -1,9 +1,7 @@
 //! Scattering against the numbers of treams, miepy and miepython.
 
 use crate::support::*;
-use scicube::formats::scattering::{
-    Unit, read_directions, read_indices, read_points, read_spheres,
-};
+use scicube::mie::files::{Unit, read_directions, read_indices, read_points, read_spheres};
 use scicube::mie::*;
 use scicube::{Device, DeviceKind, Precision, Real, Watch, device_tests, testing};
 use serde_json::Value;
@@ -47,14 +45,16 @@ impl Reference {
         );
         let list = read_spheres(&folder.join("spheres.csv"), None, Unit::NANOMETRE).unwrap();
         let rows = read_indices(&folder.join("materials.csv"), Unit::NANOMETRE).unwrap();
-        let mut params = Params::default();
-        params.order = Order::Fixed(number(&expected["lmax"]) as usize);
-        params.direction = Direction::degrees(
-            number(&expected["beta_deg"]),
-            number(&expected["alpha_deg"]),
-        );
-        params.tolerance = Some(if is_f64 { 1e-12 } else { 1e-5 });
-        params.angles = 0;
+        let params = Params {
+            order: Order::Fixed(number(&expected["lmax"]) as usize),
+            direction: Direction::degrees(
+                number(&expected["beta_deg"]),
+                number(&expected["alpha_deg"]),
+            ),
+            tolerance: Some(if is_f64 { 1e-12 } else { 1e-5 }),
+            angles: 0,
+            ..Default::default()
+        };
         Self {
             spheres: (0..list.radii.len())
                 .map(|row| Sphere::new(list.centres[row], list.radii[row], list.materials[row]))

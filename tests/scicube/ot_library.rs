@@ -1,12 +1,12 @@
 //! Sensor selection: what the references do not reach, and bad input.
 
 use crate::support::*;
+use scicube::Matrix;
 use scicube::ot::*;
 use scicube::{
     Algorithm, Case, Device, DeviceKind, Error, Real, SampleSize, Watch, device_tests, testing,
 };
 
-scicube::conformance!(SensorSelection);
 device_tests!(
     the_race_is_exact,
     ties_go_to_the_first_sensor,
@@ -36,7 +36,7 @@ fn independent(means: &[&[f64]]) -> RadioMap {
     RadioMap::new(
         means.iter().map(|row| row.to_vec()).collect(),
         (0..count)
-            .map(|a| (0..count).map(|b| f64::from(a == b)).collect())
+            .map(|a| Vec::from_iter((0..count).map(|b| f64::from(a == b))))
             .collect(),
     )
 }
@@ -209,9 +209,9 @@ fn the_unit_of_the_readings_changes_nothing() {
     let map = sample::town(8, 15, true, 2);
     let want = select(&map, &Goal::new(5.0)).unwrap();
     for unit in [1e-20, 1e20] {
-        let scaled = |rows: &[Vec<f64>], factor: f64| {
+        let scaled = |rows: &Matrix, factor: f64| {
             rows.iter()
-                .map(|row| row.iter().map(|value| value * factor).collect())
+                .map(|row| Vec::from_iter(row.iter().map(|value| value * factor)))
                 .collect()
         };
         let mut other = RadioMap::new(
@@ -257,19 +257,19 @@ fn levels_far_apart_give_all_the_information_there_is() {
 
 #[test]
 fn a_survey_pools_its_covariance() {
-    let mut survey = Survey::new(
-        vec![
-            vec![1.0, 4.0],
-            vec![3.0, 8.0],
-            vec![9.0, f64::NAN],
-            vec![9.0, -5.0],
-        ],
-        vec![0, 0, 1, 1],
-    );
-    (survey.floor, survey.shrinkage, survey.least_variance) = (Some(0.0), 0.25, 1.5);
-    let map = survey.fit().unwrap();
-    assert_eq!(map.means, [[2.0, 6.0], [9.0, 0.0]]);
-    assert_eq!(map.covariance, [[1.5, 1.5], [1.5, 4.0]]);
+    let survey = Survey {
+        readings: Matrix::from_iter([[1.0, 4.0], [3.0, 8.0], [9.0, f64::NAN], [9.0, -5.0]]),
+        locations: vec![0, 0, 1, 1],
+    };
+    let fitting = Fitting {
+        floor: Some(0.0),
+        shrinkage: 0.25,
+        least_variance: 1.5,
+        ..Fitting::default()
+    };
+    let map = survey.fit(&fitting, &Watch::default()).unwrap();
+    assert_eq!(map.means, Matrix::from_iter([[2.0, 6.0], [9.0, 0.0]]));
+    assert_eq!(map.covariance, Matrix::from_iter([[1.5, 1.5], [1.5, 4.0]]));
 }
 
 #[test]
@@ -278,20 +278,20 @@ fn bad_maps_and_goals_are_refused() {
     let cases: [(Change, &str); 16] = [
         (
             |map, _| {
-                map.covariance = vec![
-                    vec![1.0, 0.9, 0.9],
-                    vec![0.9, 1.0, -0.9],
-                    vec![0.9, -0.9, 1.0],
-                ]
+                map.covariance =
+                    Matrix::from_iter([[1.0, 0.9, 0.9], [0.9, 1.0, -0.9], [0.9, -0.9, 1.0]])
             },
             "semi-definite: sensor 2",
         ),
         (|map, _| map.covariance[1][1] = -1.0, "variance of sensor 1"),
         (|map, _| map.covariance[0][2] = 0.5, "symmetric"),
         (|map, _| map.covariance[1][1] = 0.0, "singular: sensor 1"),
-        (|map, _| map.covariance = vec![vec![1.0; 3]; 3], "singular"),
         (
-            |map, _| map.covariance = vec![vec![1.0, 0.0], vec![0.0, 1.0]],
+            |map, _| map.covariance = Matrix::from_iter([[1.0; 3]; 3]),
+            "singular",
+        ),
+        (
+            |map, _| map.covariance = Matrix::from_iter([[1.0, 0.0], [0.0, 1.0]]),
             "transpose",
         ),
         (
@@ -330,7 +330,7 @@ fn bad_maps_and_goals_are_refused() {
         );
         change(&mut map, &mut goal);
         assert!(
-            matches!(select(&map, &goal), Err(Error::Input(message)) if message.contains(cause)),
+            matches!(select(&map, &goal), Err(Error::Input(message)) if message.to_string().contains(cause)),
             "{cause}: {:?}",
             select(&map, &goal)
         );

@@ -1,7 +1,7 @@
 //! Sensor selection on published maps and real surveys.
 
 use crate::support::*;
-use scicube::formats::radio::read_matrix;
+use scicube::ot::files::read_matrix;
 use scicube::testing;
 use serde_json::{Value, json};
 

@@ -1,7 +1,8 @@
 //! Sensor selection against brute force in SciPy and mpmath.
 
 use crate::support::*;
-use scicube::formats::radio::{self, SensorColumns};
+use scicube::Matrix;
+use scicube::ot::files::{self as radio, SensorColumns};
 use scicube::ot::*;
 use scicube::{Device, Precision, Real, Watch, device_tests};
 use serde_json::Value;
@@ -28,12 +29,14 @@ fn load(case: &str) -> (RadioMap, Value) {
         serde_json::from_slice(&std::fs::read(path.join("expected.json")).unwrap()).unwrap();
     let mut map;
     if path.join("hypothesis").exists() {
-        let folder = radio::read_folder(&path).unwrap();
-        map = RadioMap::new(folder.means, folder.covariance);
-        (map.locations, map.floor) = (Some(folder.locations), expected["floor"].as_f64());
+        map = radio::read_folder(&path).unwrap();
+        map.floor = expected["floor"].as_f64();
     } else {
         let sites = radio::read_sites(&path.join("locations.csv"), false).unwrap();
-        map = RadioMap::new(rows(case, "means"), rows(case, "cov"));
+        map = RadioMap::new(
+            Matrix::from_iter(rows(case, "means")),
+            Matrix::from_iter(rows(case, "cov")),
+        );
         (map.locations, map.prior) = (sites.positions, sites.weights);
         map.costs = radio::read_sites(&path.join("sensors.csv"), true)
             .ok()
@@ -93,7 +96,10 @@ fn assert_scores<F: Real>(network: &Network<'_, F>, sensors: &[usize], want: &Va
 fn tail_function<F: Real>(device: &Device) {
     for row in rows("tail_function", "table") {
         // Between two locations, the union error is g itself.
-        let map = RadioMap::new(vec![vec![0.0], vec![row[0].sqrt()]], vec![vec![1.0]]);
+        let map = RadioMap::new(
+            Matrix::from_iter([[0.0], [row[0].sqrt()]]),
+            Matrix::from_iter([[1.0]]),
+        );
         let score = Network::<F>::new(device, &map, Rule::Ml)
             .unwrap()
             .score(&[0], Objective::UnionError, &Watch::default())
@@ -307,7 +313,7 @@ fn localise_online<F: Real>(device: &Device) {
         let sensor: usize = parsed(&step["sensor"]);
         known[sensor] = readings[0][sensor];
         let (location, probability) = network
-            .locate(&[known.clone()], 1, &Watch::default())
+            .locate(&Matrix::from_iter([&known]), 1, &Watch::default())
             .unwrap()[0]
             .best[0];
         assert_eq!(location, parsed::<usize>(&step["map"]));

@@ -113,15 +113,14 @@ fn powers_forget_the_origin_the_units_and_the_order() {
 fn sensors_forget_the_unit_and_the_order_of_locations() {
     for seed in SEEDS {
         let map = ot::sample::town(6, 15, true, seed);
-        let scaled = |rows: &[Vec<f64>], gain: f64, shift: f64| {
-            Vec::from_iter(
-                rows.iter()
-                    .map(|row| row.iter().map(|x| gain * x + shift).collect()),
-            )
+        let scaled = |rows: &[&[f64]], gain: f64, shift: f64| {
+            rows.iter()
+                .map(|row| Vec::from_iter(row.iter().map(|x| gain * x + shift)))
+                .collect()
         };
         let mut other = ot::RadioMap::new(
-            scaled(&shuffled(&map.means, seed), 0.1, 3.0),
-            scaled(&map.covariance, 0.01, 0.0),
+            scaled(&shuffled(&Vec::from_iter(map.means.iter()), seed), 0.1, 3.0),
+            scaled(&Vec::from_iter(map.covariance.iter()), 0.01, 0.0),
         );
         other.floor = map.floor.map(|floor| 0.1 * floor + 3.0);
         let [want, got] = [map, other].map(|map| {
@@ -229,8 +228,10 @@ fn a_batch_of_curves_equals_its_members() {
 
 #[test]
 fn a_batch_of_wavelengths_equals_its_members() {
-    let mut params = mie::Params::default();
-    params.order = mie::Order::Fixed(3);
+    let params = mie::Params {
+        order: mie::Order::Fixed(3),
+        ..Default::default()
+    };
     let plan = mie::Plan::<f64>::new(&cpu(), &mie::sample::packing(5, 80.0, 1), &params).unwrap();
     let optics = [400.0, 550.0, 900.0]
         .map(|wavelength| mie::Optics::new(wavelength, 1.0, vec![mie::Complex64::new(1.7, 0.2)]));

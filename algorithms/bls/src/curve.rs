@@ -7,7 +7,6 @@ use std::marker::PhantomData;
 
 /// Brightness against time, in any order. A transit is a dip, so negate magnitudes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct LightCurve {
     /// Times, from any origin, in the unit of the periods and durations.
     pub time: Vec<f64>,

@@ -16,7 +16,6 @@ const WINDOWS_PER_TASK: usize = 4096;
 
 /// A biweight filter, the same as wotan's.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Biweight {
     /// The window's length in time; about three times the longest transit keeps transits whole.
     pub window: f64,

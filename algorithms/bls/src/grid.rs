@@ -80,7 +80,6 @@ fn check_range(shortest: f64, longest: f64, span: f64) -> Result<()> {
 
 /// astropy's `autoperiod`: even steps in frequency. Its size grows as the span squared.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Automatic {
     /// By default, twice the longest duration.
     pub min_period: Option<f64>,
@@ -145,7 +144,6 @@ pub fn central_duration(period: f64, density: f64) -> f64 {
 /// Ofir's (2014) grid, in days: even steps in the cube root of frequency, so that one step
 /// shifts the last transit by the same share of its duration at every period.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Keplerian {
     /// The star's mean density, in solar units; 1 by default.
     pub density: f64,

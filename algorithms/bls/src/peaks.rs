@@ -134,3 +134,8 @@ impl Spectrum {
         order
     }
 }
+
+impl Peak {
+    /// How many the commands and Python list, unless told.
+    pub const USUAL_COUNT: u16 = 5;
+}

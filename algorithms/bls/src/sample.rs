@@ -31,6 +31,24 @@ pub struct Simulation {
     pub depth: f64,
 }
 
+impl Simulation {
+    /// With at most so many points, and so many periods in a `range`: even in the cube root of
+    /// the frequency, and shifted to hold the true one.
+    pub(crate) fn thinned(self, points: usize, periods: usize, range: [f64; 2]) -> Self {
+        let len = self.curve.len();
+        let rows = Vec::from_iter((0..points.min(len)).map(|row| row * len / points.min(len)));
+        let [high, low, own] =
+            [range[0], range[1], self.ephemeris.period].map(|p| p.recip().cbrt());
+        let step = (high - low) / periods as f64;
+        let period = |k| (high - (high - own) % step - k as f64 * step).powi(-3);
+        Self {
+            curve: self.curve.select(&rows),
+            grid: Grid::new((0..periods).map(period).collect(), self.grid.durations),
+            ..self
+        }
+    }
+}
+
 impl Survey {
     /// The same seed gives the same simulation.
     pub fn simulate(self, seed: u64) -> Simulation {

@@ -9,6 +9,7 @@ use std::f64::consts::{LN_10, PI};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Formula {
     /// At one frequency that was chosen beforehand.
     Single,

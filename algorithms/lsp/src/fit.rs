@@ -48,6 +48,19 @@ pub struct Wave {
     pub phase: f64,
 }
 
+impl Fit {
+    /// A wave's offset, then the sine and the cosine of each harmonic, with phases from time 0.
+    pub fn coefficients(&self, wave: &Wave) -> Vec<f64> {
+        let cycles = (self.frequency * self.time_origin).fract();
+        let from_zero = |((a, b), harmonic): ((&f64, &f64), u32)| {
+            let (sine, cosine) = (TAU * f64::from(harmonic) * cycles).sin_cos();
+            [a * cosine + b * sine, b * cosine - a * sine]
+        };
+        let harmonics = wave.sin.iter().zip(&wave.cos).zip(1..).flat_map(from_zero);
+        [wave.offset].into_iter().chain(harmonics).collect()
+    }
+}
+
 impl Wave {
     /// The value this many cycles after the fit's origin.
     pub fn at(&self, cycles: f64) -> f64 {

@@ -1,6 +1,8 @@
 //! The frequencies asked for, and those of one series.
 
 use crate::limits::{check_frequencies, check_frequency};
+#[cfg(feature = "cli")]
+use scicube_cli::values::{not_negative, positive};
 use scicube_core::{Error, Result, check_positive};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -34,15 +36,23 @@ impl Default for Frequencies {
 /// astropy's automatic grid, for N points over a span T.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::Args), group(skip))]
 pub struct Automatic {
-    /// The step is 1/(this·T); 5 by default.
+    /// The step in frequency is 1/(S·T), for a span T.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "S", value_parser = positive))]
+    #[cfg_attr(feature = "cli", arg(default_value_t = Self::default().samples_per_peak))]
     pub samples_per_peak: f64,
-    /// Without a `max_frequency`, the grid ends at this·N/(2T); 5 by default.
+    /// With no highest frequency, the grid ends at this times N/2T, for N points.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "X", value_parser = positive))]
+    #[cfg_attr(feature = "cli", arg(default_value_t = Self::default().nyquist_factor))]
     pub nyquist_factor: f64,
-    /// Half a step by default.
+    /// In cycles per day; half a step by default.
+    #[cfg_attr(feature = "cli", arg(long, alias = "minimum-frequency"))]
+    #[cfg_attr(feature = "cli", arg(value_name = "F", value_parser = not_negative))]
     pub min_frequency: Option<f64>,
     /// The grid ends at the step nearest to it.
+    #[cfg_attr(feature = "cli", arg(long, alias = "maximum-frequency"))]
+    #[cfg_attr(feature = "cli", arg(value_name = "F", value_parser = positive))]
     pub max_frequency: Option<f64>,
 }
 

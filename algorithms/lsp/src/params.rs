@@ -8,16 +8,29 @@ use serde::{Deserialize, Serialize};
 /// What is fitted at each frequency, by weighted least squares.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::Args), group(skip))]
 pub struct Model {
     /// The sinusoids at f, 2f, … (astropy's `nterms`); 1 by default.
+    #[serde(alias = "nterms")]
+    #[cfg_attr(feature = "cli", arg(skip = 1usize))]
     pub harmonics: usize,
     /// `None`, the default, fits each band on its own. Otherwise the bands share the `harmonics`,
     /// and each adds an offset and this many of its own: astropy's `flexible`.
+    #[serde(alias = "nterms_band")]
+    #[cfg_attr(feature = "cli", arg(skip))]
     pub band_harmonics: Option<usize>,
     /// Whether the offset is fitted along with the sinusoids; true by default.
+    #[cfg_attr(feature = "cli", arg(long = "no-fit-mean", alias = "fixed-mean"))]
+    #[cfg_attr(feature = "cli", arg(action = clap::ArgAction::SetFalse))]
+    #[cfg_attr(
+        feature = "cli",
+        arg(help = "Hold the mean fixed, as the classical periodogram does")
+    )]
     pub fit_mean: bool,
     /// Whether the weighted mean is taken away first; true by default, and implied by `fit_mean`.
+    #[cfg_attr(feature = "cli", arg(long = "no-center-data", requires = "fit_mean"))]
+    #[cfg_attr(feature = "cli", arg(action = clap::ArgAction::SetFalse))]
+    #[cfg_attr(feature = "cli", arg(help = "Do not take the mean away either"))]
     pub center_data: bool,
 }
 
@@ -88,8 +101,9 @@ impl Model {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Normalization {
-    /// P, from 0 to 1.
+    /// P, the share of the variance that the fit explains.
     #[default]
     Standard,
     /// P / (1 − P)
@@ -119,6 +133,7 @@ impl Normalization {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Method {
     /// Whichever is estimated to be quicker.
     #[default]
@@ -158,19 +173,25 @@ impl Bootstrap {
 /// The options of a periodogram.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::Args), group(skip))]
 pub struct Params {
     /// One sinusoid and a floating mean by default.
+    #[cfg_attr(feature = "cli", command(flatten))]
     pub model: Model,
-    /// [`Normalization::Standard`] by default.
+    /// The scale of the power.
+    #[cfg_attr(feature = "cli", arg(long, value_enum, default_value_t))]
     pub normalization: Normalization,
-    /// [`Method::Auto`] by default.
+    /// How the sums are made; the powers agree.
+    #[cfg_attr(feature = "cli", arg(long, value_enum, default_value_t))]
     pub method: Method,
-    /// How many of the highest peaks to report; 5 by default.
+    /// How many of the highest peaks to report.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "K", default_value_t = Self::default().peaks))]
     pub peaks: usize,
     /// Whether to return every power; true by default. If not, memory does not grow with the grid.
+    #[cfg_attr(feature = "cli", arg(skip))]
     pub keep_power: bool,
     /// None by default.
+    #[cfg_attr(feature = "cli", arg(skip))]
     pub bootstrap: Option<Bootstrap>,
 }
 

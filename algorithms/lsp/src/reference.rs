@@ -1,7 +1,7 @@
 //! The definition: a least-squares fit at every frequency, of every draw.
 
 use crate::grid::Grids;
-use crate::plan::Job;
+use crate::periodogram::Job;
 use crate::series::Curve;
 use crate::{Maxima, Normalization, Params, Periodogram, Series, draws, fit};
 use scicube_core::{Precision, Result, Verdict};

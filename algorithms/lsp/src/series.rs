@@ -13,7 +13,6 @@ const LEAST_WEIGHT: f64 = 1e-24;
 /// Measurements at uneven times, in any order. A row is dropped if its time or value is not
 /// finite, or its error is not finite and positive.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Series {
     /// In any unit and from any origin.
     pub time: Vec<f64>,

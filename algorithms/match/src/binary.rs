@@ -12,6 +12,7 @@ pub(crate) const SOLAR_SECONDS: f64 = 4.925_490_947_641_267e-6;
 
 /// A model of waveforms. Others come in as [`Waveforms::Spectra`](crate::Waveforms::Spectra).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
 #[non_exhaustive]
 pub enum Approximant {
     /// The inspiral to 3.5 post-Newtonian orders, with tides, up to the last stable orbit or the stars' contact.
@@ -42,6 +43,14 @@ impl fmt::Display for Approximant {
     }
 }
 
+impl TryFrom<String> for Approximant {
+    type Error = Error;
+
+    fn try_from(name: String) -> Result<Self> {
+        name.parse()
+    }
+}
+
 impl FromStr for Approximant {
     type Err = Error;
 
@@ -53,7 +62,7 @@ impl FromStr for Approximant {
                 Ok(Self::ImrPhenomD)
             }
             _ => Err(Error::input(format!(
-                "the model `{}` is not TaylorF2 or IMRPhenomD; give the waveforms of any other as arrays, or put one of these in its place with --template-approximant or --signal-approximant",
+                "the model `{}` is not TaylorF2 or IMRPhenomD; give the waveforms of any other as arrays, or put one of these in its place",
                 name.escape_debug()
             ))),
         }
@@ -62,7 +71,6 @@ impl FromStr for Approximant {
 
 /// Two bodies with spins along their orbit's axis. Either may be the heavier.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Binary {
     /// The model of its waveform.
     pub approximant: Approximant,

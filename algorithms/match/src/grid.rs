@@ -68,7 +68,9 @@ impl Grid {
             end,
             1..=MOST_GRID,
         )?;
-        noise.check_start(f_low.max(delta_f))?;
+        noise
+            .check_start(f_low.max(delta_f))
+            .map_err(|error| error.in_argument("noise"))?;
         let weights = |bin: usize| {
             let (f, density) = (bin as f64 * delta_f, noise.psd(bin as f64 * delta_f));
             (

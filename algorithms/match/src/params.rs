@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Maximum {
     /// The highest overlap at any real delay.
     #[default]
@@ -21,7 +22,6 @@ pub enum Maximum {
 
 /// The band, and how matches are found in it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Params {
     /// The band starts at bin ⌊`f_low`/`delta_f`⌋, and not before bin 1.
     pub f_low: f64,
@@ -72,6 +72,25 @@ impl Waveforms {
         match self {
             Self::Binaries(binaries) => binaries.len(),
             Self::Spectra { rows, .. } => rows.len(),
+        }
+    }
+
+    /// The binaries; none, if they are arrays.
+    pub fn binaries(&self) -> &[Binary] {
+        match self {
+            Self::Binaries(binaries) => binaries,
+            Self::Spectra { .. } => &[],
+        }
+    }
+
+    /// Those in a range of rows.
+    pub fn part(&self, range: std::ops::Range<usize>) -> Self {
+        match self {
+            Self::Binaries(binaries) => Self::Binaries(binaries[range].to_vec()),
+            Self::Spectra { delta_f, rows } => Self::Spectra {
+                delta_f: *delta_f,
+                rows: rows[range].to_vec(),
+            },
         }
     }
 

@@ -20,7 +20,6 @@ const RECENT: usize = 10;
 
 /// A bank, and all that is needed to go on growing it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Placement {
     /// A proposal that matches a template this well is dropped.
     pub minimal_match: f64,
@@ -61,8 +60,8 @@ impl Placement {
 impl<F: Real> Plan<F> {
     /// Tries these proposals in order. How a list is divided among calls changes nothing.
     pub fn propose(&self, placement: &mut Placement, proposals: &[Binary]) -> Result<()> {
-        Side::of_binaries(&self.engine.grid, proposals, "proposal")?
-            .check_heard(&self.engine.grid, "proposal")?;
+        Side::of_binaries(&self.engine.grid, proposals, "proposals")?
+            .check_heard(&self.engine.grid, "proposals")?;
         proposals
             .chunks(BATCHES[1] as usize)
             .try_for_each(|batch| self.try_batch(placement, batch, f64::INFINITY))
@@ -100,8 +99,8 @@ impl<F: Real> Plan<F> {
                 .with_min_len(64)
                 .map(draw)
                 .collect::<Result<Vec<_>>>()?;
-            Side::of_binaries(&self.engine.grid, &proposals, "proposal")?
-                .check_heard(&self.engine.grid, "proposal")?;
+            Side::of_binaries(&self.engine.grid, &proposals, "proposals")?
+                .check_heard(&self.engine.grid, "proposals")?;
             self.try_batch(placement, &proposals, threshold)?;
         }
         Ok(placement.convergence() >= threshold)
@@ -122,7 +121,7 @@ impl<F: Real> Plan<F> {
         let Engine { device, grid, .. } = &self.engine;
         let sketcher = self.sketcher();
         let (bank, own) = (
-            Side::of_binaries(grid, &placement.templates, "template")?,
+            Side::of_binaries(grid, &placement.templates, "seed_bank")?,
             Side::Binaries(proposals),
         );
         let batch = Batch {

@@ -4,8 +4,8 @@ use crate::engine::{EXACT, Engine, Pair, Search, Side};
 use crate::grid::{Grid, bin_below};
 use crate::limits::MOST_PAIRS;
 use crate::sketch::Sketcher;
-use crate::{Binary, Complex64, Match, Noise, Params, Waveforms};
-use scicube_core::{Device, Real, Result, Watch, check_count};
+use crate::{Binary, Complex64, Match, Noise, Params, TemplateMatch, Waveforms};
+use scicube_core::{Device, Precision, Real, Result, Watch, check_count, with_precision};
 use std::sync::OnceLock;
 
 /// A tile of pairs takes about this many bins of transforms, which paces progress.
@@ -100,10 +100,7 @@ impl<F: Real> Plan<F> {
             Side::new(grid, waveforms, name)
                 .and_then(|side| side.check_heard(grid, name).map(|()| side))
         };
-        let (rows, columns) = (
-            side(first, "first waveform")?,
-            side(second, "second waveform")?,
-        );
+        let (rows, columns) = (side(first, "first")?, side(second, "second")?);
         let (search, mut matches, mut done) = (
             self.search(&rows, &columns),
             vec![vec![Match::default(); second.len()]; first.len()],
@@ -161,4 +158,15 @@ pub fn waveform<F: Real>(
                 .map(|value| value * (0.5 * sigma / delta_f.sqrt())),
         )
         .collect())
+}
+
+/// [`waveform`] in a precision that is chosen at run time.
+pub fn waveform_in(
+    device: &Device,
+    precision: Precision,
+    binary: &Binary,
+    f_low: f64,
+    delta_f: f64,
+) -> Result<Vec<Complex64>> {
+    with_precision!(precision, F for TemplateMatch => waveform::<F>(device, binary, f_low, delta_f))
 }

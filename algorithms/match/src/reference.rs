@@ -4,7 +4,7 @@ use crate::grid::Grid;
 use crate::model::{Model, Node};
 use crate::{Complex64, Match, Maximum, Waveforms};
 use rustfft::FftPlanner;
-use scicube_core::{Error, Result};
+use scicube_core::{Error, Precision, Result};
 use std::f64::consts::TAU;
 
 /// So that the highest lag of a peak is within a quarter of a percent of it.
@@ -116,4 +116,13 @@ pub(crate) fn best(
         .map(summit)
         .max_by(|a, b| a.value.total_cmp(&b.value))
         .unwrap_or_default())
+}
+
+/// How far a match may be from the reference's.
+pub(crate) fn tolerance(precision: Precision) -> f64 {
+    if precision == Precision::F64 {
+        1e-9
+    } else {
+        1e-5
+    }
 }

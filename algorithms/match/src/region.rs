@@ -1,6 +1,8 @@
 //! A region of masses and spins, and random proposals in it.
 
 use crate::{Approximant, Binary};
+#[cfg(feature = "cli")]
+use scicube_cli::values::{pair, positive};
 use scicube_core::math::random::HostDraw;
 use scicube_core::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -9,7 +11,6 @@ const MOST_ATTEMPTS: u32 = 1 << 22;
 
 /// Each range is the least and the most. Either mass may be the heavier.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Region {
     /// The templates' model.
     pub approximant: Approximant,
@@ -25,6 +26,65 @@ pub struct Region {
     pub chirp_mass: Option<[f64; 2]>,
     /// A further limit, on the heavier mass over the lighter.
     pub mass_ratio: Option<[f64; 2]>,
+}
+
+/// A user's choice of a [`Region`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[cfg_attr(feature = "cli", derive(clap::Args), group(skip))]
+pub struct Ranges {
+    /// In solar masses.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "MIN,MAX", value_parser = pair))]
+    pub mass1: Option<[f64; 2]>,
+    /// By default the same.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "MIN,MAX", value_parser = pair))]
+    pub mass2: Option<[f64; 2]>,
+    /// Of both bodies, along the orbit's axis; none by default.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "MIN,MAX", value_parser = pair, allow_hyphen_values = true))]
+    pub spin: Option<[f64; 2]>,
+    /// In its place for neutron stars.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "MIN,MAX", value_parser = pair, allow_hyphen_values = true))]
+    pub ns_spin: Option<[f64; 2]>,
+    /// The mass below which a body is a neutron star; 3 by default.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "M", value_parser = positive))]
+    pub ns_bh_boundary_mass: Option<f64>,
+    /// A further limit.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "MIN,MAX", value_parser = pair))]
+    pub total_mass: Option<[f64; 2]>,
+    /// A further limit.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "MIN,MAX", value_parser = pair))]
+    pub chirp_mass: Option<[f64; 2]>,
+    /// A further limit, on the heavier mass over the lighter.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "MIN,MAX", value_parser = pair))]
+    pub mass_ratio: Option<[f64; 2]>,
+}
+
+impl Ranges {
+    /// The checked region. The default model is IMRPhenomD.
+    pub fn region(&self, model: Option<Approximant>) -> Result<Region> {
+        let missing = |cause, remedy| Err(Error::input(cause).mended_by(remedy));
+        let Some(mass1) = self.mass1 else {
+            return missing("the region has no masses", &["mass1"]);
+        };
+        if self.ns_bh_boundary_mass.is_some() && self.ns_spin.is_none() {
+            return missing(
+                "the boundary mass is for a range of neutron stars' spins",
+                &["ns_spin"],
+            );
+        }
+        let region = Region {
+            approximant: model.unwrap_or(Approximant::ImrPhenomD),
+            masses: [mass1, self.mass2.unwrap_or(mass1)],
+            spin: self.spin.unwrap_or_default(),
+            light_spin: self
+                .ns_spin
+                .map(|spin| (self.ns_bh_boundary_mass.unwrap_or(3.0), spin)),
+            total_mass: self.total_mass,
+            chirp_mass: self.chirp_mass,
+            mass_ratio: self.mass_ratio,
+        };
+        region.check().map(|()| region)
+    }
 }
 
 /// The mass below which this share of a density m^(`power` − 1) lies.

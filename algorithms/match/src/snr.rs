@@ -6,18 +6,34 @@ use crate::series::{tapered, welch};
 use crate::{Binary, Complex64, Maximum, Noise, Params, Plan, Waveforms};
 use scicube_core::fft::{Direction, Fft};
 use scicube_core::{Device, DeviceArray, Error, Real, Result, Watch, check_count, check_positive};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// The seconds of a segment of the noise estimate, and of each end that is not searched. Half of that is tapered.
 const SEGMENT: f64 = 4.0;
 const LEAST_SAMPLES: usize = 64;
 
 /// A detector's strain, evenly sampled.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
 pub struct Strain {
+    pub(crate) samples: Vec<f64>,
+    pub(crate) sample_rate: f64,
+    pub(crate) start: f64,
+}
+
+#[derive(Deserialize)]
+struct Unchecked {
     samples: Vec<f64>,
     sample_rate: f64,
     start: f64,
+}
+
+impl TryFrom<Unchecked> for Strain {
+    type Error = Error;
+
+    fn try_from(own: Unchecked) -> Result<Self> {
+        Self::new(own.samples, own.sample_rate, own.start)
+    }
 }
 
 impl Strain {
@@ -49,7 +65,7 @@ impl Strain {
     }
 
     /// The samples of one segment: fewer than usual if the strain has under four.
-    fn segment(&self) -> usize {
+    pub(crate) fn segment(&self) -> usize {
         ((SEGMENT * self.sample_rate) as usize).min(self.samples.len() / 4) & !1
     }
 
@@ -135,7 +151,7 @@ impl<'a, F: Real> Filter<'a, F> {
     ) -> Result<Vec<Option<Trigger>>> {
         let grid = &self.plan.engine.grid;
         let (templates, data) = (
-            Side::of_binaries(grid, bank, "template")?,
+            Side::of_binaries(grid, bank, "bank")?,
             Side::new(grid, &self.spectrum, "strain")?,
         );
         let windows = Vec::from_iter(
@@ -174,7 +190,7 @@ impl<'a, F: Real> Filter<'a, F> {
     pub fn series(&self, template: &Binary) -> Result<Vec<(f64, Complex64)>> {
         let (engine, grid) = (&self.plan.engine, &self.plan.engine.grid);
         let (own, _) = engine.whitened(
-            &Side::of_binaries(grid, std::slice::from_ref(template), "template")?,
+            &Side::of_binaries(grid, std::slice::from_ref(template), "bank")?,
             0,
         )?;
         let (data, sigma) = engine.whitened(&Side::new(grid, &self.spectrum, "strain")?, 0)?;

@@ -3,7 +3,7 @@
 use crate::engine::{Located, Pair, Search, Side};
 use crate::sketch::Sketch;
 use crate::{Binary, Fit, Plan, Waveforms};
-use scicube_core::{Error, Real, Result, Watch};
+use scicube_core::{Real, Result, Watch};
 
 /// The templates confirmed for each signal at first, and where those leave a doubt.
 const SHORT_LIST: usize = 16;
@@ -70,33 +70,29 @@ impl<F: Real> Plan<F> {
         bank: &Waveforms,
         watch: &Watch,
     ) -> Result<Vec<Fit>> {
-        let mut fits = Vec::with_capacity(signals.len());
-        self.fitting_factors_from(0, signals, bank, watch, |more| {
-            fits.extend_from_slice(more);
-            Ok::<_, Error>(())
-        })?;
-        Ok(fits)
+        self.fitting_factors_with(&mut None, signals, bank, watch)
     }
 
-    /// The same for the signals from `first` on, given to `take` in order as they are finished.
-    pub fn fitting_factors_from<E: From<Error>>(
+    /// The same. The bank's `sketches` are made when they are first needed, and kept.
+    pub(crate) fn fitting_factors_with(
         &self,
-        first: usize,
+        sketches: &mut Option<Vec<Sketch>>,
         signals: &Waveforms,
         bank: &Waveforms,
         watch: &Watch,
-        mut take: impl FnMut(&[Fit]) -> Result<(), E>,
-    ) -> Result<(), E> {
+    ) -> Result<Vec<Fit>> {
         let grid = &self.engine.grid;
         let (templates, signals) = (
-            Side::new(grid, bank, "template")?,
-            Side::new(grid, signals, "signal")?,
+            Side::new(grid, bank, "bank")?,
+            Side::new(grid, signals, "signals")?,
         );
         let screen = match (&templates, &signals, self.params.exhaustive) {
-            (Side::Binaries(bank), Side::Binaries(signals), false) => Some((
-                self.sketcher().sketches(&self.engine.device, grid, bank)?,
-                signals,
-            )),
+            (Side::Binaries(bank), Side::Binaries(signals), false) => {
+                if sketches.is_none() {
+                    *sketches = Some(self.sketcher().sketches(&self.engine.device, grid, bank)?);
+                }
+                sketches.as_ref().zip(Some(signals))
+            }
             _ => None,
         };
         let pairs = if screen.is_some() {
@@ -110,7 +106,7 @@ impl<F: Real> Plan<F> {
             self.search(&templates, &signals),
             vec![Fit::default(); signals.len()],
         );
-        for start in (first..signals.len()).step_by(at_once) {
+        for start in (0..signals.len()).step_by(at_once) {
             let batch = start..signals.len().min(start + at_once);
             let [from, to] =
                 [batch.start, batch.end].map(|signal| signal as f64 / signals.len() as f64);
@@ -133,9 +129,8 @@ impl<F: Real> Plan<F> {
                 improve(&search, &tile, self.halvings(0), &mut fits)?;
                 done += tile.len();
             }
-            take(&fits[batch])?;
         }
-        Ok(())
+        Ok(fits)
     }
 
     /// Matches the `open` signals with the templates that the screen ranks highest.

@@ -12,7 +12,6 @@ const MOST_LENGTH: f64 = 1e100;
 
 /// A homogeneous sphere. All lengths, wavelengths too, have one unit.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Sphere {
     /// x, y and z.
     pub centre: [f64; 3],

@@ -21,12 +21,7 @@ pub(crate) fn peak_bytes(
     params: &Params,
     size: usize,
 ) -> u64 {
-    let order = match params.order {
-        Order::Fixed(order) => order,
-        Order::Checked(order) => order.saturating_add(2),
-        Order::Automatic => MOST_CLUSTER_ORDER,
-    }
-    .clamp(1, MOST_CLUSTER_ORDER);
+    let order = highest_order(params);
     let count = spheres.len();
     let sphere_bytes = values_per_sphere(order) * size;
     let vector = count.next_multiple_of(MOST_LANES) * sphere_bytes;
@@ -68,4 +63,19 @@ pub(crate) fn peak_bytes(
     // The far field is found after the solver's arrays are freed.
     let tables = (order + 2).pow(4) * size;
     (tables + far_field.max(vectors + sums + preconditioner)) as u64
+}
+
+fn highest_order(params: &Params) -> usize {
+    match params.order {
+        Order::Fixed(order) => order,
+        Order::Checked(order) => order.saturating_add(2),
+        Order::Automatic => MOST_CLUSTER_ORDER,
+    }
+    .clamp(1, MOST_CLUSTER_ORDER)
+}
+
+/// What the fields at so many points and directions hold: at most a sphere's waves at each.
+pub(crate) fn field_bytes(places: usize, spheres: usize, params: &Params, size: usize) -> u64 {
+    let each = values_per_sphere(highest_order(params)) + 32;
+    ((places + 2 * spheres + 4 * MOST_LANES) * each * size) as u64
 }

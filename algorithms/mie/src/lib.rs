@@ -11,8 +11,10 @@
 //! let device = scicube_core::Device::auto()?;
 //! let dimer = [-21.0, 21.0].map(|x| Sphere::new([x, 0.0, 0.0], 20.0, 0));
 //! let gold_in_water = Optics::new(580.0, 1.33, vec![Complex64::new(0.30, 2.85)]);
-//! let mut params = Params::default();
-//! params.order = Order::Fixed(8);
+//! let params = Params {
+//!     order: Order::Fixed(8),
+//!     ..Default::default()
+//! };
 //! let response = solve::<f32>(&device, &dimer, &gold_in_water, &params)?;
 //! assert!(response.converged && response.c_abs > response.c_sca);
 //!
@@ -26,12 +28,17 @@
 #![forbid(unsafe_code)]
 
 mod basis;
+#[cfg(feature = "cli")]
+pub mod cli;
 mod cluster;
 mod cost;
 mod coupling;
 mod dense;
 mod fields;
+#[cfg(feature = "files")]
+pub mod files;
 mod incidence;
+mod jobs;
 mod kernels;
 mod light;
 mod limits;
@@ -44,11 +51,13 @@ mod response;
 pub mod sample;
 mod scene;
 mod solver;
+mod solving;
 mod tables;
 
 pub use cluster::Sphere;
 pub use coupling::{coupling, regular_coupling, scattering_cross_section};
 pub use fields::{Field, Part, Stokes, far_field, far_field_cartesian, near_field, stokes};
+pub use jobs::{Fields, Mie, MieFields, Places};
 pub use light::{Direction, Polarization};
 pub use lone::{Efficiencies, LoneSphere};
 pub use num_complex::Complex64;
@@ -57,107 +66,11 @@ pub use pattern::Pattern;
 pub use plan::{Plan, solve};
 pub use response::Response;
 pub use scene::{Optics, Scene, Solution};
+pub use solving::Solving;
 
-use scicube_core::{
-    Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Verdict, Watch,
-};
-
-/// The responses of one cluster at several wavelengths, as an [`Algorithm`].
-pub struct Mie;
-
-impl Algorithm for Mie {
-    const NAME: &'static str = "mie";
-    const SUMMARY: &'static str = "Mie fields: light scattering by clusters of spheres";
-    const LEAST_PRECISION: Option<(Precision, &str)> = Some((
-        Precision::F32,
-        "half precision cannot hold the Hankel functions, which span many powers of ten, or a residual of 1e-5",
-    ));
-
-    type Params = Params;
-    type Setup = Vec<Sphere>;
-    type Input = Vec<Optics>;
-    type Output = Vec<Response>;
-    type Plan<F: Real> = Plan<F>;
-
-    fn plan<F: Real>(device: &Device, params: &Params, spheres: &Vec<Sphere>) -> Result<Plan<F>> {
-        Plan::new(device, spheres, params)
-    }
-
-    fn run<F: Real>(
-        plan: &mut Plan<F>,
-        optics: &Vec<Optics>,
-        watch: &Watch,
-    ) -> Result<Vec<Response>> {
-        plan.run(optics, watch)
-    }
-
-    fn reference(case: &Case<Self>) -> Result<Vec<Response>> {
-        case.params.check()?;
-        case.input
-            .iter()
-            .map(|optics| reference::response(&case.setup, optics, &case.params))
-            .collect()
-    }
-
-    fn sample(size: SampleSize, seed: u64) -> Case<Self> {
-        let (count, wavelengths) = match size {
-            SampleSize::Tiny => (2, 1),
-            SampleSize::Small => (9, 2),
-            SampleSize::Medium => (40, 2),
-            SampleSize::Large => (2000, 4),
-        };
-        let mut rng = fastrand::Rng::with_seed(seed);
-        let optics = |_| {
-            Optics::new(
-                400.0 + 400.0 * rng.f64(),
-                1.0,
-                vec![Complex64::new(1.4 + 0.3 * rng.f64(), 0.1 * rng.f64())],
-            )
-        };
-        let params = Params {
-            order: Order::Fixed(3),
-            direction: Direction::degrees(30.0, 40.0),
-            angles: 7,
-            ..Params::default()
-        };
-        Case {
-            params,
-            setup: sample::packing(count, 80.0, 0),
-            input: (0..wavelengths).map(optics).collect(),
-        }
-    }
-
-    fn cost(case: &Case<Self>, precision: Precision) -> Cost {
-        Cost::new(
-            (case.setup.len().pow(2) * case.input.len()) as u64,
-            cost::peak_bytes(&case.setup, &case.input, &case.params, precision.bytes()),
-        )
-    }
-
-    fn compare(
-        case: &Case<Self>,
-        got: &Vec<Response>,
-        want: &Vec<Response>,
-        precision: Precision,
-    ) -> Verdict {
-        Verdict::each("responses", got, want, |got, want| {
-            reference::compare(got, want, &case.params, precision)
-        })
-    }
-
-    fn findings(_: SampleSize, _: u64, responses: &Vec<Response>) -> Vec<Finding> {
-        // What the spheres take from the wave must turn up as scattered or absorbed light.
-        let balance = |response: &Response| {
-            let removed: f64 = response.c_ext_per_sphere.iter().sum();
-            Finding::new(
-                format!(
-                    "light taken and given out at {:.0} nm (µm²)",
-                    response.wavelength
-                ),
-                1e-6 * removed,
-                1e-6 * response.c_ext,
-            )
-        };
-        responses.iter().map(balance).collect()
-    }
+/// This crate's algorithms.
+pub fn registry() -> scicube_core::Registry {
+    scicube_core::Registry::new()
+        .with::<Mie>()
+        .with::<MieFields>()
 }

@@ -40,6 +40,7 @@ pub enum Orientation {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Preconditioner {
     /// From the first restart on.
     #[default]
@@ -53,7 +54,6 @@ pub enum Preconditioner {
 /// The options of a solve.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Params {
     /// [`Order::Automatic`] by default.
     pub order: Order,

@@ -17,7 +17,6 @@ use std::sync::Arc;
 
 /// The refractive indices at one wavelength.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Optics {
     /// In vacuum.
     pub wavelength: f64,

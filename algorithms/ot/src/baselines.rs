@@ -1,7 +1,8 @@
 //! What sensors chosen without the objectives would achieve.
 
 use crate::limits::MOST_TRIALS;
-use crate::network::{Network, distance};
+use crate::network::Network;
+use crate::numbers::distance;
 use crate::select::{OVERDRAFT, Purse};
 use crate::{Accuracy, Estimate, Goal};
 use scicube_core::{Real, Result, Watch, check_count};

@@ -1,5 +1,7 @@
 //! What a selection is asked for, and what it returns.
 
+#[cfg(feature = "cli")]
+use scicube_cli::values::{finite, upper_end};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -7,6 +9,11 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[cfg_attr(
+    feature = "cli",
+    derive(clap::ValueEnum),
+    value(rename_all = "snake_case")
+)]
 pub enum Objective {
     /// Σᵢ pᵢ Σⱼ gᵢⱼ, an upper bound on the chance of a wrong location.
     #[default]
@@ -15,6 +22,7 @@ pub enum Objective {
     DistanceError,
     /// Σᵢ pᵢ Πⱼ (1 − gᵢⱼ), an estimate of the chance of the right location. Higher is better.
     #[serde(rename = "o_t")]
+    #[cfg_attr(feature = "cli", value(name = "o_t"))]
     Ot,
 }
 
@@ -32,6 +40,7 @@ impl fmt::Display for Objective {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Rule {
     /// By likelihood: g = Q(d/2), with d the Mahalanobis distance between the two means.
     #[default]
@@ -44,6 +53,7 @@ pub enum Rule {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Method {
     /// Greedy selection on the objective and on a second one, each followed by swaps.
     #[default]
@@ -57,21 +67,36 @@ pub enum Method {
 /// What to select.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::Args), group(skip))]
 pub struct Goal {
-    /// The number of sensors or, with `use_costs`, their total cost.
+    /// The number of sensors or, if costs are used, their total cost.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "B", value_parser = upper_end))]
     pub budget: f64,
-    /// Whether the map's costs count.
+    /// Count each sensor's cost against the budget.
+    #[cfg_attr(feature = "cli", arg(long))]
     pub use_costs: bool,
-    /// [`Objective::UnionError`] by default.
+    /// What to optimise.
+    #[cfg_attr(feature = "cli", arg(long, value_enum, default_value_t))]
     pub objective: Objective,
-    /// [`Method::Best`] by default.
+    /// How sets are searched.
+    #[cfg_attr(feature = "cli", arg(long, value_enum, default_value_t))]
     pub method: Method,
-    /// These come first, and count against the budget.
+    /// Sensors that come first, and count against the budget.
+    #[serde(alias = "require")]
+    #[cfg_attr(
+        feature = "cli",
+        arg(long = "require", value_name = "I,J", value_delimiter = ',')
+    )]
     pub required: Vec<usize>,
-    /// These are never chosen.
+    /// Sensors that are never chosen.
+    #[serde(alias = "exclude")]
+    #[cfg_attr(
+        feature = "cli",
+        arg(long = "exclude", value_name = "I,J", value_delimiter = ',')
+    )]
     pub excluded: Vec<usize>,
-    /// A value of the objective that is good enough.
+    /// Stop once the objective is this good.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "VALUE", value_parser = finite))]
     pub target: Option<f64>,
 }
 

@@ -2,11 +2,12 @@
 
 use crate::kernels::likelihood as kernel;
 use crate::limits::{MOST_LEVEL, refuse};
-use crate::network::{Network, ln_sum, narrow_into};
+use crate::network::Network;
+use crate::numbers::{ln_sum, narrow_into};
 use crate::whitening::Whitened;
 use rayon::prelude::*;
 use scicube_core::prelude::{DeviceArray, Launch, Real, Watch};
-use scicube_core::{Error, Result, launch};
+use scicube_core::{Error, Matrix, Result, launch};
 use serde::Serialize;
 
 /// Points times locations, at once.
@@ -27,12 +28,8 @@ pub struct Fix {
 
 impl<F: Real> Network<'_, F> {
     /// For each row, the `keep` likeliest locations. A row has a reading for each sensor: NaN if it did not report.
-    pub fn locate(&self, rows: &[Vec<f64>], keep: usize, watch: &Watch) -> Result<Vec<Fix>> {
-        let about = |row: usize, error: Error| {
-            Error::input(format!(
-                "row {row} of the readings, counting from 0: {error}"
-            ))
-        };
+    pub fn locate(&self, rows: &Matrix, keep: usize, watch: &Watch) -> Result<Vec<Fix>> {
+        let about = |row: usize, error: Error| error.in_argument("readings").at_row(row);
         let mut reporting = Vec::new();
         for (row, readings) in rows.iter().enumerate() {
             reporting.push((

@@ -1,7 +1,7 @@
 //! A radio map as it is given, and its checks.
 
 use crate::limits::{MOST_LOCATIONS, MOST_SENSORS, refuse};
-use scicube_core::{Result, check_count};
+use scicube_core::{Matrix, Result, check_count};
 use serde::{Deserialize, Serialize};
 
 /// What rounding in a file may do to a correlation.
@@ -10,12 +10,11 @@ const ROUNDING: f64 = 1e-6;
 /// At location i, the sensors' readings are Gaussian, with the mean `means[i]` and the same covariance everywhere.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct RadioMap {
     /// A row for each location, with a level for each sensor.
-    pub means: Vec<Vec<f64>>,
+    pub means: Matrix,
     /// A row and a column for each sensor.
-    pub covariance: Vec<Vec<f64>>,
+    pub covariance: Matrix,
     /// Lower means and readings are raised to it.
     pub floor: Option<f64>,
     /// Each location's weight, on any scale; equal by default.
@@ -30,12 +29,17 @@ pub struct RadioMap {
 
 impl RadioMap {
     /// A map with no floor, prior, positions or costs.
-    pub fn new(means: Vec<Vec<f64>>, covariance: Vec<Vec<f64>>) -> Self {
+    pub fn new(means: Matrix, covariance: Matrix) -> Self {
         Self {
             means,
             covariance,
             ..Self::default()
         }
+    }
+
+    /// The number of locations and of sensors.
+    pub(crate) fn shape(&self) -> [u64; 2] {
+        [self.means.len(), self.covariance.len()].map(|count| count as u64)
     }
 
     /// Factoring the covariance stops if `go_on` fails.
@@ -140,7 +144,7 @@ fn check_list<T: std::fmt::Debug>(
 }
 
 /// The correlations, with [`ROUNDING`] added to their diagonal, must have a Cholesky factor.
-fn check_covariance(covariance: &[Vec<f64>], go_on: impl Fn() -> Result<()>) -> Result<()> {
+fn check_covariance(covariance: &Matrix, go_on: impl Fn() -> Result<()>) -> Result<()> {
     let deviations = Vec::from_iter(
         covariance
             .iter()

@@ -3,7 +3,8 @@
 use crate::Objective;
 use crate::kernels::pairs as kernel;
 use crate::limits::MOST_MATRIX_LOCATIONS;
-use crate::network::{Network, distance, narrow_into};
+use crate::network::Network;
+use crate::numbers::{distance, narrow_into};
 use crate::sweep::field;
 use crate::whitening::Whitened;
 use scicube_core::prelude::{Launch, Real};

@@ -1,6 +1,7 @@
 //! How surveys and readings write that a sensor heard nothing.
 
-use crate::RadioMap;
+use crate::{Fitting, RadioMap, Survey};
+use scicube_core::{Matrix, Result, Watch};
 use serde::{Deserialize, Serialize};
 
 /// Levels in dB are below this, so a 0 or a 100 beside them is none.
@@ -12,7 +13,6 @@ const STRAYS: f64 = 5.0;
 
 /// What stands for "not heard" in a survey, and so in the readings that are localised with it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct NotHeard {
     /// A number, such as +100.
     pub value: Option<f64>,
@@ -61,7 +61,7 @@ fn outlying_level(levels: impl Iterator<Item = f64> + Clone) -> Option<f64> {
         })
 }
 
-fn finite(rows: &[Vec<f64>]) -> impl Iterator<Item = f64> + Clone {
+fn finite(rows: &Matrix) -> impl Iterator<Item = f64> + Clone {
     rows.iter()
         .flatten()
         .copied()
@@ -70,7 +70,7 @@ fn finite(rows: &[Vec<f64>]) -> impl Iterator<Item = f64> + Clone {
 
 impl NotHeard {
     /// Finds it in a survey's samples, unless a value is `given`. NaN gives none.
-    pub fn of_samples(rows: &[Vec<f64>], given: Option<f64>) -> Self {
+    fn of_samples(rows: &Matrix, given: Option<f64>) -> Self {
         let found = || impossible_level(finite(rows)).or_else(|| outlying_level(finite(rows)));
         Self {
             value: given.or_else(found).filter(|value| !value.is_nan()),
@@ -80,7 +80,7 @@ impl NotHeard {
     }
 
     /// The same for mean levels, among which a 0 or a −100 may be a sensor's own place.
-    pub fn of_means(rows: &[Vec<f64>], given: Option<f64>) -> Self {
+    fn of_means(rows: &Matrix, given: Option<f64>) -> Self {
         let found = || impossible_level(finite(rows)).filter(|&value| value > 0.0);
         Self {
             value: given.or_else(found).filter(|value| !value.is_nan()),
@@ -90,7 +90,7 @@ impl NotHeard {
     }
 
     /// Turns what was not heard, and empty cells, into −∞. Returns how many there were.
-    pub fn mark(&self, rows: &mut [Vec<f64>]) -> usize {
+    fn mark(&self, rows: &mut Matrix) -> usize {
         let has_strays = self.value.is_some_and(|value| {
             value < 0.0
                 && !finite(rows).any(|level| (STRAYS..4.0 * STRAYS).contains(&(level - value)))
@@ -108,7 +108,7 @@ impl NotHeard {
 
     /// Puts the map's floor in place of the readings that were not heard. An empty cell can be one
     /// only if its sensor `is_asked`.
-    pub fn fill(&self, map: &RadioMap, rows: &mut [Vec<f64>], is_asked: &[bool]) {
+    pub(crate) fn fill(&self, map: &RadioMap, rows: &mut Matrix, is_asked: &[bool]) {
         let own =
             || impossible_level(finite(rows).chain(finite(&map.means))).filter(|_| !self.is_given);
         let values = [self.value, own()];
@@ -121,5 +121,48 @@ impl NotHeard {
                 }
             }
         }
+    }
+}
+
+/// A map, and how its levels said that a sensor heard nothing.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SurveyedMap {
+    /// With a floor in place of those levels.
+    pub map: RadioMap,
+    /// Readings are taken to say it in the same way.
+    pub not_heard: NotHeard,
+    /// How many levels were not heard.
+    #[serde(skip)]
+    pub unheard_levels: usize,
+}
+
+impl SurveyedMap {
+    /// From mean levels. The map's own floor is replaced by the options', or by the lowest level that is heard if some are not.
+    pub fn of_means(mut map: RadioMap, fitting: &Fitting) -> Self {
+        let not_heard = NotHeard::of_means(&map.means, fitting.missing);
+        let unheard_levels = not_heard.mark(&mut map.means);
+        let lowest = || {
+            finite(&map.means)
+                .reduce(f64::min)
+                .filter(|_| unheard_levels > 0)
+        };
+        map.floor = fitting.floor.or_else(lowest);
+        Self {
+            map,
+            not_heard,
+            unheard_levels,
+        }
+    }
+
+    /// From raw samples.
+    pub fn of_survey(mut survey: Survey, fitting: &Fitting, watch: &Watch) -> Result<Self> {
+        let not_heard = NotHeard::of_samples(&survey.readings, fitting.missing);
+        let unheard_levels = not_heard.mark(&mut survey.readings);
+        Ok(Self {
+            map: survey.fit(fitting, watch)?,
+            not_heard,
+            unheard_levels,
+        })
     }
 }

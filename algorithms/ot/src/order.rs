@@ -1,7 +1,7 @@
 //! An order of the locations in which a vector's lanes are near each other, and so live or die together.
 
 use crate::RadioMap;
-use crate::network::distance;
+use crate::numbers::distance;
 
 /// The most lanes of a vector.
 const PATCH: usize = 16;

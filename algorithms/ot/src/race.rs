@@ -3,7 +3,7 @@
 //! No term is negative, so any part of a sum is a lower bound. A candidate drops out once its bound
 //! passes another's total.
 
-use crate::network::Model;
+use crate::model::Model;
 use crate::sweep::{Runner, Sweeper};
 use crate::whitening::Whitened;
 use crate::{Objective, unheard};

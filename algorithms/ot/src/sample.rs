@@ -1,7 +1,7 @@
 //! Simulated radio maps, for demonstrations and benchmarks.
 
 use crate::RadioMap;
-use crate::network::distance;
+use crate::numbers::distance;
 use fastrand::Rng;
 use std::f64::consts::TAU;
 
@@ -66,14 +66,10 @@ pub fn town(side: usize, sensors: usize, is_correlated: bool, seed: u64) -> Radi
         }
     };
     let means = (0..locations.len())
-        .map(|location| (0..sensors).map(|sensor| level(location, sensor)).collect())
+        .map(|location| Vec::from_iter((0..sensors).map(|sensor| level(location, sensor))))
         .collect();
     let covariance = (0..sensors)
-        .map(|a| {
-            (0..sensors)
-                .map(|b| noises[a] * noises[b] * correlation(a, b))
-                .collect()
-        })
+        .map(|a| Vec::from_iter((0..sensors).map(|b| noises[a] * noises[b] * correlation(a, b))))
         .collect();
     RadioMap {
         floor: Some(-80.0),

@@ -1,7 +1,8 @@
 //! Greedy selection, swaps, and the best of several starts.
 
 use crate::limits::refuse;
-use crate::network::{Model, Network};
+use crate::model::Model;
+use crate::network::Network;
 use crate::race::Race;
 use crate::sweep::Sweeper;
 use crate::whitening::Whitened;

@@ -3,7 +3,8 @@
 use crate::kernels::nearest as kernel;
 use crate::kernels::pairs::FAR;
 use crate::limits::MOST_TRIALS;
-use crate::network::{Network, distance, narrow_into};
+use crate::network::Network;
+use crate::numbers::{distance, narrow_into};
 use crate::whitening::Whitened;
 use scicube_core::launch::passes;
 use scicube_core::math::random::HostDraw;

@@ -3,45 +3,45 @@
 use crate::RadioMap;
 use crate::limits::{MOST_LOCATIONS, MOST_SENSORS, refuse};
 use rayon::prelude::*;
-use scicube_core::{Result, Watch, check_count};
+#[cfg(feature = "cli")]
+use scicube_cli::values::finite;
+use scicube_core::{Matrix, Result, Watch, check_count};
+use serde::{Deserialize, Serialize};
 
-/// Readings taken several times at each location.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Survey {
-    /// A row for each sample, with a reading for each sensor: NaN if it heard nothing.
-    pub readings: Vec<Vec<f64>>,
-    /// Each sample's location, from 0.
-    pub locations: Vec<usize>,
-    /// Lower readings, and those not heard, become this. By default, it is the lowest that was heard.
+/// A user's options for making a map of levels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[cfg_attr(feature = "cli", derive(clap::Args), group(skip))]
+pub struct Fitting {
+    /// The value that stands for "not heard" and becomes the floor, or nan for none; by default it is found from the levels.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "V"))]
+    pub missing: Option<f64>,
+    /// Lower levels are raised to this; by default none or, if some are not heard, the lowest that is.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "F", value_parser = finite))]
     pub floor: Option<f64>,
-    /// Correlations lose this share, from 0 (the default) to 1.
+    /// The share, from 0 to 1, that a survey's correlations lose.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "S", default_value_t))]
     pub shrinkage: f64,
-    /// Smaller variances are raised to it; 0 by default.
+    /// A survey's smaller variances are raised to this.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "V", default_value_t))]
     pub least_variance: f64,
 }
 
+/// Readings taken several times at each location.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Survey {
+    /// A row for each sample, with a reading for each sensor: NaN if it heard nothing.
+    pub readings: Matrix,
+    /// Each sample's location, from 0.
+    pub locations: Vec<usize>,
+}
+
 impl Survey {
-    /// With the defaults.
-    pub fn new(readings: Vec<Vec<f64>>, locations: Vec<usize>) -> Self {
-        Self {
-            readings,
-            locations,
-            ..Self::default()
-        }
-    }
-
     /// The mean at each location, and the covariance about those means, pooled over all locations.
-    pub fn fit(&self) -> Result<RadioMap> {
-        self.fit_watched(&Watch::default())
-    }
-
-    /// The same, unless `watch` asks to stop.
-    pub fn fit_watched(&self, watch: &Watch) -> Result<RadioMap> {
-        let (sensors, samples) = (
-            self.readings.first().map_or(0, Vec::len),
-            self.readings.len(),
-        );
+    /// [`SurveyedMap::of_survey`](crate::SurveyedMap::of_survey) also finds what stands for "not heard".
+    pub fn fit(&self, fitting: &Fitting, watch: &Watch) -> Result<RadioMap> {
+        let sensors = self.readings.width();
+        let samples = self.readings.len();
         let locations = self
             .locations
             .iter()
@@ -49,20 +49,21 @@ impl Survey {
             .map_or(0, |last| last.saturating_add(1));
         check_count("the number of sensors", sensors, 1..=MOST_SENSORS)?;
         check_count("the number of locations", locations, 2..=MOST_LOCATIONS)?;
-        if self.locations.len() != samples || self.readings.iter().any(|row| row.len() != sensors) {
-            refuse!("each of the {samples} samples needs a location and {sensors} readings");
+        if self.locations.len() != samples {
+            refuse!("each of the {samples} samples needs a location");
         }
-        if !(0.0..=1.0).contains(&self.shrinkage) || !(0.0..f64::MAX).contains(&self.least_variance)
+        if !(0.0..=1.0).contains(&fitting.shrinkage)
+            || !(0.0..f64::MAX).contains(&fitting.least_variance)
         {
             refuse!(
                 "the shrinkage must be from 0 to 1, and the least variance finite and not negative"
             );
         }
-        if samples <= locations && self.least_variance == 0.0 {
+        if samples <= locations && fitting.least_variance == 0.0 {
             refuse!("no location has two samples, so the noise is unknown; give a least variance");
         }
         let all = || self.readings.iter().flatten().copied();
-        let floor = self.floor.or_else(|| {
+        let floor = fitting.floor.or_else(|| {
             all().any(|reading| !reading.is_finite()).then(|| {
                 all()
                     .filter(|reading| reading.is_finite())
@@ -102,19 +103,19 @@ impl Survey {
                         .for_each(|((sum, &reading), mean)| *sum += own * (level(reading) - mean));
                 }
             }
-            let variance = (sums[sensor] / freedom).max(self.least_variance);
+            let variance = (sums[sensor] / freedom).max(fitting.least_variance);
             sums.iter_mut()
-                .for_each(|sum| *sum *= (1.0 - self.shrinkage) / freedom);
+                .for_each(|sum| *sum *= (1.0 - fitting.shrinkage) / freedom);
             sums[sensor] = variance;
             Ok(sums)
         };
-        let covariance = (0..sensors)
+        let covariance: Vec<_> = (0..sensors)
             .into_par_iter()
             .map(covariances)
             .collect::<Result<_>>()?;
         Ok(RadioMap {
             floor,
-            ..RadioMap::new(means, covariance)
+            ..RadioMap::new(Matrix::from_iter(means), Matrix::from_iter(covariance))
         })
     }
 }

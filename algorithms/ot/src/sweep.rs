@@ -5,7 +5,8 @@ use crate::kernels::pairs::{
     self as kernel, BLOCK, FAR, FieldLaunch, Measure, SMALL_GROUP, SizesLaunch,
 };
 use crate::kernels::tail::deepest;
-use crate::network::{Model, distance, ln_sum, narrow_into};
+use crate::model::Model;
+use crate::numbers::{distance, ln_sum, narrow_into};
 use crate::progress::StepProgress;
 use crate::whitening::{Whitened, largest_size};
 use rayon::prelude::*;

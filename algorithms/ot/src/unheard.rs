@@ -4,7 +4,8 @@
 //! candidate's own levels count, so the bounds need no look at a pair.
 
 use crate::Objective;
-use crate::network::{Model, distance};
+use crate::model::Model;
+use crate::numbers::distance;
 use crate::whitening::Whitened;
 use rayon::prelude::*;
 use std::f64::consts::{SQRT_2, TAU};

@@ -4,7 +4,7 @@
 //! the noise that is left. Adding it to a set adds (zᵢ − zⱼ)² to each pair's D.
 
 use crate::limits::{MOST_LEVEL, refuse};
-use crate::network::Model;
+use crate::model::Model;
 use scicube_core::Result;
 use std::sync::Arc;
 
@@ -45,7 +45,7 @@ impl<'a> Whitened<'a> {
 
     pub fn with(mut self, sensor: usize) -> Result<Self> {
         let (column, scale) = (self.next_column(sensor)?, self.inverse_noise(sensor));
-        let mut loadings = self.model.map.covariance[sensor].clone();
+        let mut loadings = self.model.map.covariance[sensor].to_vec();
         self.subtract_predicted(&mut loadings, sensor, |step| &step.loadings);
         loadings.iter_mut().for_each(|loading| *loading *= scale);
         self.sensors.push(sensor);
@@ -77,10 +77,11 @@ impl<'a> Whitened<'a> {
             && largest
                 > LEAST_SIGNAL * (high - low).max(self.model.map.covariance[sensor][sensor].sqrt())
         {
-            refuse!(
-                "the covariance is singular: sensor {sensor} tells locations apart, yet has no noise apart from that of the sensors {:?}; add a little to the variances",
+            let cause = format!(
+                "it is singular: sensor {sensor} tells locations apart, yet has no noise apart from that of the sensors {:?}; add a little to the variances",
                 self.sensors
             );
+            return Err(scicube_core::Error::input(cause).in_argument("covariance"));
         }
         if largest * scale > MOST_LEVEL {
             refuse!("the levels of sensor {sensor} differ by over {MOST_LEVEL:e} times its noise");

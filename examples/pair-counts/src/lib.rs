@@ -1,4 +1,7 @@
+mod command;
 mod kernel;
+
+pub use command::program;
 
 use kernel::{Pairs, PairsLaunch, RUN};
 use scicube_core::accumulate::Accumulator;
@@ -6,9 +9,13 @@ use scicube_core::math::random::HostDraw;
 use scicube_core::reduce::{Rows, scan};
 use scicube_core::*;
 
-#[derive(Clone, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, clap::Args, serde::Serialize, serde::Deserialize)]
 pub struct Radii {
+    /// The first radius, and the step from each to the next
+    #[arg(long)]
     pub step: f64,
+    /// The number of radii
+    #[arg(long, default_value_t = 20)]
     pub count: usize,
 }
 
@@ -25,6 +32,8 @@ impl Algorithm for PairCounts {
     type Input = Vec<[f64; 3]>;
     type Output = Vec<u64>;
     type Plan<F: Real> = (Device, Radii);
+
+    compile_here!();
 
     fn plan<F: Real>(device: &Device, radii: &Radii, _: &()) -> Result<Self::Plan<F>> {
         check_positive("step", radii.step)?;

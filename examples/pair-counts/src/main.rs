@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    scicube_cli::main(scicube_core::Registry::new().with::<pair_counts::PairCounts>())
+    scicube_cli::main(pair_counts::program())
 }

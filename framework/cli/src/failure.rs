@@ -34,6 +34,25 @@ impl Failure {
         }
     }
 
+    /// Whether the user's input is at fault, rather than the machine.
+    pub fn is_bad_input(&self) -> bool {
+        self.bad_input
+    }
+
+    /// An error whose arguments and options have these names in the shell, such as their files'.
+    /// Any other is spelt as a flag.
+    pub fn naming(error: Error, names: &[(&str, &dyn fmt::Display)]) -> Self {
+        let spell = |name: &str| match names.iter().find(|own| own.0 == name) {
+            Some((_, spelling)) => spelling.to_string(),
+            None => format!("--{}", name.replace('_', "-")),
+        };
+        match error {
+            Error::Input(error) => Self::input(error.describe(spell)),
+            Error::Precision { .. } | Error::NoDevice(_) => Self::input(error.to_string()),
+            _ => Self::other(error.to_string()),
+        }
+    }
+
     /// The same failure, naming the file or object that it concerns.
     pub fn about(self, subject: impl fmt::Display) -> Self {
         Self {
@@ -51,14 +70,7 @@ impl fmt::Display for Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let bad_input = matches!(
-            error,
-            Error::Input(_) | Error::Precision { .. } | Error::NoDevice(_)
-        );
-        Self {
-            message: error.to_string(),
-            bad_input,
-        }
+        Self::naming(error, &[])
     }
 }
 
@@ -73,7 +85,7 @@ impl From<scicube_formats::Error> for Failure {
 
 /// Runs a command, prints its failure if any, and gives the exit status. From here on, Ctrl-C
 /// ends the process without leaving a half-written file.
-pub fn exit_with(command: impl FnOnce() -> Outcome) -> ExitCode {
+pub(crate) fn exit_with(command: impl FnOnce() -> Outcome) -> ExitCode {
     interrupt::listen();
     // CubeCL and the drivers under it report some failures by panicking.
     let outcome = panic::catch_unwind(AssertUnwindSafe(command)).unwrap_or_else(|_| {

@@ -1,5 +1,4 @@
-//! Panels of plots as an image file. It is shared with scicube's own commands, and is no part of
-//! the stable interface: its types follow those of `kuva`.
+//! Panels of plots, which [`Session::draw`](crate::Session::draw) writes as an image. The plots are [`kuva`]'s.
 
 use crate::{Failure, Outcome};
 use kuva::backend::raster::RasterBackend;
@@ -12,8 +11,11 @@ const ENVELOPE_COLUMNS: usize = 1200;
 /// A scatter plot shows at most this many points.
 pub const MOST_POINTS: usize = 5000;
 
+/// The main curve.
 pub const INK: &str = "#1f4e79";
+/// Data behind it.
 pub const FAINT: &str = "#b4bcc4";
+/// What was found.
 pub const ACCENT: &str = "#d1495b";
 /// For several curves in one panel.
 pub const COLOURS: [&str; 6] = [INK, "#e08e0b", "#2a9d8f", "#9b5094", ACCENT, "#6c757d"];
@@ -46,7 +48,9 @@ pub fn verbatim(text: &str) -> String {
 
 /// What one pair of axes shows.
 pub struct Panel {
+    /// The curves and points.
     pub plots: Vec<Plot>,
+    /// The axes.
     pub layout: Layout,
 }
 
@@ -60,10 +64,18 @@ impl Panel {
             plots,
         }
     }
+
+    /// With a title, which may be a user's text.
+    pub fn with_title(self, title: &str) -> Self {
+        Self {
+            layout: self.layout.with_title(verbatim(title)),
+            ..self
+        }
+    }
 }
 
 /// The panels in rows of `columns`, as PNG or SVG according to the extension of `path`.
-pub fn render(path: &Path, columns: usize, mut panels: Vec<Panel>) -> Outcome<Vec<u8>> {
+pub(crate) fn render(path: &Path, columns: usize, mut panels: Vec<Panel>) -> Outcome<Vec<u8>> {
     // A shard may be empty, and its job must still succeed.
     if panels.is_empty() {
         let layout = Layout::new((0.0, 1.0), (0.0, 1.0)).with_title("nothing to show");

@@ -1,44 +1,33 @@
-//! The flags that every scicube command takes, and the commands that serve any [`Registry`].
+//! The command line of any plugin: common flags, outputs, figures, batches, and the commands that
+//! serve any [`Registry`](scicube_core::Registry).
 //!
 //! A binary for your own algorithms is one line:
 //! `fn main() -> ExitCode { scicube_cli::main(Registry::new().with::<Mine>()) }`.
+//! A [`TableJob`] adds a command that reads users' files, and a [`Command`] is one of any other shape.
 #![deny(missing_docs)]
 #![forbid(unsafe_code)]
 
+pub mod batch;
+mod command;
 mod commands;
 mod failure;
-#[doc(hidden)]
 pub mod figure;
 mod interrupt;
+pub mod light_curves;
 mod numbers;
 mod outputs;
+mod program;
 mod session;
 mod table;
+mod table_job;
 pub mod values;
 
-pub use commands::Command;
-pub use failure::{Failure, Outcome, exit_with};
+pub use command::Command;
+pub use failure::{Failure, Outcome};
+pub use kuva;
 pub use numbers::rounded;
-#[doc(hidden)]
-pub use outputs::Outputs;
+pub use program::{Program, main};
+pub use scicube_formats as formats;
 pub use session::{CommonFlags, Session};
 pub use table::Table;
-
-use clap::Parser;
-use scicube_core::Registry;
-use std::process::ExitCode;
-
-#[derive(Parser)]
-#[command(about = "Runs, checks and times algorithms on CPU, CUDA and wgpu")]
-struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-    #[command(flatten)]
-    common: CommonFlags,
-}
-
-/// Parses the process's arguments and runs one of the generic commands on `registry`.
-pub fn main(registry: Registry) -> ExitCode {
-    let Arguments { command, common } = Arguments::parse();
-    exit_with(|| command.run(&registry, common))
-}
+pub use table_job::TableJob;

@@ -1,9 +1,10 @@
 //! What every command shares: its device and precision, notes, progress, timing and output.
 
 use crate::interrupt::{self, Interruptible};
-use crate::{Failure, Outcome, Outputs};
+use crate::outputs::Outputs;
+use crate::{Failure, Outcome, figure};
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
-use scicube_core::{Device, DeviceChoice, Precision, Watch};
+use scicube_core::{Algorithm, Case, Device, DeviceChoice, Precision, Solver, Watch};
 use scicube_formats::output::{self, Column, Draft};
 use serde_json::{Value, json};
 use std::io::{self, BufWriter, ErrorKind, Write};
@@ -73,7 +74,7 @@ pub struct Session {
 impl Session {
     /// Checks the output paths, opens the device and settles the precision.
     pub fn start(flags: CommonFlags) -> Outcome<Self> {
-        let session = Self::open(flags)?;
+        let session = Self::for_any_precision(flags)?;
         let Self {
             device, precision, ..
         } = &session;
@@ -91,7 +92,7 @@ impl Session {
     }
 
     /// A session whose device need not have the precision, for a command that surveys several.
-    pub(crate) fn open(flags: CommonFlags) -> Outcome<Self> {
+    pub(crate) fn for_any_precision(flags: CommonFlags) -> Outcome<Self> {
         for (path, extensions) in [
             (&flags.out, output::TABLE_EXTENSIONS),
             (&flags.plot, &["svg", "png"]),
@@ -212,9 +213,25 @@ impl Session {
         }
     }
 
-    /// The file that `--plot` names.
-    pub fn plot_path(&self) -> Option<&Path> {
-        self.flags.plot.as_deref()
+    /// An algorithm's plan on this device, in this precision.
+    pub fn open<A: Algorithm>(
+        &self,
+        params: &A::Params,
+        setup: &A::Setup,
+    ) -> scicube_core::Result<Solver<A>> {
+        A::open(&self.device, self.precision, params, setup)
+    }
+
+    /// Plans a case and runs it, with progress and `--repeat`.
+    pub fn solve<A: Algorithm>(&mut self, case: &Case<A>) -> scicube_core::Result<A::Output> {
+        let mut solver = self.open::<A>(&case.params, &case.setup)?;
+        let watch = self.watch();
+        self.timed(|_| solver.run(&case.input, &watch))
+    }
+
+    /// Whether `--plot` was given.
+    pub fn wants_plot(&self) -> bool {
+        self.flags.plot.is_some()
     }
 
     /// Whether `--out` was given.
@@ -223,7 +240,7 @@ impl Session {
     }
 
     /// The file that `--out` names.
-    pub fn out_path(&self) -> Option<&Path> {
+    pub(crate) fn out_path(&self) -> Option<&Path> {
         self.flags.out.as_deref()
     }
 
@@ -234,24 +251,25 @@ impl Session {
 
     /// Names the file from which an interrupted run can go on. That outlives the session, and
     /// other runs are kept off for as long as the result is held.
-    #[doc(hidden)]
-    pub fn resumes_from(&self, partial: &Path) -> Outcome<Arc<Outputs>> {
+    pub(crate) fn resumes_from(&self, partial: &Path) -> Outcome<Arc<Outputs>> {
         self.claim_output("the finished part", partial, &[])?;
         let _ = interrupt::PARTIAL.set(partial.to_owned());
         Ok(self.outputs.clone())
     }
 
     /// Writes a file now, whole or not at all.
-    #[doc(hidden)]
-    pub fn write_now(path: &Path, bytes: &[u8]) -> Outcome {
+    pub(crate) fn write_now(path: &Path, bytes: &[u8]) -> Outcome {
         let _writing = interrupt::hold();
         Ok(output::write_whole(path, bytes)?)
     }
 
-    /// Gives the contents of the `--plot` file.
-    pub fn set_plot(&mut self, image: Vec<u8>) {
-        self.files
-            .extend(self.flags.plot.clone().map(|path| (path, image)));
+    /// Gives the panels of the `--plot` file, in rows of `columns`.
+    pub fn draw(&mut self, columns: usize, panels: Vec<figure::Panel>) -> Outcome {
+        if let Some(path) = &self.flags.plot {
+            let image = figure::render(path, columns, panels)?;
+            self.files.push((path.clone(), image));
+        }
+        Ok(())
     }
 
     /// Gives the contents of any other file: see [`Session::claim_output`].
@@ -266,6 +284,11 @@ impl Session {
                 .push((path.clone(), output::table_bytes(path, columns)?));
         }
         Ok(())
+    }
+
+    /// The same for columns of numbers.
+    pub fn set_numbers(&mut self, columns: &[(impl AsRef<str>, impl AsRef<[f64]>)]) -> Outcome {
+        self.set_table(&output::number_columns(columns))
     }
 
     /// Writes the files, then prints `text`, or with `--json` the object `fields` with the
@@ -283,8 +306,7 @@ impl Session {
 
     /// The same for results too large to hold. `table` writes the `--out` file, and `print` the
     /// text, or with `--json` further members of the object, each after a comma.
-    #[doc(hidden)]
-    pub fn finish_in_parts(
+    pub(crate) fn finish_in_parts(
         mut self,
         table: Option<&mut Fill<'_>>,
         fields: Value,

@@ -42,3 +42,9 @@ pub fn upper_end(text: &str) -> Result<f64, String> {
         _ => positive(text),
     }
 }
+
+/// Two finite numbers with a comma between them, such as the ends of a range.
+pub fn pair(text: &str) -> Result<[f64; 2], String> {
+    let (first, second) = text.split_once(',').ok_or("give two numbers, as in 1,2")?;
+    Ok([finite(first)?, finite(second)?])
+}

@@ -1,6 +1,6 @@
 //! The one trait that a plugin implements.
 
-use crate::{Device, Error, Precision, Real, Result, Verdict, Watch};
+use crate::{Device, Error, Precision, Real, Result, Solver, Verdict, Watch};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -47,8 +47,22 @@ pub trait Algorithm: Sized + 'static {
         watch: &Watch,
     ) -> Result<Self::Output>;
 
-    /// The definition, in plain f64 loops that share no code with the kernels.
-    fn reference(case: &Case<Self>) -> Result<Self::Output>;
+    /// The plan for a precision that is chosen at run time. Every front end comes this way.
+    /// [`compile_here!`](crate::compile_here) is the only override that is ever needed.
+    fn open(
+        device: &Device,
+        precision: Precision,
+        params: &Self::Params,
+        setup: &Self::Setup,
+    ) -> Result<Solver<Self>> {
+        Solver::new(device, precision, params, setup)
+    }
+
+    /// The definition, in plain f64 loops that share no code with the kernels. A pipeline may
+    /// have none, and is then judged by the tolerances of its [`findings`](Algorithm::findings).
+    fn reference(_case: &Case<Self>) -> Result<Self::Output> {
+        Err(Error::NoReference)
+    }
 
     /// A simulated problem. Cases of one size differ only in their input.
     fn sample(size: SampleSize, seed: u64) -> Case<Self>;
@@ -58,15 +72,32 @@ pub trait Algorithm: Sized + 'static {
 
     /// Whether `got` is as right as `precision` allows. Near ties may make two answers right.
     fn compare(
-        case: &Case<Self>,
-        got: &Self::Output,
-        want: &Self::Output,
-        precision: Precision,
-    ) -> Verdict;
+        _case: &Case<Self>,
+        _got: &Self::Output,
+        _want: &Self::Output,
+        _precision: Precision,
+    ) -> Verdict {
+        Verdict::failed("it has no `compare`")
+    }
 
     /// What was put into [`Algorithm::sample`]'s problem, beside what `output` found in it.
     fn findings(_size: SampleSize, _seed: u64, _output: &Self::Output) -> Vec<Finding> {
         Vec::new()
+    }
+
+    /// Small cases that between them launch every kernel, in each variant that users commonly
+    /// meet. They are compiled for a GPU where there is none.
+    fn variants() -> Vec<Variant<Self>> {
+        vec![Variant::new("sample", || {
+            Self::sample(SampleSize::Small, 0)
+        })]
+    }
+
+    /// The cases that criterion and a GPU's report time.
+    fn workloads() -> Vec<Variant<Self>> {
+        vec![Variant::new("medium", || {
+            Self::sample(SampleSize::Medium, 0)
+        })]
     }
 
     /// Fails if `F` is below [`Algorithm::LEAST_PRECISION`] or the device lacks it. Call it in
@@ -107,9 +138,40 @@ impl<A: Algorithm> Case<A> {
         A::plan::<F>(device, &self.params, &self.setup)
     }
 
+    /// The same in a precision that is chosen at run time.
+    pub fn open(&self, device: &Device, precision: Precision) -> Result<Solver<A>> {
+        A::open(device, precision, &self.params, &self.setup)
+    }
+
     /// Plans and runs once.
     pub fn solve<F: Real>(&self, device: &Device) -> Result<A::Output> {
         A::run(&mut self.plan::<F>(device)?, &self.input, &Watch::default())
+    }
+}
+
+/// A named case, which is made only when it is needed.
+pub struct Variant<A: Algorithm> {
+    pub(crate) name: String,
+    pub(crate) make: Box<dyn Fn() -> Case<A>>,
+    pub(crate) steps_per_unit: usize,
+}
+
+impl<A: Algorithm> Variant<A> {
+    /// The case that `make` gives.
+    pub fn new(name: impl Into<String>, make: impl Fn() -> Case<A> + 'static) -> Self {
+        Self {
+            name: name.into(),
+            make: Box::new(make),
+            steps_per_unit: usize::MAX,
+        }
+    }
+
+    /// Lowers [`Limits::steps_per_unit`](crate::Limits), so that a small case takes the path of a long one.
+    pub fn with_steps(self, steps_per_unit: usize) -> Self {
+        Self {
+            steps_per_unit,
+            ..self
+        }
     }
 }
 
@@ -175,6 +237,9 @@ pub struct Finding {
     pub truth: f64,
     /// What the algorithm found.
     pub found: f64,
+    /// How far from the truth it may be.
+    #[serde(skip)]
+    pub tolerance: Option<f64>,
 }
 
 impl Finding {
@@ -184,6 +249,15 @@ impl Finding {
             quantity: quantity.into(),
             truth,
             found,
+            tolerance: None,
+        }
+    }
+
+    /// The same, as a check of an algorithm that has no reference.
+    pub fn within(self, tolerance: f64) -> Self {
+        Self {
+            tolerance: Some(tolerance),
+            ..self
         }
     }
 }

@@ -2,35 +2,12 @@
 
 use crate::device::{MOST_POOLED_BYTES, reserve};
 use crate::launch::{Items, Launch};
-use crate::{Arg, Buffer, Device, Error, Real, Result, launch};
+use crate::{Arg, Buffer, Device, Element, Error, Real, Result, launch};
 use cubecl::bytes::Bytes;
 use cubecl::prelude::*;
 use cubecl::server::Handle;
 use ndarray::{ArrayRef, Dimension, IntoDimension, Ix1};
 use std::marker::PhantomData;
-
-/// A number that a [`DeviceArray`] can hold: a [`Real`], or an integer of 32 or 64 bits.
-pub trait Element: Numeric + CubeElement + CubePrimitive<Scalar = Self> {
-    /// The type in which sums are kept: f32 for the half types, else the type itself.
-    type Sum: Element<Sum = Self::Sum>;
-    /// The float and the unsigned integer that are as wide as `Sum`.
-    #[doc(hidden)]
-    type SumFloat: Real;
-    #[doc(hidden)]
-    type SumBits: Int + Element;
-}
-
-macro_rules! integers {
-    ($($T:ty: $Float:ty, $Bits:ty);+) => {$(
-        impl Element for $T {
-            type Sum = Self;
-            type SumFloat = $Float;
-            type SumBits = $Bits;
-        }
-    )+};
-}
-
-integers!(i32: f32, u32; i64: f64, u64; u32: f32, u32; u64: f64, u64);
 
 /// Arrays take a whole number of the widest vectors, and at least one.
 const PADDING_BYTES: usize = 64;

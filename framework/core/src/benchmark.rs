@@ -56,29 +56,32 @@ impl Workload {
 /// Makes the `main` of a criterion benchmark, which needs `harness = false` and `criterion` among
 /// the dev-dependencies.
 ///
-/// Each [`Algorithm`](crate::Algorithm) named is a group, which times its medium sample on every
-/// device but a software driver, in each precision that both allow: `name/cpu:0/f32`.
+/// It takes algorithms, or `in` and a [`Registry`](crate::Registry). Each algorithm is a group, which
+/// times its [`workloads`](crate::Algorithm::workloads) on every device but a software driver, in
+/// each precision that both allow: `name/medium/cpu:0/f32`.
 #[macro_export]
 macro_rules! benchmarks {
-    ($($algorithm:ty),+ $(,)?) => {
+    (in $registry:expr) => {
         fn main() {
             let mut criterion = ::criterion::Criterion::default().sample_size(10).configure_from_args();
             let (devices, watch) = ($crate::Device::all(), $crate::Watch::default());
-            for entry in $crate::Registry::new()$(.with::<$algorithm>())+.entries() {
-                let workload = entry.sample($crate::SampleSize::Medium, 0);
+            for entry in $registry.entries() {
                 let mut group = criterion.benchmark_group(entry.name);
-                for device in devices.iter().filter(|device| !device.is_software()) {
-                    for precision in entry.precisions() {
-                        let name = format!("{}:{}/{precision}", device.kind(), device.number());
-                        match workload.plan(device, precision) {
-                            Err(error) => eprintln!("{}/{name}: {error}", entry.name),
-                            Ok(mut plan) => {
-                                group.throughput(::criterion::Throughput::Elements(workload.cost(precision).items));
-                                group.bench_function(name, |bencher| {
-                                    // The first run compiles the kernels.
-                                    plan.run(&watch).expect("the sample runs");
-                                    bencher.iter(|| plan.run(&watch).expect("the sample runs"));
-                                });
+                for case in entry.workloads() {
+                    let workload = case.workload();
+                    for device in devices.iter().filter(|device| !device.is_software()) {
+                        for precision in entry.precisions() {
+                            let name = format!("{}/{}:{}/{precision}", case.name, device.kind(), device.number());
+                            match workload.plan(device, precision) {
+                                Err(error) => eprintln!("{}/{name}: {error}", entry.name),
+                                Ok(mut plan) => {
+                                    group.throughput(::criterion::Throughput::Elements(workload.cost(precision).items));
+                                    group.bench_function(name, |bencher| {
+                                        // The first run compiles the kernels.
+                                        plan.run(&watch).expect("the case runs");
+                                        bencher.iter(|| plan.run(&watch).expect("the case runs"));
+                                    });
+                                }
                             }
                         }
                     }
@@ -86,5 +89,8 @@ macro_rules! benchmarks {
             }
             criterion.final_summary();
         }
+    };
+    ($($algorithm:ty),+ $(,)?) => {
+        $crate::benchmarks!(in $crate::Registry::new()$(.with::<$algorithm>())+);
     };
 }

@@ -1,6 +1,7 @@
 //! A [`Case`] from JSON, with every key accounted for. serde passes over a key that it does not
 //! know, so a misspelt option would silently keep its default.
 
+use crate::json_nan::WithNan;
 use crate::{Algorithm, Case};
 use serde::Deserialize;
 use serde_ignored::Path;
@@ -12,16 +13,17 @@ const BESIDE_A_CASE: [&str; 3] = ["/device", "/precision", "/timing"];
 
 pub(crate) fn parse<A: Algorithm>(json: &str) -> Result<Case<A>, String> {
     let mut unknown = None;
-    let mut reader = serde_json::Deserializer::from_str(json);
-    let parsed = serde_ignored::deserialize(&mut reader, |path| {
+    let given: Value = serde_json::from_str(json).map_err(|error| error.to_string())?;
+    let mut note_unknown = |path: Path<'_>| {
         let pointer = pointer_to(&path);
         if unknown.is_none() && !BESIDE_A_CASE.contains(&&pointer[..]) {
             unknown = Some(pointer);
         }
-    });
-    let parsed = parsed.and_then(|case| reader.end().map(|()| case));
+    };
+    let reader = serde_ignored::Deserializer::new(WithNan(given.clone()), &mut note_unknown);
+    let parsed = serde_path_to_error::deserialize(reader);
     match (
-        unknown.or_else(|| hidden_unknown_key(json, parsed.as_ref().ok()?)),
+        unknown.or_else(|| hidden_unknown_key(given, parsed.as_ref().ok()?)),
         parsed,
     ) {
         (None, parsed) => parsed.map_err(|error| error.to_string()),
@@ -70,8 +72,7 @@ fn known_keys<A: Algorithm>(case: &Case<A>, pointer: &str) -> Option<String> {
 
 /// Flattened structs and tagged or untagged enums drop keys where `serde_ignored` cannot see it.
 /// Such a key is not written back, and its value makes no difference; an alias's does.
-fn hidden_unknown_key<A: Algorithm>(json: &str, case: &Case<A>) -> Option<String> {
-    let mut given: Value = serde_json::from_str(json).ok()?;
+fn hidden_unknown_key<A: Algorithm>(mut given: Value, case: &Case<A>) -> Option<String> {
     let written = serde_json::to_value(case).ok()?;
     let mut suspects = Vec::new();
     unwritten_keys(&given, &written, "", &mut suspects);
@@ -86,7 +87,8 @@ fn hidden_unknown_key<A: Algorithm>(json: &str, case: &Case<A>) -> Option<String
     suspects.into_iter().find(|pointer| {
         let mut swap = |value: Value| {
             let old = std::mem::replace(given.pointer_mut(pointer)?, value);
-            let again = Case::<A>::deserialize(&given).and_then(serde_json::to_value);
+            let again =
+                Case::<A>::deserialize(WithNan(given.clone())).and_then(serde_json::to_value);
             *given.pointer_mut(pointer)? = old;
             again.ok()
         };

@@ -2,7 +2,8 @@
 //!
 //! - A precision that [`Algorithm::LEAST_PRECISION`] and the device allow is not refused.
 //! - The samples up to the medium one, which `bench` judges too, agree with the reference, with
-//!   scratch arrays full of NaN. They have NaN only where it has.
+//!   scratch arrays full of NaN. They have NaN only where it has. Without a reference, their
+//!   findings are within their tolerances.
 //! - A second run, a plan that has run other input, and a plan on another thread give the same
 //!   bits as a fresh plan.
 //! - The device memory held stays within [`Algorithm::cost`], and does not grow from run to run. For
@@ -13,8 +14,8 @@ mod damage;
 mod nan;
 
 use crate::{
-    Algorithm, Case, Device, DeviceKind, Error, Precision, Real, SampleSize, Verdict, Watch,
-    testing, with_precision,
+    Algorithm, Case, Device, DeviceKind, Error, Precision, Registry, SampleSize, Solver, Verdict,
+    Watch, testing,
 };
 use nan::new_nan;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -29,14 +30,20 @@ const COST_SLACK: u64 = 64 << 20;
 /// # Errors
 /// [`Error::Precision`], if this build, the device or [`Algorithm::LEAST_PRECISION`] rules out the precision.
 pub fn check<A: Algorithm>(device: &Device, precision: Precision) -> Result<Vec<String>, Error> {
-    with_precision!(precision, F for A => {
-        device.require(precision).map(|()| faults::<A, F>(device))
-    })
+    if !precision.is_offered(A::LEAST_PRECISION) {
+        return Err(precision.refusal(A::LEAST_PRECISION));
+    }
+    device.require(precision)?;
+    Ok(faults::<A>(device, precision))
 }
 
-fn faults<A: Algorithm, F: Real>(device: &Device) -> Vec<String> {
+fn faults<A: Algorithm>(device: &Device, precision: Precision) -> Vec<String> {
     let case = A::sample(SampleSize::Tiny, 0);
-    let sound = catch_unwind(AssertUnwindSafe(|| case.solve::<F>(device))).ok();
+    let solve = || {
+        case.open(device, precision)?
+            .run(&case.input, &Watch::default())
+    };
+    let sound = catch_unwind(AssertUnwindSafe(solve)).ok();
     if let Some(Err(refusal @ Error::Precision { .. })) = sound {
         return vec![format!(
             "it refuses a precision that its LEAST_PRECISION and the device allow: {refusal}"
@@ -51,13 +58,15 @@ fn faults<A: Algorithm, F: Real>(device: &Device) -> Vec<String> {
         Err(_) => faults.push(format!("{name}: it panicked")),
     };
     for size in [SampleSize::Tiny, SampleSize::Small, SampleSize::Medium] {
-        attempt(&format!("{size} sample"), &|| agrees::<A, F>(device, size));
+        attempt(&format!("{size} sample"), &|| {
+            agrees::<A>(device, precision, size)
+        });
     }
-    attempt("reused plan", &|| repeats::<A, F>(device));
-    attempt("second thread", &|| crosses_threads::<A, F>(device));
+    attempt("reused plan", &|| repeats::<A>(device, precision));
+    attempt("second thread", &|| crosses_threads::<A>(device, precision));
     for (name, input) in damage::variants(&case.input) {
         attempt(&name, &|| {
-            let got = A::run(&mut case.plan::<F>(device)?, &input, &Watch::default());
+            let got = case.open(device, precision)?.run(&input, &Watch::default());
             match (&got, &sound) {
                 (Ok(got), Some(Ok(sound))) => new_nan(got, sound).map_or(Ok(()), |field| {
                     Err(Fault(format!("it gave NaN in {field}, and no error")))
@@ -94,16 +103,26 @@ pub(crate) fn judge<A: Algorithm>(
     }
 }
 
-fn agrees<A: Algorithm, F: Real>(device: &Device, size: SampleSize) -> Result<(), Fault> {
+fn agrees<A: Algorithm>(
+    device: &Device,
+    precision: Precision,
+    size: SampleSize,
+) -> Result<(), Fault> {
     let mut device = device.metered();
     device.poisoned = true;
     let case = A::sample(size, 0);
-    let got = case.solve::<F>(&device)?;
-    if let Some(fault) = judge(&case, &got, &A::reference(&case)?, F::PRECISION).fault {
+    let got = case
+        .open(&device, precision)?
+        .run(&case.input, &Watch::default())?;
+    let verdict = match A::reference(&case) {
+        Err(Error::NoReference) => Verdict::of_findings(&A::findings(size, 0, &got)),
+        want => judge(&case, &got, &want?, precision),
+    };
+    if let Some(fault) = verdict.fault {
         return Err(Fault(fault));
     }
     let held = device.memory.peak() as u64;
-    let stated = A::cost(&case, F::PRECISION).peak_bytes;
+    let stated = A::cost(&case, precision).peak_bytes;
     if held > stated {
         return Err(Fault(format!(
             "it held {held} bytes, and its cost says {stated}"
@@ -118,23 +137,20 @@ fn agrees<A: Algorithm, F: Real>(device: &Device, size: SampleSize) -> Result<()
 }
 
 /// The output in a form that keeps every bit of a float.
-fn run_to_bytes<A: Algorithm, F: Real>(
-    plan: &mut A::Plan<F>,
-    input: &A::Input,
-) -> Result<Vec<u8>, Fault> {
+fn run_to_bytes<A: Algorithm>(plan: &mut Solver<A>, input: &A::Input) -> Result<Vec<u8>, Fault> {
     let mut bytes = Vec::new();
-    ciborium::into_writer(&A::run(plan, input, &Watch::default())?, &mut bytes)?;
+    ciborium::into_writer(&plan.run(input, &Watch::default())?, &mut bytes)?;
     Ok(bytes)
 }
 
-fn repeats<A: Algorithm, F: Real>(device: &Device) -> Result<(), Fault> {
+fn repeats<A: Algorithm>(device: &Device, precision: Precision) -> Result<(), Fault> {
     let device = device.metered();
     let case = A::sample(SampleSize::Small, 0);
-    let mut fresh = case.plan::<F>(&device)?;
-    let first = run_to_bytes::<A, F>(&mut fresh, &case.input)?;
+    let mut fresh = case.open(&device, precision)?;
+    let first = run_to_bytes(&mut fresh, &case.input)?;
     let mut held = [0; 2];
     for held in &mut held {
-        if run_to_bytes::<A, F>(&mut fresh, &case.input)? != first {
+        if run_to_bytes(&mut fresh, &case.input)? != first {
             return Err(Fault("a second run gave other bits".into()));
         }
         *held = device.memory.held();
@@ -143,22 +159,21 @@ fn repeats<A: Algorithm, F: Real>(device: &Device) -> Result<(), Fault> {
         let growth = held[1] - held[0];
         return Err(Fault(format!("a further run kept {growth} more bytes")));
     }
-    let mut used = case.plan::<F>(&device)?;
-    run_to_bytes::<A, F>(&mut used, &A::sample(SampleSize::Small, 1).input)?;
-    if run_to_bytes::<A, F>(&mut used, &case.input)? != first {
+    let mut used = case.open(&device, precision)?;
+    run_to_bytes(&mut used, &A::sample(SampleSize::Small, 1).input)?;
+    if run_to_bytes(&mut used, &case.input)? != first {
         return Err(Fault("an earlier input changed the result".into()));
     }
     Ok(())
 }
 
 /// A plan made here runs first on another thread, and then here again.
-fn crosses_threads<A: Algorithm, F: Real>(device: &Device) -> Result<(), Fault> {
+fn crosses_threads<A: Algorithm>(device: &Device, precision: Precision) -> Result<(), Fault> {
     // A case need not be `Sync`, so each thread makes its own.
-    let run =
-        |plan: &mut A::Plan<F>| run_to_bytes::<A, F>(plan, &A::sample(SampleSize::Small, 0).input);
+    let run = |plan: &mut Solver<A>| run_to_bytes(plan, &A::sample(SampleSize::Small, 0).input);
     let case = A::sample(SampleSize::Small, 0);
-    let want = run(&mut case.plan::<F>(device)?)?;
-    let mut plan = case.plan::<F>(device)?;
+    let want = run(&mut case.open(device, precision)?)?;
+    let mut plan = case.open(device, precision)?;
     let there = thread::scope(|scope| scope.spawn(|| run(&mut plan)).join());
     if there.unwrap_or_else(|panic| resume_unwind(panic))? != want || run(&mut plan)? != want {
         return Err(Fault(
@@ -170,18 +185,26 @@ fn crosses_threads<A: Algorithm, F: Real>(device: &Device) -> Result<(), Fault> 
 
 /// The body of each test that [`conformance!`](crate::conformance!) makes.
 #[doc(hidden)]
-pub fn assert_conforms<A: Algorithm>(kind: DeviceKind, precision: Precision) {
-    if !precision.is_offered(A::LEAST_PRECISION) {
-        return testing::skip(&precision.refusal(A::LEAST_PRECISION).to_string());
+pub fn assert_conforms(registry: &Registry, kind: DeviceKind, precision: Precision) {
+    let mut faults = Vec::new();
+    for entry in registry.entries() {
+        let checked = match entry.precisions().contains(&precision) {
+            true => testing::device(kind, precision).map(|device| entry.check(&device, precision)),
+            false => Some(Err(precision.refusal(entry.least))),
+        };
+        match checked {
+            Some(Ok(own)) => {
+                faults.extend(own.iter().map(|fault| format!("{}: {fault}", entry.name)))
+            }
+            Some(Err(refusal)) => testing::skip(&format!("{}: {refusal}", entry.name)),
+            None => return,
+        }
     }
-    match testing::device(kind, precision).map(|device| check::<A>(&device, precision)) {
-        Some(Ok(faults)) => assert!(faults.is_empty(), "{faults:#?}"),
-        Some(Err(refusal)) => testing::skip(&refusal.to_string()),
-        None => {}
-    }
+    assert!(faults.is_empty(), "{faults:#?}");
 }
 
-/// Makes a test of the [conformance suite](mod@crate::conformance) for each back end and
+/// For an algorithm, or for `in` and a [`Registry`](crate::Registry), makes a test of the
+/// [conformance suite](mod@crate::conformance) for each back end and
 /// precision: `conforms::cpu::f32` and so on. A device that is absent, or a precision that the
 /// build, the device or `LEAST_PRECISION` rules out, is reported as skipped. The CUDA tests run with `--include-ignored`.
 #[macro_export]
@@ -201,10 +224,10 @@ macro_rules! conformance {
             super::super::conforms($crate::DeviceKind::$kind, $crate::Precision::$precision);
         }
     };
-    ($algorithm:ty) => {
+    (in $registry:expr) => {
         #[cfg(test)]
         fn conforms(kind: $crate::DeviceKind, precision: $crate::Precision) {
-            $crate::conformance::assert_conforms::<$algorithm>(kind, precision);
+            $crate::conformance::assert_conforms(&$registry, kind, precision);
         }
         #[cfg(test)]
         mod conforms {
@@ -212,5 +235,8 @@ macro_rules! conformance {
             $crate::conformance!(@device wgpu Wgpu);
             $crate::conformance!(@device cuda Cuda #[ignore = "needs an NVIDIA card"]);
         }
+    };
+    ($algorithm:ty) => {
+        $crate::conformance!(in $crate::Registry::new().with::<$algorithm>());
     };
 }

@@ -30,37 +30,44 @@ mod case_json;
 mod check;
 pub mod conformance;
 mod device;
+mod element;
 mod error;
 pub mod fft;
 pub mod fixed;
+mod json_nan;
 pub mod lanes;
 pub mod launch;
 pub mod math;
+mod matrix;
 mod precision;
 mod real;
 pub mod reduce;
 mod registry;
+mod solver;
 pub mod testing;
 mod verdict;
 mod watch;
 mod workload;
 
-pub use algorithm::{Algorithm, Case, Cost, Finding, SampleSize};
-pub use array::{DeviceArray, Element, Ragged};
+pub use algorithm::{Algorithm, Case, Cost, Finding, SampleSize, Variant};
+pub use array::{DeviceArray, Ragged};
 pub use benchmark::Timing;
 pub use buffer::{Arg, Buffer, BufferExpand};
 pub use check::{check_count, check_finite, check_positive};
 pub use cubecl;
 pub use device::{Device, DeviceChoice, DeviceKind, Limits, limit_threads};
-pub use error::{Error, Result};
+pub use element::Element;
+pub use error::{Error, InputError, Result};
 pub use half::{bf16, f16};
+pub use matrix::Matrix;
 pub use ndarray;
 pub use precision::Precision;
 pub use real::{Fixed, Real, constant};
 pub use registry::{Entry, Registry};
+pub use solver::{Solver, unless_all_failed};
 pub use verdict::Verdict;
 pub use watch::Watch;
-pub use workload::{Prepared, Workload};
+pub use workload::{NamedCase, Prepared, Workload};
 
 /// What a file of kernels and their launches needs: CubeCL's prelude and the everyday types.
 pub mod prelude {

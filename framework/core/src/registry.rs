@@ -1,7 +1,8 @@
 //! Algorithms by name, with their types erased, for commands that serve them all.
 
 use crate::{
-    Algorithm, Device, Error, Precision, Result, SampleSize, Workload, case_json, conformance,
+    Algorithm, Device, Error, NamedCase, Precision, Result, SampleSize, Workload, case_json,
+    conformance,
 };
 
 /// A list of algorithms.
@@ -23,9 +24,17 @@ impl Registry {
             summary: A::SUMMARY,
             least: A::LEAST_PRECISION,
             sample: Workload::sample::<A>,
+            variants: || A::variants().into_iter().map(NamedCase::new).collect(),
+            workloads: || A::workloads().into_iter().map(NamedCase::new).collect(),
             parse: |json| case_json::parse::<A>(json).map(Workload::new),
             check: conformance::check::<A>,
         });
+        self
+    }
+
+    /// The list with all of `other` added.
+    pub fn and(mut self, other: Self) -> Self {
+        self.entries.extend(other.entries);
         self
     }
 
@@ -54,8 +63,10 @@ pub struct Entry {
     pub name: &'static str,
     /// [`Algorithm::SUMMARY`]
     pub summary: &'static str,
-    least: Option<(Precision, &'static str)>,
+    pub(crate) least: Option<(Precision, &'static str)>,
     sample: fn(SampleSize, u64) -> Workload,
+    variants: fn() -> Vec<NamedCase>,
+    workloads: fn() -> Vec<NamedCase>,
     parse: fn(&str) -> Result<Workload, String>,
     check: fn(&Device, Precision) -> Result<Vec<String>>,
 }
@@ -82,7 +93,18 @@ impl Entry {
         (self.sample)(size, seed)
     }
 
-    /// A [`Case`](crate::Case) from its JSON. A key that the algorithm does not know is an error.
+    /// [`Algorithm::variants`]
+    pub fn variants(&self) -> Vec<NamedCase> {
+        (self.variants)()
+    }
+
+    /// [`Algorithm::workloads`]
+    pub fn workloads(&self) -> Vec<NamedCase> {
+        (self.workloads)()
+    }
+
+    /// A [`Case`](crate::Case) from its JSON. A key that the algorithm does not know is an error,
+    /// and `null` in place of a number is NaN.
     pub fn parse(&self, json: &str) -> Result<Workload> {
         (self.parse)(json)
             .map_err(|error| Error::input(format!("not a case for {}: {error}", self.name)))

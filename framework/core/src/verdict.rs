@@ -1,5 +1,7 @@
 //! Comparisons of an output with the reference.
 
+use crate::Finding;
+
 /// How an output compares with the reference.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -37,6 +39,21 @@ impl Verdict {
     pub fn each<T>(what: &str, got: &[T], want: &[T], compare: impl Fn(&T, &T) -> Self) -> Self {
         let verdicts = got.iter().zip(want).map(|(got, want)| compare(got, want));
         verdicts.fold(Self::same_count(what, got.len(), want.len()), Self::and)
+    }
+
+    /// Passes if each finding that has a tolerance is within it, and there is one. The error is
+    /// relative to the truth.
+    pub(crate) fn of_findings(findings: &[Finding]) -> Self {
+        let verdicts = findings.iter().filter_map(|finding| {
+            let error = (finding.found - finding.truth).abs();
+            Some(Self {
+                error: error / finding.truth.abs().max(f64::MIN_POSITIVE),
+                ..Self::within(&finding.quantity, error, finding.tolerance?)
+            })
+        });
+        verdicts.reduce(Self::and).unwrap_or_else(|| {
+            Self::failed("it has neither a reference nor a finding with a tolerance")
+        })
     }
 
     fn same_count(what: &str, got: usize, want: usize) -> Self {

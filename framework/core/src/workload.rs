@@ -1,11 +1,12 @@
 //! A case, and a plan for it, with the algorithm and the precision erased.
 
 use crate::{
-    Algorithm, Case, Cost, Device, Error, Finding, Precision, Real, Result, SampleSize, Verdict,
-    Watch, conformance, with_precision,
+    Algorithm, Case, Cost, Device, Error, Finding, Precision, Result, SampleSize, Solver, Variant,
+    Verdict, Watch, conformance,
 };
 use serde::Serialize;
 use serde_json::Value;
+use std::any::Any;
 use std::cell::OnceCell;
 
 /// A [`Case`] of any algorithm, from an [`Entry`](crate::Entry).
@@ -45,6 +46,36 @@ impl Workload {
     }
 }
 
+/// A [`Variant`] of any algorithm.
+pub struct NamedCase {
+    /// What sets it apart from the algorithm's others.
+    pub name: String,
+    make: Box<dyn Fn() -> Workload>,
+    steps_per_unit: usize,
+}
+
+impl NamedCase {
+    pub(crate) fn new<A: Algorithm>(variant: Variant<A>) -> Self {
+        Self {
+            name: variant.name,
+            make: Box::new(move || Workload::new((variant.make)())),
+            steps_per_unit: variant.steps_per_unit,
+        }
+    }
+
+    /// Makes the case.
+    pub fn workload(&self) -> Workload {
+        (self.make)()
+    }
+
+    /// The device, with the limits that the case asks for.
+    pub fn limited(&self, device: &Device) -> Device {
+        device.with_limits(|limits| {
+            limits.steps_per_unit = limits.steps_per_unit.min(self.steps_per_unit);
+        })
+    }
+}
+
 /// A [`Workload`] planned for one device and precision, with the output of its last run.
 pub struct Prepared<'a>(Box<dyn AnyPlan + 'a>);
 
@@ -64,6 +95,12 @@ impl Prepared<'_> {
         self.0.verdict()
     }
 
+    /// How the last output compares with that of another plan of the same workload, to the lesser
+    /// of their precisions. It serves where the reference would take too long.
+    pub fn verdict_beside(&self, other: &Self) -> Result<Verdict> {
+        self.0.verdict_beside(other.0.erased()?)
+    }
+
     /// [`Algorithm::findings`] in the last output; none unless the workload is a sample.
     pub fn findings(&self) -> Result<Vec<Finding>> {
         self.0.findings()
@@ -80,6 +117,8 @@ trait AnyPlan {
     fn run(&mut self, watch: &Watch) -> Result<()>;
     fn output(&self) -> Result<Value>;
     fn verdict(&self) -> Result<Verdict>;
+    fn erased(&self) -> Result<(&dyn Any, Precision)>;
+    fn verdict_beside(&self, other: (&dyn Any, Precision)) -> Result<Verdict>;
     fn findings(&self) -> Result<Vec<Finding>>;
 }
 
@@ -105,21 +144,23 @@ impl<A: Algorithm> AnyCase for Problem<A> {
     }
 
     fn plan(&self, device: &Device, precision: Precision) -> Result<Box<dyn AnyPlan + '_>> {
-        with_precision!(precision, F for A => Ok(Box::new(Planned::<A, F> {
-            plan: self.case.plan::<F>(device)?,
+        Ok(Box::new(Planned {
+            solver: self.case.open(device, precision)?,
+            precision,
             problem: self,
             output: None,
-        })))
+        }))
     }
 }
 
-struct Planned<'a, A: Algorithm, F: Real> {
+struct Planned<'a, A: Algorithm> {
     problem: &'a Problem<A>,
-    plan: A::Plan<F>,
+    solver: Solver<A>,
+    precision: Precision,
     output: Option<A::Output>,
 }
 
-impl<A: Algorithm, F: Real> Planned<'_, A, F> {
+impl<A: Algorithm> Planned<'_, A> {
     fn last(&self) -> Result<&A::Output> {
         self.output
             .as_ref()
@@ -127,10 +168,10 @@ impl<A: Algorithm, F: Real> Planned<'_, A, F> {
     }
 }
 
-impl<A: Algorithm, F: Real> AnyPlan for Planned<'_, A, F> {
+impl<A: Algorithm> AnyPlan for Planned<'_, A> {
     fn run(&mut self, watch: &Watch) -> Result<()> {
         self.output = None;
-        self.output = Some(A::run(&mut self.plan, &self.problem.case.input, watch)?);
+        self.output = Some(self.solver.run(&self.problem.case.input, watch)?);
         Ok(())
     }
 
@@ -142,12 +183,26 @@ impl<A: Algorithm, F: Real> AnyPlan for Planned<'_, A, F> {
         let Problem {
             case, reference, ..
         } = self.problem;
-        let want = reference.get_or_init(|| A::reference(case)).as_ref();
+        match reference.get_or_init(|| A::reference(case)) {
+            Ok(want) => Ok(conformance::judge(case, self.last()?, want, self.precision)),
+            Err(Error::NoReference) => Ok(Verdict::of_findings(&self.findings()?)),
+            Err(error) => Err(error.clone()),
+        }
+    }
+
+    fn erased(&self) -> Result<(&dyn Any, Precision)> {
+        Ok((self.last()?, self.precision))
+    }
+
+    fn verdict_beside(&self, (other, precision): (&dyn Any, Precision)) -> Result<Verdict> {
+        let want = other.downcast_ref();
+        let want = want.ok_or_else(|| Error::input("the other plan is another algorithm's"))?;
+        let precision = precision.min(self.precision);
         Ok(conformance::judge(
-            case,
+            &self.problem.case,
             self.last()?,
-            want.map_err(Error::clone)?,
-            F::PRECISION,
+            want,
+            precision,
         ))
     }
 

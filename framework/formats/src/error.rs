@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Once;
 
 /// Why a file could not be read or written: one line with the file, the place and the cause.
@@ -11,6 +11,8 @@ use std::sync::Once;
 pub struct Error {
     message: String,
     bad_input: bool,
+    file: Option<PathBuf>,
+    line: Option<usize>,
 }
 
 /// The result of reading or writing a file.
@@ -22,33 +24,59 @@ impl Error {
         self.bad_input
     }
 
-    pub(crate) fn bad_input(message: impl Into<String>) -> Self {
+    /// The file at fault. If one file names another, it is the one that holds the fault.
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
+    }
+
+    /// The line at fault, counting from 1, if the fault is in one line of text.
+    pub fn line(&self) -> Option<usize> {
+        self.line
+    }
+
+    /// Records the line that the message names.
+    pub fn at_line(mut self, line: usize) -> Self {
+        self.line = Some(line);
+        self
+    }
+
+    /// An error that is the fault of the user's file.
+    pub fn bad_input(message: impl Into<String>) -> Self {
         Self {
             message: printable(&message.into()),
             bad_input: true,
+            file: None,
+            line: None,
         }
     }
 
-    pub(crate) fn system(message: impl Into<String>) -> Self {
+    /// An error that is the fault of the machine.
+    pub fn system(message: impl Into<String>) -> Self {
         Self {
             bad_input: false,
             ..Self::bad_input(message)
         }
     }
 
-    pub(crate) fn in_file(mut self, path: &Path) -> Self {
+    /// The same error, naming its file.
+    pub fn in_file(mut self, path: &Path) -> Self {
         let name = if crate::source::is_standard_input(path) {
             "standard input".into()
         } else {
             path.to_string_lossy()
         };
         self.message = format!("{}: {}", printable(&name), self.message);
+        self.file.get_or_insert_with(|| path.to_owned());
         self
     }
 }
 
-/// Returns early with a bad-input error.
+/// Returns early with [`Error::bad_input`]. `at LINE,` before the message records its line.
+#[macro_export]
 macro_rules! refuse {
+    (at $line:expr, $($format:tt)*) => {
+        return Err($crate::Error::bad_input(format!($($format)*)).at_line($line))
+    };
     ($($format:tt)*) => {
         return Err($crate::Error::bad_input(format!($($format)*)))
     };
@@ -61,7 +89,7 @@ pub(crate) fn printable(text: &str) -> String {
 }
 
 /// As much of a cell or name as a message needs.
-pub(crate) fn excerpt(text: &str) -> String {
+pub fn excerpt(text: &str) -> String {
     match text.char_indices().nth(40) {
         Some((end, _)) => format!("{}...", &text[..end]),
         None => text.to_owned(),

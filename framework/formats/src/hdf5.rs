@@ -6,6 +6,7 @@ use crate::table::{ColumnData, Heading, Table, Values};
 use crate::{Error, Result, limits};
 use rust_hdf5::{H5Attribute, H5Dataset, H5File, Hdf5Error};
 
+/// The first bytes of such a file.
 pub const MAGIC: &[u8] = b"\x89HDF";
 
 fn damaged(cause: Hdf5Error) -> Error {
@@ -14,11 +15,13 @@ fn damaged(cause: Hdf5Error) -> Error {
     ))
 }
 
+/// An open file.
 pub struct File {
     file: H5File,
     names: Vec<String>,
 }
 
+/// Opens the source as HDF5 while `read` runs.
 pub fn with_file<T>(source: &mut Source, read: impl FnOnce(&File) -> Result<T>) -> Result<T> {
     source.with_path(|path| {
         distrusting("HDF5", || {
@@ -46,6 +49,7 @@ fn attribute_numbers(attribute: &H5Attribute) -> Option<Vec<f64>> {
 }
 
 impl File {
+    /// Whether it has a dataset of this name.
     pub fn has(&self, name: &str) -> bool {
         self.names
             .iter()
@@ -70,10 +74,12 @@ impl File {
         check_memory(bytes as usize).map(|()| dataset)
     }
 
+    /// A dataset's lengths.
     pub fn shape(&self, name: &str) -> Result<Vec<u64>> {
         self.dataset(name)?.shape().map_err(damaged)
     }
 
+    /// A dataset's numbers.
     pub fn numbers(&self, name: &str) -> Result<Vec<f64>> {
         match self.values(name)? {
             Values::Floats(numbers) => Ok(numbers),

@@ -18,6 +18,7 @@ pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>> {
     check_text(&text).map(|()| text)
 }
 
+/// Refuses binary data.
 pub fn check_text(text: &str) -> Result<()> {
     if text.contains('\0') {
         refuse!("holds binary data of an unknown kind; save it as CSV in UTF-8");
@@ -26,7 +27,7 @@ pub fn check_text(text: &str) -> Result<()> {
 }
 
 /// For text that is read by lines.
-pub fn check_lines(text: &str) -> Result<()> {
+pub(crate) fn check_lines(text: &str) -> Result<()> {
     let mut rest = text.as_bytes();
     while let Some(longest) = rest.get(..=limits::PART_BYTES) {
         match longest
@@ -40,7 +41,7 @@ pub fn check_lines(text: &str) -> Result<()> {
     Ok(())
 }
 
-pub fn line_too_long() -> Error {
+pub(crate) fn line_too_long() -> Error {
     let limit = limits::PART_BYTES >> 20;
     Error::bad_input(format!("has a line longer than the limit of {limit} MiB"))
 }

@@ -1,5 +1,5 @@
 //! The files that scicube reads and writes: one [`Table`] for text, FITS, Parquet, VOTable, HDF5 and
-//! `.npy`, and each field's use of it.
+//! `.npy`; light curves, which serve two plugins; and the pieces of a field's own reader.
 //!
 //! A format is recognised by its content, gzipped or not, and the path `-` is standard input.
 //! Nothing is printed: choices made for the user come back as notes, and a file that could be
@@ -8,8 +8,10 @@
 //! ```no_run
 //! use scicube_formats::light_curve::{self, Options};
 //!
-//! let mut options = Options::default();
-//! options.columns = "value=SAP_FLUX".parse()?;
+//! let options = Options {
+//!     columns: "value=SAP_FLUX".parse()?,
+//!     ..Default::default()
+//! };
 //! for curve in light_curve::read("star.fits".as_ref(), &options)?.curves {
 //!     println!("{}: {} points", curve.id, curve.time.len());
 //! }
@@ -21,25 +23,23 @@
 mod columns;
 mod error;
 mod fits;
-pub mod gravitational;
-mod hdf5;
-mod input;
+pub mod hdf5;
+pub mod input;
 pub mod light_curve;
-mod limits;
+pub mod limits;
 mod lists;
-mod npy;
+pub mod npy;
 pub mod output;
 mod parquet;
-pub mod radio;
-pub mod scattering;
 mod source;
-mod table;
-mod text;
+pub mod table;
+pub mod text;
 mod votable;
 
 pub use columns::Columns;
-pub use error::{Error, Result};
+pub use error::{Error, Result, excerpt};
 pub use lists::{read_lines, read_numbers, read_text};
+pub use source::Source;
 #[doc(hidden)]
 pub use source::check_inputs_with;
 pub use table::{ColumnData, Heading, Labels, Table, Values};

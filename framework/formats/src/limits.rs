@@ -12,8 +12,6 @@ pub const LABELS: usize = 10_000_000;
 pub const HELD_ROWS: usize = 50_000_000;
 /// How deep XML and YAML nest.
 pub const NESTING: usize = 64;
-/// The elements of an XML file; a table of any length takes a few dozen.
-pub const XML_NODES: u32 = 1_000_000;
 /// The columns of one table.
 pub const COLUMNS: usize = 10_000;
 /// The lines, other than comments and empty ones, in which a text table's layout must show.
@@ -22,8 +20,6 @@ pub const LAYOUT_LINES: usize = 200;
 pub const NPY_HEADER_BYTES: usize = 1 << 16;
 /// How deep the brackets of a `.npy` header nest.
 pub const NPY_HEADER_DEPTH: usize = 4;
-/// The wavelengths that a range in a config may give.
-pub const WAVELENGTHS: usize = 100_000;
 /// The values of a column that are read at a time from Parquet, and the cells from a VOTable.
 pub const PART_VALUES: usize = 1 << 19;
 /// The size of a Parquet page after decompression, and of the file's footer.

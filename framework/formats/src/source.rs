@@ -52,6 +52,7 @@ impl Read for Stored {
     }
 }
 
+/// A file or standard input, gzipped or not.
 pub struct Source {
     stored: Stored,
     is_gzip: bool,
@@ -60,6 +61,7 @@ pub struct Source {
 }
 
 impl Source {
+    /// `-` is standard input.
     pub fn open(path: &Path) -> Result<Self> {
         if let Some(check) = INPUT_CHECK.get() {
             check(path).map_err(Error::bad_input)?;
@@ -88,6 +90,7 @@ impl Source {
         Ok(source)
     }
 
+    /// Content that is in memory.
     pub fn of_bytes(bytes: Vec<u8>) -> Self {
         Self {
             size: Some(bytes.len() as u64),
@@ -97,7 +100,7 @@ impl Source {
     }
 
     /// For a library that moves about in a file: the path of the content as it is, or of a copy.
-    pub fn with_path<T>(&mut self, read: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+    pub(crate) fn with_path<T>(&mut self, read: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
         if let (Stored::File(_, path), false) = (&self.stored, self.is_gzip) {
             return read(path);
         }
@@ -128,7 +131,7 @@ impl Source {
     }
 
     /// The size of the content, which must be within `limit`.
-    pub fn measure(&mut self, limit: u64) -> Result<u64> {
+    pub(crate) fn measure(&mut self, limit: u64) -> Result<u64> {
         let size = match self.size {
             Some(size) => size,
             None => self.start()?.skip(limit + 1)?,

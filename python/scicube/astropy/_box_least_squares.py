@@ -89,15 +89,9 @@ class BoxLeastSquares(Periodogram):
         if method not in _METHODS:
             raise ValueError(f"method: unknown method {method!r}: use 'fast' or 'slow'")
         objective = "likelihood" if objective is None else objective
-        asked = dict(
-            self._target,
-            periods=self._lengths("period", period),
-            durations=self._lengths("duration", duration),
-            objective=objective,
-            method=_METHODS[method],
-            oversample=int(oversample),
-        )
-        found = _native.bls_spectrum(self._columns, asked)
+        lengths = {"periods": self._lengths("period", period), "durations": self._lengths("duration", duration)}
+        asked = dict(self._target, objective=objective, method=_METHODS[method], oversample=int(oversample), peaks=1)
+        found = _native.bls_spectrum(self._columns | lengths, asked)
         return BoxLeastSquaresResults(
             objective=objective,
             period=dressed(found["period"], self._time_unit),

@@ -154,8 +154,8 @@ class LombScargle(Periodogram):
 
     def _fit(self, frequency: Any, times: Array) -> tuple[Array, Array]:
         return _native.lsp_fit(
-            self._columns,
-            dict(self._model(), frequency=self._frequencies("frequency", frequency).item(), at=times),
+            self._columns | {"at": times},
+            dict(self._model(), frequency=self._frequencies("frequency", frequency).item()),
         )
 
     def model(self, t: Any, frequency: Any) -> Any:

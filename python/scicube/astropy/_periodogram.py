@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._curves import LightCurve
 from .._arrays import Array, bare, numbers, spread, unit_of
 
 
@@ -54,7 +55,7 @@ class Periodogram:
             for key, name in zip(given, ("t", "y", "dy"), strict=False)
         }
         usable = np.isfinite(list(columns.values())).all(axis=0) & (columns.get("error", 1) > 0)
-        self._columns: dict[str, Any] = {"error": None, "band": None} | {
+        self._columns: dict[str, Any] = vars(LightCurve((), ())) | {
             key: column[usable] for key, column in columns.items()
         }
 

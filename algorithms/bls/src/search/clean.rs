@@ -1,6 +1,6 @@
 //! From raw observations to a flat light curve with errors.
 
-use super::{Detrend, Star, Values};
+use super::{Options, Star, Values};
 use crate::detrend::Biweight;
 use crate::grid::central_duration;
 use crate::window::{median, robust_scatter};
@@ -88,13 +88,12 @@ impl Joined {
         self.curve.error.is_some()
     }
 
-    /// The detrending window that `detrend` comes to for this curve.
-    pub fn window(&self, detrend: Detrend, longest_period: f64, density: f64) -> Option<f64> {
-        let window = match detrend {
-            Detrend::Off => return None,
-            Detrend::Window(window) => return Some(window),
-            Detrend::Auto => LEAST_WINDOW.max(3.0 * central_duration(longest_period, density)),
-        };
+    /// The detrending window that the options come to for this curve.
+    pub fn window(&self, options: &Options, longest_period: f64, density: f64) -> Option<f64> {
+        if !options.detrend || options.window.is_some() {
+            return options.window;
+        }
+        let window = LEAST_WINDOW.max(3.0 * central_duration(longest_period, density));
         let time = &self.curve.time;
         let cadence = median(
             &mut time
@@ -188,37 +187,6 @@ fn is_whole_flux(part: &LightCurve) -> bool {
         level > LEAST_LEVEL * robust_scatter(part.flux.iter().map(|flux| flux - level).collect())
     };
     below == 0 || (20 * below < part.len() && is_clear_of_zero())
-}
-
-impl LightCurve {
-    /// Puts the rows of every zero point on the level of the first: by a factor, if they `may_be_fluxes`
-    /// and do not reach below zero, and else by an offset.
-    pub fn levelled(&self, zero_points: &[u64], may_be_fluxes: bool) -> Result<Self> {
-        let mut parts = Vec::new();
-        for part in self.split(zero_points)? {
-            let part = part.select(&part.usable_rows()?);
-            parts.extend((part.len() > 0).then(|| (median(&mut part.flux.clone()), part)));
-        }
-        let by_factor = may_be_fluxes && parts.iter().all(|own| is_whole_flux(&own.1));
-        let mut all = Self::new(
-            Vec::new(),
-            Vec::new(),
-            self.error.as_ref().map(|_| Vec::new()),
-        );
-        for (level, part) in &parts {
-            let factor = if by_factor { parts[0].0 / level } else { 1.0 };
-            all.time.extend(&part.time);
-            all.flux.extend(
-                part.flux
-                    .iter()
-                    .map(|flux| parts[0].0 + (flux - level) * factor),
-            );
-            if let Some((all, own)) = all.error.as_mut().zip(part.error.as_ref()) {
-                all.extend(own.iter().map(|error| error * factor));
-            }
-        }
-        Ok(all)
-    }
 }
 
 fn to_flux(mut curve: LightCurve) -> LightCurve {

@@ -40,10 +40,10 @@ impl Hunt {
         options: &Options,
     ) -> Result<Self> {
         let joined = Joined::new(star, values)?;
-        let density = star.density.unwrap_or(1.0);
+        let density = options.density_of(star);
         let trials = Trials::new(joined.span(), density, options)?;
         let max_period = trials.periods().next_back().unwrap_or_default();
-        let window = joined.window(options.detrend, max_period, density);
+        let window = joined.window(options, max_period, density);
         let flat = joined.flatten::<F>(device, window, &[])?;
         let report = Report {
             candidates: Vec::new(),

@@ -1,36 +1,13 @@
 //! From a batch's powers to each track: whole, or only the segments that matter to its peaks.
 
-use super::Resampler;
 use super::batch::{Batch, Powers};
+use super::{Resampler, Track};
 use crate::kernels::screen;
-use crate::peaks::Summits;
-use crate::plan::Job;
+use crate::periodogram::Job;
 use crate::{fit, limits};
 use rayon::prelude::*;
 use scicube_core::prelude::{DeviceArray, Launch, Real};
 use scicube_core::{Result, launch};
-
-/// One spectrum in the making: that of a curve, or of one draw from it.
-pub(crate) struct Track<'a> {
-    pub job: &'a Job,
-    pub draw: Option<usize>,
-    pub summits: Summits<'a>,
-    /// Standard powers in order of frequency; empty if they are not kept.
-    pub spectrum: Vec<f64>,
-    pub chi_squared: f64,
-}
-
-impl<'a> Track<'a> {
-    pub fn new(job: &'a Job, draw: Option<usize>, summits: Summits<'a>, keep: bool) -> Self {
-        Self {
-            job,
-            draw,
-            summits,
-            spectrum: vec![0.0; if keep { job.grid.count() } else { 0 }],
-            chi_squared: job.curve.chi_squared,
-        }
-    }
-}
 
 pub(super) fn collect<F: Real>(
     batch: &Batch<F>,

@@ -4,7 +4,7 @@ use super::batch::Batch;
 use super::{Row, Track};
 use crate::kernels::inputs::GROUP_FIELDS;
 use crate::kernels::tiles::taps;
-use crate::plan::Job;
+use crate::periodogram::Job;
 use crate::series::Curve;
 use rayon::prelude::*;
 use scicube_core::math::phase;

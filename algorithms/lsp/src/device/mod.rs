@@ -6,10 +6,11 @@ mod layout;
 mod resampler;
 mod scheme;
 mod tables;
+mod track;
 
-pub(crate) use collect::Track;
 pub(crate) use resampler::Resampler;
 pub(crate) use scheme::{Scheme, peak_bytes};
+pub(crate) use track::Track;
 
 use crate::Model;
 use crate::kernels::inputs::Terms;

@@ -2,7 +2,7 @@
 
 use crate::kernels::inputs::Terms;
 use crate::kernels::tiles::{MOST_TAPS, taps};
-use crate::plan::Job;
+use crate::periodogram::Job;
 use crate::series::Curve;
 use crate::{Bootstrap, Method, Params};
 use scicube_core::{Error, Limits, Precision, Real, Result, fft};

@@ -274,3 +274,6 @@ impl<F: Real> Search<'_, F> {
         })
     }
 }
+
+/// What the screen holds beside [`peak_bytes`].
+pub(crate) const SCREEN_BYTES: u64 = 48 << 20;

@@ -72,15 +72,15 @@ pub(crate) enum Side<'a> {
     Spectra(Vec<Spectrum<'a>>),
 }
 
-fn about(name: &str, row: usize, error: &Error) -> Error {
-    Error::input(format!("{name} {row}, counting from 0: {error}"))
+fn about(name: &'static str, row: usize, error: &Error) -> Error {
+    error.clone().in_argument(name).at_row(row)
 }
 
 impl<'a> Side<'a> {
-    /// `name` is what one member is called.
-    pub fn new(grid: &Grid, waveforms: &'a Waveforms, name: &str) -> Result<Self> {
+    /// `name` is the argument that holds them.
+    pub fn new(grid: &Grid, waveforms: &'a Waveforms, name: &'static str) -> Result<Self> {
         check_count(
-            &format!("the number of {name}s"),
+            "the number of waveforms",
             waveforms.len(),
             1..=MOST_WAVEFORMS,
         )?;
@@ -90,7 +90,7 @@ impl<'a> Side<'a> {
                 if !(-1e-9..=1e-9).contains(&(delta_f / grid.delta_f - 1.0)) =>
             {
                 Err(Error::input(format!(
-                    "the frequency steps are unequal: {delta_f} Hz in the {name}s, and {} Hz in the band",
+                    "the frequency steps are unequal: {delta_f} Hz in {name}, and {} Hz in the band",
                     grid.delta_f
                 )))
             }
@@ -110,7 +110,7 @@ impl<'a> Side<'a> {
         }
     }
 
-    pub fn of_binaries(grid: &Grid, binaries: &'a [Binary], name: &str) -> Result<Self> {
+    pub fn of_binaries(grid: &Grid, binaries: &'a [Binary], name: &'static str) -> Result<Self> {
         for (row, binary) in binaries.iter().enumerate() {
             binary.check().map_err(|error| about(name, row, &error))?;
             if (Binary {
@@ -135,7 +135,7 @@ impl<'a> Side<'a> {
     }
 
     /// Refuses a member that is 0 throughout the band.
-    pub fn check_heard(&self, grid: &Grid, name: &str) -> Result<()> {
+    pub fn check_heard(&self, grid: &Grid, name: &'static str) -> Result<()> {
         match (
             self,
             (0..self.len()).find(|&row| self.support(grid, row).is_empty()),

@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use scicube_core::launch::passes;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Watch};
 use scicube_core::{Algorithm, Error, Result, launch};
+use serde::{Deserialize, Serialize};
 
 /// The values of the points of one launch.
 fn values_at_once<F>(device: &Device) -> usize {
@@ -21,8 +22,10 @@ fn values_at_once<F>(device: &Device) -> usize {
 }
 
 /// Which field is wanted.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Part {
     /// The incident and the scattered field outside the spheres, and the internal one inside.
     #[default]
@@ -34,7 +37,7 @@ pub enum Part {
 }
 
 /// The field at one point, for an incident |E| of 1.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Field {
     /// (x, y, z) of E.

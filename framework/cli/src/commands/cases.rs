@@ -2,14 +2,20 @@
 
 use super::finish_with_table;
 use crate::{Failure, Outcome, Session, Table, rounded};
-use scicube_core::{Entry, Prepared, SampleSize, Workload};
+use scicube_core::{Entry, Error, Prepared, SampleSize, Workload};
 use serde_json::json;
 use std::path::Path;
 
 fn solve<'a>(workload: &'a Workload, session: &mut Session) -> Outcome<Prepared<'a>> {
-    let mut plan = workload.plan(session.device(), session.precision())?;
+    // A case's arguments are keys, not flags.
+    let as_keys = |error| match error {
+        Error::Input(error) => Failure::input(error.to_string()),
+        other => other.into(),
+    };
+    let plan = workload.plan(session.device(), session.precision());
+    let mut plan = plan.map_err(as_keys)?;
     let watch = session.watch();
-    session.timed(|_| plan.run(&watch))?;
+    session.timed(|_| plan.run(&watch)).map_err(as_keys)?;
     Ok(plan)
 }
 

@@ -6,27 +6,26 @@ mod check;
 mod lists;
 
 use crate::{CommonFlags, Failure, Outcome, Session, Table};
+use clap_complete::Shell;
 use scicube_core::{Device, Entry, Registry, SampleSize};
 use scicube_formats::output::Column;
 use serde_json::Value;
+use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
 /// A command that serves any [`Registry`].
 #[derive(Clone, Debug, clap::Subcommand)]
-#[non_exhaustive]
-pub enum Command {
+pub enum Generic {
     /// List this machine's devices and their precisions
     Devices,
     /// List the algorithms
     List,
     /// Solve a simulated problem with each algorithm, and show the truth beside the answer
-    #[non_exhaustive]
     Demo {
         /// Only this algorithm
         name: Option<String>,
     },
     /// Print a simulated case as JSON, to edit and give to `run`
-    #[non_exhaustive]
     Sample {
         /// The algorithm
         name: String,
@@ -38,7 +37,6 @@ pub enum Command {
         seed: u64,
     },
     /// Run an algorithm on a case in JSON, and print its output as JSON
-    #[non_exhaustive]
     Run {
         /// The algorithm
         name: String,
@@ -46,13 +44,11 @@ pub enum Command {
         case: PathBuf,
     },
     /// Run the conformance suite, on every device and in every precision unless one is named
-    #[non_exhaustive]
     Check {
         /// Only this algorithm
         name: Option<String>,
     },
     /// Compare time and error, on every device and in every precision unless one is named
-    #[non_exhaustive]
     Bench {
         /// Only this algorithm
         name: Option<String>,
@@ -60,11 +56,24 @@ pub enum Command {
         #[arg(long, default_value = "medium")]
         size: SampleSize,
     },
+    /// Print a shell's completions, as in `source <(scicube completions bash)`
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
 }
 
-impl Command {
+impl Generic {
     /// Runs the command and prints its result.
-    pub fn run(&self, registry: &Registry, mut flags: CommonFlags) -> Outcome {
+    pub fn run(
+        &self,
+        registry: &Registry,
+        mut flags: CommonFlags,
+        program: &mut clap::Command,
+    ) -> Outcome {
+        if let Self::Completions { shell } = self {
+            return print_completions(*shell, program);
+        }
         let chosen = |name: &Option<String>| -> Outcome<&[Entry]> {
             Ok(match name {
                 Some(name) => std::slice::from_ref(registry.get(name)?),
@@ -75,9 +84,9 @@ impl Command {
         let runs = flags.repeat.take_if(|_| is_bench).map(|runs| runs as usize);
         let session = match self {
             Self::Demo { .. } | Self::Run { .. } => Session::start(flags)?,
-            _ => Session::open(flags)?,
+            _ => Session::for_any_precision(flags)?,
         };
-        if !is_bench && session.plot_path().is_some() {
+        if !is_bench && session.wants_plot() {
             return Err(Failure::input(
                 "this command draws nothing: leave out --plot",
             ));
@@ -97,7 +106,20 @@ impl Command {
             Self::Run { name, case } => cases::run(registry.get(name)?, case, session),
             Self::Check { name } => check::run(chosen(name)?, session),
             Self::Bench { name, size } => bench::run(chosen(name)?, *size, runs, session),
+            Self::Completions { .. } => unreachable!("it needs no session"),
         }
+    }
+}
+
+fn print_completions(shell: Shell, program: &mut clap::Command) -> Outcome {
+    let name = program.get_name().to_owned();
+    let mut script = Vec::new();
+    clap_complete::generate(shell, program, name, &mut script);
+    match std::io::stdout().write_all(&script) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Failure::other(format!("cannot print the script: {error}")))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod clock;
 mod index;
+mod level;
 mod names;
 mod placeholders;
 mod quality;
@@ -19,7 +20,6 @@ pub use survey::Survey;
 
 /// How to read a file.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Options {
     /// Columns to use in place of the usual ones.
     pub columns: Columns,
@@ -34,8 +34,7 @@ pub struct Options {
 }
 
 /// The usable rows of one object, in the file's order.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct LightCurve {
     /// The value of the id column; else the keyword `OBJECT`; else the file's name.
     pub id: String,

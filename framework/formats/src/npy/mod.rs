@@ -16,9 +16,10 @@ use crate::text::UNIX_EPOCH;
 use crate::{Result, limits};
 use header::{Header, damaged};
 
+/// The first bytes of such a file.
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
-pub fn for_each_part(source: &mut Source, size: Size, visit: Visit<'_>) -> Result<()> {
+pub(crate) fn for_each_part(source: &mut Source, size: Size, visit: Visit<'_>) -> Result<()> {
     let file_size = source.measure(limits::SURVEY_BYTES)?;
     let header = Header::read(
         &source.start()?.next_bytes(2 * limits::NPY_HEADER_BYTES)?,
@@ -200,7 +201,9 @@ fn decode<'a>(dtype: &DType, cells: impl ExactSizeIterator<Item = &'a [u8]> + Cl
 
 /// An array whose rows are of any length.
 pub enum Rows {
+    /// Of any real type.
     Real(Vec<Vec<f64>>),
+    /// Of any complex type.
     Complex(Vec<Vec<Complex64>>),
 }
 

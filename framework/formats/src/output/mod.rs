@@ -186,8 +186,17 @@ fn encode(path: &Path, columns: &[(&str, Column<'_>)]) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
+/// Whether the path ends in this extension, in any case.
+pub fn has_extension(path: &Path, extension: &str) -> bool {
     let wanted = extension.trim_start_matches('.');
     path.extension()
         .is_some_and(|e| e.eq_ignore_ascii_case(wanted))
+}
+
+/// Named lists of numbers, as columns.
+pub fn number_columns(columns: &[(impl AsRef<str>, impl AsRef<[f64]>)]) -> Vec<(&str, Column<'_>)> {
+    let columns = columns.iter();
+    columns
+        .map(|(name, numbers)| (name.as_ref(), Column::Numbers(numbers.as_ref())))
+        .collect()
 }

@@ -14,7 +14,7 @@ pub struct Heading {
     /// The Virtual Observatory's term for the content, such as `phot.mag`.
     pub ucd: String,
     /// The name's letters and digits in lower case, without its unit.
-    pub(crate) key: String,
+    pub key: String,
     /// The column that says which of these cells are masked.
     pub(crate) mask: Option<usize>,
     /// The column that holds the rest of each number.
@@ -46,7 +46,7 @@ impl Heading {
     }
 
     /// The name, or failing that the column's number, as a flag would take it.
-    pub(crate) fn label(&self, index: usize) -> String {
+    pub fn label(&self, index: usize) -> String {
         if self.name.is_empty() {
             index.to_string()
         } else {
@@ -55,16 +55,17 @@ impl Heading {
     }
 
     /// The name without its unit.
-    pub(crate) fn bare_name(&self) -> &str {
+    pub fn bare_name(&self) -> &str {
         self.name.split(['(', '[']).next().unwrap_or_default()
     }
 
-    pub(crate) fn is(&self, keys: &[&str]) -> bool {
+    /// Whether its key is one of these.
+    pub fn is(&self, keys: &[&str]) -> bool {
         keys.contains(&self.key.as_str())
     }
 
     /// Whether one of the name's words is among these.
-    pub(crate) fn has_word(&self, wanted: &[&str]) -> bool {
+    pub fn has_word(&self, wanted: &[&str]) -> bool {
         words(self.bare_name())
             .iter()
             .any(|word| wanted.contains(&word.as_str()))

@@ -9,9 +9,9 @@ const FEW: usize = 8;
 #[derive(Clone, Debug, Default)]
 pub struct Labels {
     /// In order of first appearance.
-    pub(crate) distinct: Vec<String>,
+    pub distinct: Vec<String>,
     /// For each row, an index into `distinct`.
-    pub(crate) rows: Vec<usize>,
+    pub rows: Vec<usize>,
     index: HashMap<String, usize>,
 }
 
@@ -22,7 +22,8 @@ impl Labels {
         labels
     }
 
-    pub(crate) fn push(&mut self, label: &str) {
+    /// Adds a row.
+    pub fn push(&mut self, label: &str) {
         let previous = self.rows.last().filter(|&&i| self.distinct[i] == label);
         let index = previous.copied().unwrap_or_else(|| self.place(label));
         self.rows.push(index);
@@ -47,14 +48,16 @@ impl Labels {
         self.rows.extend(other.rows.iter().map(|&own| places[own]));
     }
 
-    pub(crate) fn find(&self, label: &str) -> Option<usize> {
+    /// A label's place among the distinct ones.
+    pub fn find(&self, label: &str) -> Option<usize> {
         match self.distinct.len() {
             ..=FEW => self.distinct.iter().position(|own| own == label),
             _ => self.index.get(label).copied(),
         }
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
+    /// Each row's label.
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
         self.rows.iter().map(|&own| self.distinct[own].as_str())
     }
 }

@@ -5,13 +5,17 @@ mod data;
 mod heading;
 mod labels;
 mod open;
+mod parts;
 
 pub(crate) use astropy::describe as describe_as_astropy;
 pub use data::{ColumnData, Values};
 pub use heading::Heading;
-pub(crate) use heading::{spelled_words, words};
+pub use heading::{spelled_words, words};
 pub use labels::Labels;
-pub(crate) use open::{IsKnown, Size, Visit, for_each_part, is_text, of_bytes, with_file};
+pub(crate) use open::for_each_part;
+pub use open::{is_text, of_bytes, with_file};
+pub use parts::IsKnown;
+pub(crate) use parts::{Size, Visit};
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -165,8 +169,8 @@ impl Table {
             })
     }
 
-    /// Tries the exact name first, since `r` and `R` can both be columns.
-    pub(crate) fn find(&self, name: &str) -> Result<usize> {
+    /// The number of the column with this name or number. Tries the exact name first, since `r` and `R` can both be columns.
+    pub fn find(&self, name: &str) -> Result<usize> {
         let key = Heading::new(name).key;
         let matchers: [&dyn Fn(&Heading) -> bool; 3] = [
             &|heading| heading.name == name,
@@ -194,7 +198,8 @@ impl Table {
         }
     }
 
-    pub(crate) fn listing(&self) -> String {
+    /// The columns' names, for a message.
+    pub fn listing(&self) -> String {
         const SHOWN: usize = 40;
         let width = self.headings.len();
         let labels = Vec::from_iter((0..width.min(SHOWN)).map(|column| self.label(column)));
@@ -202,21 +207,23 @@ impl Table {
         format!("the columns are {}{more}", labels.join(", "))
     }
 
-    pub(crate) fn label(&self, column: usize) -> String {
+    /// A column's name or number, for a message.
+    pub fn label(&self, column: usize) -> String {
         self.headings[column].label(column)
     }
 
     /// Whether a column has one of these keys.
-    pub(crate) fn has(&self, keys: &[&str]) -> bool {
+    pub fn has(&self, keys: &[&str]) -> bool {
         self.headings.iter().any(|heading| heading.is(keys))
     }
 
-    pub(crate) fn keyword_number(&self, name: &str) -> Option<f64> {
+    /// A keyword that is a finite number.
+    pub fn keyword_number(&self, name: &str) -> Option<f64> {
         plain_number(self.keyword(name)?).filter(|number| number.is_finite())
     }
 
     /// Whether only its position says what a column holds.
-    pub(crate) fn is_positional(&self) -> bool {
+    pub fn is_positional(&self) -> bool {
         match &self.storage {
             Storage::Text(text) => text.layout.is_positional,
             Storage::Columns(_) => self.headings.iter().all(|own| own.name.is_empty()),
@@ -224,7 +231,7 @@ impl Table {
     }
 
     /// All but the masks, and the row names that pandas and R add.
-    pub(crate) fn data_columns(&self) -> Vec<usize> {
+    pub fn data_columns(&self) -> Vec<usize> {
         let is_positional = self.is_positional();
         let is_data = |&column: &usize| {
             let heading = &self.headings[column];
@@ -236,7 +243,7 @@ impl Table {
     }
 
     /// The cells of a typical row, with the empty ones at its end.
-    pub(crate) fn cell_count(&self) -> usize {
+    pub fn cell_count(&self) -> usize {
         match &self.storage {
             Storage::Text(text) => text.layout.cell_count,
             Storage::Columns(_) => self.headings.len(),
@@ -244,25 +251,28 @@ impl Table {
     }
 
     /// Whether the two columns could equally be one, written with decimal commas.
-    pub(crate) fn may_be_split_decimals(&self) -> bool {
+    pub fn may_be_split_decimals(&self) -> bool {
         matches!(&self.storage, Storage::Text(text) if text.layout.may_be_split_decimals)
     }
 
-    pub(crate) fn column(&self, column: usize, content: Content) -> Result<Vec<f64>> {
+    /// The numbers in a column.
+    pub fn column(&self, column: usize, content: Content) -> Result<Vec<f64>> {
         Ok(self.columns(&[column], content)?.numbers.remove(0))
     }
 
-    pub(crate) fn columns(&self, columns: &[usize], content: Content) -> Result<Cells> {
+    /// The numbers in several columns.
+    pub fn columns(&self, columns: &[usize], content: Content) -> Result<Cells> {
         let wanted = Vec::from_iter(columns.iter().map(|&column| (column, content)));
         self.read(&wanted, &[])
     }
 
-    pub(crate) fn labels(&self, column: usize) -> Result<Labels> {
+    /// A column as text.
+    pub fn labels(&self, column: usize) -> Result<Labels> {
         Ok(self.read(&[], &[column])?.labels.remove(0))
     }
 
     /// Reads the wanted columns of every row. Where cells hold lists, each entry is a row.
-    pub(crate) fn read(&self, numbers: &[(usize, Content)], labels: &[usize]) -> Result<Cells> {
+    pub fn read(&self, numbers: &[(usize, Content)], labels: &[usize]) -> Result<Cells> {
         self.read_by_id(numbers, labels, false)
     }
 
@@ -303,7 +313,7 @@ impl Table {
     }
 
     /// The columns, less those that hold words and no number, such as names or remarks.
-    pub(crate) fn without_words(&self, columns: &[usize]) -> Result<Vec<usize>> {
+    pub fn without_words(&self, columns: &[usize]) -> Result<Vec<usize>> {
         let numbers = self.columns(columns, Content::Anything)?.numbers;
         let is_kept = |(column, numbers): &(usize, Vec<f64>)| {
             numbers.iter().any(|number| !number.is_nan())
@@ -314,7 +324,8 @@ impl Table {
     }
 }
 
-pub(crate) fn check_width(columns: usize) -> Result<()> {
+/// Refuses a table with more columns than the limit.
+pub fn check_width(columns: usize) -> Result<()> {
     if columns > limits::COLUMNS {
         refuse!("has more than the limit of {} columns", limits::COLUMNS);
     }
@@ -333,8 +344,10 @@ pub(crate) fn check_list_rows(rows: usize) -> Result<()> {
 
 /// What the cells of a numeric column may hold. Missing values are always allowed, as NaN.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Content {
+pub enum Content {
+    /// Nothing else.
     Numbers,
+    /// An ISO date is read as a modified Julian date.
     NumbersOrDates,
     /// A limit such as `>13.5` is read as missing.
     NumbersOrLimits,
@@ -357,9 +370,12 @@ impl Content {
 
 /// The columns read, in the order asked for.
 #[derive(Default)]
-pub(crate) struct Cells {
+pub struct Cells {
+    /// Those read as numbers.
     pub numbers: Vec<Vec<f64>>,
+    /// Those read as text.
     pub labels: Vec<Labels>,
+    /// What was assumed.
     pub notes: Vec<String>,
     /// The first fault of each id that has one, by its place in [`Labels::distinct`].
     pub faults: HashMap<usize, Error>,

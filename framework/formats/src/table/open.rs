@@ -2,24 +2,10 @@
 
 use std::path::Path;
 
-use super::Table;
+use super::{IsKnown, Size, Table, Visit};
 use crate::error::refuse;
 use crate::source::Source;
 use crate::{Error, Result, fits, hdf5, input, limits, npy, parquet, text, votable};
-
-/// Recognises the keys of the columns that a caller looks for, which tells a header from a title,
-/// and the wanted table from others in its file.
-pub type IsKnown<'a> = &'a dyn Fn(&str) -> bool;
-
-pub type Visit<'a> = &'a mut dyn FnMut(Table) -> Result<()>;
-
-/// How much of a table is given at a time.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Size {
-    Whole,
-    /// Some megabytes.
-    Part,
-}
 
 enum Format {
     Fits,
@@ -84,6 +70,7 @@ fn only_table(source: &mut Source, is_known: IsKnown<'_>) -> Result<Table> {
     only.ok_or_else(|| Error::bad_input("holds no table"))
 }
 
+/// The one table in a file's content.
 pub fn of_bytes(bytes: Vec<u8>, is_known: IsKnown<'_>) -> Result<Table> {
     only_table(&mut Source::of_bytes(bytes), is_known)
 }

@@ -12,9 +12,10 @@ mod records;
 mod sample;
 mod spelling;
 
-pub use cell::{Cell, plain_number};
-pub use date::UNIX_EPOCH;
-pub use parts::for_each_part;
+pub(crate) use cell::Cell;
+pub use cell::plain_number;
+pub(crate) use date::UNIX_EPOCH;
+pub(crate) use parts::for_each_part;
 pub use records::LINE_ENDS;
 
 use crate::table::{IsKnown, Storage, Table};
@@ -22,7 +23,7 @@ use crate::{Result, input};
 use layout::{Layout, Start};
 
 /// Whole lines of a text table.
-pub struct TextRows {
+pub(crate) struct TextRows {
     text: String,
     /// Where the first row of data begins.
     body: usize,
@@ -32,7 +33,7 @@ pub struct TextRows {
     pub layout: Layout,
 }
 
-pub fn open(text: String, is_known: IsKnown<'_>) -> Result<Table> {
+pub(crate) fn open(text: String, is_known: IsKnown<'_>) -> Result<Table> {
     input::check_lines(&text)?;
     let (start, rows, _) = open_start(text, is_known)?;
     Ok(Table::of(

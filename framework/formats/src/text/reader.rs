@@ -178,7 +178,7 @@ impl<'a> Reader<'a> {
         };
         let line = self.line(onward);
         let count = cells.len();
-        refuse!("line {line} has {count} fields where the table has {width}: {cause}")
+        refuse!(at line, "line {line} has {count} fields where the table has {width}: {cause}")
     }
 
     fn number(&mut self, place: Place<'a>, content: Content) -> Result<f64> {
@@ -215,12 +215,13 @@ impl<'a> Reader<'a> {
     }
 
     fn bad_cell(&mut self, place: Place<'_>, problem: &str) -> Error {
+        let line = self.line(place.onward);
         Error::bad_input(format!(
-            "line {}, column {}: `{}` {problem}",
-            self.line(place.onward),
+            "line {line}, column {}: `{}` {problem}",
             self.headings[place.column].label(place.column),
             excerpt(place.cell)
         ))
+        .at_line(line)
     }
 
     fn note_on_titles(&mut self) -> Option<String> {

@@ -6,6 +6,7 @@
 use super::cell::is_numeric;
 use crate::limits;
 
+/// Either ends a line.
 pub const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
 #[derive(Clone, Copy, PartialEq)]

@@ -4,7 +4,7 @@ mod plot;
 mod report;
 
 use super::short_name;
-use crate::{Failure, Outcome, Session, figure};
+use crate::{Failure, Outcome, Session};
 use scicube_core::{Device, Entry, Error, Precision, SampleSize, Timing, Verdict, Workload};
 use serde_json::json;
 
@@ -89,12 +89,8 @@ pub fn run(
             }));
         }
     }
-    if let Some(path) = session.plot_path() {
-        session.set_plot(figure::render(
-            path,
-            1,
-            vec![plot::error_against_time(&rows)?],
-        )?);
+    if session.wants_plot() {
+        session.draw(1, vec![plot::error_against_time(&rows)?])?;
     }
     report::set_table(&rows, &mut session)?;
     let fields = json!({ "size": size, "error_size": error_size, "rows": Vec::from_iter(rows.iter().map(report::object)) });

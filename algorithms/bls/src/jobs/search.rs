@@ -1,0 +1,117 @@
+//! `bls-search`
+
+use crate::grid::{Keplerian, central_duration};
+use crate::sample::{self, Simulation};
+use crate::search::{Options, Report, Star, search};
+use crate::{Bls, Grid, Params, binned};
+use scicube_core::{
+    Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Variant, Verdict,
+    Watch, unless_all_failed,
+};
+
+/// The whole search of a batch of stars, as an [`Algorithm`]. A star that cannot be searched has
+/// the reason in place of its report; if none can be, the run fails. It is judged by the planets
+/// put into its samples.
+pub struct BlsSearch;
+
+type Reports = Vec<Result<Report, String>>;
+
+fn simulations(size: SampleSize, seed: u64) -> Vec<Simulation> {
+    match size {
+        SampleSize::Tiny => vec![sample::short(300, 1, seed)],
+        SampleSize::Small => vec![sample::short(600, 1, seed), sample::short(900, 1, !seed)],
+        _ => super::spectrum::simulations(size, seed),
+    }
+}
+
+impl Algorithm for BlsSearch {
+    const NAME: &'static str = "bls-search";
+    const SUMMARY: &'static str = "Clean and detrend light curves, then find and vet transits";
+    const LEAST_PRECISION: Option<(Precision, &str)> = Bls::LEAST_PRECISION;
+
+    type Params = Options;
+    type Setup = ();
+    type Input = Vec<Star>;
+    type Output = Reports;
+    type Plan<F: Real> = (Device, Options);
+
+    scicube_core::compile_here!();
+
+    fn plan<F: Real>(device: &Device, options: &Options, (): &()) -> Result<Self::Plan<F>> {
+        options.check().map(|()| (device.clone(), options.clone()))
+    }
+
+    fn run<F: Real>(plan: &mut Self::Plan<F>, stars: &Vec<Star>, watch: &Watch) -> Result<Reports> {
+        unless_all_failed(search::<F>(&plan.0, stars, &plan.1, watch)?)
+    }
+
+    fn sample(size: SampleSize, seed: u64) -> Case<Self> {
+        let stars = simulations(size, seed).into_iter();
+        let options = Options {
+            min_period: Some(if size == SampleSize::Medium { 3.0 } else { 2.0 }),
+            max_period: (size != SampleSize::Large).then_some(5.0),
+            ..Options::default()
+        };
+        Case::new(
+            options,
+            (),
+            stars.map(|star| Star::new(vec![star.curve])).collect(),
+        )
+    }
+
+    fn cost(Case { params, input, .. }: &Case<Self>, precision: Precision) -> Cost {
+        let (mut items, mut peak_bytes) = (0, 0);
+        for star in input {
+            let keplerian = Keplerian {
+                density: params.density_of(star),
+                oversample: params.period_oversample,
+                min_period: params.min_period,
+                max_period: params.max_period,
+                ..Keplerian::default()
+            };
+            let times = star.parts.iter().flat_map(|part| &part.time);
+            let [first, last] =
+                [f64::min, f64::max].map(|end| times.clone().copied().fold(f64::NAN, end));
+            let Ok(periods) = keplerian.periods(last - first) else {
+                continue;
+            };
+            items += (times.count() * periods.len() * params.planets) as u64;
+            let shortest = periods.iter().copied().fold(f64::MAX, f64::min);
+            let usual = vec![0.25 * central_duration(shortest, keplerian.density)];
+            let grid = Grid::new(periods, params.durations.clone().unwrap_or(usual));
+            peak_bytes += binned::peak_bytes(&star.parts, &grid, &Params::default(), precision);
+        }
+        Cost::new(items, peak_bytes)
+    }
+
+    fn compare(_: &Case<Self>, got: &Reports, want: &Reports, _: Precision) -> Verdict {
+        let periods = |reports: &Reports| {
+            let candidates = reports
+                .iter()
+                .flatten()
+                .flat_map(|report| &report.candidates);
+            Vec::from_iter(candidates.map(|candidate| candidate.period))
+        };
+        Verdict::close("a period", &periods(got), &periods(want), 1e-4)
+    }
+
+    fn findings(size: SampleSize, seed: u64, reports: &Reports) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for (star, report) in simulations(size, seed).iter().zip(reports) {
+            let found = report.iter().flat_map(|report| &report.candidates).next();
+            let [period, depth] = found.map_or([f64::NAN; 2], |own| [own.period, own.depth]);
+            let truth = star.ephemeris;
+            findings.extend([
+                Finding::new("period (d)", truth.period, period).within(0.1 * truth.duration),
+                Finding::new("depth (ppm)", 1e6 * star.depth, 1e6 * depth).within(3e5 * star.depth),
+            ]);
+        }
+        findings
+    }
+
+    fn variants() -> Vec<Variant<Self>> {
+        vec![Variant::new("detrending", || {
+            Self::sample(SampleSize::Tiny, 0)
+        })]
+    }
+}

@@ -1,0 +1,141 @@
+//! `mie`
+
+use crate::sample::{self, Workload};
+use crate::{
+    Complex64, Direction, Optics, Order, Params, Plan, Preconditioner, Response, Sphere, cost,
+    reference,
+};
+use scicube_core::{
+    Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Variant, Verdict,
+    Watch,
+};
+
+/// The responses of one cluster at several wavelengths, as an [`Algorithm`].
+pub struct Mie;
+
+impl Algorithm for Mie {
+    const NAME: &'static str = "mie";
+    const SUMMARY: &'static str = "Mie fields: light scattering by clusters of spheres";
+    const LEAST_PRECISION: Option<(Precision, &str)> = Some((
+        Precision::F32,
+        "half precision cannot hold the Hankel functions, which span many powers of ten, or a residual of 1e-5",
+    ));
+
+    type Params = Params;
+    type Setup = Vec<Sphere>;
+    type Input = Vec<Optics>;
+    type Output = Vec<Response>;
+    type Plan<F: Real> = Plan<F>;
+
+    scicube_core::compile_here!();
+
+    fn plan<F: Real>(device: &Device, params: &Params, spheres: &Vec<Sphere>) -> Result<Plan<F>> {
+        Plan::new(device, spheres, params)
+    }
+
+    fn run<F: Real>(
+        plan: &mut Plan<F>,
+        optics: &Vec<Optics>,
+        watch: &Watch,
+    ) -> Result<Vec<Response>> {
+        plan.run(optics, watch)
+    }
+
+    fn reference(case: &Case<Self>) -> Result<Vec<Response>> {
+        case.params.check()?;
+        case.input
+            .iter()
+            .map(|optics| reference::response(&case.setup, optics, &case.params, &mut |_| Ok(())))
+            .collect()
+    }
+
+    fn sample(size: SampleSize, seed: u64) -> Case<Self> {
+        let (count, wavelengths) = match size {
+            SampleSize::Tiny => (2, 1),
+            SampleSize::Small => (9, 2),
+            SampleSize::Medium => (40, 2),
+            SampleSize::Large => (2000, 4),
+        };
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let optics = |_| {
+            Optics::new(
+                400.0 + 400.0 * rng.f64(),
+                1.0,
+                vec![Complex64::new(1.4 + 0.3 * rng.f64(), 0.1 * rng.f64())],
+            )
+        };
+        let params = Params {
+            order: Order::Fixed(3),
+            direction: Direction::degrees(30.0, 40.0),
+            angles: 7,
+            ..Params::default()
+        };
+        Case {
+            params,
+            setup: sample::packing(count, 80.0, 0),
+            input: (0..wavelengths).map(optics).collect(),
+        }
+    }
+
+    fn cost(case: &Case<Self>, precision: Precision) -> Cost {
+        Cost::new(
+            (case.setup.len().pow(2) * case.input.len()) as u64,
+            cost::peak_bytes(&case.setup, &case.input, &case.params, precision.bytes()),
+        )
+    }
+
+    fn compare(
+        case: &Case<Self>,
+        got: &Vec<Response>,
+        want: &Vec<Response>,
+        precision: Precision,
+    ) -> Verdict {
+        Verdict::each("responses", got, want, |got, want| {
+            reference::compare(got, want, &case.params, precision)
+        })
+    }
+
+    fn findings(_: SampleSize, _: u64, responses: &Vec<Response>) -> Vec<Finding> {
+        // What the spheres take from the wave must turn up as scattered or absorbed light.
+        let balance = |response: &Response| {
+            let removed: f64 = response.c_ext_per_sphere.iter().sum();
+            Finding::new(
+                format!(
+                    "light taken and given out at {:.0} nm (µm²)",
+                    response.wavelength
+                ),
+                1e-6 * removed,
+                1e-6 * response.c_ext,
+            )
+        };
+        responses.iter().map(balance).collect()
+    }
+
+    fn variants() -> Vec<Variant<Self>> {
+        vec![Variant::new("order 1", || {
+            let mut case = Self::sample(SampleSize::Medium, 0);
+            case.input.truncate(1);
+            case.params.order = Order::Fixed(1);
+            case.params.preconditioner = Preconditioner::Blocks;
+            case.params.tolerance = Some(1e-2);
+            case
+        })]
+    }
+
+    fn workloads() -> Vec<Variant<Self>> {
+        let simulated = |workload: Workload| {
+            let simulation = workload.simulate(0);
+            Case::<Self>::new(simulation.params, simulation.spheres, simulation.optics)
+        };
+        let powder = move || {
+            let mut case = simulated(Workload::Powder);
+            case.setup = sample::packing(500, 100.0, 0);
+            case.params.tolerance = Some(1e-4);
+            case
+        };
+        vec![
+            Variant::new("powder", powder),
+            Variant::new("soot", move || simulated(Workload::Soot)),
+        ]
+    }
+}

@@ -1,0 +1,9 @@
+//! What a user can ask for, each as an algorithm.
+
+mod locate;
+mod score;
+mod select;
+
+pub use locate::{Locate, Located, Locating, NextSensor, Readings, Waking};
+pub use score::{ScoreParams, Scoring};
+pub use select::{Params, SensorSelection};

@@ -1,0 +1,121 @@
+//! A checked map, ready for a device.
+
+use crate::limits::refuse;
+use crate::{RadioMap, Rule, order};
+use rayon::prelude::*;
+use scicube_core::{Device, DeviceArray, Real, Result};
+use std::borrow::Cow;
+
+/// The part of a network that does not depend on the precision.
+pub(crate) struct Model<'a> {
+    pub device: Device,
+    pub map: Cow<'a, RadioMap>,
+    /// Each sensor's means, raised to the floor.
+    pub levels: Vec<Vec<f64>>,
+    /// Each sensor's lowest, mean and highest level.
+    pub spreads: Vec<[f64; 3]>,
+    /// It adds up to 1.
+    pub prior: Vec<f64>,
+    pub ln_prior: Vec<f64>,
+    /// Whether the prior enters g.
+    pub has_odds: bool,
+    /// The locations, with those that look alike together.
+    pub order: Vec<usize>,
+}
+
+impl<'a> Model<'a> {
+    pub fn new(device: &Device, map: Cow<'a, RadioMap>, rule: Rule) -> Result<Self> {
+        map.check(|| device.check_cancelled())?;
+        let (count, floor) = (map.means.len(), map.floor.unwrap_or(f64::MIN));
+        let column = |sensor: usize| {
+            let levels = Vec::from_iter(map.means.iter().map(|row| row[sensor].max(floor)));
+            let [low, sum, high] = levels
+                .iter()
+                .fold([f64::MAX, 0.0, f64::MIN], |[low, sum, high], &level| {
+                    [low.min(level), sum + level, high.max(level)]
+                });
+            (levels, [low, (sum / count as f64).clamp(low, high), high])
+        };
+        let (levels, spreads): (Vec<_>, Vec<_>) = (0..map.covariance.len())
+            .into_par_iter()
+            .with_min_len(8)
+            .map(column)
+            .unzip();
+        let weights = map.prior.clone().unwrap_or_else(|| vec![1.0; count]);
+        let total: f64 = weights.iter().sum();
+        Ok(Self {
+            device: device.clone(),
+            has_odds: rule == Rule::Map && weights.iter().any(|&weight| weight != weights[0]),
+            prior: weights.iter().map(|weight| weight / total).collect(),
+            ln_prior: weights.iter().map(|weight| (weight / total).ln()).collect(),
+            order: order::alike_together(&map),
+            map,
+            levels,
+            spreads,
+        })
+    }
+
+    pub fn locations(&self) -> usize {
+        self.prior.len()
+    }
+
+    pub fn sensors(&self) -> usize {
+        self.levels.len()
+    }
+
+    /// ln p less its highest value; finite even where p is 0.
+    pub fn ln_odds(&self) -> Vec<f64> {
+        let highest = self.prior.iter().copied().fold(0.0, f64::max);
+        self.prior
+            .iter()
+            .map(|share| (share / highest).max(f64::MIN_POSITIVE).ln())
+            .collect()
+    }
+
+    pub fn positions(&self) -> Result<&[[f64; 3]]> {
+        match &self.map.locations {
+            Some(positions) => Ok(positions),
+            None => {
+                refuse!("distance_error needs the locations' coordinates, and the map has none")
+            }
+        }
+    }
+
+    pub fn check_sensors(&self, sensors: &[usize]) -> Result<()> {
+        let mut is_seen = vec![false; self.sensors()];
+        for &sensor in sensors {
+            match is_seen.get_mut(sensor) {
+                None => refuse!(
+                    "there is no sensor {sensor}: they are numbered from 0 to {}",
+                    self.sensors() - 1
+                ),
+                Some(true) => refuse!("sensor {sensor} is named twice"),
+                Some(is_seen) => *is_seen = true,
+            }
+        }
+        Ok(())
+    }
+
+    /// The vectors of a column. It is odd, so that columns do not fall on the same lines of a cache.
+    pub fn pitch<F: Real>(&self) -> usize {
+        self.locations().div_ceil(self.device.limits().lanes::<F>()) | 1
+    }
+
+    /// `count` columns on the device, each filled by `fill`; what it leaves is 0.
+    pub fn upload<F: Real>(
+        &self,
+        count: usize,
+        fill: impl Fn(usize, &mut [F]) -> Result<()> + Sync,
+    ) -> Result<DeviceArray<F>> {
+        let len = self.pitch::<F>() * self.device.limits().lanes::<F>();
+        let mut values = vec![F::narrow(0.0); count.max(1) * len];
+        let filled: Vec<_> = values[..count * len]
+            .par_chunks_mut(len)
+            .with_min_len((1usize << 15).div_ceil(len))
+            .enumerate()
+            .map(|(column, out)| fill(column, out))
+            .collect();
+        filled.into_iter().collect::<Result<()>>()?;
+        DeviceArray::from_vec(&self.device, values)
+    }
+}

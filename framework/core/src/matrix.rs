@@ -1,0 +1,102 @@
+//! A table of numbers on the host.
+
+use ndarray::Array2;
+use serde::{Deserialize, Serialize, Serializer};
+use std::ops::{Index, IndexMut};
+use std::slice::{ChunksExact, ChunksExactMut};
+
+/// Rows of equal length in one block, which passes to and from ndarray whole. A row is a slice,
+/// and the serde form is a list of rows.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(try_from = "Vec<Vec<f64>>")]
+pub struct Matrix {
+    values: Vec<f64>,
+    width: usize,
+}
+
+impl Matrix {
+    /// The number of rows. With no columns, there are none.
+    pub fn len(&self) -> usize {
+        self.iter().len()
+    }
+
+    /// Whether it has no values.
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
+    /// The number of columns.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// The rows.
+    pub fn iter(&self) -> ChunksExact<'_, f64> {
+        self.values.chunks_exact(self.width.max(1))
+    }
+
+    /// The rows, to change.
+    pub fn iter_mut(&mut self) -> ChunksExactMut<'_, f64> {
+        self.values.chunks_exact_mut(self.width.max(1))
+    }
+}
+
+impl Index<usize> for Matrix {
+    type Output = [f64];
+
+    fn index(&self, row: usize) -> &[f64] {
+        &self.values[row * self.width..][..self.width]
+    }
+}
+
+impl IndexMut<usize> for Matrix {
+    fn index_mut(&mut self, row: usize) -> &mut [f64] {
+        &mut self.values[row * self.width..][..self.width]
+    }
+}
+
+/// Panics if the rows differ in length.
+impl<Row: AsRef<[f64]>> FromIterator<Row> for Matrix {
+    fn from_iter<I: IntoIterator<Item = Row>>(rows: I) -> Self {
+        let mut matrix = Self::default();
+        for (number, row) in rows.into_iter().enumerate() {
+            matrix.width = row.as_ref().len();
+            assert_eq!(matrix.values.len(), number * matrix.width, "ragged rows");
+            matrix.values.extend(row.as_ref());
+        }
+        matrix
+    }
+}
+
+impl TryFrom<Vec<Vec<f64>>> for Matrix {
+    type Error = &'static str;
+
+    fn try_from(rows: Vec<Vec<f64>>) -> Result<Self, Self::Error> {
+        match rows.iter().all(|row| row.len() == rows[0].len()) {
+            true => Ok(Self::from_iter(rows)),
+            false => Err("its rows differ in length"),
+        }
+    }
+}
+
+impl From<ndarray::ArrayView2<'_, f64>> for Matrix {
+    fn from(array: ndarray::ArrayView2<'_, f64>) -> Self {
+        Self {
+            values: array.flatten().to_vec(),
+            width: array.ncols(),
+        }
+    }
+}
+
+impl From<Matrix> for Array2<f64> {
+    fn from(matrix: Matrix) -> Self {
+        Self::from_shape_vec((matrix.len(), matrix.width), matrix.values)
+            .expect("the rows are whole")
+    }
+}
+
+impl Serialize for Matrix {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter())
+    }
+}
