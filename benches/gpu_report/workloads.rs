@@ -14,6 +14,16 @@ const MOST_RUNS: usize = 100;
 /// A first run of this many seconds on a CPU is mostly work, not compilation, and is not repeated.
 const LONG_ON_CPU: f64 = 5.0;
 
+/// Seconds on an H100 in f32. `match/arrays` should be 1.5 times as fast as CuPy, and `sum` 0.95 times.
+const H100_TARGETS: [(&str, f64); 6] = [
+    ("bls/short", 1e-3),
+    ("bls/long", 15e-3),
+    ("lsp/spectrum", 1.5e-3),
+    ("lsp/survey", 0.3),
+    ("ot/large", 0.25),
+    ("mie/powder", 0.05),
+];
+
 /// `ALGORITHM/WORKLOAD` for each; a rehearsal takes the small samples.
 pub fn names(options: &Options) -> Vec<String> {
     let mut names = Vec::new();
@@ -45,6 +55,8 @@ pub fn time(name: &str, device: &Device, precision: Precision, options: &Options
             beside_the_cpu(&workload, device, precision)?
         }
     };
+    let target = H100_TARGETS.iter().find(|own| own.0 == name && precision == Precision::F32);
+    figures["h100_target_seconds"] = target.map(|own| own.1).into();
     figures["name"] = name.into();
     figures["device"] = device.to_string().into();
     figures["precision"] = json!(precision);

@@ -25,7 +25,11 @@ def given(name: str, value: Any) -> dict[str, Any]:
     if np.iscomplexobj(value):
         return {"rows": numbers(name, value, 2, complex), "delta_f": getattr(value, "delta_f", None)}
     start = float(getattr(value, "start_time", 0.0))
-    return {"rows": numbers(name, value, 2), "sample_rate": getattr(value, "sample_rate", None), "start": start}
+    return {
+        "rows": numbers(name, value, 2),
+        "sample_rate": getattr(value, "sample_rate", None),
+        "start": start,
+    }
 
 
 def _noise(name: str, value: Any) -> Any:

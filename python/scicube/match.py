@@ -172,9 +172,9 @@ def waveform(
 def read_binaries(path: Path, *, approximant: str | None = None) -> Array:
     """The masses and spins in any file that the command reads, as a structured array."""
     found = read("bank", given("path", path), {"approximant": approximant})
-    if not isinstance(found, np.ndarray):
-        raise ValueError(f"{path} must be a table of masses and spins")
-    return found
+    if isinstance(found, np.ndarray):
+        return found
+    raise ValueError(f"{path} must be a table of masses and spins")
 
 
 def write_bank(path: Path, bank: Any) -> None:

@@ -90,7 +90,9 @@ def cluster(
     An array's axes are the wavelength, if several were given, then tm and te for the fields of
     unpolarised light. A solve that does not converge warns, and gives NaN.
     """
-    options = keywords(locals(), "centres", "radii", "wavelength", "index", "material", "host", "points", "directions")
+    options = keywords(
+        locals(), "centres", "radii", "wavelength", "index", "material", "host", "points", "directions"
+    )
     if incidences is not None:
         options["incidences"] = "random" if incidences == "exact" else {"sampled": incidences}
     if not isinstance(polarization, str | None):
@@ -117,7 +119,11 @@ def cluster(
     responses = _native.mie_cluster(asked, options)
     waves = (2,) if polarization is None or str(polarization) == "unpolarized" else ()
     for response in responses:
-        for name, where in (("near_field", "points"), ("near_field_h", "points"), ("far_field", "directions")):
+        for name, where in (
+            ("near_field", "points"),
+            ("near_field_h", "points"),
+            ("far_field", "directions"),
+        ):
             values, shape = response.pop(name), waves + places[where].shape
             if places[where].size:
                 response[name] = values.reshape(shape) if values.size else np.zeros(shape, complex)

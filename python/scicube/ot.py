@@ -228,7 +228,9 @@ def next_sensor(
     anything, `sensor` is None.
     """
     options = keywords(locals(), "radio_map", "readings", "exclude")
-    found = radio_map._locate(readings, options | {"waking": {"exclude": indices("exclude", exclude)}})["next"]
+    found = radio_map._locate(readings, options | {"waking": {"exclude": indices("exclude", exclude)}})[
+        "next"
+    ]
     if len(found) != 1:
         raise ValueError(f"readings has {len(found)} rows: give one")
     return Result(found[0], information_bits=np.array(found[0]["information_bits"], float))

@@ -64,7 +64,8 @@ def _match(
     # Frequencies count in bins, so that no cutoff is rounded twice.
     plan = _plan(dict(options, f_low=start, f_high=last, delta_f=1, exhaustive=False), density)
     value, delay, phase = (
-        float(part[0, 0]) for part in plan.pairs({"first": first[:, :end], "second": second[:, :end], "delta_f": 1})
+        float(part[0, 0])
+        for part in plan.pairs({"first": first[:, :end], "second": second[:, :end], "delta_f": 1})
     )
     for spectrum, norm in zip((first, second), norms, strict=True):
         if norm is not None:

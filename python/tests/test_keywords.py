@@ -64,7 +64,9 @@ def test_the_reference_page_is_current():
     seen = {}
     for name, member in public():
         parameters = [] if member is scicube.Result else inspect.signature(member).parameters.values()
-        bare = inspect.Signature([own.replace(annotation=own.empty) for own in parameters if own.name != "self"])
+        bare = inspect.Signature(
+            [own.replace(annotation=own.empty) for own in parameters if own.name != "self"]
+        )
         text, _, keywords = inspect.getdoc(member).partition("\n\n- ")
         if keywords:
             first = seen.setdefault(keywords, name)
@@ -133,7 +135,9 @@ def test_the_next_sensor_is_none_where_none_would_tell_anything():
 
 def test_an_exception_holds_its_place(tmp_path):
     with pytest.raises(ValueError) as raised:
-        match.verify(BINARIES, {"mass1": [30.0, 30.0], "mass2": [25.0, 25.0], "approximant": ["TaylorF2", "X"]})
+        match.verify(
+            BINARIES, {"mass1": [30.0, 30.0], "mass2": [25.0, 25.0], "approximant": ["TaylorF2", "X"]}
+        )
     assert (raised.value.argument, raised.value.row) == ("signals", 1)
     path = tmp_path / "spheres.csv"
     path.write_text("x,y,z,r\n0,0,0,1\n3,0,0,1\n6,0,zero,1\n9,0,0,1\n")

@@ -71,7 +71,9 @@ def test_it_goes_on_after_an_interruption(clouds, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("words", ["list", "demo", "check --device cpu --precision f32", "bench --size small"])
+@pytest.mark.parametrize(
+    "words", ["list", "demo", "check --device cpu --precision f32", "bench --size small"]
+)
 def test_the_generic_commands_serve_it(words):
     done = command(*words.split())
     assert done.returncode == 0 and ("pairs" in done.stdout or words == "demo"), done.stderr

@@ -89,8 +89,13 @@ class BoxLeastSquares(Periodogram):
         if method not in _METHODS:
             raise ValueError(f"method: unknown method {method!r}: use 'fast' or 'slow'")
         objective = "likelihood" if objective is None else objective
-        lengths = {"periods": self._lengths("period", period), "durations": self._lengths("duration", duration)}
-        asked = dict(self._target, objective=objective, method=_METHODS[method], oversample=int(oversample), peaks=1)
+        lengths = {
+            "periods": self._lengths("period", period),
+            "durations": self._lengths("duration", duration),
+        }
+        asked = dict(
+            self._target, objective=objective, method=_METHODS[method], oversample=int(oversample), peaks=1
+        )
         found = _native.bls_spectrum(self._columns | lengths, asked)
         return BoxLeastSquaresResults(
             objective=objective,

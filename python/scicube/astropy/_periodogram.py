@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._curves import LightCurve
 from .._arrays import Array, bare, numbers, spread, unit_of
+from .._curves import LightCurve
 
 
 def _is_clock(value: object) -> bool:
