@@ -31,8 +31,8 @@ impl Ended {
                 text[text.floor_char_boundary(text.len().saturating_sub(8000))..].to_owned()
             };
             step["failure"] = failure.as_str().into();
-            (step["stdout"], step["stderr"]) =
-                (tail(&self.stdout).into(), tail(&self.stderr).into());
+            step["stdout"] = tail(&self.stdout).into();
+            step["stderr"] = tail(&self.stderr).into();
         }
         step
     }

@@ -55,7 +55,9 @@ pub fn time(name: &str, device: &Device, precision: Precision, options: &Options
             beside_the_cpu(&workload, device, precision)?
         }
     };
-    let target = H100_TARGETS.iter().find(|own| own.0 == name && precision == Precision::F32);
+    let target = H100_TARGETS
+        .iter()
+        .find(|own| own.0 == name && precision == Precision::F32);
     figures["h100_target_seconds"] = target.map(|own| own.1).into();
     figures["name"] = name.into();
     figures["device"] = device.to_string().into();

@@ -38,7 +38,7 @@ def test_the_defaults_are_those_of_the_commands():
     for function, flags in DOCUMENTED.items():
         for name, flag in flags.items():
             own, rusts = inspect.signature(function).parameters[name].default, flag["default"]
-            if name == "device" or (rusts is None and own == SETTLED_BY_THE_JOB.get(name)):
+            if name == "device" or (rusts is None and (name, own) in SETTLED_BY_THE_JOB.items()):
                 continue
             compared += 1
             if rusts is None:
@@ -55,7 +55,7 @@ def test_help_shows_every_keyword_with_its_type():
         if member is not scicube.Result:
             for parameter in inspect.signature(member).parameters.values():
                 assert parameter.kind is not parameter.VAR_KEYWORD, name
-                assert parameter.annotation is not parameter.empty, name
+                assert parameter.annotation is not parameter.empty or parameter.name == "self", name
         assert member.__doc__ and " --" not in member.__doc__, name
 
 

@@ -123,10 +123,8 @@ fn shards_in_order_are_the_whole() {
 fn an_interrupted_batch_resumes_to_the_same_result() {
     for line in SEARCHES {
         let folder = tempdir().unwrap();
-        let (first, second) = (
-            survey(&folder, "a.csv", 0..6),
-            survey(&folder, "b.csv", 6..9),
-        );
+        let first = survey(&folder, "a.csv", 0..6);
+        let second = survey(&folder, "b.csv", 6..9);
         let (out, partial, second_text) = (
             folder.path().join("out.csv"),
             folder.path().join("out.csv.partial"),
@@ -252,10 +250,8 @@ fn partial_batches_of_format_one_open() {
 #[test]
 fn a_full_disk_is_an_error_and_leaves_the_earlier_file() {
     let folder = tempdir().unwrap();
-    let (stars, out) = (
-        survey(&folder, "a.csv", 0..1),
-        file(&folder, "out.csv", "earlier"),
-    );
+    let stars = survey(&folder, "a.csv", 0..1);
+    let out = file(&folder, "out.csv", "earlier");
     let output = in_shell(
         "ulimit -f 4; exec \"$0\" \"$@\"",
         &format!("{} --out", SEARCHES[1]),
@@ -355,10 +351,8 @@ fn ids_stay_text_in_every_output() {
             [&object["objects"][0]["id"], &object["objects"][1]["id"]],
             [id, "007"]
         );
-        let (table, image) = (
-            fs::read_to_string(&out).unwrap(),
-            fs::read_to_string(&plot).unwrap(),
-        );
+        let table = fs::read_to_string(&out).unwrap();
+        let image = fs::read_to_string(&plot).unwrap();
         assert!(table.contains("\n\"'=1+<b>&\"\"") && table.contains("\n007,"));
         assert!(
             image.contains("=1+&lt;b&gt;&amp;")

@@ -58,10 +58,8 @@ fn spectrum_makes_astropys_grid_and_drops_bad_rows() {
     let (folder, case) = (tempdir().unwrap(), test_data("bls/tess_bjd"));
     let text = std::fs::read_to_string(case.join("lightcurve.csv")).unwrap()
         + "2459040.0,nan,0.001\n2459041.0,1.0,0\n";
-    let (curve, out) = (
-        write(&folder, "curve.csv", &text),
-        folder.path().join("out.csv"),
-    );
+    let curve = write(&folder, "curve.csv", &text);
+    let out = folder.path().join("out.csv");
     let line = "bls spectrum --durations 0.05,0.08,0.12,0.2 --min-period 1 --frequency-factor 5 --objective likelihood";
     let object = json(line, &[&curve, &flag("out", &out)]);
     assert_eq!(

@@ -323,13 +323,12 @@ fn grids() {
     };
     let expected = Case::named("grids").expected;
     for case in expected["autoperiod"].as_array().unwrap() {
-        let mut grid = Automatic::default();
-        (grid.min_period, grid.max_period) = (
-            case["minimum_period"].as_f64(),
-            case["maximum_period"].as_f64(),
-        );
-        grid.frequency_factor = case["frequency_factor"].as_f64().unwrap_or(1.0);
-        grid.min_transits = case["minimum_n_transit"].as_u64().unwrap_or(3) as usize;
+        let grid = Automatic {
+            min_period: case["minimum_period"].as_f64(),
+            max_period: case["maximum_period"].as_f64(),
+            frequency_factor: case["frequency_factor"].as_f64().unwrap_or(1.0),
+            min_transits: case["minimum_n_transit"].as_u64().unwrap_or(3) as usize,
+        };
         check(
             grid.periods(number(&case["span"]), &numbers(&case["duration"]))
                 .unwrap(),

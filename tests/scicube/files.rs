@@ -432,10 +432,8 @@ fn a_resume_redoes_what_is_now_read_otherwise() {
         ),
     ] {
         let folder = tempdir().unwrap();
-        let (input, out) = (
-            file(&folder, "input.csv", &input),
-            folder.path().join("out.csv"),
-        );
+        let input = file(&folder, "input.csv", &input);
+        let out = folder.path().join("out.csv");
         let line = format!("{line} {} --device cpu --resume --out", input.display());
         json(&line, &[&out]);
         let want = fs::read_to_string(&out).unwrap();

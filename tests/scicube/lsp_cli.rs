@@ -5,14 +5,10 @@ use std::fs;
 
 #[test]
 fn one_curve_gives_peaks_a_table_and_a_plot() {
-    let (folder, input) = (
-        tempfile::tempdir().unwrap(),
-        test_data("lsp/bootstrap/input.csv"),
-    );
-    let (table, plot) = (
-        folder.path().join("power.csv"),
-        folder.path().join("plot.svg"),
-    );
+    let folder = tempfile::tempdir().unwrap();
+    let input = test_data("lsp/bootstrap/input.csv");
+    let table = folder.path().join("power.csv");
+    let plot = folder.path().join("plot.svg");
     let line = format!(
         "lsp --max-frequency 1.5 --peaks 2 --bootstrap 100 --seed 5 --out {} --plot {}",
         table.display(),
@@ -62,10 +58,8 @@ fn one_curve_gives_peaks_a_table_and_a_plot() {
 
 #[test]
 fn a_batch_goes_on_past_bad_objects() {
-    let (folder, input) = (
-        tempfile::tempdir().unwrap(),
-        test_data("lsp/ragged_batch/input.csv"),
-    );
+    let folder = tempfile::tempdir().unwrap();
+    let input = test_data("lsp/ragged_batch/input.csv");
     let table = folder.path().join("power.csv");
     let found = json(
         &format!("lsp --grid 0.05,0.01,1e2 --out {}", table.display()),
@@ -112,10 +106,8 @@ fn one_band_equals_a_file_of_its_rows() {
                 .map(|line| format!("{line},{band}\n")),
         )
     };
-    let (both, one) = (
-        folder.path().join("both.csv"),
-        folder.path().join("one.csv"),
-    );
+    let both = folder.path().join("both.csv");
+    let one = folder.path().join("one.csv");
     fs::write(
         &both,
         format!(
@@ -135,10 +127,8 @@ fn one_band_equals_a_file_of_its_rows() {
 
 #[test]
 fn bad_requests_are_refused_and_write_nothing() {
-    let (folder, input) = (
-        tempfile::tempdir().unwrap(),
-        test_data("lsp/bootstrap/input.csv"),
-    );
+    let folder = tempfile::tempdir().unwrap();
+    let input = test_data("lsp/bootstrap/input.csv");
     let out = folder.path().join("out.csv");
     for (flags, cause) in [
         ("--grid 0,1e-9,1e15", "1.000e15 frequencies"),
@@ -148,7 +138,7 @@ fn bad_requests_are_refused_and_write_nothing() {
         ("--min-period 5 --max-period 2", "above the highest"),
         ("--max-period 0.001", "give both ends"),
         ("--min-period 0", "positive"),
-        ("--grid 0,0.1,5 --min-period 1", "cannot be used with"),
+        ("--grid 0,0.1,5 --min-period 1", "--grid: give this or"),
         ("--samples-per-peak nan", "--samples-per-peak"),
         ("--nterms 1000", "harmonics"),
         ("--bands rigid", "flexible:BASE,BAND"),
@@ -185,14 +175,10 @@ fn bad_requests_are_refused_and_write_nothing() {
 #[test]
 fn culsp_writes_its_layout() {
     let (folder, case) = (tempfile::tempdir().unwrap(), test_data("lsp/culsp_classic"));
-    let (input, out) = (
-        folder.path().join("in.txt"),
-        folder.path().join("periodogram"),
-    );
-    let (pairs, want) = (
-        fs::read_to_string(case.join("input.txt")).unwrap(),
-        fs::read_to_string(case.join("output.txt")).unwrap(),
-    );
+    let input = folder.path().join("in.txt");
+    let out = folder.path().join("periodogram");
+    let pairs = fs::read_to_string(case.join("input.txt")).unwrap();
+    let want = fs::read_to_string(case.join("output.txt")).unwrap();
     let with_errors = String::from_iter(pairs.lines().map(|line| format!("{line} 0.5\n")));
     for text in [pairs, format!("time flux err\n{with_errors}")] {
         fs::write(&input, text).unwrap();

@@ -14,7 +14,7 @@ fn arrays_are_whitened_unless_there_is_noise() {
     let object = json("match pairs --delta-f 0.125", &[&first, &second]);
     assert_near(number(&object["match"][0][0]), 0.992_490_5, 1e-7);
     assert_near(number(&object["delay"][0][0]), 2.135_55e-4, 1e-8);
-    assert_refused("match pairs", &[&first, &second], "need --delta-f");
+    assert_refused("match pairs", &[&first, &second], "give --delta-f");
 }
 
 #[test]
@@ -154,10 +154,8 @@ fn noise_in_xml_equals_its_table() {
             series("L1", "\n\t0 1e-44 \n\t2000 1e-47\n")
         ),
     );
-    let (pair, table) = (
-        file(&folder, "pair.csv", PAIR),
-        file(&folder, "psd.txt", "0 0\n5 0\n10 1e-44\n2010 1e-47\n"),
-    );
+    let pair = file(&folder, "pair.csv", PAIR);
+    let table = file(&folder, "psd.txt", "0 0\n5 0\n10 1e-44\n2010 1e-47\n");
     assert_eq!(
         json(
             "match pairs --instrument L1 --psd-file",
@@ -206,7 +204,7 @@ fn bad_rows_are_named() {
         ),
         (
             "mass1,mass2,approximant\n900,900,TaylorF2\n".to_owned(),
-            "bad: second waveform 0",
+            "bad: row 0, counting from 0: TaylorF2",
         ),
         (
             "f,re,im\n1,1,0\n2,1,0\n3.5,1,0\n".to_owned(),
@@ -242,10 +240,8 @@ fn real_files() {
     let Some(folder) = data("data/match") else {
         return;
     };
-    let (scratch, one) = (
-        tempdir().unwrap(),
-        folder.join("H1L1-GW150914_BANK-1126051217-3331800.xml"),
-    );
+    let scratch = tempdir().unwrap();
+    let one = folder.join("H1L1-GW150914_BANK-1126051217-3331800.xml");
     let line = format!(
         "match snr --plot {} --bank",
         scratch.path().join("snr.png").display()
@@ -292,13 +288,11 @@ fn real_files() {
             1e-5,
         );
     }
-    let (template, own) = (
-        folder.join("GW150914_4_template.hdf5"),
-        file(
-            &scratch,
-            "own.csv",
-            "m1,m2,chi1,chi2\n41.743,29.237,0.355,-0.769\n",
-        ),
+    let template = folder.join("GW150914_4_template.hdf5");
+    let own = file(
+        &scratch,
+        "own.csv",
+        "m1,m2,chi1,chi2\n41.743,29.237,0.355,-0.769\n",
     );
     let object = json(
         "match pairs --precision f32 --f-low 20 --f-high 1024 --asd-file",

@@ -31,10 +31,8 @@ fn assert_as_defined<F: Real>(
         setup,
         input,
     };
-    let (got, want) = (
-        case.solve::<F>(device).unwrap(),
-        TemplateMatch::reference(&case).unwrap(),
-    );
+    let got = case.solve::<F>(device).unwrap();
+    let want = TemplateMatch::reference(&case).unwrap();
     assert_eq!(
         TemplateMatch::compare(&case, &got, &want, F::PRECISION).fault,
         None,
@@ -174,10 +172,9 @@ fn a_grown_bank_covers_its_region_and_stops_by_the_rule() {
     let mut grown = Placement::new(0.97, Vec::new());
     while !plan.grow(&mut grown, &region, 5, 30.0).unwrap() {}
     assert_eq!(grown.convergence(), 30.0);
-    let (mut listed, proposals) = (
-        Placement::new(0.97, Vec::new()),
-        Vec::from_iter((0..grown.proposals).map(|number| region.proposal(5, number).unwrap())),
-    );
+    let mut listed = Placement::new(0.97, Vec::new());
+    let proposals =
+        Vec::from_iter((0..grown.proposals).map(|number| region.proposal(5, number).unwrap()));
     proposals
         .chunks(101)
         .for_each(|batch| plan.propose(&mut listed, batch).unwrap());
@@ -228,11 +225,9 @@ fn waveforms_outside_the_band_fit_nothing() {
         [90.0; 2],
         [0.0; 2],
     )]);
-    let (plan, light, watch) = (
-        plan(&Params::new(30.0, 1024.0, 0.25)),
-        Waveforms::Binaries(sample::black_holes(2, 0)),
-        Watch::default(),
-    );
+    let plan = plan(&Params::new(30.0, 1024.0, 0.25));
+    let light = Waveforms::Binaries(sample::black_holes(2, 0));
+    let watch = Watch::default();
     assert_eq!(
         plan.fitting_factors(&heavy, &light, &watch).unwrap(),
         [Fit::default()]

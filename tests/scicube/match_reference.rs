@@ -139,10 +139,8 @@ fn whitened_pairs<F: Real>(device: &Device) {
 fn match_matrix<F: Real>(device: &Device) {
     let folder = test_data("match/match_matrix");
     let expected = expected(&folder);
-    let (set, tolerance) = (
-        binaries(&folder.join("params.csv"), &expected),
-        tolerance::<F>(&expected),
-    );
+    let set = binaries(&folder.join("params.csv"), &expected);
+    let tolerance = tolerance::<F>(&expected);
     for (frequency, want) in expected["psd_samples"].as_object().unwrap() {
         assert_close(
             Noise::aligo_o4().psd(frequency.parse().unwrap()),
@@ -155,10 +153,8 @@ fn match_matrix<F: Real>(device: &Device) {
         ("grid", Maximum::Grid),
         ("parabola", Maximum::Parabola),
     ] {
-        let (plan, all) = (
-            plan::<F>(device, &expected, maximum),
-            Waveforms::Binaries(set.clone()),
-        );
+        let plan = plan::<F>(device, &expected, maximum);
+        let all = Waveforms::Binaries(set.clone());
         assert_close(
             plan.sigma(&set[9]).unwrap(),
             number(&expected["sigma_at_1_mpc"][9]),
@@ -241,10 +237,8 @@ fn fitting_factor<F: Real>(device: &Device) {
 fn placement<F: Real>(device: &Device) {
     let folder = test_data("match/placement");
     let expected = expected(&folder);
-    let (plan, proposals) = (
-        plan::<F>(device, &expected, Maximum::Continuous),
-        binaries(&folder.join("proposals.csv"), &expected),
-    );
+    let plan = plan::<F>(device, &expected, Maximum::Continuous);
+    let proposals = binaries(&folder.join("proposals.csv"), &expected);
     for batch in [300, 37] {
         let mut placement = Placement::new(number(&expected["minimal_match"]), Vec::new());
         proposals
@@ -259,10 +253,8 @@ fn gw150914_snr<F: Real>(device: &Device) {
         return;
     };
     let expected = expected(&folder);
-    let (template, tolerance) = (
-        binaries(&folder.join("template.csv"), &expected),
-        tolerance::<F>(&expected),
-    );
+    let template = binaries(&folder.join("template.csv"), &expected);
+    let tolerance = tolerance::<F>(&expected);
     for (name, want) in expected["detectors"].as_object().unwrap() {
         let formats::Waveforms::Series(mut series) =
             read_waveforms(&testing::data(want["strain"].as_str().unwrap()).unwrap()).unwrap()

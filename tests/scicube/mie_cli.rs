@@ -50,10 +50,8 @@ fn arrays_have_a_row_for_each_wavelength_and_polarisation() {
     );
     let results = json(&line, &[])["results"].take();
     for name in ["near_e.npy", "near_h.npy", "far.npy"] {
-        let (got, want) = (
-            complex_array(&folder.path().join(name)),
-            complex_array(&test_data("mie/gold_dimer").join(name)),
-        );
+        let got = complex_array(&folder.path().join(name));
+        let want = complex_array(&test_data("mie/gold_dimer").join(name));
         assert_eq!(got.0, want.0);
         assert_same_array(name, &got.1, &want.1, 1e-6);
     }
@@ -81,11 +79,9 @@ fn arrays_have_a_row_for_each_wavelength_and_polarisation() {
 #[test]
 fn a_plane_is_rows_of_points() {
     let folder = tempdir().unwrap();
-    let (spheres, point, out) = (
-        file(&folder, "pair.txt", PAIR),
-        file(&folder, "point.csv", "z,y,x\n-50,7,100\n"),
-        folder.path().display(),
-    );
+    let spheres = file(&folder, "pair.txt", PAIR);
+    let point = file(&folder, "point.csv", "z,y,x\n-50,7,100\n");
+    let out = folder.path().display();
     json(
         &format!(
             "{GLASS} --polarization te --plane y=7 --extent -200,200,-50,50 --resolution 9 --near-field {out}/plane.npy --plot {out}/map.png"
@@ -234,13 +230,11 @@ fn bad_problems_are_refused() {
     ] {
         assert_refused(GLASS, &[&file(&folder, "bad.txt", text)], cause);
     }
-    let (spheres, table) = (
-        file(&folder, "pair.txt", PAIR),
-        file(
-            &folder,
-            "glass.csv",
-            "wl,n\n0.4,1.5\n0.6,1.5\n\nwl,k\n0.4,0.1\n0.55,0.1\n",
-        ),
+    let spheres = file(&folder, "pair.txt", PAIR);
+    let table = file(
+        &folder,
+        "glass.csv",
+        "wl,n\n0.4,1.5\n0.6,1.5\n\nwl,k\n0.4,0.1\n0.55,0.1\n",
     );
     for (flags, cause) in [
         ("--wavelength 500 --index 1.5,-1", "negative k"),

@@ -113,8 +113,8 @@ fn the_preconditioner_saves_iterations<F: Real>(device: &Device) {
     }));
     let [plain, blocks] = [Preconditioner::None, Preconditioner::Blocks].map(|preconditioner| {
         let mut params = at_order(3);
-        (params.preconditioner, params.direction) =
-            (preconditioner, Direction::degrees(50.0, 20.0));
+        params.preconditioner = preconditioner;
+        params.direction = Direction::degrees(50.0, 20.0);
         solve::<F>(device, &lattice, &gold(), &params).unwrap()
     });
     assert!(
@@ -127,10 +127,8 @@ fn the_preconditioner_saves_iterations<F: Real>(device: &Device) {
 }
 
 fn little_memory_changes_nothing<F: Real>(device: &Device) {
-    let (spheres, optics) = (
-        sample::packing(11, 80.0, 1),
-        [400.0, 550.0, 900.0].map(glass),
-    );
+    let spheres = sample::packing(11, 80.0, 1);
+    let optics = [400.0, 550.0, 900.0].map(glass);
     let [roomy, tight] = [512 << 20, 1].map(|memory| {
         let mut params = at_order(3);
         params.memory = memory;
@@ -162,11 +160,9 @@ fn tangential_fields_are_continuous<F: Real>(device: &Device) {
         )
         .unwrap()
     };
-    let (total, scattered, internal) = (
-        field(Part::Total),
-        field(Part::Scattered),
-        field(Part::Internal),
-    );
+    let total = field(Part::Total);
+    let scattered = field(Part::Scattered);
+    let internal = field(Part::Internal);
     let continuous = |field: &Field| [&field.e[..2], &field.h[..]].concat();
     assert_same_array(
         "the field at the surface",

@@ -102,10 +102,8 @@ fn yasf_configs_equal_their_flags() {
         &[],
         "Querry-DixonKS2.yml",
     );
-    let (media, spheres) = (
-        format!("--material {folder}/materials/C-Querry-DixonKS2.yml --host 1.6"),
-        format!("{folder}/yasf/N_256_FD_20.dat"),
-    );
+    let media = format!("--material {folder}/materials/C-Querry-DixonKS2.yml --host 1.6");
+    let spheres = format!("{folder}/yasf/N_256_FD_20.dat");
     let cluster = |flags: &str| {
         json(
             &format!("mie cluster {spheres} --tolerance 5e-5 {flags} {quick}"),

@@ -38,11 +38,9 @@ fn complex(pair: &Value) -> Complex64 {
 
 impl Reference {
     fn open<F: Real>(name: &str) -> Self {
-        let (folder, expected, is_f64) = (
-            test_data(&format!("mie/{name}")),
-            expected(name),
-            F::PRECISION == Precision::F64,
-        );
+        let folder = test_data(&format!("mie/{name}"));
+        let expected = expected(name);
+        let is_f64 = F::PRECISION == Precision::F64;
         let list = read_spheres(&folder.join("spheres.csv"), None, Unit::NANOMETRE).unwrap();
         let rows = read_indices(&folder.join("materials.csv"), Unit::NANOMETRE).unwrap();
         let params = Params {
@@ -88,11 +86,9 @@ impl Reference {
 
     /// Checks the cross-sections and the fields, and returns the responses in the order of the results.
     fn check<F: Real>(&self, device: &Device) -> Vec<Response> {
-        let (watch, mut params, results) = (
-            Watch::default(),
-            self.params.clone(),
-            self.expected["results"].as_array().unwrap(),
-        );
+        let watch = Watch::default();
+        let mut params = self.params.clone();
+        let results = self.expected["results"].as_array().unwrap();
         let solve = |jones: &Value| {
             params.polarization =
                 Polarization::Jones([complex(&jones["e_theta"]), complex(&jones["e_phi"])]);
@@ -193,11 +189,9 @@ fn three_spheres<F: Real>(device: &Device) {
     let reference = Reference::open::<F>("three_spheres");
     let [product, section, field] = reference.tolerances;
     let response = reference.check::<F>(device).remove(0);
-    let (solution, x, directions) = (
-        &response.solutions[0],
-        reference.array("x"),
-        reference.directions(),
-    );
+    let solution = &response.solutions[0];
+    let x = reference.array("x");
+    let directions = reference.directions();
     assert_same_array(
         "a",
         &solution.incident().unwrap(),
@@ -233,8 +227,8 @@ fn three_spheres<F: Real>(device: &Device) {
 
     let far = reference.array("far").as_chunks().0.to_vec();
     let in_space = |(&[theta, phi], direction): (&[Complex64; 2], &Direction)| {
-        let ((sine, cosine), (across, along)) =
-            (direction.theta.sin_cos(), direction.phi.sin_cos());
+        let (sine, cosine) = direction.theta.sin_cos();
+        let (across, along) = direction.phi.sin_cos();
         [
             theta * cosine * along - phi * across,
             theta * cosine * across + phi * along,
@@ -312,16 +306,14 @@ fn orientation_average<F: Real>(kind: DeviceKind) {
     };
     let mut reference = Reference::open::<F>("soot_aggregate");
     (reference.params.orientation, reference.params.asymmetry) = (Orientation::Random, false);
-    let (got, want) = (
-        solve::<F>(
-            device,
-            &reference.spheres,
-            &reference.optics[0],
-            &reference.params,
-        )
-        .unwrap(),
-        &reference.expected["orientation_average"],
-    );
+    let got = solve::<F>(
+        device,
+        &reference.spheres,
+        &reference.optics[0],
+        &reference.params,
+    )
+    .unwrap();
+    let want = &reference.expected["orientation_average"];
     assert_close(got.c_ext, number(&want["c_ext"]), reference.tolerances[1]);
     assert_near(
         got.c_sca,

@@ -63,10 +63,8 @@ fn the_race_is_exact<F: Real>(device: &Device) {
         if objective == Objective::UnionError {
             case.input.locations = None;
         }
-        let (got, want) = (
-            case.solve::<F>(device).unwrap(),
-            SensorSelection::reference(&case).unwrap(),
-        );
+        let got = case.solve::<F>(device).unwrap();
+        let want = SensorSelection::reference(&case).unwrap();
         assert_eq!(got.sensors, want.sensors, "{objective}, {rule:?}");
         assert_eq!(
             SensorSelection::compare(&case, &got, &want, F::PRECISION).fault,
@@ -228,10 +226,8 @@ fn the_unit_of_the_readings_changes_nothing() {
 #[test]
 fn a_simulation_follows_the_prior() {
     let mut map = independent(&[&[0.0], &[2.0]]);
-    (map.prior, map.locations) = (
-        Some(vec![1.0, std::f64::consts::E.powi(2)]),
-        Some(vec![[0.0; 3], [3.0, 4.0, 0.0]]),
-    );
+    map.prior = Some(vec![1.0, std::f64::consts::E.powi(2)]);
+    map.locations = Some(vec![[0.0; 3], [3.0, 4.0, 0.0]]);
     let simulation = on_cpu(&map)
         .unwrap()
         .simulate(&[0], 200_000, 1, &Watch::default())
@@ -324,10 +320,8 @@ fn bad_maps_and_goals_are_refused() {
         (|_, goal| goal.budget = 1.5, "whole number"),
     ];
     for (change, cause) in cases {
-        let (mut map, mut goal) = (
-            independent(&[&[0.0, 0.0, 0.0], &[1.0, 2.0, 3.0]]),
-            Goal::new(2.0),
-        );
+        let mut map = independent(&[&[0.0, 0.0, 0.0], &[1.0, 2.0, 3.0]]);
+        let mut goal = Goal::new(2.0);
         change(&mut map, &mut goal);
         assert!(
             matches!(select(&map, &goal), Err(Error::Input(message)) if message.to_string().contains(cause)),

@@ -114,20 +114,16 @@ fn tail_function<F: Real>(device: &Device) {
 
 fn pair_matrices<F: Real>(device: &Device) {
     let (map, expected) = load("pair_matrices");
-    let (network, subset) = (
-        Network::<F>::new(device, &map, Rule::Ml).unwrap(),
-        parsed::<Vec<usize>>(&expected["subset"]),
-    );
+    let network = Network::<F>::new(device, &map, Rule::Ml).unwrap();
+    let subset = parsed::<Vec<usize>>(&expected["subset"]);
     assert_scores(&network, &subset, &expected);
     for (name, objective) in [
         ("matrix_approx", Objective::UnionError),
         ("matrix_dist", Objective::DistanceError),
         ("matrix_ot", Objective::Ot),
     ] {
-        let (got, want) = (
-            network.matrix(&subset, objective).unwrap().concat(),
-            rows("pair_matrices", name).concat(),
-        );
+        let got = network.matrix(&subset, objective).unwrap().concat();
+        let want = rows("pair_matrices", name).concat();
         assert_eq!(got.len(), want.len());
         got.into_iter()
             .zip(want)
@@ -149,14 +145,10 @@ fn greedy<F: Real>(device: &Device) {
     for case in ["greedy_independent", "greedy_correlated"] {
         let ((map, expected), watch) = (load(case), Watch::default());
         for run in expected["runs"].as_array().unwrap() {
-            let (network, goal) = (
-                Network::<F>::new(device, &map, parsed(&run["rule"])).unwrap(),
-                goal(run),
-            );
-            let (selection, steps) = (
-                network.select(&goal, &watch).unwrap(),
-                run["steps"].as_array().unwrap(),
-            );
+            let network = Network::<F>::new(device, &map, parsed(&run["rule"])).unwrap();
+            let goal = goal(run);
+            let selection = network.select(&goal, &watch).unwrap();
+            let steps = run["steps"].as_array().unwrap();
             assert_eq!(
                 selection.sensors,
                 parsed::<Vec<usize>>(&run["selected"]),
@@ -172,10 +164,8 @@ fn greedy<F: Real>(device: &Device) {
                 assert_scores(&network, &selection.sensors[..=step], want)
             });
         }
-        let (network, first) = (
-            Network::<F>::new(device, &map, Rule::Ml).unwrap(),
-            parsed::<Vec<usize>>(&expected["runs"][0]["selected"]),
-        );
+        let network = Network::<F>::new(device, &map, Rule::Ml).unwrap();
+        let first = parsed::<Vec<usize>>(&expected["runs"][0]["selected"]);
         for (step, row) in rows(case, "scores").iter().enumerate() {
             for (sensor, &want) in row.iter().enumerate().filter(|(_, want)| !want.is_nan()) {
                 assert_close(
@@ -216,10 +206,8 @@ fn costs<F: Real>(device: &Device) {
     for run in expected["runs"].as_array().unwrap() {
         let mut goal = goal(run);
         goal.use_costs = true;
-        let (selection, winner) = (
-            network.select(&goal, &Watch::default()).unwrap(),
-            &run[run["winner"].as_str().unwrap()],
-        );
+        let selection = network.select(&goal, &Watch::default()).unwrap();
+        let winner = &run[run["winner"].as_str().unwrap()];
         assert_eq!(selection.sensors, parsed::<Vec<usize>>(&run["selected"]));
         assert_close(selection.cost, number(&winner["cost"]), 1e-12);
         assert_scores(
@@ -232,10 +220,8 @@ fn costs<F: Real>(device: &Device) {
 
 fn deep_tails<F: Real>(device: &Device) {
     let (map, expected) = load("deep_tails");
-    let (network, mut goal) = (
-        Network::<F>::new(device, &map, Rule::Ml).unwrap(),
-        goal(&expected),
-    );
+    let network = Network::<F>::new(device, &map, Rule::Ml).unwrap();
+    let mut goal = goal(&expected);
     // So deep in the tails, 1 − O_T is the union error.
     for objective in [Objective::UnionError, Objective::Ot] {
         goal.objective = objective;
@@ -262,10 +248,8 @@ fn deep_tails<F: Real>(device: &Device) {
 
 fn localise_online<F: Real>(device: &Device) {
     let (map, expected) = load("localise_online");
-    let (network, count) = (
-        Network::<F>::new(device, &map, Rule::Ml).unwrap(),
-        map.covariance.len(),
-    );
+    let network = Network::<F>::new(device, &map, Rule::Ml).unwrap();
+    let count = map.covariance.len();
     let readings = radio::read_readings(
         &test_data("ot/localise_online/readings.csv"),
         &SensorColumns::new(count, Vec::new()),
@@ -330,10 +314,8 @@ fn true_accuracy<F: Real>(device: &Device) {
     for want in expected["subsets"].as_array().unwrap() {
         let subset: Vec<usize> = parsed(&want["subset"]);
         assert_scores(&network, &subset, want);
-        let (got, want) = (
-            simulation.prefixes[subset.len()].hit_rate,
-            number(&want["accuracy"]),
-        );
+        let got = simulation.prefixes[subset.len()].hit_rate;
+        let want = number(&want["accuracy"]);
         assert_near(got.mean, want, 4.0 * got.standard_error);
         assert_close(got.standard_error, (want * (1.0 - want) / 1e5).sqrt(), 0.05);
     }

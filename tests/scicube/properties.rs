@@ -39,10 +39,8 @@ fn star(seed: u64) -> bls::LightCurve {
 #[test]
 fn transits_forget_the_origin_the_units_and_the_order() {
     for seed in SEEDS {
-        let (curve, periods) = (
-            star(seed),
-            Vec::from_iter((0..300).map(|k| 1.000_3 + 0.010_01 * f64::from(k))),
-        );
+        let curve = star(seed);
+        let periods = Vec::from_iter((0..300).map(|k| 1.000_3 + 0.010_01 * f64::from(k)));
         let solve = |shift: f64, hours: f64, gain: f64, order: u64| {
             let error = curve
                 .error
@@ -180,10 +178,8 @@ fn a_fit_forgets_the_order_of_the_bank_and_the_other_signals() {
             .unwrap()
     };
     for seed in SEEDS {
-        let (bank, signals) = (
-            matching::sample::black_holes(200, seed),
-            matching::sample::black_holes(10, 99 + seed),
-        );
+        let bank = matching::sample::black_holes(200, seed);
+        let signals = matching::sample::black_holes(10, 99 + seed);
         let (other_bank, together) = (shuffled(&bank, seed), fits(&signals, &bank));
         for ((signal, want), got) in signals
             .iter()
@@ -251,10 +247,8 @@ fn assert_f32_on_threads_agrees_with_f64<A: Algorithm>() {
         for (seed, alone) in SEEDS.zip(&wanted) {
             scope.spawn(move || {
                 let (case, device) = (case(seed), cpu());
-                let (single, double) = (
-                    case.solve::<f32>(&device).unwrap(),
-                    case.solve::<f64>(&device).unwrap(),
-                );
+                let single = case.solve::<f32>(&device).unwrap();
+                let double = case.solve::<f64>(&device).unwrap();
                 assert_eq!(
                     A::compare(&case, &single, &double, Precision::F32).fault,
                     None,

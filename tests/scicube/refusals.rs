@@ -150,7 +150,7 @@ fn run_refuses_a_faulty_case() {
             "unknown key `errors` in input/0",
         ),
         ("lsp", "value", json!([1, 2]), "`value`"),
-        ("lsp", "error", json!(vec![0; 20]), "series 0"),
+        ("lsp", "error", json!(vec![0; 20]), "row 0"),
         ("bls", "flux", json!([1, 2]), "`flux`"),
     ] {
         let mut case = json(&format!("sample {name}"), &[]);
@@ -162,7 +162,9 @@ fn run_refuses_a_faulty_case() {
 
 #[test]
 fn the_cases_of_release_0_1_open() {
-    for entry in scicube::registry().entries() {
+    let registry = scicube::registry();
+    for name in ["bls", "lsp", "match", "ot", "mie"] {
+        let entry = registry.get(name).unwrap();
         let path = test_data(&format!("cases/{}.json", entry.name));
         let text = std::fs::read_to_string(path).unwrap();
         let stored: Value = serde_json::from_str(&text).unwrap();

@@ -86,11 +86,9 @@ pub fn csv_rows(path: &Path) -> Vec<Vec<f64>> {
 pub fn npy_rows(path: &Path) -> Vec<Vec<f64>> {
     let bytes = std::fs::read(path).unwrap();
     let file = npyz::NpyFile::new(&bytes[..]).unwrap();
-    let (rows, columns, order) = (
-        file.shape()[0] as usize,
-        file.shape()[1] as usize,
-        file.order(),
-    );
+    let rows = file.shape()[0] as usize;
+    let columns = file.shape()[1] as usize;
+    let order = file.order();
     let values = file.into_vec::<f64>().unwrap();
     let at = |row, column| {
         values[if order == npyz::Order::C {

@@ -198,10 +198,8 @@ impl<F: Real> Prepared<F> {
 
     /// Refuses periods so short that `F` cannot count their cycles and keep the phase.
     pub fn check_cycles(&self, shortest_period: f64) -> Result<()> {
-        let (cycles, most) = (
-            self.span() / shortest_period,
-            1.0 / (64.0 * F::PRECISION.epsilon()),
-        );
+        let cycles = self.span() / shortest_period;
+        let most = 1.0 / (64.0 * F::PRECISION.epsilon());
         if cycles <= most {
             return Ok(());
         }

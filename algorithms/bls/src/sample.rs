@@ -3,7 +3,7 @@
 use crate::grid::central_duration;
 use crate::{Ephemeris, Grid, LightCurve};
 use fastrand::Rng;
-use std::f64::consts::TAU;
+use scicube_core::math::random::normal_from;
 
 /// A kind of observation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -142,7 +142,7 @@ fn observe(
         .collect();
     let flux = |(&time, error): (&f64, &f64)| {
         let covered = 0.5 + (0.5 - ephemeris.offset(time).abs() / duration) / INGRESS;
-        let normal = (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (TAU * rng.f64()).cos();
+        let normal = normal_from(|| rng.f64());
         1.0 - depth * covered.clamp(0.0, 1.0) + error * normal
     };
     let flux = time.iter().zip(&error).map(flux).collect();

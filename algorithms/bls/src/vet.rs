@@ -129,11 +129,9 @@ pub fn statistics(curve: &LightCurve, ephemeris: &Ephemeris) -> Result<Statistic
             ephemeris.period
         )));
     }
-    let (at_even, at_secondary, at_half) = (
-        ephemeris.every(2.0, 0.0),
-        ephemeris.every(1.0, 0.5),
-        ephemeris.every(0.5, 0.0),
-    );
+    let at_even = ephemeris.every(2.0, 0.0);
+    let at_secondary = ephemeris.every(1.0, 0.5);
+    let at_half = ephemeris.every(0.5, 0.0);
     let [mut inside, mut outside, mut even, mut odd] = [Mean::default(); 4];
     let [
         mut secondary,
@@ -217,9 +215,7 @@ fn fit_sine(curve: &LightCurve, ephemeris: &Ephemeris) -> (f64, f64) {
     let [ss, sc, cc, sy, cy] =
         [(0, 0), (0, 1), (1, 1), (0, 2), (1, 2)].map(|(a, b)| covariance(a, b));
     let determinant = ss * cc - sc * sc;
-    let (alpha, beta) = (
-        (sy * cc - cy * sc) / determinant,
-        (cy * ss - sy * sc) / determinant,
-    );
+    let alpha = (sy * cc - cy * sc) / determinant;
+    let beta = (cy * ss - sy * sc) / determinant;
     (alpha.hypot(beta), alpha * sy + beta * cy)
 }

@@ -185,10 +185,8 @@ impl<'a> Summits<'a> {
         if rank == 0 || rank + 1 == self.grid.count() {
             return frequency;
         }
-        let (left, right) = (
-            frequency - self.grid.ranked(rank - 1),
-            self.grid.ranked(rank + 1) - frequency,
-        );
+        let left = frequency - self.grid.ranked(rank - 1);
+        let right = self.grid.ranked(rank + 1) - frequency;
         let (rise, fall) = ((top - before) * right, (top - after) * left);
         let shift = 0.5 * (rise * right - fall * left) / (rise + fall);
         if shift.is_finite() {

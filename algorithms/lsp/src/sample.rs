@@ -2,6 +2,7 @@
 
 use crate::{Bootstrap, Frequencies, Params, Series};
 use fastrand::Rng;
+use scicube_core::math::random::normal_from;
 use std::f64::consts::TAU;
 
 /// A shape of work.
@@ -129,7 +130,7 @@ fn observe(
     let phase = rng.f64();
     let error = Vec::from_iter(time.iter().map(|_| uniform(rng, errors.0, errors.1)));
     let value = |(t, error): (&f64, &f64)| {
-        let normal = (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (TAU * rng.f64()).cos();
+        let normal = normal_from(|| rng.f64());
         15.0 + amplitude * (TAU * (frequency * (t - time[0]) + phase)).sin() + error * normal
     };
     let value = time.iter().zip(&error).map(value).collect();

@@ -71,10 +71,8 @@ impl Series {
         let rows = self.time.len();
         let rows =
             u32::try_from(rows).map_err(|_| Error::input(format!("{rows} rows are too many")))?;
-        let (time, value) = (
-            |row: u32| self.time[row as usize],
-            |row: u32| self.value[row as usize],
-        );
+        let time = |row: u32| self.time[row as usize];
+        let value = |row: u32| self.value[row as usize];
         let is_usable = |&row: &u32| {
             time(row).is_finite()
                 && value(row).is_finite()
@@ -210,10 +208,8 @@ impl Curve {
     fn normalise(&mut self, centred: bool) -> f64 {
         let (mut total, mut square) = (0.0, 0.0);
         for band in &mut self.bands {
-            let (weights, values) = (
-                &self.weight[band.points.clone()],
-                &mut self.value[band.points.clone()],
-            );
+            let weights = &self.weight[band.points.clone()];
+            let values = &mut self.value[band.points.clone()];
             band.share = weights.iter().sum();
             // About the first value, so that the mean of equal values is exact.
             let moment: f64 = weights
@@ -233,14 +229,12 @@ impl Curve {
             total += band.share;
         }
         self.scale = (square / total).sqrt();
-        let (per_weight, per_value) = (
-            1.0 / total,
-            if self.scale > 0.0 {
-                1.0 / self.scale
-            } else {
-                0.0
-            },
-        );
+        let per_weight = 1.0 / total;
+        let per_value = if self.scale > 0.0 {
+            1.0 / self.scale
+        } else {
+            0.0
+        };
         self.bands
             .iter_mut()
             .for_each(|band| band.share *= per_weight);

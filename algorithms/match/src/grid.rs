@@ -119,10 +119,8 @@ impl Grid {
 
     /// The bins in which a binary's waveform is not 0, as LALSimulation has them.
     pub fn support(&self, binary: &Binary) -> Range<usize> {
-        let (start, last) = (
-            binary.f_lower.max(self.f_low),
-            bin_below(binary.f_final(), self.delta_f),
-        );
+        let start = binary.f_lower.max(self.f_low);
+        let last = bin_below(binary.f_final(), self.delta_f);
         let ends = match binary.approximant {
             Approximant::TaylorF2 => [
                 (start / self.delta_f * (1.0 - ROUNDING)).ceil() as usize,

@@ -120,10 +120,8 @@ impl<F: Real> Plan<F> {
         }
         let Engine { device, grid, .. } = &self.engine;
         let sketcher = self.sketcher();
-        let (bank, own) = (
-            Side::of_binaries(grid, &placement.templates, "seed_bank")?,
-            Side::Binaries(proposals),
-        );
+        let bank = Side::of_binaries(grid, &placement.templates, "seed_bank")?;
+        let own = Side::Binaries(proposals);
         let batch = Batch {
             plan: self,
             proposals: &own,
@@ -272,10 +270,8 @@ impl<F: Real> Batch<'_, F> {
                 .filter(move |&&other| other < proposal)
                 .map(move |&other| [other, proposal])
         });
-        let (covering, mut kept) = (
-            self.covering(self.proposals, &Vec::from_iter(pairs))?,
-            Vec::new(),
-        );
+        let covering = self.covering(self.proposals, &Vec::from_iter(pairs))?;
+        let mut kept = Vec::new();
         for &proposal in open {
             if !covering
                 .iter()

@@ -62,10 +62,8 @@ impl<F: Real> Plan<F> {
         first: &'a [usize],
         second: &'a [usize],
     ) -> impl Iterator<Item = Vec<Pair>> + 'a {
-        let (capacity, pairs) = (
-            self.engine.capacity(0),
-            (TILE_BINS / self.engine.grid.len()).min(MOST_TILE_PAIRS),
-        );
+        let capacity = self.engine.capacity(0);
+        let pairs = (TILE_BINS / self.engine.grid.len()).min(MOST_TILE_PAIRS);
         let columns = second
             .len()
             .min(capacity)
@@ -101,11 +99,9 @@ impl<F: Real> Plan<F> {
                 .and_then(|side| side.check_heard(grid, name).map(|()| side))
         };
         let (rows, columns) = (side(first, "first")?, side(second, "second")?);
-        let (search, mut matches, mut done) = (
-            self.search(&rows, &columns),
-            vec![vec![Match::default(); second.len()]; first.len()],
-            0,
-        );
+        let search = self.search(&rows, &columns);
+        let mut matches = vec![vec![Match::default(); second.len()]; first.len()];
+        let mut done = 0;
         for tile in self.tiles(
             &Vec::from_iter(0..first.len()),
             &Vec::from_iter(0..second.len()),

@@ -80,10 +80,8 @@ pub(crate) fn best(
     let mut all = product.clone();
     all.resize(lags, Complex64::ZERO);
     FftPlanner::new().plan_fft_inverse(lags).process(&mut all);
-    let (heights, top) = (
-        Vec::from_iter(all.iter().map(|value| value.norm())),
-        all.iter().map(|value| value.norm()).fold(0.0, f64::max),
-    );
+    let heights = Vec::from_iter(all.iter().map(|value| value.norm()));
+    let top = all.iter().map(|value| value.norm()).fold(0.0, f64::max);
     let is_peak = |&lag: &usize| {
         heights[lag]
             >= (0.99 * top)

@@ -148,10 +148,8 @@ impl Region {
     /// the chirp times τ₀ and τ₃, then in the spin weighted by mass, then in the lighter body's spin.
     pub fn proposal(&self, seed: u64, number: u64) -> Result<Binary> {
         let [a, b] = self.masses;
-        let (heavy, light) = (
-            [a[0].max(b[0]), a[1].max(b[1])],
-            [a[0].min(b[0]), a[1].min(b[1])],
-        );
+        let heavy = [a[0].max(b[0]), a[1].max(b[1])];
+        let light = [a[0].min(b[0]), a[1].min(b[1])];
         // In the masses that density is m₁^(−4/3)·m₂^(−3) times this function of m₂/m₁.
         let rest = |ratio: f64| (1.0 - ratio) * (1.0 + ratio).powi(2).cbrt();
         let is_within = |range: Option<[f64; 2]>, value: f64| {

@@ -83,10 +83,8 @@ impl Sketcher {
 
     /// Phases lose their straight line, which the screen fits anew, so that f32 keeps more of the rest.
     fn sketch(&self, grid: &Grid, binary: &Binary) -> Sketch {
-        let (model, support) = (
-            Model::new(binary, grid.unit(), grid.f_low),
-            grid.support(binary),
-        );
+        let model = Model::new(binary, grid.unit(), grid.f_low);
+        let support = grid.support(binary);
         let (mut values, mut square, mut mean, mut slope) = ([[0.0; 2]; CELLS], 0.0, 0.0, 0.0);
         for ((value, (bins, node)), position) in
             values.iter_mut().zip(&self.cells).zip(&self.positions)
@@ -98,11 +96,9 @@ impl Sketcher {
                 (end - start).sqrt() * model.amplitude(node),
                 model.phase(node),
             ];
-            (square, mean, slope) = (
-                square + value[0] * value[0],
-                mean + share * value[1],
-                slope + share * position * value[1],
-            );
+            square += value[0] * value[0];
+            mean += share * value[1];
+            slope += share * position * value[1];
         }
         let scale = if square > 0.0 {
             square.sqrt().recip()
@@ -145,10 +141,8 @@ impl Sketcher {
                 .map(|&position| position as f32)
                 .collect(),
         )?;
-        let (own, mut ranked) = (
-            DeviceArray::from_slice(device, signals.as_flattened())?,
-            vec![Vec::new(); signals.len()],
-        );
+        let own = DeviceArray::from_slice(device, signals.as_flattened())?;
+        let mut ranked = vec![Vec::new(); signals.len()];
         let in_buffer = (limits.batch_bytes() / size_of::<Sketch>()).clamp(1, TEMPLATES_IN_BUFFER);
         for (first, part) in (0..).step_by(in_buffer).zip(templates.chunks(in_buffer)) {
             let tiles = part.len().div_ceil(lanes);
@@ -162,11 +156,9 @@ impl Sketcher {
             }
             let slices = (limits.busy_units.min(MOST_LISTS).div_ceil(signals.len()))
                 .min(part.len().div_ceil(8 * keep));
-            let (values, per_slice, steps) = (
-                DeviceArray::from_vec(device, values)?,
-                tiles.div_ceil(slices),
-                2 * CELLS + lanes * (keep + 1),
-            );
+            let values = DeviceArray::from_vec(device, values)?;
+            let per_slice = tiles.div_ceil(slices);
+            let steps = 2 * CELLS + lanes * (keep + 1);
             let scores = DeviceArray::from_vec(device, vec![floor; slices * signals.len() * keep])?;
             let places = DeviceArray::<u32>::zeros(device, scores.len())?;
             let at_once = if limits.cooperative {
@@ -214,4 +206,12 @@ impl Sketcher {
         }
         Ok(ranked)
     }
+}
+
+/// An upper bound on the device memory of ranking so many templates for so many signals.
+pub(crate) fn peak_bytes(templates: usize, signals: usize) -> u64 {
+    let lists = templates.saturating_mul(signals).min(MOST_LISTS + signals);
+    let sketches = templates.min(TEMPLATES_IN_BUFFER) + signals + 64;
+    // A list holds up to 256 scores and places.
+    (2 * sketches * size_of::<Sketch>() + lists * 256 * 8) as u64
 }

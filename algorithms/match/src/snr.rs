@@ -134,10 +134,8 @@ impl<'a, F: Real> Filter<'a, F> {
 
     /// The samples at which the template lies wholly in untapered strain, away from the ends.
     fn usable(&self, template: &Binary) -> std::ops::Range<usize> {
-        let (edge, duration) = (
-            self.strain.segment(),
-            template.duration(self.plan.params.f_low) * self.strain.sample_rate,
-        );
+        let edge = self.strain.segment();
+        let duration = template.duration(self.plan.params.f_low) * self.strain.sample_rate;
         edge.max((duration as usize).saturating_add(edge / 2))..self.strain.samples.len() - edge
     }
 
@@ -150,10 +148,8 @@ impl<'a, F: Real> Filter<'a, F> {
         watch: &Watch,
     ) -> Result<Vec<Option<Trigger>>> {
         let grid = &self.plan.engine.grid;
-        let (templates, data) = (
-            Side::of_binaries(grid, bank, "bank")?,
-            Side::new(grid, &self.spectrum, "strain")?,
-        );
+        let templates = Side::of_binaries(grid, bank, "bank")?;
+        let data = Side::new(grid, &self.spectrum, "strain")?;
         let windows = Vec::from_iter(
             bank.iter()
                 .map(|template| self.usable(template))

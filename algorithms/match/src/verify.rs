@@ -82,10 +82,8 @@ impl<F: Real> Plan<F> {
         watch: &Watch,
     ) -> Result<Vec<Fit>> {
         let grid = &self.engine.grid;
-        let (templates, signals) = (
-            Side::new(grid, bank, "bank")?,
-            Side::new(grid, signals, "signals")?,
-        );
+        let templates = Side::new(grid, bank, "bank")?;
+        let signals = Side::new(grid, signals, "signals")?;
         let screen = match (&templates, &signals, self.params.exhaustive) {
             (Side::Binaries(bank), Side::Binaries(signals), false) => {
                 if sketches.is_none() {
@@ -102,10 +100,8 @@ impl<F: Real> Plan<F> {
         };
         let at_once =
             (pairs / templates.len().max(1)).clamp(LEAST_SIGNALS_AT_ONCE, MOST_SIGNALS_AT_ONCE);
-        let (search, mut fits) = (
-            self.search(&templates, &signals),
-            vec![Fit::default(); signals.len()],
-        );
+        let search = self.search(&templates, &signals);
+        let mut fits = vec![Fit::default(); signals.len()];
         for start in (0..signals.len()).step_by(at_once) {
             let batch = start..signals.len().min(start + at_once);
             let [from, to] =

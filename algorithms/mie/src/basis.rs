@@ -52,10 +52,8 @@ pub(crate) fn pack(standard: &[Complex64], order: usize) -> Vec<Complex64> {
     for sphere in standard.chunks_exact(modes(order)) {
         let helicities = |n: usize| mix([sphere[n], sphere[n + modes(order) / 2]]);
         for (l, m) in slots(order) {
-            let (up, down) = (
-                helicities(l * (l + 1) + m - 1),
-                helicities(l * (l + 1) - m - 1),
-            );
+            let up = helicities(l * (l + 1) + m - 1);
+            let down = helicities(l * (l + 1) - m - 1);
             packed.extend([0, 1].map(|h| (up[h] + down[h]) * slot_factor(m)));
             packed.extend([0, 1].map(|h| (up[h] - down[h]) * Complex64::new(0.0, slot_factor(m))));
         }

@@ -134,10 +134,8 @@ impl<'a, F: Real> Coupler<'a, F> {
 
     /// Packed vectors, each scaled to a norm of 1, and their norms.
     pub fn upload(&self, vectors: &[Vec<Complex64>]) -> Result<(DeviceArray<F>, Vec<f64>)> {
-        let (mut values, norms) = (
-            Vec::with_capacity(vectors.len() * self.values()),
-            Vec::from_iter(vectors.iter().map(|vector| norm(vector))),
-        );
+        let mut values = Vec::with_capacity(vectors.len() * self.values());
+        let norms = Vec::from_iter(vectors.iter().map(|vector| norm(vector)));
         for (vector, &norm) in vectors.iter().zip(&norms) {
             push_tiles(
                 &mut values,
@@ -184,11 +182,9 @@ impl<'a, F: Real> Coupler<'a, F> {
         let spare_len = room.buffer_len(count * slices * self.tiles(), values_per_sphere(order));
         let spare = || DeviceArray::<F>::uninit(device, spare_len * self.lanes());
         let (work, moved) = (spare()?, spare()?);
-        let (per_slice, per_item, per_pair) = (
-            self.spheres.div_ceil(slices),
-            packed_len(order),
-            kernel::steps(order),
-        );
+        let per_slice = self.spheres.div_ceil(slices);
+        let per_item = packed_len(order);
+        let per_pair = kernel::steps(order);
         for pass in passes(limits, per_slice, per_pair + per_item) {
             launch!(
                 Launch::grid([count, slices, self.tiles()])

@@ -86,15 +86,13 @@ impl Frame {
         let rising: f64 = (1..=m)
             .map(|k| ((2 * k + 1) as f64 / (2 * k) as f64).sqrt() * if k > 1 { s } else { 1.0 })
             .product();
-        let (mut below, mut x, first) = (
-            0.0,
-            rising * 0.5f64.sqrt(),
-            if m == 0 {
-                self.legendre(order, 1)
-            } else {
-                Vec::new()
-            },
-        );
+        let mut below = 0.0;
+        let mut x = rising * 0.5f64.sqrt();
+        let first = if m == 0 {
+            self.legendre(order, 1)
+        } else {
+            Vec::new()
+        };
         for (degree, entry) in all.iter_mut().enumerate().skip(m) {
             let (l, mm) = (degree as f64, (m * m) as f64);
             let gap = ((l * l - mm) / (4.0 * l * l - 1.0)).abs().sqrt();
@@ -132,10 +130,8 @@ pub enum Polarization {
 impl Polarization {
     /// The Jones vector of each solve.
     pub(crate) fn waves(self) -> Result<Vec<[Complex64; 2]>> {
-        let (tm, te) = (
-            [Complex64::ONE, Complex64::ZERO],
-            [Complex64::ZERO, Complex64::ONE],
-        );
+        let tm = [Complex64::ONE, Complex64::ZERO];
+        let te = [Complex64::ZERO, Complex64::ONE];
         match self {
             Self::Unpolarized => Ok(vec![tm, te]),
             Self::Tm => Ok(vec![tm]),
@@ -171,11 +167,9 @@ impl PlaneWave {
 
     /// The standard coefficients about the origin.
     pub fn coefficients(&self, order: usize) -> Vec<Complex64> {
-        let (mut all, [theta, phi], i) = (
-            vec![Complex64::ZERO; modes(order)],
-            self.jones,
-            Complex64::I,
-        );
+        let mut all = vec![Complex64::ZERO; modes(order)];
+        let [theta, phi] = self.jones;
+        let i = Complex64::I;
         for size in 0..=order {
             for (l, [_, pi, tau]) in self
                 .frame

@@ -23,10 +23,8 @@ fn log_derivatives(z: Complex64, order: usize) -> Vec<Complex64> {
 
 /// j₁(z)·e^(−Im z), given ψ₁′/ψ₁: from j₀ unless that is near a zero.
 fn first_bessel(z: Complex64, derivative: Complex64) -> Complex64 {
-    let (even, odd) = (
-        0.5 * (1.0 + (-2.0 * z.im).exp()),
-        -0.5 * (-2.0 * z.im).exp_m1(),
-    );
+    let even = 0.5 * (1.0 + (-2.0 * z.im).exp());
+    let odd = -0.5 * (-2.0 * z.im).exp_m1();
     let (sine, cosine) = z.re.sin_cos();
     let zeroth = Complex64::new(sine * even, cosine * odd) / z;
     let direct = (zeroth - Complex64::new(cosine * even, -sine * odd)) / z;
@@ -100,10 +98,8 @@ impl LoneSphere {
     }
 
     pub(crate) fn to_order(x: f64, index: Complex64, order: usize) -> Self {
-        let (outer, inner) = (
-            log_derivatives(x.into(), order),
-            log_derivatives(index * x, order),
-        );
+        let outer = log_derivatives(x.into(), order);
+        let inner = log_derivatives(index * x, order);
         // q is ξₗ₋₁/ξₗ, and `phase` that of ξₗ.
         let (mut q, mut phase, mut sigma) = (Complex64::I, -Complex64::I * Complex64::cis(x), 1.0);
         let one_order = |l: usize| {
@@ -187,10 +183,8 @@ impl LoneSphere {
     pub fn amplitudes(&self, cosine: f64) -> [Complex64; 2] {
         let (mut below, mut pi, mut sums) = (0.0, 1.0, [Complex64::ZERO; 2]);
         for (l, [a, b]) in (1u32..).map(f64::from).zip(self.coefficients()) {
-            let (tau, weight) = (
-                l * cosine * pi - (l + 1.0) * below,
-                (2.0 * l + 1.0) / (l * (l + 1.0)),
-            );
+            let tau = l * cosine * pi - (l + 1.0) * below;
+            let weight = (2.0 * l + 1.0) / (l * (l + 1.0));
             sums = [
                 sums[0] + weight * (a * pi + b * tau),
                 sums[1] + weight * (a * tau + b * pi),

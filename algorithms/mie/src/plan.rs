@@ -154,10 +154,8 @@ impl<F: Real> Plan<F> {
         };
         check_order(&self.cluster, order)?;
         let scene = Arc::new(Scene::of(&self.cluster, optics, order));
-        let (found, incidences) = (
-            scene.kinds[0].efficiencies(),
-            Incidences::new(&self.params, 0.0, order)?,
-        );
+        let found = scene.kinds[0].efficiencies();
+        let incidences = Incidences::new(&self.params, 0.0, order)?;
         let member = |&jones| Member {
             solution: Solution {
                 scene: scene.clone(),
@@ -268,10 +266,8 @@ impl<F: Real> Plan<F> {
             );
             let scenes = Vec::from_iter(open.iter().map(|(_, scene)| scene.clone()));
             let lit = |task: usize| {
-                let (scene, frame) = (
-                    task / directions.len() - finished,
-                    directions[task % directions.len()].0,
-                );
+                let scene = task / directions.len() - finished;
+                let frame = directions[task % directions.len()].0;
                 waves
                     .iter()
                     .map(move |&jones| (scene, PlaneWave { frame, jones }))

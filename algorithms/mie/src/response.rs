@@ -101,8 +101,8 @@ impl Powers {
         let per_sphere = packed_len(scene.order);
         let absorbed = |(number, exciting): (usize, &[Complex64])| {
             let pair = |(l, pair): (usize, &[Complex64; 2])| {
-                let (factors, [magnetic, electric]) =
-                    (scene.sphere(number).orders[l - 1].absorption, mix(*pair));
+                let factors = scene.sphere(number).orders[l - 1].absorption;
+                let [magnetic, electric] = mix(*pair);
                 factors[0] * magnetic.norm_sqr() + factors[1] * electric.norm_sqr()
             };
             orders(scene.order)
@@ -188,21 +188,17 @@ impl Tally {
         tolerance: f64,
         is_sampled: bool,
     ) -> Response {
-        let (unit, area, count) = (
-            PI / scene.wavenumber.powi(2),
-            PI * scene.cluster.volume_radius.powi(2),
-            self.incidences() as f64,
-        );
+        let unit = PI / scene.wavenumber.powi(2);
+        let area = PI * scene.cluster.volume_radius.powi(2);
+        let count = self.incidences() as f64;
         let Powers {
             scattered,
             removed,
             absorbed,
         } = &self.sums;
-        let (extinction, c_sca, c_abs) = (
-            self.sums.extinction(),
-            unit * scattered,
-            unit * absorbed.iter().sum::<f64>(),
-        );
+        let extinction = self.sums.extinction();
+        let c_sca = unit * scattered;
+        let c_abs = unit * absorbed.iter().sum::<f64>();
         let spread = self
             .extinctions
             .iter()

@@ -3,7 +3,7 @@
 use crate::cluster::distance;
 use crate::{Complex64, Optics, Order, Params, Polarization, Sphere};
 use fastrand::Rng;
-use std::f64::consts::TAU;
+use scicube_core::math::random::normal_from;
 
 /// A kind of cluster, in vacuum, lit along +z and polarised along x.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,18 +101,16 @@ pub fn packing(count: usize, radius: f64, seed: u64) -> Vec<Sphere> {
 /// Radii of 30·exp(0.1·normal), each sphere touching a random earlier one.
 pub(crate) fn aggregate(count: usize, seed: u64) -> Vec<Sphere> {
     let mut rng = Rng::with_seed(seed);
-    let normal = |rng: &mut Rng| (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (TAU * rng.f64()).cos();
+    let normal = |rng: &mut Rng| normal_from(|| rng.f64());
     let mut spheres = vec![Sphere::new(
         [0.0; 3],
         30.0 * (0.1 * normal(&mut rng)).exp(),
         0,
     )];
     while spheres.len() < count {
-        let (radius, way, parent) = (
-            30.0 * (0.1 * normal(&mut rng)).exp(),
-            [(); 3].map(|()| normal(&mut rng)),
-            spheres[rng.usize(..spheres.len())],
-        );
+        let radius = 30.0 * (0.1 * normal(&mut rng)).exp();
+        let way = [(); 3].map(|()| normal(&mut rng));
+        let parent = spheres[rng.usize(..spheres.len())];
         let centre = [0, 1, 2].map(|axis| {
             parent.centre[axis] + way[axis] * (radius + parent.radius) / distance(way, [0.0; 3])
         });

@@ -18,10 +18,9 @@ pub(crate) fn quarter_turns(order: usize) -> Vec<f64> {
             let binomial: f64 = (1..=l - column)
                 .map(|k| (l + column + k) as f64 / k as f64)
                 .product();
-            let (mut above, mut entry) = (
-                0.0,
-                (-1f64).powi((l - column) as i32) * 0.5f64.powi(l as i32) * binomial.sqrt(),
-            );
+            let mut above = 0.0;
+            let mut entry =
+                (-1f64).powi((l - column) as i32) * 0.5f64.powi(l as i32) * binomial.sqrt();
             for row in (0..=l).rev() {
                 let vanishes = row.min(column) == 0 && (l + row + column) % 2 == 1;
                 let weight = SQRT_2.powi(i32::from(row > 0) + i32::from(column > 0));
@@ -101,10 +100,8 @@ pub(crate) fn legendre(order: usize) -> Vec<f64> {
 pub(crate) fn gauss_legendre(count: usize) -> Vec<(f64, f64)> {
     let n = count as f64;
     let node = |k: usize| {
-        let (mut x, mut slope) = (
-            (std::f64::consts::PI * (k as f64 + 0.75) / (n + 0.5)).cos(),
-            0.0,
-        );
+        let mut x = (std::f64::consts::PI * (k as f64 + 0.75) / (n + 0.5)).cos();
+        let mut slope = 0.0;
         for _ in 0..6 {
             let (below, p) = (1..count).fold((1.0, x), |(below, p), l| {
                 (

@@ -54,11 +54,9 @@ impl<F: Real> Network<'_, F> {
                 .map(|count| prefixes[affordable(count)])
                 .collect())
         };
-        let (mut rng, each, mut curves) = (
-            fastrand::Rng::with_seed(seed),
-            trials.div_ceil(RANDOM_ORDERS).max(2),
-            Vec::new(),
-        );
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let each = trials.div_ceil(RANDOM_ORDERS).max(2);
+        let mut curves = Vec::new();
         for number in 0..RANDOM_ORDERS {
             watch.report(0.5 * number as f64 / RANDOM_ORDERS as f64)?;
             let mut order = goal.required.clone();

@@ -45,10 +45,8 @@ impl<'a, F: Real> Search<'a, F> {
         let (mut races, mut terms) = (0, 0.0);
         walk(&self.purse, required, |_, last| {
             watch.check_cancelled()?;
-            (races, terms) = (
-                races + 1,
-                terms + last.len() as f64 * (model.locations() as f64).powi(2),
-            );
+            races += 1;
+            terms += last.len() as f64 * (model.locations() as f64).powi(2);
             if races > MOST_RACES || terms > MOST_TERMS {
                 refuse!(
                     "an exhaustive search would take over {MOST_RACES} races or {MOST_TERMS:e} terms; lower the budget, exclude sensors, or use the method `best`"

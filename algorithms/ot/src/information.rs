@@ -72,14 +72,10 @@ impl<F: Real> Network<'_, F> {
                     .collect(),
             )
         };
-        let (levels, shares) = (
-            padded(levels)?,
-            padded(parts.iter().map(|part| part.1).collect())?,
-        );
-        let (points, windows) = (
-            DeviceArray::from_vec(device, points)?,
-            DeviceArray::from_vec(device, windows)?,
-        );
+        let levels = padded(levels)?;
+        let shares = padded(parts.iter().map(|part| part.1).collect())?;
+        let points = DeviceArray::from_vec(device, points)?;
+        let windows = DeviceArray::from_vec(device, windows)?;
         let out = DeviceArray::<F>::uninit(device, owners.len())?;
         launch!(
             Launch::items(owners.len()).steps(RUN),

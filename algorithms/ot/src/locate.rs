@@ -151,10 +151,8 @@ impl<F: Real> Network<'_, F> {
         order.select_nth_unstable_by(keep - 1, likelier);
         order[..keep].sort_unstable_by(likelier);
         let mean = |positions: &Vec<[f64; 3]>| {
-            let (origin, likely) = (
-                positions[order[0]],
-                logs.iter().zip(positions).filter(|(log, _)| **log > -50.0),
-            );
+            let origin = positions[order[0]];
+            let likely = logs.iter().zip(positions).filter(|(log, _)| **log > -50.0);
             likely.fold(origin, |mean, (log, position)| {
                 [0, 1, 2].map(|axis| mean[axis] + log.exp() * (position[axis] - origin[axis]))
             })

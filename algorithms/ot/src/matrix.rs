@@ -22,11 +22,9 @@ impl<F: Real> Network<'_, F> {
         let positions = (objective == Objective::DistanceError)
             .then(|| model.positions())
             .transpose()?;
-        let (set, lanes, pitch) = (
-            Whitened::of(model, sensors)?,
-            device.limits().lanes::<F>(),
-            model.pitch::<F>(),
-        );
+        let set = Whitened::of(model, sensors)?;
+        let lanes = device.limits().lanes::<F>();
+        let pitch = model.pitch::<F>();
         let odds = model.upload::<F>(1, |_, out| {
             narrow_into(out, model.ln_odds());
             Ok(())

@@ -143,10 +143,9 @@ impl Race<'_> {
         if self.candidates.is_empty() {
             return Ok(Vec::new());
         }
-        let (heat, floors) = (
-            sweeper.heat(self.set, self.candidates)?,
-            unheard::ln_bounds(sweeper.model, sweeper.objective, self.set, self.candidates),
-        );
+        let heat = sweeper.heat(self.set, self.candidates)?;
+        let floors =
+            unheard::ln_bounds(sweeper.model, sweeper.objective, self.set, self.candidates);
         // A loss goes as e^(−D/8), so an error in a level counts by √D.
         let margin = |ln_loss: f64| {
             margin::<F>(ln_loss)
@@ -170,10 +169,8 @@ impl Race<'_> {
                 || (runner.ln_loss.max(floors[runner.place]) <= self.rival.1 + margin(self.rival.1)
                     && rank(runner, -1.0) <= best + self.costs.map_or(0.0, |_| TIE))
         };
-        let (mut open, mut finished) = (
-            Vec::from_iter((0..self.candidates.len()).map(Runner::new)),
-            Vec::new(),
-        );
+        let mut open = Vec::from_iter((0..self.candidates.len()).map(Runner::new));
+        let mut finished = Vec::new();
         // The pairs that make up the loss lie at about this D or beyond.
         let mut edge =
             (sweeper.depth(self.rival.1) - 12.0 * (sweeper.model.locations() as f64).ln()).max(0.0);

@@ -2,6 +2,7 @@
 
 use crate::{Goal, Objective, RadioMap, Rule, Score, Selection, Stop};
 use scicube_core::Precision;
+use scicube_core::math::random::normal_from;
 use std::f64::consts::{E, TAU};
 
 /// How far the logarithm of a loss may be from the reference's.
@@ -102,7 +103,7 @@ pub fn hit_rate(map: &RadioMap, sensors: &[usize], trials: usize) -> Option<f64>
     let mut hits = 0.0;
     let each = trials.div_ceil(points.len());
     for truth in (0..points.len()).cycle().take(each * points.len()) {
-        let mut normal = || (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (TAU * rng.f64()).cos();
+        let mut normal = || normal_from(|| rng.f64());
         let reading = Vec::from_iter(points[truth].iter().map(|level| level + normal()));
         let shares = posterior(map, &points, &reading);
         let best = (0..shares.len()).min_by(|&a, &b| shares[b].total_cmp(&shares[a]))?;

@@ -3,7 +3,7 @@
 use crate::RadioMap;
 use crate::numbers::distance;
 use fastrand::Rng;
-use std::f64::consts::TAU;
+use scicube_core::math::random::normal_from;
 
 /// In metres.
 const WIDTH: f64 = 4000.0;
@@ -16,14 +16,9 @@ fn shadowing(rng: &mut Rng, side: usize) -> Vec<f64> {
     let taps = Vec::from_iter(
         (0..=2 * reach).map(|tap| (-0.5 * ((tap as f64 - reach as f64) / sigma).powi(2)).exp()),
     );
-    let (padded, norm) = (
-        side + 2 * reach,
-        taps.iter().map(|tap| tap * tap).sum::<f64>(),
-    );
-    let white = Vec::from_iter(
-        (0..padded * padded)
-            .map(|_| (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (TAU * rng.f64()).cos()),
-    );
+    let padded = side + 2 * reach;
+    let norm = taps.iter().map(|tap| tap * tap).sum::<f64>();
+    let white = Vec::from_iter((0..padded * padded).map(|_| normal_from(|| rng.f64())));
     let smoothed = |values: &[f64], stride: usize| {
         taps.iter()
             .zip(values.iter().step_by(stride))

@@ -145,10 +145,8 @@ impl<F: Real> Network<'_, F> {
 
 impl<'a, F: Real> Search<'a, F> {
     fn new(model: &'a Model<'a>, goal: &Goal, objective: Objective, watch: &Watch) -> Result<Self> {
-        let (purse, sweeper) = (
-            Purse::new(model, goal)?,
-            Sweeper::<F>::new(model, objective, watch)?,
-        );
+        let purse = Purse::new(model, goal)?;
+        let sweeper = Sweeper::<F>::new(model, objective, watch)?;
         let set = Whitened::of(model, &goal.required)?;
         Ok(Self {
             start: Scored {
@@ -167,10 +165,8 @@ impl<'a, F: Real> Search<'a, F> {
     }
 
     fn has_reached(&self, ln_loss: f64) -> bool {
-        let (objective, value) = (
-            self.sweeper.objective,
-            Score::new(self.sweeper.objective, ln_loss).value,
-        );
+        let objective = self.sweeper.objective;
+        let value = Score::new(self.sweeper.objective, ln_loss).value;
         self.target.is_some_and(|target| {
             if objective == Objective::Ot {
                 value >= target
@@ -272,10 +268,8 @@ impl<'a, F: Real> Search<'a, F> {
     }
 
     fn best_of_starts(&self, goal: &Goal, watch: &Watch) -> Result<Scored<'a>> {
-        let (model, mut starts) = (
-            self.sweeper.model,
-            self.greedy_passes(&watch.stage(0.0, 0.15))?,
-        );
+        let model = self.sweeper.model;
+        let mut starts = self.greedy_passes(&watch.stage(0.0, 0.15))?;
         // A target has no meaning for the second objective.
         if self.target.is_none() {
             let other = if goal.objective == Objective::Ot {

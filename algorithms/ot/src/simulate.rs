@@ -76,11 +76,9 @@ impl<F: Real> Network<'_, F> {
         seed: u64,
         watch: &Watch,
     ) -> Result<Simulation> {
-        let (model, count, key) = (
-            &self.model,
-            sensors.len(),
-            [seed as u32, (seed >> 32) as u32],
-        );
+        let model = &self.model;
+        let count = sensors.len();
+        let key = [seed as u32, (seed >> 32) as u32];
         let (set, ln_odds) = (Whitened::of(model, sensors)?, model.ln_odds());
         let columns = model.upload::<F>(count + 1, |column, out| {
             match column {
@@ -134,10 +132,8 @@ impl<F: Real> Network<'_, F> {
                     }
                 }
                 let [hits, all] = &mut visits[truth as usize];
-                (*hits, *all) = (
-                    *hits + f64::from(*own.last().unwrap_or(&likeliest) == truth),
-                    *all + 1.0,
-                );
+                *hits += f64::from(*own.last().unwrap_or(&likeliest) == truth);
+                *all += 1.0;
             }
         }
         let accuracy = |[hits, errors, squares]: [f64; 3]| Accuracy {
@@ -167,19 +163,15 @@ impl<F: Real> Network<'_, F> {
         let (device, pitch) = (&self.model.device, self.model.pitch::<F>());
         let lanes = device.limits().lanes::<F>();
         let vectors = truths.len().div_ceil(lanes) | 1;
-        let (noise, truths) = (
-            DeviceArray::<F>::uninit(device, sensors * vectors * lanes)?,
-            DeviceArray::from_slice(device, truths)?,
-        );
+        let noise = DeviceArray::<F>::uninit(device, sensors * vectors * lanes)?;
+        let truths = DeviceArray::from_slice(device, truths)?;
         launch!(
             Launch::grid([sensors, vectors]),
             device,
             kernel::noise::<F>[lanes](noise.arg(), key_low, key_high, first as u32,)
         )?;
-        let (least, winners) = (
-            DeviceArray::<F>::uninit(device, noise.len())?,
-            DeviceArray::<u32>::uninit(device, noise.len())?,
-        );
+        let least = DeviceArray::<F>::uninit(device, noise.len())?;
+        let winners = DeviceArray::<u32>::uninit(device, noise.len())?;
         let steps = 4 * sensors + 2;
         for pass in passes(device.limits(), pitch, steps) {
             let watch = watch.stage(

@@ -375,14 +375,12 @@ impl<F: Real> Heat<'_, F> {
             ..
         } = self.sweeper;
         let (device, limits, rows) = (&model.device, model.device.limits(), model.locations());
-        let (lanes, group) = (
-            limits.lanes::<F>(),
-            if limits.cooperative {
-                SMALL_GROUP
-            } else {
-                LARGE_GROUP
-            },
-        );
+        let lanes = limits.lanes::<F>();
+        let group = if limits.cooperative {
+            SMALL_GROUP
+        } else {
+            LARGE_GROUP
+        };
         let picks = DeviceArray::from_vec(
             device,
             runners.iter().map(|runner| runner.place as u32).collect(),
@@ -399,17 +397,13 @@ impl<F: Real> Heat<'_, F> {
         )?;
         let slices = slices::<F>(limits, rows, runners.len());
         let out = DeviceArray::<F>::uninit(device, runners.len() * slices * rows)?;
-        let (strips, steps) = (
-            rows.div_ceil(lanes).div_ceil(slices),
-            self.blocks + group.min(runners.len().max(SMALL_GROUP)) + 3,
-        );
+        let strips = rows.div_ceil(lanes).div_ceil(slices);
+        let steps = self.blocks + group.min(runners.len().max(SMALL_GROUP)) + 3;
         let at_once = (limits.steps_per_unit / steps)
             .saturating_sub(2)
             .clamp(1, MOST_STRIPS);
-        let (is_half, by_distance) = (
-            *objective != Objective::Ot && !model.has_odds,
-            *objective == Objective::DistanceError,
-        );
+        let is_half = *objective != Objective::Ot && !model.has_odds;
+        let by_distance = *objective == Objective::DistanceError;
         let watch = progress.next_sweep();
         let share = |strip: usize| strip as f64 / strips as f64;
         for from in (0..strips).step_by(at_once) {

@@ -86,11 +86,9 @@ impl Listed {
                     feed(Fed::Note(note))?;
                 }
             }
-            let (bands, wanted, mut seen) = (
-                Rc::<[String]>::from(survey.bands()),
-                members(survey.ids().len()),
-                0,
-            );
+            let bands = Rc::<[String]>::from(survey.bands());
+            let wanted = members(survey.ids().len());
+            let mut seen = 0;
             survey.for_each(|id, curve| {
                 seen += 1;
                 if !wanted.contains(&(seen - 1)) {

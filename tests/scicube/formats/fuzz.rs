@@ -166,10 +166,8 @@ fn mutate(file: &mut Vec<u8>, rng: &mut Rng) {
     let start = places
         .max_by_key(|&place| file.get(place).is_some_and(|byte| !b"\0 ".contains(byte)))
         .unwrap();
-    let (end, token) = (
-        file.len().min(start + rng.usize(..12)),
-        rng.choice(TOKENS).unwrap().bytes(),
-    );
+    let end = file.len().min(start + rng.usize(..12));
+    let token = rng.choice(TOKENS).unwrap().bytes();
     match rng.u8(..8) {
         0 => drop(file.drain(start..end)),
         1 => drop(file.splice(start..start, file[start..end].to_vec())),
@@ -198,11 +196,9 @@ fn mutated_files_never_panic() {
         .ok()
         .map(|text| text.parse::<f64>().unwrap());
     let seed = millions.map_or(0, |_| std::process::id().into());
-    let (mut rng, samples, folder) = (
-        Rng::with_seed(seed),
-        samples(),
-        tempfile::tempdir().unwrap(),
-    );
+    let mut rng = Rng::with_seed(seed);
+    let samples = samples();
+    let folder = tempfile::tempdir().unwrap();
     for (name, text) in [
         ("cov", "1,0\n0,1\n"),
         ("sensors", "1 1 1 1\n2 2 1 1\n"),

@@ -49,7 +49,7 @@ impl Algorithm for BlsSearch {
         let stars = simulations(size, seed).into_iter();
         let options = Options {
             min_period: Some(if size == SampleSize::Medium { 3.0 } else { 2.0 }),
-            max_period: (size != SampleSize::Large).then_some(5.0),
+            max_period: (size != SampleSize::Large).then_some(4.5),
             ..Options::default()
         };
         Case::new(
@@ -60,6 +60,7 @@ impl Algorithm for BlsSearch {
     }
 
     fn cost(Case { params, input, .. }: &Case<Self>, precision: Precision) -> Cost {
+        let parts = Vec::from_iter(input.iter().flat_map(|star| star.parts.clone()));
         let (mut items, mut peak_bytes) = (0, 0);
         for star in input {
             let keplerian = Keplerian {
@@ -79,7 +80,8 @@ impl Algorithm for BlsSearch {
             let shortest = periods.iter().copied().fold(f64::MAX, f64::min);
             let usual = vec![0.25 * central_duration(shortest, keplerian.density)];
             let grid = Grid::new(periods, params.durations.clone().unwrap_or(usual));
-            peak_bytes += binned::peak_bytes(&star.parts, &grid, &Params::default(), precision);
+            peak_bytes =
+                binned::peak_bytes(&parts, &grid, &Params::default(), precision).max(peak_bytes);
         }
         Cost::new(items, peak_bytes)
     }

@@ -85,11 +85,9 @@ impl Candidate {
         };
         let ephemeris = ephemeris.every(1.0, cycles);
         let statistics = statistics(curve, &ephemeris)?;
-        let (depth, odd, even) = (
-            statistics.depth,
-            statistics.depth_odd,
-            statistics.depth_even,
-        );
+        let depth = statistics.depth;
+        let odd = statistics.depth_odd;
+        let even = statistics.depth_even;
         let odd_even_sigma = (odd.value - even.value).abs() / odd.error.hypot(even.error);
         let transits = statistics
             .transits

@@ -54,10 +54,8 @@ pub(super) fn polish(curve: &LightCurve, best: Ephemeris, trials: &Trials) -> Ep
 
     let (mut points, mut level, mut outside) = (Vec::new(), 0.0, 0.0);
     for (row, &time) in curve.time.iter().enumerate() {
-        let (offset, weight) = (
-            best.offset(time) / best.duration,
-            curve.error_at(row).powi(-2),
-        );
+        let offset = best.offset(time) / best.duration;
+        let weight = curve.error_at(row).powi(-2);
         if offset.abs() > 0.75 {
             level += weight * curve.flux[row];
             outside += weight;

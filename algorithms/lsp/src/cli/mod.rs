@@ -129,10 +129,8 @@ impl Search for Run<'_> {
 }
 
 fn run(arguments: &Arguments, session: Session) -> Outcome {
-    let (frequencies, params) = (
-        arguments.frequencies()?,
-        arguments.params(session.wants_table() && !arguments.peaks_only)?,
-    );
+    let frequencies = arguments.frequencies()?;
+    let params = arguments.params(session.wants_table() && !arguments.peaks_only)?;
     let solver = session.open::<Lsp>(&params, &frequencies)?;
     let settings = || {
         json!({

@@ -231,10 +231,8 @@ impl<F: Real> Batch<'_, F> {
             terms,
             ..
         } = self;
-        let (limits, lists) = (
-            device.limits(),
-            DeviceArray::from_slice(device, &layout.lists)?,
-        );
+        let limits = device.limits();
+        let lists = DeviceArray::from_slice(device, &layout.lists)?;
         // The choice of scheme has bounded the steps too, by the number of points.
         let gathered =
             ((self.bands * 2 * terms.harmonics) << bits).div_ceil(limits.units) * layout.most_terms;
@@ -300,10 +298,8 @@ impl<F: Real> Batch<'_, F> {
         watch: &Watch,
     ) -> Result<()> {
         let (device, harmonics, tile) = (self.device, self.terms.harmonics, self.scheme.tile);
-        let (wholes, rests) = (
-            DeviceArray::from_slice(device, &layout.wholes)?,
-            DeviceArray::from_slice(device, &layout.rests)?,
-        );
+        let wholes = DeviceArray::from_slice(device, &layout.wholes)?;
+        let rests = DeviceArray::from_slice(device, &layout.rests)?;
         let per_point = 3 * harmonics + 2;
         for pass in passes(device.limits(), layout.most_terms, per_point) {
             let done = |terms: usize| terms as f64 / layout.most_terms as f64;

@@ -24,10 +24,8 @@ pub(super) fn collect<F: Real>(
             .par_iter_mut()
             .zip(batch.rows)
             .try_for_each(|(track, row)| {
-                let (first, spectrum) = (
-                    row.frequencies.start,
-                    &mut track.spectrum[row.frequencies.clone()],
-                );
+                let first = row.frequencies.start;
+                let spectrum = &mut track.spectrum[row.frequencies.clone()];
                 untangle(
                     &all[row.groups.start * tile * lanes..],
                     tile,
@@ -48,10 +46,8 @@ fn screened<F: Real>(
     resampler: Option<&Resampler<F>>,
 ) -> Result<()> {
     let (device, lanes) = (batch.device, batch.lanes());
-    let (segment, per_tile) = (
-        batch.scheme.segment,
-        batch.scheme.tile / batch.scheme.segment,
-    );
+    let segment = batch.scheme.segment;
+    let per_tile = batch.scheme.tile / batch.scheme.segment;
     let needed: Vec<Vec<usize>> = powers.maxima.read(|all| {
         let choose = |(track, row): (&Track, &super::Row)| {
             let mut maxima = vec![0.0; row.frequencies.len().div_ceil(segment)];

@@ -71,11 +71,9 @@ impl<'a, F: Real> Resampler<'a, F> {
 
     /// The draws, and the χ² of each as a share of the curve's.
     pub(super) fn on_device(&self, draws: Range<usize>) -> Result<(Weighted<F>, Vec<F>)> {
-        let (device, points, bands) = (
-            self.bands.device(),
-            self.curve.len(),
-            self.curve.bands.len(),
-        );
+        let device = self.bands.device();
+        let points = self.curve.len();
+        let bands = self.curve.bands.len();
         let (key, given) = match self.bootstrap {
             &Bootstrap::Seeded { seed, .. } => (draws::key(seed), Vec::new()),
             Bootstrap::Given(_) => (

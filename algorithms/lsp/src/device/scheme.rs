@@ -60,11 +60,9 @@ impl Scheme {
     ) -> Result<(Self, f64)> {
         let (curve, grid, terms) = (&job.curve, &job.grid, params.model.terms());
         let (lanes, slots) = (limits.lanes::<F>(), curve.bands.len() * terms.slots());
-        let (points, harmonics, taps) = (
-            curve.len() as f64,
-            terms.harmonics as f64,
-            taps(F::PRECISION) as f64,
-        );
+        let points = curve.len() as f64;
+        let harmonics = terms.harmonics as f64;
+        let taps = taps(F::PRECISION) as f64;
         let is_single = F::PRECISION == Precision::F32;
         let solve = terms.steps(curve.bands.len()) as f64;
 
@@ -169,10 +167,8 @@ impl Scheme {
 
     /// The loop steps of a unit whose cube takes a whole group, but for the terms that it gathers.
     pub(super) fn cube_steps(self, limits: &Limits, terms: Terms, bands: usize) -> usize {
-        let (cells, bits) = (
-            bands * terms.slots() * self.stride(limits),
-            self.bits.unwrap_or(0),
-        );
+        let cells = bands * terms.slots() * self.stride(limits);
+        let bits = self.bits.unwrap_or(0);
         let of_tile = terms.steps(bands) + 2 * MOST_SEGMENT.ilog2() as usize + 2;
         2 * cells.div_ceil(limits.units)
             + fft::cube_steps(limits, cells, bits)

@@ -98,6 +98,12 @@ impl Inputs {
             (first, self.waveforms(templates, false, session)?),
             (second, self.waveforms(signals, true, session)?),
         ];
+        let mut comparing = *comparing;
+        // PyCBC's commands need this flag, so scripts that come from them have it.
+        let has_series = sets.iter().any(|own| matches!(own.1, Given::Series(_)));
+        if comparing.sample_rate.take_if(|_| !has_series).is_some() {
+            session.note("--sample-rate is not used: there are no time series");
+        }
         let settled = comparing.settle(&self.band, self.noise()?, sets);
         let settled = settled.map_err(|error| self.blame(error, &sources))?;
         let are_arrays = matches!(settled.sets[0], Waveforms::Spectra { .. });

@@ -10,10 +10,8 @@ const CLOSE_UP: f64 = 0.1;
 const MASS_LABELS: [&str; 2] = ["heavier mass (solar masses)", "lighter mass (solar masses)"];
 
 fn dots(points: Vec<(f64, f64)>, colour: &str) -> ScatterPlot {
-    let (every, size) = (
-        points.len().div_ceil(MOST_POINTS).max(1),
-        if points.len() > 1000 { 1.3 } else { 2.5 },
-    );
+    let every = points.len().div_ceil(MOST_POINTS).max(1);
+    let size = if points.len() > 1000 { 1.3 } else { 2.5 };
     ScatterPlot::new()
         .with_data(points.into_iter().step_by(every))
         .with_color(colour)

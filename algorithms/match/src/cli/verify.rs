@@ -175,14 +175,12 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
         );
         session.draw(panels.len(), panels)?;
     }
-    let (below, effective) = (
-        factors
-            .iter()
-            .filter(|&&factor| factor < arguments.minimal_match)
-            .count() as f64
-            / fits.len() as f64,
-        Fit::effective(&fits, binaries),
-    );
+    let below = factors
+        .iter()
+        .filter(|&&factor| factor < arguments.minimal_match)
+        .count() as f64
+        / fits.len() as f64;
+    let effective = Fit::effective(&fits, binaries);
     let mut table = Table::new(&[
         "worst signals",
         "fitting factor",

@@ -66,24 +66,22 @@ impl<F: Real> Axis<F> {
             &|cell| (cell * width) as f64,
             &|cell| 1.0 / bins(cell).len().max(1) as f64,
         ];
-        let (mut terms, mut term_words) = (
-            vec![
-                F::narrow(0.0);
-                if Self::IS_FIXED {
-                    lanes
-                } else {
-                    TERMS * nodes.len()
-                }
-            ],
-            vec![
-                0;
-                if Self::IS_FIXED {
-                    2 * TERMS * nodes.len()
-                } else {
-                    lanes
-                }
-            ],
-        );
+        let mut terms = vec![
+            F::narrow(0.0);
+            if Self::IS_FIXED {
+                lanes
+            } else {
+                TERMS * nodes.len()
+            }
+        ];
+        let mut term_words = vec![
+            0;
+            if Self::IS_FIXED {
+                2 * TERMS * nodes.len()
+            } else {
+                lanes
+            }
+        ];
         if Self::IS_FIXED {
             term_words
                 .par_chunks_mut(2 * nodes.len())
@@ -122,10 +120,8 @@ impl<F: Real> Axis<F> {
     }
 
     fn describe(&self, grid: &Grid, binary: &Binary) -> ([f64; FACTORS], [f64; RECORD]) {
-        let (model, support) = (
-            Model::new(binary, grid.unit(), grid.f_low),
-            grid.support(binary),
-        );
+        let model = Model::new(binary, grid.unit(), grid.f_low);
+        let support = grid.support(binary);
         let factors = std::array::from_fn(|place| {
             let (branch, term) = place
                 .checked_sub(INSPIRAL_TERMS)
@@ -144,8 +140,8 @@ impl<F: Real> Axis<F> {
             early: std::array::from_fn(|power| f64::from(power == 0)),
             ..Envelope::default()
         };
-        let (envelope, [height, centre, sharpness]) =
-            (model.envelope.unwrap_or(flat), model.branches[2].ring);
+        let envelope = model.envelope.unwrap_or(flat);
+        let [height, centre, sharpness] = model.branches[2].ring;
         let head = [
             support.start as f64,
             support.end as f64,
@@ -183,17 +179,13 @@ impl<F: Real> Axis<F> {
         } else {
             (factors.as_flattened(), &[0.0][..])
         };
-        let (factors, factor_words) = (
-            narrowed(plain)?,
-            DeviceArray::from_vec(
-                device,
-                fixed.iter().flat_map(|&factor| words(factor)).collect(),
-            )?,
-        );
-        let (records, blocks) = (
-            narrowed(records.as_flattened())?,
-            self.pitch.div_ceil(spread * RUN),
-        );
+        let factors = narrowed(plain)?;
+        let factor_words = DeviceArray::from_vec(
+            device,
+            fixed.iter().flat_map(|&factor| words(factor)).collect(),
+        )?;
+        let records = narrowed(records.as_flattened())?;
+        let blocks = self.pitch.div_ceil(spread * RUN);
         let values = DeviceArray::<F>::uninit(device, 2 * binaries.len() * self.pitch * lanes)?;
         let powers = DeviceArray::<F>::uninit(device, blocks * binaries.len() * spread)?;
         let has_mergers = binaries

@@ -38,10 +38,8 @@ pub(super) fn climb([m0, m1, m2, m3]: Moments, reach: f64) -> Summit {
     let (mut step, most) = (0.0, PI / reach);
     for _ in 0..8 {
         let [value, slope, curve] = at(step);
-        let (rise, bend) = (
-            (value.conj() * slope).re,
-            slope.norm_sqr() + (value.conj() * curve).re,
-        );
+        let rise = (value.conj() * slope).re;
+        let bend = slope.norm_sqr() + (value.conj() * curve).re;
         step = (step
             + if bend < 0.0 {
                 -rise / bend

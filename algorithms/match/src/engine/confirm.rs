@@ -161,15 +161,13 @@ impl<F: Real> Search<'_, F> {
             moments,
             PI * self.shared(probe.pair).len() as f64 / grid.len() as f64,
         );
-        let (later, is_done) = (
-            0.5 * summit.step / grid.len() as f64,
-            summit.error
-                < if F::PRECISION == Precision::F64 {
-                    1e-13
-                } else {
-                    2e-7
-                },
-        );
+        let later = 0.5 * summit.step / grid.len() as f64;
+        let is_done = summit.error
+            < if F::PRECISION == Precision::F64 {
+                1e-13
+            } else {
+                2e-7
+            };
         let (overlap, at) = if is_done {
             (
                 summit.value * Complex64::cis(TAU * grid.centre.round() * later),
@@ -189,10 +187,8 @@ impl<F: Real> Search<'_, F> {
     }
 
     fn step_on_grid(&self, probe: &mut Probe, overlaps: [Complex64; 3]) -> bool {
-        let (lags, heights) = (
-            self.grid_lags(probe.pair) as f64,
-            overlaps.map(Complex64::norm),
-        );
+        let lags = self.grid_lags(probe.pair) as f64;
+        let heights = overlaps.map(Complex64::norm);
         let lag = (probe.peak.delay * lags).round();
         let (value, offset) = on_grid(self.maximum, heights, (lag + 1.0).rem_euclid(lags) < 2.0);
         probe.best = (
@@ -206,19 +202,15 @@ impl<F: Real> Search<'_, F> {
     /// For each member of the block, its pair and a delay. x is π at one band's width from the centre.
     fn moments(&self, block: &Block<F>, wanted: &[(usize, Pair, f64)]) -> Result<Vec<Moments>> {
         let (engine, [first, second]) = (self.engine, &block.rows);
-        let (device, grid, lanes, spread) = (
-            &engine.device,
-            &engine.grid,
-            engine.lanes(),
-            spread(&engine.device),
-        );
-        let (blocks, axis) = (
-            first.pitch.div_ceil(spread * RUN),
-            DeviceArray::from_slice(
-                device,
-                &[grid.centre.round(), PI / grid.len() as f64].map(F::narrow),
-            )?,
-        );
+        let device = &engine.device;
+        let grid = &engine.grid;
+        let lanes = engine.lanes();
+        let spread = spread(&engine.device);
+        let blocks = first.pitch.div_ceil(spread * RUN);
+        let axis = DeviceArray::from_slice(
+            device,
+            &[grid.centre.round(), PI / grid.len() as f64].map(F::narrow),
+        )?;
         let mut all = vec![Moments::default(); wanted.len()];
         let most_sums = MOST_SUMS.min(device.limits().batch_bytes() / size_of::<F>() / 2);
         let at_once = most_sums.div_ceil(2 * MOMENTS * blocks * spread);
@@ -232,10 +224,9 @@ impl<F: Real> Search<'_, F> {
                         .chain(phase::words(1.0, delay)?),
                 );
             }
-            let (probes, sums) = (
-                DeviceArray::from_vec(device, probes)?,
-                DeviceArray::<F>::uninit(device, 2 * MOMENTS * blocks * wanted.len() * spread)?,
-            );
+            let probes = DeviceArray::from_vec(device, probes)?;
+            let sums =
+                DeviceArray::<F>::uninit(device, 2 * MOMENTS * blocks * wanted.len() * spread)?;
             launch!(
                 Launch::grid([blocks, wanted.len(), spread]).steps(2 * RUN),
                 device,

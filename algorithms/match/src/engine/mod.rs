@@ -247,10 +247,8 @@ impl<F: Real> Search<'_, F> {
     fn block(&self, pairs: impl Iterator<Item = Pair>, level: u32) -> Result<Block<F>> {
         const ABSENT: u32 = u32::MAX;
         let (capacity, mut slots) = (self.engine.capacity(level), Vec::new());
-        let (mut known, mut members) = (
-            self.sides.map(|side| vec![ABSENT; side.len()]),
-            [Vec::new(), Vec::new()],
-        );
+        let mut known = self.sides.map(|side| vec![ABSENT; side.len()]);
+        let mut members = [Vec::new(), Vec::new()];
         for pair in pairs.take(MOST_PAIRS_IN_BLOCK) {
             if (0..2)
                 .any(|side| known[side][pair[side]] == ABSENT && members[side].len() == capacity)
@@ -274,6 +272,3 @@ impl<F: Real> Search<'_, F> {
         })
     }
 }
-
-/// What the screen holds beside [`peak_bytes`].
-pub(crate) const SCREEN_BYTES: u64 = 48 << 20;

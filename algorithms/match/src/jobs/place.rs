@@ -3,7 +3,7 @@
 use crate::grid::Grid;
 use crate::{
     Band, Binary, Noise, Params, Placement, Plan, Region, TemplateMatch, Waveforms, engine, limits,
-    reference, sample,
+    reference, sample, sketch,
 };
 #[cfg(feature = "cli")]
 use scicube_cli::values::positive;
@@ -227,23 +227,30 @@ impl Algorithm for Place {
         })
     }
 
-    /// Black holes, beside one template that is there from the start.
+    /// Black holes, beside one template that is there from the start. The two smaller sizes are lists.
     fn sample(size: SampleSize, seed: u64) -> Case<Self> {
-        let (region, band, convergence_threshold) = match size {
-            SampleSize::Large => (sample::region(), Params::new(30.0, 1024.0, 0.25), 100.0),
-            _ => {
-                let masses = [[30.0, 34.0 + 4.0 * f64::from(size as u8)]; 2];
-                let region = Region {
-                    masses,
-                    spin: [-0.2, 0.2],
-                    ..sample::region()
-                };
-                (
-                    region,
-                    Params::new(30.0, 256.0, 1.0),
-                    [1.0, 3.0, 10.0][size as usize],
-                )
-            }
+        let heavy = Region {
+            masses: [[30.0, 42.0]; 2],
+            spin: [-0.2, 0.2],
+            ..sample::region()
+        };
+        let listed = |count| {
+            Proposals::List(
+                (0..count)
+                    .flat_map(|number| heavy.proposal(0, number))
+                    .collect(),
+            )
+        };
+        let narrow = Params::new(30.0, 256.0, 1.0);
+        let (proposals, band, convergence_threshold) = match size {
+            SampleSize::Tiny => (listed(3), narrow, 1.0),
+            SampleSize::Small => (listed(6), narrow, 1.0),
+            SampleSize::Medium => (Proposals::Region(heavy.clone()), narrow, 10.0),
+            SampleSize::Large => (
+                Proposals::Region(sample::region()),
+                Params::new(30.0, 1024.0, 0.25),
+                100.0,
+            ),
         };
         let placement = Placement::new(0.97, sample::black_holes(1, seed));
         Case::new(
@@ -253,7 +260,7 @@ impl Algorithm for Place {
                 seed: 0,
             },
             ProposalsInNoise {
-                proposals: Proposals::Region(region),
+                proposals,
                 noise: Noise::aligo_o4(),
             },
             Growth {
@@ -263,13 +270,32 @@ impl Algorithm for Place {
         )
     }
 
-    /// The proposals are those of the last ten templates, since their whole number is not known beforehand.
-    fn cost(Case { params, .. }: &Case<Self>, precision: Precision) -> Cost {
+    /// A region's proposals are counted for the last ten templates, since their whole number is not known beforehand.
+    fn cost(
+        Case {
+            params,
+            setup,
+            input,
+        }: &Case<Self>,
+        precision: Precision,
+    ) -> Cost {
         let bins = ((params.band.f_high - params.band.f_low) / params.band.delta_f) as usize;
-        let proposals = (10.0 * params.convergence_threshold) as usize;
-        let batch = proposals.saturating_mul(2).clamp(256, 8192);
-        let bytes = engine::peak_bytes(bins.min(limits::MOST_BINS), [batch; 2], precision.bytes());
-        Cost::new(proposals as u64, bytes + engine::SCREEN_BYTES)
+        let (items, [bank, batch]) = match &setup.proposals {
+            Proposals::List(list) => (
+                list.len(),
+                [input.placement.templates.len() + list.len(), list.len()],
+            ),
+            Proposals::Region(_) => (
+                (10.0 * params.convergence_threshold) as usize,
+                [1 << 20, 1 << 13],
+            ),
+        };
+        let bytes = engine::peak_bytes(
+            bins.min(limits::MOST_BINS),
+            [bank, batch],
+            precision.bytes(),
+        );
+        Cost::new(items as u64, bytes + sketch::peak_bytes(bank, batch))
     }
 
     /// A match within rounding of the minimal one may go either way, and change those after it.

@@ -7,6 +7,7 @@ use crate::{
     Waveforms, engine, reference, sample,
 };
 use rustfft::FftPlanner;
+use scicube_core::math::random::normal_from;
 use scicube_core::{
     Algorithm, Case, Cost, Device, Error, Finding, Precision, Real, Result, SampleSize, Verdict,
     Watch,
@@ -197,7 +198,7 @@ impl Algorithm for Snr {
             .map(|(bin, value)| value * Complex64::cis(-TAU * SAMPLE_MERGER * f64::from(bin)));
         let mut rng = fastrand::Rng::with_seed(seed);
         let observe = |signal: Complex64| {
-            let noise = (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (TAU * rng.f64()).cos();
+            let noise = normal_from(|| rng.f64());
             noise + SAMPLE_SNR * (2.0 / len as f64).sqrt() * signal.re
         };
         let samples = in_time(delayed.collect(), len)

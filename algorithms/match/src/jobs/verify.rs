@@ -1,7 +1,7 @@
 //! `match-verify`
 
 use crate::grid::Grid;
-use crate::sketch::Sketch;
+use crate::sketch::{self, Sketch};
 use crate::{
     Fit, Noise, Params, Plan, TemplateMatch, Waveforms, engine, limits, reference, sample,
 };
@@ -92,7 +92,7 @@ impl Algorithm for Verify {
     fn sample(size: SampleSize, seed: u64) -> Case<Self> {
         let (templates, signals, params) = match size {
             SampleSize::Tiny => (2, 2, Params::new(32.0, 256.0, 2.0)),
-            SampleSize::Small => (20, 3, Params::new(30.0, 256.0, 0.5)),
+            SampleSize::Small => (20, 2, Params::new(30.0, 256.0, 0.5)),
             SampleSize::Medium => (60, 6, Params::new(30.0, 512.0, 0.5)),
             SampleSize::Large => (2500, 1000, Params::new(30.0, 1024.0, 0.25)),
         };
@@ -113,7 +113,10 @@ impl Algorithm for Verify {
         let bins = ((params.f_high - params.f_low) / params.delta_f) as usize;
         let sides = [setup.bank.len(), input.len()];
         let bytes = engine::peak_bytes(bins.min(limits::MOST_BINS), sides, precision.bytes());
-        Cost::new((sides[0] * sides[1]) as u64, bytes + engine::SCREEN_BYTES)
+        Cost::new(
+            (sides[0] * sides[1]) as u64,
+            bytes + sketch::peak_bytes(sides[0], sides[1]),
+        )
     }
 
     fn compare(_: &Case<Self>, got: &Vec<Fit>, want: &Vec<Fit>, precision: Precision) -> Verdict {

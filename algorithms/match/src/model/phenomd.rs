@@ -46,10 +46,8 @@ fn ringdown(binary: &Binary) -> [f64; 2] {
         in_eta(&[-1.3546806617824356, 4.108962025369336]),
         in_eta(&[-0.8676969352555539, 2.064046835273906]),
     ];
-    let (spin, mean) = (
-        total + eta * polynomial(&by_spin, total),
-        total / binary.both(|x, _| x * x),
-    );
+    let spin = total + eta * polynomial(&by_spin, total);
+    let mean = total / binary.both(|x, _| x * x);
     let radiated =
         eta * in_eta(&[
             0.055974469826360077,
@@ -69,10 +67,8 @@ fn ringdown(binary: &Binary) -> [f64; 2] {
 
 /// The inspiral's amplitude, in powers of v = ∛(πu).
 fn early_amplitude(binary: &Binary, rho: [f64; 3]) -> [f64; 10] {
-    let (eta, mutual) = (
-        binary.eta(),
-        binary.eta() * binary.spins[0] * binary.spins[1],
-    );
+    let eta = binary.eta();
+    let mutual = binary.eta() * binary.spins[0] * binary.spins[1];
     let in_eta = |coefficients: &[f64]| polynomial(coefficients, eta);
     let sixth = |x: f64, spin: f64| {
         PI * spin * (70100287488.0 * eta - 155222065152.0 * x)
@@ -122,11 +118,9 @@ fn envelope(
     let width = gamma[2] * damping;
     let peak =
         (ring + width * ((1.0 - gamma[1] * gamma[1]).max(0.0).sqrt() - 1.0) / gamma[1]).abs();
-    let (span, v, y) = (
-        peak - AMPLITUDE_JOIN,
-        (PI * AMPLITUDE_JOIN).cbrt(),
-        (peak - ring) / width,
-    );
+    let span = peak - AMPLITUDE_JOIN;
+    let v = (PI * AMPLITUDE_JOIN).cbrt();
+    let y = (peak - ring) / width;
     let start = polynomial(&early, v);
     let start_slope = span / (3.0 * AMPLITUDE_JOIN)
         * polynomial(

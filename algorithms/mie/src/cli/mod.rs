@@ -40,6 +40,9 @@ enum Job {
 impl Command for Mie {
     fn run(self, flags: CommonFlags) -> Outcome {
         let session = Session::start(flags)?;
+        crate::registry()
+            .get("mie")?
+            .require(session.device(), session.precision())?;
         match &self.job {
             Job::Sphere(arguments) => sphere::run(arguments, session),
             Job::Cluster(own) => solve(Problem::of_flags(own, &session)?, &own.outputs, session),

@@ -99,10 +99,8 @@ pub fn overview(problem: &Problem, responses: &[Response]) -> Vec<Panel> {
                 colour,
             )
         };
-        let (label, range) = (
-            problem.label("wavelength", ""),
-            [first.wavelength, last.wavelength],
-        );
+        let label = problem.label("wavelength", "");
+        let range = [first.wavelength, last.wavelength];
         let efficiencies = vec![
             spectrum("extinction", INK, |r| Some(r.q_ext)),
             spectrum("scattering", COLOURS[2], |r| Some(r.q_sca)),
@@ -154,12 +152,10 @@ pub fn field_map(problem: &Problem, fields: &[Fields], plane: &Plane) -> Vec<Pan
             / solves.len() as f64)
             .sqrt()
     };
-    let ([columns, rows], every) = (
-        plane.counts,
-        plane.counts[0]
-            .max(plane.counts[1])
-            .div_ceil(MOST_CELLS_ACROSS),
-    );
+    let [columns, rows] = plane.counts;
+    let every = plane.counts[0]
+        .max(plane.counts[1])
+        .div_ceil(MOST_CELLS_ACROSS);
     let mut cells = Vec::from_iter((0..rows).step_by(every).map(|row| {
         Vec::from_iter(
             (0..columns)

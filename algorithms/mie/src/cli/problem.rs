@@ -151,10 +151,8 @@ impl Problem {
                 list.materials[row],
             )
         };
-        let (given, last) = (
-            optics.first().map_or(0, |optics| optics.indices.len()),
-            list.materials.iter().max().copied().unwrap_or(0),
-        );
+        let given = optics.first().map_or(0, |optics| optics.indices.len());
+        let last = list.materials.iter().max().copied().unwrap_or(0);
         if given.saturating_sub(1) > last {
             lookup.session.note(format!(
                 "{given} materials are given, and no sphere has a number above {last}"
@@ -170,14 +168,12 @@ impl Problem {
 
     pub fn of_flags(arguments: &Cluster, session: &Session) -> Outcome<Self> {
         let Cluster { media, unit, .. } = arguments;
-        let (lookup, vacuum) = (
-            Lookup {
-                media,
-                unit: Some(*unit),
-                session,
-            },
-            Medium::Constant(Complex64::ONE),
-        );
+        let lookup = Lookup {
+            media,
+            unit: Some(*unit),
+            session,
+        };
+        let vacuum = Medium::Constant(Complex64::ONE);
         let mut list = read_spheres(&arguments.spheres, arguments.sphere_columns.as_ref(), *unit)?;
         list.notes.iter().for_each(|note| session.note(note));
         let optics = if let Some(path) = &arguments.materials {

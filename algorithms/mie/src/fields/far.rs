@@ -152,10 +152,8 @@ fn of_lone_sphere(
     let seen = Frame::along(incident.map(|axis| dot(axis, own[2])));
     let [s1, s2] = sphere.amplitudes(seen.polar.re);
     let ([a, b], turn) = (wave.jones, seen.azimuth);
-    let (parallel, across) = (
-        Complex64::I * s2 * (a * turn.re + b * turn.im),
-        Complex64::I * s1 * (b * turn.re - a * turn.im),
-    );
+    let parallel = Complex64::I * s2 * (a * turn.re + b * turn.im);
+    let across = Complex64::I * s1 * (b * turn.re - a * turn.im);
     let [theta, phi, _] = seen.axes();
     let along = |vector: [f64; 3]| {
         let local = incident.map(|axis| dot(axis, vector));

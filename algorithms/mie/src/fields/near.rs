@@ -104,10 +104,8 @@ pub fn near_field<F: Real>(
     )?;
     let [e, h] = solution.wave.fields();
     for &number in outer.iter().filter(|_| part == Part::Total) {
-        let (field, phase) = (
-            &mut fields[number],
-            solution.wave.phase(scene.wavenumber, points[number]),
-        );
+        let field = &mut fields[number];
+        let phase = solution.wave.phase(scene.wavenumber, points[number]);
         for axis in 0..3 {
             field.e[axis] += e[axis] * phase;
             field.h[axis] += h[axis] * phase * scene.host;
@@ -155,10 +153,9 @@ fn add_outside<F: Real>(
             .cycle()
             .take(items * lanes)
             .flat_map(|&number| cluster.position::<F>(points[number]));
-        let (positions, out) = (
-            DeviceArray::<F>::from_vec(device, tiles(positions, POSITION_VALUES, lanes))?,
-            sources.output(items)?,
-        );
+        let positions =
+            DeviceArray::<F>::from_vec(device, tiles(positions, POSITION_VALUES, lanes))?;
+        let out = sources.output(items)?;
         let done = |spheres: usize| {
             ((round * at_once) as f64 + (numbers.len() * spheres) as f64 / cluster.len() as f64)
                 / chosen.len() as f64
@@ -235,10 +232,9 @@ fn add_inside<F: Real>(
                 .collect::<Vec<_>>()
                 .concat(),
         )?;
-        let (spheres, out) = (
-            DeviceArray::from_vec(device, tiles.iter().map(|tile| tile[0].0 as u32).collect())?,
-            sources.output(tiles.len())?,
-        );
+        let spheres =
+            DeviceArray::from_vec(device, tiles.iter().map(|tile| tile[0].0 as u32).collect())?;
+        let out = sources.output(tiles.len())?;
         launch!(
             Launch::items(tiles.len()).steps(steps(scene)),
             device,

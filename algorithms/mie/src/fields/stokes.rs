@@ -36,11 +36,9 @@ pub struct Stokes {
 /// degrees are formed.
 pub fn stokes<F: Real>(device: &Device, far_fields: &[Vec<[Complex64; 2]>]) -> Result<Vec<Stokes>> {
     Mie::require::<F>(device)?;
-    let (count, waves, lanes) = (
-        far_fields.first().map_or(0, Vec::len),
-        far_fields.len(),
-        device.limits().lanes::<F>(),
-    );
+    let count = far_fields.first().map_or(0, Vec::len);
+    let waves = far_fields.len();
+    let lanes = device.limits().lanes::<F>();
     if far_fields.iter().any(|field| field.len() != count) {
         return Err(Error::input(
             "the far fields have different numbers of directions",

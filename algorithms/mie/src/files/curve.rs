@@ -59,10 +59,8 @@ impl Curve {
             } => formula(*number, coefficients, w),
             Self::Table(rows) => {
                 let above = rows.partition_point(|row| row[0] < w);
-                let ([w0, v0], [w1, v1]) = (
-                    rows[above.saturating_sub(1)],
-                    rows[above.min(rows.len() - 1)],
-                );
+                let [w0, v0] = rows[above.saturating_sub(1)];
+                let [w1, v1] = rows[above.min(rows.len() - 1)];
                 if w0 < w1 {
                     v0 + (v1 - v0) * (w - w0) / (w1 - w0)
                 } else {

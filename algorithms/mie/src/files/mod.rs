@@ -30,13 +30,11 @@ use std::path::Path;
 pub fn read_job(path: &Path, spheres: Option<&Path>) -> Result<Job> {
     let read = || {
         let bytes = input::bytes(path)?;
-        let (text, beside) = (
-            input::text(&bytes)?,
-            Beside {
-                folder: path.parent().unwrap_or(Path::new("")),
-                spheres,
-            },
-        );
+        let text = input::text(&bytes)?;
+        let beside = Beside {
+            folder: path.parent().unwrap_or(Path::new("")),
+            spheres,
+        };
         if text.trim().is_empty() {
             refuse!("is empty");
         }

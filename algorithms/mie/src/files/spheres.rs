@@ -129,10 +129,8 @@ impl SphereColumns {
 
 /// Whether this one of four columns is positive, and leaves the first spheres apart.
 fn could_be_radii(columns: &[Vec<f64>], radius: usize) -> bool {
-    let (radii, rows) = (
-        &columns[radius],
-        columns[radius].len().min(limits::LAYOUT_LINES),
-    );
+    let radii = &columns[radius];
+    let rows = columns[radius].len().min(limits::LAYOUT_LINES);
     let are_apart = |a: usize, b: usize| {
         let squares = (0..4)
             .filter(|&column| column != radius)

@@ -124,17 +124,13 @@ fn matrices(scene: &Scene) -> [Matrix; 2] {
         .filter(|(s1, s2)| s1 != s2)
     {
         let (target, source) = (spheres[s1].centre, spheres[s2].centre);
-        let (frame, h) = (
-            Frame::along(difference(target, source)),
-            hankel(scene.wavenumber * distance(target, source), top),
-        );
+        let frame = Frame::along(difference(target, source));
+        let h = hankel(scene.wavenumber * distance(target, source), top);
         let legendre = Vec::from_iter((0..=top).map(|m| frame.legendre(top, m)));
         for (n1, n2) in (0..waves.len()).flat_map(|n1| (0..waves.len()).map(move |n2| (n1, n2))) {
-            let (dm, row, column) = (
-                waves[n2].2 - waves[n1].2,
-                s1 * waves.len() + n1,
-                s2 * waves.len() + n2,
-            );
+            let dm = waves[n2].2 - waves[n1].2;
+            let row = s1 * waves.len() + n1;
+            let column = s2 * waves.len() + n2;
             for &(p, factor) in &table[n1][n2] {
                 let term =
                     factor * frame.azimuth.powi(dm) * legendre[dm.unsigned_abs() as usize][p][0];
@@ -168,10 +164,8 @@ fn moments(scene: &Scene, f: &[Complex64]) -> Result<([f64; 3], f64)> {
         let outward = frame.axes()[2];
         let [theta, phi] = far(scene, f, frame);
         let intensity = weight * (theta.norm_sqr() + phi.norm_sqr());
-        (flux, power) = (
-            [0, 1, 2].map(|axis| flux[axis] + intensity * outward[axis]),
-            power + intensity,
-        );
+        flux = [0, 1, 2].map(|axis| flux[axis] + intensity * outward[axis]);
+        power += intensity;
     }
     Ok((flux, power))
 }
@@ -207,11 +201,9 @@ pub(crate) fn response(
     let inverse = dense::invert(own.iter().enumerate().map(balanced).collect(), || Ok(()))?;
 
     let incidences = Incidences::new(params, scene.wavenumber * scene.cluster.reach, order)?;
-    let (mut tally, mut forward, mut all) = (
-        Tally::new(&scene, Angular::new(&scene, 0, false)?),
-        0.0,
-        0.0,
-    );
+    let mut tally = Tally::new(&scene, Angular::new(&scene, 0, false)?);
+    let mut forward = 0.0;
+    let mut all = 0.0;
     for &(frame, weight) in &incidences.directions {
         let mut powers = Vec::new();
         for &jones in &incidences.waves {
@@ -255,10 +247,8 @@ pub(crate) fn response(
             });
             if params.asymmetry {
                 let (flux, power) = moments(&scene, &f)?;
-                (forward, all) = (
-                    forward + weight * dot(flux, frame.axes()[2]),
-                    all + weight * power,
-                );
+                forward += weight * dot(flux, frame.axes()[2]);
+                all += weight * power;
             }
         }
         tally.add(&powers, weight);

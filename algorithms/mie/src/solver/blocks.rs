@@ -53,10 +53,8 @@ impl<F: Real> Blocks<F> {
         watch: &Watch,
     ) -> Result<Option<Self>> {
         let (device, order, spheres) = (tables.device(), tables.order, &scenes[0].cluster.spheres);
-        let (lanes, room) = (
-            device.limits().lanes::<F>(),
-            (memory / 2).min(device.limits().batch_bytes()),
-        );
+        let lanes = device.limits().lanes::<F>();
+        let room = (memory / 2).min(device.limits().batch_bytes());
         let padded = |most: usize| (most * modes(order)).next_multiple_of(lanes);
         let fits = |&most: &usize| {
             scenes.len() * spheres.len().div_ceil(most) * padded(most).pow(2) * 2 * size_of::<F>()
@@ -69,20 +67,16 @@ impl<F: Real> Blocks<F> {
         else {
             return Ok(None);
         };
-        let (groups, size) = (
-            split(spheres, &mut Vec::from_iter(0..spheres.len()), most),
-            padded(most),
-        );
+        let groups = split(spheres, &mut Vec::from_iter(0..spheres.len()), most);
+        let size = padded(most);
 
         let mut places = Vec::new();
         for group in &groups {
             let own = unknowns(group.len(), order);
             places.push(own.len() as u32);
             places.extend(own.iter().map(|unknown| {
-                let (sphere, within) = (
-                    group[unknown / packed_len(order)],
-                    unknown % packed_len(order),
-                );
+                let sphere = group[unknown / packed_len(order)];
+                let within = unknown % packed_len(order);
                 ((sphere / lanes * values_per_sphere(order) + 2 * within) * lanes + sphere % lanes)
                     as u32
             }));

@@ -112,10 +112,8 @@ impl<'a, F: Real> Krylov<'a, F> {
         row: usize,
     ) -> Result<()> {
         let Self { coupler, .. } = self;
-        let (order, (sums, slices)) = (
-            coupler.tables.order,
-            partial.map_or((input, 0), |partial| (&partial.sums, partial.slices)),
-        );
+        let order = coupler.tables.order;
+        let (sums, slices) = partial.map_or((input, 0), |partial| (&partial.sums, partial.slices));
         let quads = packed_len(order) / 2;
         launch!(
             Launch::grid([members.places.len(), coupler.tiles(), quads]).steps(slices + 1),
@@ -141,11 +139,9 @@ impl<'a, F: Real> Krylov<'a, F> {
 
     /// The products of a row with each row up to itself.
     fn dots(&self, members: &Members, row: usize) -> Result<DeviceArray<F>> {
-        let (device, len, count) = (
-            self.coupler.device(),
-            2 * self.quads(),
-            members.places.len(),
-        );
+        let device = self.coupler.device();
+        let len = 2 * self.quads();
+        let count = members.places.len();
         let is_gpu = device.limits().cooperative;
         let parts = len.div_ceil(if is_gpu {
             GPU_DOT_TERMS
@@ -256,10 +252,8 @@ impl<'a, F: Real> Krylov<'a, F> {
         weights: &[Vec<Complex64>],
         blocks: Option<&Blocks<F>>,
     ) -> Result<()> {
-        let (device, row) = (
-            self.coupler.device(),
-            weights.iter().map(Vec::len).max().unwrap_or(0),
-        );
+        let device = self.coupler.device();
+        let row = weights.iter().map(Vec::len).max().unwrap_or(0);
         let padded = weights.iter().flat_map(|own| {
             (0..=row).map(|other| own.get(other).map_or(Complex64::ZERO, |weight| -weight))
         });

@@ -31,10 +31,8 @@ pub(crate) fn budget<F: Real>(
     waves: usize,
 ) -> (usize, usize) {
     let vectors = |bytes: usize| bytes / (values * size_of::<F>());
-    let (in_all, in_basis) = (
-        vectors(memory.min(limits.memory_bytes / 4)),
-        vectors(limits.buffer_bytes),
-    );
+    let in_all = vectors(memory.min(limits.memory_bytes / 4));
+    let in_basis = vectors(limits.buffer_bytes);
     let restart = (in_all / waves)
         .saturating_sub(OTHER_VECTORS)
         .min(in_basis / waves)
@@ -84,8 +82,8 @@ impl<F: Real> Solver<'_, F> {
         };
         let mut solved = vec![unsolved; right_sides.len()];
         let mut members = Members::new(coupler.device(), (0..solved.len()).collect(), scene_of)?;
-        let (mut blocks, mut may_precondition) =
-            (None, params.preconditioner != Preconditioner::None);
+        let mut blocks = None;
+        let mut may_precondition = params.preconditioner != Preconditioner::None;
         for cycle in 0.. {
             // The residual of u = 0 needs no product.
             let partial = (cycle > 0)
@@ -127,10 +125,8 @@ impl<F: Real> Solver<'_, F> {
             if may_precondition
                 && (has_struggled || params.preconditioner == Preconditioner::Blocks)
             {
-                (blocks, may_precondition) = (
-                    Blocks::new(coupler.tables, self.scenes, params.memory, watch)?,
-                    false,
-                );
+                blocks = Blocks::new(coupler.tables, self.scenes, params.memory, watch)?;
+                may_precondition = false;
             }
             members = Members::new(
                 coupler.device(),

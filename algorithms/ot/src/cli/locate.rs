@@ -98,11 +98,9 @@ fn place_name(given: &Given, location: usize) -> String {
 fn fix_object(given: &Given, fix: &Fix) -> Value {
     let place = |&(location, probability): &(usize, f64)| json!({ "location": location, "label": given.labels.get(location), "position": given.surveyed.map.locations.as_ref().map(|places| places[location]), "probability": probability });
     let mut object = place(&fix.best[0]);
-    (object["mean"], object["misfit"], object["top"]) = (
-        json!(fix.mean),
-        json!(fix.misfit),
-        fix.best.iter().map(place).collect(),
-    );
+    object["mean"] = json!(fix.mean);
+    object["misfit"] = json!(fix.misfit);
+    object["top"] = fix.best.iter().map(place).collect();
     object
 }
 

@@ -128,10 +128,8 @@ impl Source {
                     .notes
                     .iter()
                     .for_each(|note| session.note(format!("{}: {note}", path.display())));
-                (*positions, *weights) = (
-                    sites.positions.or(positions.take()),
-                    sites.weights.or(weights.take()),
-                );
+                *positions = sites.positions.or(positions.take());
+                *weights = sites.weights.or(weights.take());
             }
         }
         Ok(given)

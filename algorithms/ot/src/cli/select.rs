@@ -77,11 +77,9 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
     );
     match report {
         Some(report) => {
-            (fields["objective"], fields["cost"], fields["stop"]) = (
-                json!(goal.objective),
-                json!(selection.cost),
-                json!(selection.stop),
-            );
+            fields["objective"] = json!(goal.objective);
+            fields["cost"] = json!(selection.cost);
+            fields["stop"] = json!(selection.stop);
             report.add_fields(&mut fields);
             report.set_steps_table(&mut session)?;
             report.set_plot(&given, &mut session)?;

@@ -43,10 +43,8 @@ pub fn read_matrix(path: &Path) -> Result<Matrix> {
 /// If the file is unreadable, or a standard deviation is negative.
 pub fn read_covariance(path: &Path) -> Result<Matrix> {
     let matrix = read_matrix(path)?;
-    let (values, is_list) = (
-        matrix.rows.concat(),
-        matrix.rows.len() == 1 || matrix.rows.iter().all(|row| row.len() == 1),
-    );
+    let values = matrix.rows.concat();
+    let is_list = matrix.rows.len() == 1 || matrix.rows.iter().all(|row| row.len() == 1);
     if !is_list || values.len() < 2 {
         return Ok(matrix);
     }

@@ -98,11 +98,9 @@ fn note_on_lone_samples(places: &Labels) -> Option<String> {
 }
 
 fn survey(table: &Table, choice: &SurveyColumns) -> Result<Survey> {
-    let (headings, given, skipped) = (
-        table.headings(),
-        chosen(table, &choice.location)?,
-        chosen(table, &choice.skipped)?,
-    );
+    let headings = table.headings();
+    let given = chosen(table, &choice.location)?;
+    let skipped = chosen(table, &choice.skipped)?;
     let named_axes = Vec::from_iter(
         AXES.iter()
             .map_while(|names| named(table, names))
@@ -137,11 +135,9 @@ fn survey(table: &Table, choice: &SurveyColumns) -> Result<Survey> {
         refuse!("has no column of readings");
     }
 
-    let (readings, coordinates, cells) = (
-        rows(table, &sensors)?,
-        rows(table, &axes)?,
-        table.read(&[], &keys)?,
-    );
+    let readings = rows(table, &sensors)?;
+    let coordinates = rows(table, &axes)?;
+    let cells = table.read(&[], &keys)?;
     let (mut places, mut positions) = (Labels::default(), Vec::new());
     for row in 0..readings.len() {
         let own = coordinates.get(row).map_or(&[][..], Vec::as_slice);

@@ -3,13 +3,13 @@
 use crate::{
     Fix, Network, NotHeard, RadioMap, Rule, SensorSelection, SurveyedMap, reference, sample,
 };
+use scicube_core::math::random::normal_from;
 use scicube_core::{
     Algorithm, Case, Cost, Device, Error, Finding, Matrix, Precision, Real, Result, SampleSize,
     Verdict, Watch,
 };
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
-use std::f64::consts::TAU;
 
 /// A reading this many deviations outside a sensor's levels is an outlier.
 const OUTLYING: f64 = 10.0;
@@ -258,7 +258,7 @@ impl Algorithm for Locate {
         let mut rows = Matrix::from_iter(map.means.iter().take(rows));
         for row in rows.iter_mut() {
             for (sensor, level) in row.iter_mut().enumerate() {
-                let normal = (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (TAU * rng.f64()).cos();
+                let normal = normal_from(|| rng.f64());
                 *level += normal * map.covariance[sensor][sensor].sqrt();
             }
         }

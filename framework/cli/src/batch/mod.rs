@@ -134,11 +134,9 @@ impl<S: Search> Batches<S> {
     }
 
     fn search_waiting(&mut self) -> Outcome<Vec<Record<S::Summary>>> {
-        let (objects, begun, is_kept) = (
-            std::mem::take(&mut self.waiting),
-            Instant::now(),
-            self.journal.partial.is_some(),
-        );
+        let objects = std::mem::take(&mut self.waiting);
+        let begun = Instant::now();
+        let is_kept = self.journal.partial.is_some();
         let fingerprints = Vec::from_iter(objects.iter().map(|object| {
             if is_kept {
                 self.search.fingerprint(object)

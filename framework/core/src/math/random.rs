@@ -152,3 +152,8 @@ impl HostDraw {
         (self.half(half) >> (64 - F::MANTISSA_DIGITS)) as f64 / (1u64 << F::MANTISSA_DIGITS) as f64
     }
 }
+
+/// A standard normal deviate from two uniform ones in [0, 1), by Box and Muller's method. It is for simulations on the host.
+pub fn normal_from(mut uniform: impl FnMut() -> f64) -> f64 {
+    (-2.0 * (1.0 - uniform()).ln()).sqrt() * (std::f64::consts::TAU * uniform()).cos()
+}

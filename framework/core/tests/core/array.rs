@@ -21,10 +21,8 @@ fn round_trips<F: Real>(device: &Device) {
 
 fn any_layout<F: Real>(device: &Device) {
     let value = |(i, j, k)| F::narrow((100 * i + 10 * j + k) as f64);
-    let (by_rows, by_columns) = (
-        Array::from_shape_fn((3, 4, 5), value),
-        Array::from_shape_fn((3, 4, 5).f(), value),
-    );
+    let by_rows = Array::from_shape_fn((3, 4, 5), value);
+    let by_columns = Array::from_shape_fn((3, 4, 5).f(), value);
     let line = by_rows.slice(s![0, 0, ..]);
     let views = [
         by_rows.view(),

@@ -44,10 +44,8 @@ fn equals_the_definition<F: Real>(device: &Device) {
                 .iter()
                 .map(|u| rounded::<F>(u - 0.5)),
         );
-        let (fft, data) = (
-            Fft::<F>::new(device, len).unwrap(),
-            upload::<F>(device, &values),
-        );
+        let fft = Fft::<F>::new(device, len).unwrap();
+        let data = upload::<F>(device, &values);
         let forward = download(&fft.transform(&data, Direction::Forward).unwrap());
         let backward = download(&fft.transform(&data, Direction::Backward).unwrap());
         fft.scramble(&data).unwrap();
@@ -134,10 +132,8 @@ fn refuses_bad_lengths<F: Real>(device: &Device) {
     for len in [0, 2, 12, 1 << 27] {
         assert_fails(Fft::<F>::new(device, len), "power of two");
     }
-    let (fft, data) = (
-        Fft::<F>::new(device, 8).unwrap(),
-        upload::<F>(device, &[0.0; 24]),
-    );
+    let fft = Fft::<F>::new(device, 8).unwrap();
+    let data = upload::<F>(device, &[0.0; 24]);
     assert_fails(fft.transform(&data, Direction::Forward), "whole rows");
     assert_fails(fft.scramble(&data), "whole rows");
 }

@@ -53,10 +53,8 @@ pub fn write_rows(types: &[DType], columns: &[Column<'_>], sink: &mut dyn Write)
 }
 
 pub fn encode_complex(shape: &[usize], values: &[Complex64]) -> io::Result<Vec<u8>> {
-    let (mut bytes, shape) = (
-        Vec::new(),
-        Vec::from_iter(shape.iter().map(|&len| len as u64)),
-    );
+    let mut bytes = Vec::new();
+    let shape = Vec::from_iter(shape.iter().map(|&len| len as u64));
     let mut writer = WriteOptions::new()
         .default_dtype()
         .shape(&shape)

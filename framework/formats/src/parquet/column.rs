@@ -255,10 +255,8 @@ impl Cursor {
         if !has_lists && present.len() >= stored.definitions.len() {
             return Ok(finish(present.collect()).into());
         }
-        let (of_entry, of_value) = (
-            self.column.repeated_ancestor_def_level(),
-            self.column.max_def_level(),
-        );
+        let of_entry = self.column.repeated_ancestor_def_level();
+        let of_value = self.column.max_def_level();
         let mut values = Vec::with_capacity(stored.definitions.len());
         let mut mask = Vec::with_capacity(stored.definitions.len());
         let mut lengths = Vec::new();
