@@ -108,6 +108,6 @@ fn an_unknown_key_is_refused_by_name() {
     case["params"] = json!({ "ordre": 2 });
     assert_fails(
         parse(&case),
-        "unknown key `ordre` in params; and missing field `order`",
+        "unknown key `ordre` in params; and params: missing field `order`",
     );
 }
