@@ -19,8 +19,8 @@ cp -r tests/data "$bundle/tests"
 cp benches/gpu_report/run benches/gpu_report/cupy_baselines.py LICENSE-* "$bundle"
 cp docs/gpu.md "$bundle/README.md"
 
-# Each program holds LLVM. A dictionary longer than one program stores most of it only once.
-tar -C "$2" --sort=name -cf - gpu-bundle | xz --threads=1 --lzma2=preset=6,dict=192MiB >"$bundle.tar.xz"
+# Each program holds LLVM, and three hold all the plugins. A dictionary as long as two programs stores those once.
+tar -C "$2" --sort=name -cf - gpu-bundle | xz --threads=1 --lzma2=preset=6,dict=256MiB >"$bundle.tar.xz"
 bytes=$(wc -c <"$bundle.tar.xz")
 echo "$bundle.tar.xz: $bytes bytes"
 [ "$bytes" -le "$most_bytes" ] || { echo "that is over $most_bytes" >&2 && exit 1; }
