@@ -10,8 +10,10 @@ PTXAS := $(NVCC)/nvidia/cu13/bin/ptxas
 
 # Mesa complains at every start-up without it.
 export XDG_RUNTIME_DIR ?= /tmp
+# Builds come and go here, and would push the kernels of an installed scicube out of its cache.
+export SCICUBE_CACHE_DIR ?= $(abspath $(TARGET))/kernels
 
-.PHONY: build demo test test-full test-python test-f32 wheel examples bench compare ptx gpu-bundle
+.PHONY: build demo test test-full package-under-test test-python test-f32 wheel examples bench compare ptx gpu-bundle
 
 build:
 	@scripts/setup.sh
@@ -24,6 +26,7 @@ test:
 	@scripts/setup.sh --tests
 	cargo test $(CARGO_FLAGS) --tests
 	cargo test $(CARGO_FLAGS) --doc
+	tests/rebuild/check.sh $(TARGET) $(CARGO_FLAGS)
 	$(MAKE) test-python
 
 # Adds the cases that are slow on a software Vulkan driver, and CUDA where there is a card.
@@ -31,10 +34,11 @@ test-full:
 	@scripts/setup.sh --tests
 	cargo test $(CARGO_FLAGS) --tests -- --include-ignored
 	cargo test $(CARGO_FLAGS) --doc
+	tests/rebuild/check.sh $(TARGET) $(CARGO_FLAGS)
 	$(MAKE) test-python
 
 # The package is put together beside the build, which spares compiling a wheel.
-test-python: $(PYTHON)/installed
+package-under-test:
 	cargo build $(CARGO_FLAGS)
 	rm -rf $(TARGET)/package-under-test
 	mkdir $(TARGET)/package-under-test
@@ -42,6 +46,8 @@ test-python: $(PYTHON)/installed
 	cp $$(ls $(TARGET)/release/lib_native.* | grep -v '\.d$$') $(TARGET)/package-under-test/scicube/_native.abi3.so
 	cp $$(ls $(TARGET)/release/libpairs.* | grep -v '\.d$$') $(TARGET)/package-under-test/pairs.abi3.so
 	cp $(TARGET)/release/pair-counts $(TARGET)/package-under-test
+
+test-python: package-under-test $(PYTHON)/installed
 	PYTHONPATH=$(abspath $(TARGET))/package-under-test $(PYTHON)/bin/pytest -q -p no:cacheprovider python/tests
 
 # The conformance suite and every job's command, in a build that has only f32.
@@ -70,10 +76,10 @@ bench:
 	cargo bench --workspace --locked --bench '*'
 
 # `make compare ONLY=bls` times one algorithm.
-compare: build $(PEERS)/installed
-	cargo build $(CARGO_FLAGS) --example write_workloads
+compare: build package-under-test $(PEERS)/installed
+	cargo build $(CARGO_FLAGS) --example write_workloads --example host_sum
 	$(TARGET)/release/examples/write_workloads $(TARGET)/workloads
-	PYTHONPATH=benches $(PEERS)/bin/python -m compare $(TARGET)/release/scicube $(TARGET)/workloads $(ONLY)
+	PYTHONPATH=benches:$(TARGET)/package-under-test $(PEERS)/bin/python -m compare $(TARGET)/release/scicube $(TARGET)/workloads $(ONLY)
 
 $(PEERS)/installed: benches/compare/requirements.txt
 	python3 -m venv $(PEERS)

@@ -44,6 +44,15 @@ def whole_process(command: list[object], repeat: int = 3) -> tuple[float, float]
 
 
 @dataclass
+class Times:
+    """Median seconds, and the megabytes of a whole process."""
+
+    warm: float
+    whole: float | None = None
+    megabytes: float | None = None
+
+
+@dataclass
 class Bench:
     binary: Path
     workloads: Path
@@ -56,28 +65,40 @@ class Bench:
     def command(self, arguments: list[object]) -> list[object]:
         return [self.binary, *arguments, "--device", "cpu", "--json"]
 
-    def warm(self, arguments: list[object], repeat: int = 9) -> tuple[float, dict[str, Any]]:
-        """scicube's median seconds on the CPU, and what it printed."""
+    def warm(self, arguments: list[object], repeat: int = 9) -> tuple[Times, dict[str, Any]]:
+        """scicube's times on the CPU, and what it printed. Whole processes follow, and find their kernels cached."""
         printed = json.loads(output_of(self.command([*arguments, "--repeat", repeat])))
-        return printed["timing"]["median_seconds"], printed
+        whole = whole_process(self.command(arguments), repeat=5) if repeat > 2 else ()
+        return Times(printed["timing"]["median_seconds"], *whole), printed
 
     def heading(self, title: str) -> None:
-        print(f"\n{title}\n\n| workload | scicube | ms | peer | ms | ratio | target | answers |")
-        print("|---" * 8 + "|")
+        print(
+            f"\n{title}\n\n| workload | scicube | ms | peer | ms | ratio | target | whole process | answers |"
+        )
+        print("|---" * 9 + "|")
 
     def row(
         self,
         workload: str,
-        ours: tuple[str, float],
+        ours: tuple[str, Times | float],
         peer: tuple[str, float],
         target: float | None,
         answers: tuple[str, bool],
     ) -> None:
         """One comparison. A missed target is shown; only a disagreement fails the run."""
-        ratio = peer[1] / ours[1]
-        goal = "" if target is None else f"{target:g}×" + (" (missed)" if ratio < target else "")
+        own = ours[1] if isinstance(ours[1], Times) else Times(ours[1])
+        ratio = peer[1] / own.warm
+        whole = own.whole and f"{1e3 * own.whole:.0f} ms, {peer[1] / own.whole:.2f}×, {own.megabytes:.0f} MB"
+        goal = "" if target is None else f"{target:.3g}×" + (" (missed)" if ratio < target else "")
         verdict = answers[0] + ("" if answers[1] else " (WRONG)")
-        times = [cell for name, seconds in (ours, peer) for cell in (name, f"{1e3 * seconds:.1f}")]
-        print("| " + " | ".join([workload, *times, f"{ratio:.1f}×", goal, verdict]) + " |", flush=True)
+        times = [
+            cell
+            for name, seconds in ((ours[0], own.warm), peer)
+            for cell in (name, f"{1e3 * seconds:.{1 if seconds > 0.01 else 3}f}")
+        ]
+        print(
+            "| " + " | ".join([workload, *times, f"{ratio:.2f}×", goal, whole or "", verdict]) + " |",
+            flush=True,
+        )
         if not answers[1]:
             self.disagreements.append(f"{workload}, {ours[0]}")

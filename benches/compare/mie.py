@@ -63,10 +63,6 @@ def workload(bench: Bench, name: str) -> None:
             error = np.abs(np.load(out)[0] - field)[apart.min(axis=1) > 0.5].max()
             verdict, agrees = f"{verdict}, E within {error:.0e}", agrees and error < FIELD_TOLERANCE
         bench.row(name, (precision, ours), ("miepy", theirs), target, (verdict, agrees))
-    seconds, megabytes = whole_process(bench.command(arguments))
-    bench.row(
-        name, ("f64, whole process", seconds), ("miepy, warm", theirs), 1, (f"{megabytes:.0f} MB", True)
-    )
 
 
 def memory(bench: Bench) -> None:

@@ -90,8 +90,8 @@ def compare(bench: Bench) -> None:
         figures = []
         for size in sizes:
             arguments = [*prepare(bench, size), "--precision", "f32"]
-            seconds, _ = bench.warm(arguments, repeat=2)
-            figures.append((seconds, whole_process(bench.command(arguments), repeat=1)[1]))
+            times, _ = bench.warm(arguments, repeat=2)
+            figures.append((times.warm, whole_process(bench.command(arguments), repeat=1)[1]))
         cells = [name, f"{sizes[0]:,} to {sizes[1]:,}"]
         for small, large in zip(*figures, strict=True):
             cells += [f"{small:.3g} to {large:.3g}", f"{log(large / small) / log(sizes[1] / sizes[0]):.2f}"]

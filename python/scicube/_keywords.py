@@ -13,7 +13,7 @@ _FLAGS = _native.flags()
 #: Where a keyword and its field in Rust differ.
 _FIELDS = {"require": "required", "psd": "psd_file", "asd": "asd_file"}
 _COMMON = {
-    "device": '"auto" (a real GPU if there is one, else the CPU), "cpu", "cuda[:N]" or "wgpu[:N]"',
+    "device": '"auto" (the CPU, or a real GPU if the job repays its start), "cpu", "cuda[:N]" or "wgpu[:N]"',
     "precision": '"f32" or "f64"; by default f64, where the device has it',
 }
 #: Each documented function or class, with the flag that each of its keywords stands for.

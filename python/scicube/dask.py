@@ -1,6 +1,6 @@
 """Surveys on a Dask cluster. Each function returns one pandas table, in the order of its input.
 
-A worker keeps its compiled kernels. With `device="auto"`, the workers of a machine take its GPUs in turn.
+A worker keeps its plans. With `device="auto"`, the workers of a machine take its GPUs in turn.
 Paths are opened by the workers, so they must share a file system.
 """
 

@@ -16,7 +16,8 @@ _last: list[tuple[dict[str, Any], Array, _native.MatchPlan]] = []
 def _spectrum(name: str, series: Any) -> tuple[Array, float]:
     if not hasattr(series, "delta_f"):
         raise TypeError(f"{name} must be a TimeSeries or a FrequencySeries; scicube.match takes plain arrays")
-    if hasattr(series, "sample_frequencies") or np.iscomplexobj(series):
+    # In this order, since asking PyCBC for the frequencies takes longer than a match.
+    if np.iscomplexobj(series) or hasattr(series, "sample_frequencies"):
         return numbers(name, series, 2, complex), float(series.delta_f)
     asked = {
         "series": numbers(name, series, 2),

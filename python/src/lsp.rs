@@ -1,11 +1,12 @@
 //! Lomb-Scargle.
 
 use crate::curves::curve;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use scicube::Result;
 use scicube::lsp::{
     Automatic, Bootstrap, FalseAlarm, Formula, Lsp, Params, Periodogram, Range, Series, fit,
 };
+use scicube::{Result, Solver, Watch};
 use scicube_python::{
     Object, Options, Shared, Target, array, exception, interruptible, object, with_status,
 };
@@ -88,6 +89,16 @@ impl LspPlan {
             .into_iter()
             .map(|one| with_status(py, one, |one| periodogram(py, one)))
             .collect()
+    }
+
+    /// Only the powers of one curve, for a plan whose frequencies are the same for all.
+    fn power<'py>(&self, py: Python<'py>, curve: Options<'py>) -> PyResult<Object<'py>> {
+        let mut series = vec![series(&curve)?];
+        let points = series[0].time.len();
+        let run =
+            move |solver: &mut Solver<Lsp>, watch: &Watch| solver.run_each(&mut series, watch);
+        let found = self.0.compute_sized(py, points, run)?.remove(0);
+        Ok(array(py, found.map_err(PyValueError::new_err)?.power))
     }
 }
 

@@ -259,7 +259,10 @@ pub fn match_spectra(options: Options<'_>) -> PyResult<Object<'_>> {
 
 #[pyfunction]
 pub fn match_waveform<'py>(sets: Options<'py>, options: Options<'py>) -> PyResult<Object<'py>> {
-    let Target { device, precision } = Target::of(&options)?;
+    let Target {
+        selector,
+        precision,
+    } = Target::of(&options)?;
     let [binary] = binaries(&sets, "binary", &options)?[..] else {
         return Err(exception(
             Error::input("it holds several binaries: give one").in_argument("binary"),
@@ -267,7 +270,13 @@ pub fn match_waveform<'py>(sets: Options<'py>, options: Options<'py>) -> PyResul
     };
     let (f_low, delta_f) = (options.get("f_low")?, options.get("delta_f")?);
     let bins = compute(sets.py(), move |_| {
-        waveform_in(&device, precision, &binary, f_low, delta_f)
+        waveform_in(
+            selector.device(precision),
+            precision,
+            &binary,
+            f_low,
+            delta_f,
+        )
     })?;
     Ok(array(sets.py(), bins))
 }

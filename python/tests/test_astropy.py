@@ -208,3 +208,18 @@ def test_frequencies_take_the_unit_of_the_least(only_limits):
     t = np.sort(np.random.default_rng(0).uniform(0, 20, 80))
     models = (own.LombScargle(t * u.day, np.sin(t)) for own in (ours, theirs))
     assert_same(*(model.autofrequency(5, 5, 1e-5 * u.Hz, None, only_limits) for model in models))
+
+
+def test_calls_in_a_loop_follow_every_change():
+    rng = np.random.default_rng(5)
+    frequency = np.linspace(0.1, 3, 50)
+    for step in range(24):
+        t = np.sort(rng.uniform(0, 30, 40 + step % 3))
+        options = {"nterms": 1 + step // 8 % 2, "normalization": ["standard", "psd"][step // 4 % 2]}
+        arguments = (t, rng.normal(size=len(t)), 0.1)
+        if step % 4 == 2:
+            frequency *= 1.01
+        got, want = (module.LombScargle(*arguments, **options).power(frequency) for module in (ours, theirs))
+        assert_same(got, want)
+    with pytest.raises(ValueError, match="points"):
+        ours.LombScargle(t[:1], t[:1], **options).power(frequency)

@@ -1,6 +1,7 @@
 """Threads, signals, forks and clusters."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -173,3 +174,25 @@ def test_workers_take_the_gpus_in_turn(client):
     ]
     assert [scicube.dask._gpu_for(slot, found) for slot in range(3)] == ["cuda:0", "cuda:1", "cuda:0"]
     assert scicube.dask._gpu_for(1, found[3:]) == "cpu"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it edits an ELF note")
+def test_cached_kernels_belong_to_the_library_and_not_to_the_interpreter(tmp_path):
+    shutil.copytree(os.path.dirname(scicube.__file__), tmp_path / "scicube")
+    cache = tmp_path / "kernels"
+    text = 'print(lsp.periodogram(t[:99], y[:99], grid=(0.1, 0.001, 100), device="cpu").power.tolist())'
+
+    def run():
+        environment = os.environ | {"SCICUBE_CACHE_DIR": str(cache)}
+        printed = subprocess.run(script(tmp_path, text), env=environment, capture_output=True, check=True)
+        return printed.stdout, {path: path.stat().st_mtime_ns for path in cache.iterdir()}
+
+    answer, entries = run()
+    assert entries and run() == (answer, entries)
+    with open(next((tmp_path / "scicube").glob("_native*.so")), "r+b") as library:
+        start = library.read(4096)
+        build_id = start.index(b"\x03\0\0\0GNU\0") + 8
+        library.seek(build_id)
+        library.write(bytes([start[build_id] ^ 1]))
+    again, more = run()
+    assert again == answer and len(more) == 2 * len(entries)

@@ -19,7 +19,7 @@ use cubecl_server::memory_management::{
     ManagedMemoryHandle, MemoryAllocationMode, StreamMemoryReport,
 };
 use cubecl_server::storage::{ComputeStorage, ManagedResource};
-use cubecl_server::{dry_run::LaunchMode, id::KernelId, logging::ServerLogger};
+use cubecl_server::{execution::LaunchMode, id::KernelId, logging::ServerLogger};
 use scicube::cubecl;
 use scicube::{Device, DeviceKind};
 use std::collections::HashSet;
@@ -71,7 +71,8 @@ fn h100(mut properties: DeviceProperties) -> DeviceProperties {
     cubecl_cpp::register_supported_types(&mut properties);
     let usage = AtomicUsage::Add | AtomicUsage::LoadStore | AtomicUsage::Exchange;
     properties.register_atomic_type_usage(Type::atomic(FloatKind::F64), usage);
-    restrict_features(&mut properties, GpuTarget::Nvptx);
+    let arch = SmArch::new(90, true);
+    restrict_features(&mut properties, GpuTarget::Nvptx { arch });
     properties
 }
 

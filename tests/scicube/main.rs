@@ -11,6 +11,7 @@ mod examples;
 mod files;
 mod formats;
 mod jobs;
+mod kernel_cache;
 mod little_memory;
 mod lsp_cli;
 mod lsp_library;

@@ -53,6 +53,7 @@ impl<F: Real> Plan<F> {
             maximum: self.params.maximum,
             lags: 2 * (grid.first + grid.len()),
             windows: None,
+            kept: Default::default(),
         }
     }
 

@@ -15,6 +15,10 @@ use std::f64::consts::PI;
 
 pub(crate) const MOST_SLICES: usize = 64;
 pub(crate) const MOST_PARTIAL_BYTES: usize = 64 << 20;
+/// On a CPU, a kernel compiled for its order is up to 1.7 times as quick at order 3, and no quicker past this.
+const MOST_FIXED_ORDER: usize = 11;
+/// Fewer pairs, in all solves together, take milliseconds with either kernel.
+const LEAST_FIXED_PAIRS: usize = 1000;
 
 /// Which waves are translated.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,6 +32,8 @@ pub(crate) enum Waves {
 /// The constants of one order.
 pub(crate) struct Tables<F: Real> {
     pub order: usize,
+    /// `None` takes the kernel that serves all orders, which gives the same bits.
+    fixed_order: Option<usize>,
     turns: DeviceArray<F>,
     shifts: DeviceArray<F>,
 }
@@ -37,10 +43,14 @@ impl<F: Real> Tables<F> {
         self.turns.device()
     }
 
-    pub fn new(device: &Device, order: usize) -> Result<Self> {
+    /// For so many `solves` of one cluster.
+    pub fn new(device: &Device, order: usize, spheres: usize, solves: usize) -> Result<Self> {
         Mie::require::<F>(device)?;
+        let pays =
+            order <= MOST_FIXED_ORDER && spheres.pow(2).saturating_mul(solves) >= LEAST_FIXED_PAIRS;
         Ok(Self {
             order,
+            fixed_order: (pays || device.limits().cooperative).then_some(order),
             turns: DeviceArray::from_f64(device, tables::quarter_turns(order))?,
             shifts: DeviceArray::from_f64(device, tables::shifts(order))?,
         })
@@ -209,7 +219,9 @@ impl<'a, F: Real> Coupler<'a, F> {
                     pass.start as u32,
                     pass.end as u32,
                     u32::from(waves == Waves::Regular),
-                    order,
+                    kernel::run_in(order) as u32,
+                    order as u32,
+                    self.tables.fixed_order,
                     room,
                 )
             )?;
@@ -253,7 +265,7 @@ fn product<F: Real>(
         scene.order,
         1..=crate::limits::MOST_CLUSTER_ORDER,
     )?;
-    let tables = Tables::<F>::new(device, scene.order)?;
+    let tables = Tables::<F>::new(device, scene.order, scene.cluster.len(), 1)?;
     let coupler = Coupler::new(&tables, &[scene], &Vec::from_iter(0..scene.cluster.len()))?;
     Ok(coupler.products(&[packed], &[0], waves)?.remove(0))
 }
@@ -308,7 +320,30 @@ pub fn scattering_cross_section<F: Real>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use scicube_core::testing::gpus;
+    use crate::Optics;
+    use scicube_core::testing::{self, gpus};
+    use scicube_core::{DeviceKind, Precision};
+
+    #[test]
+    fn the_kernel_for_any_order_gives_the_same_bits() {
+        let Some(device) = testing::device(DeviceKind::Cpu, Precision::F64) else {
+            return;
+        };
+        let optics = Optics::new(600.0, 1.0, vec![Complex64::new(1.5, 0.1)]);
+        for order in [1, 5] {
+            let scene = Scene::new(&crate::sample::packing(5, 50.0, 0), &optics, order).unwrap();
+            let vector = (0..5 * packed_len(order)).map(|k| Complex64::cis(k as f64));
+            let vectors = [Vec::from_iter(vector)];
+            let [any, fixed] = [1, LEAST_FIXED_PAIRS].map(|solves| {
+                let tables = Tables::<f64>::new(&device, order, 5, solves).unwrap();
+                assert_eq!(tables.fixed_order.is_some(), solves > 1);
+                let coupler = Coupler::new(&tables, &[&scene], &[0, 1, 2, 3, 4]).unwrap();
+                [Waves::Outgoing, Waves::Regular]
+                    .map(|waves| coupler.products(&vectors, &[0], waves).unwrap())
+            });
+            assert_eq!(any, fixed);
+        }
+    }
 
     #[test]
     fn slices_fill_a_gpu_within_its_memory() {

@@ -106,7 +106,7 @@ impl<F: Real> Plan<F> {
     }
 
     fn automatic(&self, optics: &[&Optics], watch: &Watch) -> Result<Vec<Response>> {
-        // One order for all wavelengths, because each order is a kernel to compile.
+        // One order for all wavelengths, because each order may be a kernel to compile.
         let x = optics
             .iter()
             .map(|optics| optics.wavenumber() * self.cluster.largest)
@@ -240,10 +240,10 @@ impl<F: Real> Plan<F> {
         } = Incidences::new(params, highest * cluster.reach, order)?;
         let values = cluster.len().next_multiple_of(limits.lanes::<F>()) * values_per_sphere(order);
         let (restart, members) = budget::<F>(limits, params.memory, values, waves.len());
-        let tables = Tables::<F>::new(&self.device, order)?;
 
         // A task is one incident direction at one wavelength.
         let (tasks, at_once) = (optics.len() * directions.len(), members / waves.len());
+        let tables = Tables::<F>::new(&self.device, order, cluster.len(), tasks * waves.len())?;
         let (mut responses, mut open) = (Vec::new(), std::collections::VecDeque::new());
         for first in (0..tasks).step_by(at_once) {
             let (batch, finished) = (first..tasks.min(first + at_once), responses.len());

@@ -6,6 +6,7 @@ use crate::limits::MOST_TRIALS;
 use crate::network::Network;
 use crate::numbers::{distance, narrow_into};
 use crate::whitening::Whitened;
+use rayon::prelude::*;
 use scicube_core::launch::passes;
 use scicube_core::math::random::HostDraw;
 use scicube_core::prelude::{DeviceArray, Launch, Real, Watch};
@@ -114,7 +115,8 @@ impl<F: Real> Network<'_, F> {
             let [from, to] =
                 [first, end].map(|trial| (trial - trials.start) as f64 / trials.len() as f64);
             watch.report(from)?;
-            let truths = Vec::from_iter((first..end).map(truth));
+            let trials = (first..end).into_par_iter().with_min_len(4096);
+            let truths: Vec<_> = trials.map(truth).collect();
             let winners = if count > 0 {
                 self.winners(&columns, count, &truths, key, first, &watch.stage(from, to))?
             } else {
@@ -201,8 +203,11 @@ impl<F: Real> Network<'_, F> {
             )?;
         }
         winners.read(|rows| {
-            let of_trial = |trial: usize| rows[trial..].iter().step_by(vectors * lanes).copied();
-            (0..truths.len()).flat_map(of_trial).collect()
+            let mut by_trial = Vec::with_capacity(truths.len() * sensors);
+            for trial in 0..truths.len() {
+                by_trial.extend((0..sensors).map(|sensor| rows[sensor * vectors * lanes + trial]));
+            }
+            by_trial
         })
     }
 }

@@ -4,7 +4,9 @@ use crate::interrupt::{self, Interruptible};
 use crate::outputs::Outputs;
 use crate::{Failure, Outcome, figure};
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
-use scicube_core::{Algorithm, Case, Device, DeviceChoice, Precision, Solver, Watch};
+use scicube_core::{
+    Algorithm, Case, Device, DeviceChoice, DeviceSelector, Precision, Solver, Watch,
+};
 use scicube_formats::output::{self, Column, Draft};
 use serde_json::{Value, json};
 use std::io::{self, BufWriter, ErrorKind, Write};
@@ -23,7 +25,7 @@ type Fill<'a> = dyn FnMut(&mut dyn Write) -> io::Result<()> + 'a;
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Common options", about = None, long_about = None)]
 pub struct CommonFlags {
-    /// auto (a real GPU if there is one, else cpu), cpu, cuda[:N], wgpu[:N] or a GPU's number [default: auto]
+    /// auto (cpu, or a real GPU if the job repays its start), cpu, cuda[:N], wgpu[:N] or a GPU's number [default: auto]
     #[arg(long, global = true)]
     device: Option<DeviceChoice>,
     /// bf16, f16, f32 or f64 [default: f64, where the device has it]
@@ -62,7 +64,7 @@ impl CommonFlags {
 /// writing, is refused.
 pub struct Session {
     flags: CommonFlags,
-    device: Device,
+    selector: DeviceSelector,
     precision: Precision,
     bar: ProgressBar,
     /// The seconds of each repetition.
@@ -75,9 +77,7 @@ impl Session {
     /// Checks the output paths, opens the device and settles the precision.
     pub fn start(flags: CommonFlags) -> Outcome<Self> {
         let session = Self::for_any_precision(flags)?;
-        let Self {
-            device, precision, ..
-        } = &session;
+        let (device, precision) = (session.device(), &session.precision);
         precision.require_built()?;
         device.require(*precision)?;
         if session.flags.precision.is_none() && *precision != Precision::F64 {
@@ -102,8 +102,8 @@ impl Session {
         }
         flags.precision.map_or(Ok(()), Precision::require_built)?;
         flags.threads.map_or(Ok(()), scicube_core::limit_threads)?;
-        let device = Device::open(flags.device.unwrap_or_default())?;
-        let precision = (flags.precision.or(device.precisions().pop())).unwrap_or(Precision::F32);
+        let selector = DeviceSelector::new(flags.device.unwrap_or_default())?;
+        let precision = flags.precision.unwrap_or(selector.usual_precision());
         let style = ProgressStyle::with_template("{bar:40} {done}  {msg}")
             .unwrap_or(ProgressStyle::default_bar())
             .with_key("done", write_progress);
@@ -113,7 +113,7 @@ impl Session {
             files: Vec::new(),
             outputs: Outputs::new(),
             flags,
-            device,
+            selector,
             precision,
         };
         let CommonFlags {
@@ -147,11 +147,11 @@ impl Session {
     }
 
     /// The device that `--device` names, or else all of them.
-    pub(crate) fn devices(&self) -> Vec<Device> {
-        match self.flags.device {
-            Some(_) => vec![self.device.clone()],
+    pub(crate) fn devices(&self) -> Outcome<Vec<Device>> {
+        Ok(match self.flags.device {
+            Some(choice) => vec![Device::open(choice)?],
             None => Device::all(),
-        }
+        })
     }
 
     /// The precision that `--precision` names, or else all of this build's.
@@ -162,9 +162,14 @@ impl Session {
         }
     }
 
-    /// The device to compute on.
+    /// The device that the work is on now. With `auto`, it may yet move to a GPU.
     pub fn device(&self) -> &Device {
-        &self.device
+        self.selector.device(self.precision)
+    }
+
+    /// What gives the work its device.
+    pub fn selector(&self) -> &DeviceSelector {
+        &self.selector
     }
 
     /// The precision to compute in.
@@ -199,12 +204,12 @@ impl Session {
     /// of several calls add up.
     pub fn timed<T, E>(
         &mut self,
-        mut compute: impl FnMut(&Device) -> Result<T, E>,
+        mut compute: impl FnMut(&DeviceSelector) -> Result<T, E>,
     ) -> Result<T, E> {
         let mut repetition = 0;
         loop {
             let start = Instant::now();
-            let result = compute(&self.device)?;
+            let result = compute(&self.selector)?;
             self.seconds[repetition] += start.elapsed().as_secs_f64();
             repetition += 1;
             if repetition == self.seconds.len() {
@@ -213,17 +218,20 @@ impl Session {
         }
     }
 
-    /// An algorithm's plan on this device, in this precision.
-    pub fn open<A: Algorithm>(
+    /// An algorithm's plan in this precision.
+    pub fn open<A: Algorithm<Params: Clone + Send, Setup: Clone + Send>>(
         &self,
         params: &A::Params,
         setup: &A::Setup,
     ) -> scicube_core::Result<Solver<A>> {
-        A::open(&self.device, self.precision, params, setup)
+        self.selector.open(self.precision, params, setup)
     }
 
     /// Plans a case and runs it, with progress and `--repeat`.
-    pub fn solve<A: Algorithm>(&mut self, case: &Case<A>) -> scicube_core::Result<A::Output> {
+    pub fn solve<A: Algorithm<Params: Clone + Send, Setup: Clone + Send>>(
+        &mut self,
+        case: &Case<A>,
+    ) -> scicube_core::Result<A::Output> {
         let mut solver = self.open::<A>(&case.params, &case.setup)?;
         let watch = self.watch();
         self.timed(|_| solver.run(&case.input, &watch))
@@ -314,7 +322,8 @@ impl Session {
     ) -> Outcome {
         self.bar.finish_and_clear();
         self.write_files(table)?;
-        let mut object = json!({ "device": self.device.to_string(), "precision": self.precision });
+        let mut object =
+            json!({ "device": self.device().to_string(), "precision": self.precision });
         let mut ending = String::new();
         if let Some(repeat) = self.flags.repeat {
             let first = self.seconds[0];
@@ -324,7 +333,8 @@ impl Session {
                 json!({ "repeat": repeat, "first_seconds": first, "median_seconds": median });
             ending = format!(
                 "\n{repeat} runs on {} in {}: first {first:.4} s, median {median:.4} s\n",
-                self.device, self.precision
+                self.device(),
+                self.precision
             );
         }
         if let (Value::Object(object), Value::Object(fields)) = (&mut object, fields) {

@@ -14,7 +14,7 @@ const MOST_PLOTTED: usize = 8;
 /// An algorithm that takes a table and gives one. [`Program::with_table_job`](crate::Program::with_table_job)
 /// makes its command: a flag for each parameter, any number of files in any format, `--out`,
 /// `--plot`, progress, `--resume` and `--shard`.
-pub trait TableJob: Algorithm<Params: clap::Args, Setup = ()> {
+pub trait TableJob: Algorithm<Params: clap::Args + Clone + Send, Setup = ()> {
     /// The names of the result's columns.
     const COLUMNS: &'static [&'static str];
 

@@ -1,18 +1,20 @@
 //! Typed arrays in a device's memory.
 
-use crate::device::{MOST_POOLED_BYTES, reserve};
+use crate::device::{MOST_POOLED_BYTES, host_bytes, no_host_room, reserve};
 use crate::launch::{Items, Launch};
 use crate::{Arg, Buffer, Device, Element, Error, Real, Result, launch};
 use cubecl::bytes::Bytes;
 use cubecl::prelude::*;
 use cubecl::server::Handle;
-use ndarray::{ArrayRef, Dimension, IntoDimension, Ix1};
+use ndarray::{ArrayRef, ArrayViewMut, Dimension, IntoDimension, Ix1};
 use std::marker::PhantomData;
 
 /// Arrays take a whole number of the widest vectors, and at least one.
 const PADDING_BYTES: usize = 64;
 /// A device writes more bytes of zeros than this sooner than it is sent them.
 const MOST_UPLOADED_ZEROS: usize = 1 << 18;
+/// A `Vec` up to this size is copied: in the processor's caches, aligned vectors load faster.
+const MOST_REALIGNED_BYTES: usize = 4 << 20;
 
 /// words[i] = 0
 #[cube(launch)]
@@ -48,15 +50,13 @@ pub struct DeviceArray<T: Element, D: Dimension = Ix1> {
 impl<T: Element, D: Dimension> DeviceArray<T, D> {
     /// An array with arbitrary contents, for a kernel to fill.
     pub fn uninit(device: &Device, shape: impl IntoDimension<Dim = D>) -> Result<Self> {
-        Self::allocate(device, shape.into_dimension(), |len| {
+        Self::allocate(device, shape.into_dimension(), |size| {
             if !device.poisoned {
                 return Ok(None);
             }
-            let all_ones = bytemuck::pod_read_unaligned(&[0xff; 8][..size_of::<T>()]);
-            let mut values = Vec::new();
-            reserve(&mut values, len)?;
-            values.resize(len, all_ones);
-            Ok(Some(values))
+            let mut bytes = host_bytes(size).ok_or_else(|| no_host_room(size))?;
+            bytes.fill(0xff);
+            Ok(Some(bytes))
         })
     }
 
@@ -77,7 +77,7 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
 
     fn zeros_uploading(device: &Device, shape: D, most_bytes: usize) -> Result<Self> {
         if (shape.size_checked()).is_some_and(|len| len <= most_bytes / size_of::<T>()) {
-            return Self::upload(device, shape, Vec::new(), |_| {});
+            return Self::filled_by(device, shape, bytemuck::fill_zeroes);
         }
         let array = Self::uninit(device, shape)?;
         let words = array.bytes / size_of::<u32>();
@@ -93,34 +93,35 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
 
     /// A copy of a host array of any layout.
     pub fn from_ndarray(device: &Device, array: &ArrayRef<T, D>) -> Result<Self> {
-        Self::upload(device, array.raw_dim(), Vec::new(), |values| {
-            match array.as_slice() {
-                Some(slice) => values.extend_from_slice(slice),
-                None => values.extend(array.iter().copied()),
-            }
+        Self::filled_by(device, array.raw_dim(), |values| {
+            ArrayViewMut::from_shape(array.raw_dim(), values)
+                .expect("a value for each element")
+                .assign(array)
         })
     }
 
-    /// `values`, then what `extend` adds once there is room for it, then zeros.
-    fn upload(
+    /// The elements that `fill` writes, in row-major order. It must write them all. On a CPU, it is
+    /// given the array's own memory.
+    pub fn filled_by(
         device: &Device,
-        shape: D,
-        mut values: Vec<T>,
-        extend: impl FnOnce(&mut Vec<T>),
+        shape: impl IntoDimension<Dim = D>,
+        fill: impl FnOnce(&mut [T]),
     ) -> Result<Self> {
-        Self::allocate(device, shape, |len| {
-            reserve(&mut values, len)?;
-            extend(&mut values);
-            values.resize(len, T::zeroed());
-            Ok(Some(values))
+        let shape = shape.into_dimension();
+        Self::allocate(device, shape.clone(), |size| {
+            let mut bytes = host_bytes(size).ok_or_else(|| no_host_room(size))?;
+            let (values, padding) = bytes.split_at_mut(shape.size() * size_of::<T>());
+            fill(bytemuck::cast_slice_mut(values));
+            padding.fill(0);
+            Ok(Some(bytes))
         })
     }
 
-    /// `contents` is given the length with its padding.
+    /// `contents` is given the size in bytes, with its padding.
     fn allocate(
         device: &Device,
         shape: D,
-        contents: impl FnOnce(usize) -> Result<Option<Vec<T>>>,
+        contents: impl FnOnce(usize) -> Result<Option<Bytes>>,
     ) -> Result<Self> {
         if !device.has::<T>() {
             return Err(Error::Device(format!(
@@ -139,9 +140,8 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
                     shape.slice(),
                 ))
             })?;
-        let fill = || Ok(contents(bytes / size_of::<T>())?.map(Bytes::from_elems));
         Ok(Self {
-            handle: device.allocate(bytes, fill)?,
+            handle: device.allocate(bytes, || contents(bytes))?,
             device: device.clone(),
             shape,
             bytes,
@@ -215,14 +215,22 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
 impl<T: Element> DeviceArray<T> {
     /// A copy of a slice.
     pub fn from_slice(device: &Device, values: &[T]) -> Result<Self> {
-        Self::upload(device, Ix1(values.len()), Vec::new(), |copy| {
-            copy.extend_from_slice(values)
+        Self::filled_by(device, Ix1(values.len()), |copy| {
+            copy.copy_from_slice(values)
         })
     }
 
-    /// The same values, without a further copy on the host.
-    pub fn from_vec(device: &Device, values: Vec<T>) -> Result<Self> {
-        Self::upload(device, Ix1(values.len()), values, |_| {})
+    /// The same values. On a CPU, a large `Vec` becomes the array with no copy.
+    pub fn from_vec(device: &Device, mut values: Vec<T>) -> Result<Self> {
+        if size_of_val(&values[..]) <= MOST_REALIGNED_BYTES {
+            return Self::from_slice(device, &values);
+        }
+        Self::allocate(device, Ix1(values.len()), |size| {
+            let len = size / size_of::<T>();
+            reserve(&mut values, len)?;
+            values.resize(len, T::zeroed());
+            Ok(Some(Bytes::from_elems(values)))
+        })
     }
 
     /// The first `len` elements at most, in the same memory.
@@ -236,8 +244,14 @@ impl<F: Real> DeviceArray<F> {
     /// The nearest values in `F`.
     pub fn from_f64(device: &Device, values: impl IntoIterator<Item = f64>) -> Result<Self> {
         let values = values.into_iter();
+        let (len, most) = values.size_hint();
+        if most == Some(len) {
+            return Self::filled_by(device, Ix1(len), |narrowed| {
+                (narrowed.iter_mut().zip(values)).for_each(|(to, from)| *to = F::narrow(from))
+            });
+        }
         let mut narrowed = Vec::new();
-        reserve(&mut narrowed, values.size_hint().0)?;
+        reserve(&mut narrowed, len)?;
         narrowed.extend(values.map(F::narrow));
         Self::from_vec(device, narrowed)
     }
@@ -271,8 +285,11 @@ impl<T: Element> Ragged<T> {
     pub fn from_rows(device: &Device, rows: &[impl AsRef<[T]>]) -> Result<Self> {
         let lengths = rows.iter().map(|row| row.as_ref().len());
         let shape = Ix1(lengths.clone().sum());
-        let values = DeviceArray::upload(device, shape, Vec::new(), |values| {
-            values.extend(rows.iter().flat_map(|row| row.as_ref()))
+        let values = DeviceArray::filled_by(device, shape, |mut values| {
+            for row in rows.iter().map(AsRef::as_ref) {
+                let place = values.split_off_mut(..row.len());
+                place.expect("room for each row").copy_from_slice(row);
+            }
         })?;
         Self::new(values, lengths)
     }

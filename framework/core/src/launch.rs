@@ -112,10 +112,13 @@ impl Launch {
                 self.steps, limits.steps_per_unit
             )));
         }
+        let units = if self.per_cube { limits.units } else { 1 };
+        if let Some(trial) = &device.trial {
+            trial.count((count * units).saturating_mul(self.steps))?;
+        }
         let piece_len = self.piece_len(limits);
         for first in (0..count).step_by(piece_len) {
             let range = first..count.min(first + piece_len);
-            let units = if self.per_cube { limits.units } else { 1 };
             device.pace((range.len() * units).saturating_mul(self.steps))?;
             device.check_cancelled()?;
             self.watch.report(first as f64 / count as f64)?;

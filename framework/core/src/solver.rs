@@ -6,7 +6,7 @@ type Run<A> =
     dyn FnMut(&<A as Algorithm>::Input, &Watch) -> Result<<A as Algorithm>::Output> + Send;
 
 /// An algorithm's plan on one device, in any precision. [`Algorithm::open`] makes it.
-pub struct Solver<A: Algorithm>(Box<Run<A>>);
+pub struct Solver<A: Algorithm>(pub(crate) Box<Run<A>>);
 
 impl<A: Algorithm> Solver<A> {
     #[doc(hidden)]

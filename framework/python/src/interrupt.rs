@@ -50,14 +50,22 @@ fn internal_fault() -> PyErr {
     PyRuntimeError::new_err("an internal fault, shown above, stopped the call")
 }
 
+/// Runs `work` on this thread, without the interpreter's lock.
+pub(crate) fn uninterruptible<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce(&Watch) -> T + Send,
+) -> PyResult<T> {
+    let outcome = py.detach(|| catch_unwind(AssertUnwindSafe(|| work(&Watch::default()))));
+    outcome.map_err(|_| internal_fault())
+}
+
 /// Runs `work` without the interpreter's lock. Its watch cancels it if a signal's handler raises.
 pub fn interruptible<T: Send + 'static>(
     py: Python<'_>,
     work: impl FnOnce(&Watch) -> T + Send + 'static,
 ) -> PyResult<T> {
     if !is_main_thread(py)? {
-        let outcome = py.detach(|| catch_unwind(AssertUnwindSafe(|| work(&Watch::default()))));
-        return outcome.map_err(|_| internal_fault());
+        return uninterruptible(py, work);
     }
     let stop = Arc::new(AtomicBool::new(false));
     let asked = stop.clone();

@@ -44,12 +44,17 @@ fn run<'py>(
     let py = case.py();
     let entry = entry(name)?;
     let case: Value = values::parse("case", &case)?;
-    let Target { device, precision } = Target::named(py, device.to_owned(), precision)?;
+    let Target {
+        selector,
+        precision,
+    } = Target::named(py, device.to_owned(), precision)?;
     let output = compute(py, move |watch| {
         let workload = entry.parse(&case.to_string())?;
-        let mut plan = workload.plan(&device.cancelled_by(watch), precision)?;
-        plan.run(watch)?;
-        plan.output()
+        selector.cancelled_by(watch).compute(precision, |device| {
+            let mut plan = workload.plan(device, precision)?;
+            plan.run(watch)?;
+            plan.output()
+        })
     })?;
     object(py, &output)
 }

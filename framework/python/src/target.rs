@@ -1,17 +1,22 @@
 //! Where a call computes, and how it shares the process with Python.
 
+use crate::interrupt::uninterruptible;
 use crate::{Options, exception, interruptible};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use scicube_core::{Algorithm, Case, Device, Error, Precision, Result, Solver, Watch};
+use scicube_core::{Algorithm, Case, DeviceSelector, Error, Precision, Result, Solver, Watch};
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+/// Work this short need not look for Ctrl-C, even if other values make it a hundred times as long.
+const BRIEF: Duration = Duration::from_millis(5);
 
 /// The process that started the worker threads, which a fork does not copy; 0 before any has.
 static OWNER: AtomicU32 = AtomicU32::new(0);
-static DEVICES: Mutex<BTreeMap<String, Device>> = Mutex::new(BTreeMap::new());
+static DEVICES: Mutex<BTreeMap<String, DeviceSelector>> = Mutex::new(BTreeMap::new());
 
 fn is_forked() -> bool {
     let own = std::process::id();
@@ -45,8 +50,8 @@ pub fn compute<T: Send + 'static>(
 
 /// The device and the precision of a call.
 pub struct Target {
-    /// It is opened once in a process.
-    pub device: Device,
+    /// Its devices are opened once in a process.
+    pub selector: DeviceSelector,
     /// By default the best that the device has.
     pub precision: Precision,
 }
@@ -64,19 +69,18 @@ impl Target {
     pub(crate) fn named(py: Python<'_>, name: String, precision: Option<String>) -> PyResult<Self> {
         check_not_forked()?;
         let known = lock(&DEVICES).get(&name).cloned();
-        let device = match known {
-            Some(device) => device,
+        let selector = match known {
+            Some(selector) => selector,
             None => {
                 let choice = name.parse().map_err(exception)?;
-                let opened = compute(py, move |_| Device::open(choice))?;
+                let opened = compute(py, move |_| DeviceSelector::new(choice))?;
                 lock(&DEVICES).entry(name).or_insert(opened).clone()
             }
         };
-        let best = device.precisions().pop().unwrap_or(Precision::F32);
-        let precision = precision.map_or(Ok(best), |name| name.parse());
+        let precision = precision.map_or(Ok(selector.usual_precision()), |name| name.parse());
         Ok(Self {
             precision: precision.map_err(exception)?,
-            device,
+            selector,
         })
     }
 
@@ -91,8 +95,9 @@ impl Target {
         A::Output: Send,
     {
         compute(py, move |watch| {
-            let mut solver = case.open(&self.device.cancelled_by(watch), self.precision)?;
-            solver.run(&case.input, watch).map(|output| (case, output))
+            let solve = |device: &_| case.open(device, self.precision)?.run(&case.input, watch);
+            let output = (self.selector.cancelled_by(watch)).compute(self.precision, solve)?;
+            Ok((case, output))
         })
     }
 }
@@ -102,9 +107,11 @@ pub struct Shared<A: Algorithm> {
     plan: Option<Arc<Mutex<Solver<A>>>>,
     /// That of the call whose turn it is. The plan's device follows it.
     watch: Arc<Mutex<Watch>>,
+    /// The largest size for which [`Shared::compute_sized`] was brief, since one was not.
+    brief_size: AtomicUsize,
 }
 
-impl<A: Algorithm<Params: Send, Setup: Send>> Shared<A> {
+impl<A: Algorithm<Params: Clone + Send, Setup: Clone + Send>> Shared<A> {
     /// [`Algorithm::open`]
     pub fn new(
         py: Python<'_>,
@@ -119,15 +126,12 @@ impl<A: Algorithm<Params: Send, Setup: Send>> Shared<A> {
                 Ok(()) => ControlFlow::Continue(()),
                 Err(_) => ControlFlow::Break(()),
             });
-            let plan = A::open(
-                &target.device.cancelled_by(&follower),
-                target.precision,
-                &params,
-                &setup,
-            )?;
+            let selector = target.selector.cancelled_by(&follower);
+            let plan = selector.open(target.precision, &params, &setup)?;
             Ok(Self {
                 plan: Some(Arc::new(Mutex::new(plan))),
                 watch,
+                brief_size: AtomicUsize::new(0),
             })
         })
     }
@@ -146,6 +150,35 @@ impl<A: Algorithm<Params: Send, Setup: Send>> Shared<A> {
             *lock(&current) = watch.clone();
             work(&mut plan, watch)
         })
+    }
+
+    /// The same for work whose time depends on a `size` alone. Once a size has proved brief, such
+    /// work stays on this thread: handing it to another would take as long again.
+    pub fn compute_sized<R: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        size: usize,
+        work: impl FnOnce(&mut Solver<A>, &Watch) -> Result<R> + Send + 'static,
+    ) -> PyResult<R> {
+        check_not_forked()?;
+        let (start, brief_size) = (Instant::now(), self.brief_size.load(Ordering::Relaxed));
+        let is_free = |plan: &&Arc<Mutex<_>>| size <= brief_size && plan.try_lock().is_ok();
+        let found = match self.plan.as_ref().filter(is_free) {
+            None => self.compute(py, work)?,
+            Some(plan) => uninterruptible(py, |watch| {
+                let mut plan = lock(plan);
+                *lock(&self.watch) = watch.clone();
+                work(&mut plan, watch)
+            })?
+            .map_err(exception)?,
+        };
+        let brief_size = if start.elapsed() < BRIEF {
+            size.max(brief_size)
+        } else {
+            0
+        };
+        self.brief_size.store(brief_size, Ordering::Relaxed);
+        Ok(found)
     }
 }
 

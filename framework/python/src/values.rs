@@ -5,7 +5,7 @@ use numpy::ndarray::Array2;
 use numpy::{Element, IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyComplex, PyDict, PyList, PyTuple};
+use pyo3::types::{PyBool, PyComplex, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 use pyo3::{IntoPyObjectExt, intern};
 use scicube_core::{Error, Matrix};
 use serde::Serialize;
@@ -20,7 +20,12 @@ pub type Object<'py> = Bound<'py, PyAny>;
 /// With NumPy's values as Python's own, and a complex number as a pair.
 fn plain<'py>(name: &str, value: &Object<'py>, depth: usize) -> PyResult<Object<'py>> {
     let py = value.py();
-    if value.is_exact_instance_of::<pyo3::types::PyFloat>() {
+    if value.is_none()
+        || value.is_exact_instance_of::<PyFloat>()
+        || value.is_exact_instance_of::<PyInt>()
+        || value.is_exact_instance_of::<PyBool>()
+        || value.is_exact_instance_of::<PyString>()
+    {
         Ok(value.clone())
     } else if depth > MOST_DEPTH {
         Err(PyValueError::new_err(format!(

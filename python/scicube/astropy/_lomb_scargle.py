@@ -11,6 +11,24 @@ from ._periodogram import Periodogram, dressed, plain
 
 _Keywords = dict[str, Any] | None
 
+#: The last plan, with its options and its frequencies, since calls come in loops.
+_last: list[tuple[tuple[Any, ...], _native.LspPlan]] = []
+#: A plan holds its frequencies, and with more of them it costs little beside its run.
+_MOST_KEPT_FREQUENCIES = 100_000
+
+
+def _plan(options: dict[str, Any], kind: str, given: Any) -> _native.LspPlan:
+    """`kind` is "grid" or "frequencies"."""
+    values = np.asarray(given)
+    is_kept = values.size <= _MOST_KEPT_FREQUENCIES
+    key = (options, kind, is_kept and values.tobytes())
+    for earlier, plan in _last[:]:
+        if earlier == key:
+            return plan
+    plan = lsp.Plan(**options, **{kind: given})._native_plan
+    _last[:] = [(key, plan)] if is_kept else []
+    return plan
+
 
 def _refuse(keywords: _Keywords) -> None:
     if keywords:
@@ -68,21 +86,22 @@ class LombScargle(Periodogram):
             "center_data": bool(self.center_data),
         }
 
-    def _run(self, normalization: str | None = None, **options: Any) -> Result:
-        plan = lsp.Plan(
-            **(self._model() | self._target | options),
-            normalization=normalization or self.normalization,
-            peaks=1,
+    def _options(self, normalization: str | None) -> dict[str, Any]:
+        return (
+            self._model() | self._target | {"normalization": normalization or self.normalization, "peaks": 1}
         )
+
+    def _run(self, **options: Any) -> Result:
+        plan = lsp.Plan(**(self._options(None) | options))
         return only([result(found) for found in plan._native_plan.run([self._columns])])
 
     def _powers(
-        self, method: str, method_kwds: _Keywords, normalization: str | None, **frequencies: Any
+        self, method: str, method_kwds: _Keywords, normalization: str | None, kind: str, given: Any
     ) -> Any:
         if method not in self.available_methods:
             raise ValueError(f"method: unknown method {method!r}: use one of {self.available_methods}")
         _refuse(method_kwds)
-        power = self._run(normalization, **frequencies).power
+        power = _plan(self._options(normalization), kind, given).power(self._columns)
         return dressed(power, self._power_unit((normalization or self.normalization) == "psd"))
 
     def _grid(
@@ -135,7 +154,7 @@ class LombScargle(Periodogram):
     ) -> tuple[Any, Any]:
         """The frequencies of `autofrequency`, and their powers."""
         extent = (samples_per_peak, nyquist_factor, minimum_frequency, maximum_frequency)
-        power = self._powers(method, method_kwds, normalization, grid=self._grid(*extent))
+        power = self._powers(method, method_kwds, normalization, "grid", self._grid(*extent))
         return self.autofrequency(*extent), power
 
     def power(
@@ -148,7 +167,7 @@ class LombScargle(Periodogram):
     ) -> Any:
         """The power at each frequency. An even grid is noticed, whatever `assume_regular_frequency` says."""
         given = np.abs(self._frequencies("frequency", frequency))
-        return self._powers(method, method_kwds, normalization, frequencies=given.ravel()).reshape(
+        return self._powers(method, method_kwds, normalization, "frequencies", given.ravel()).reshape(
             given.shape
         )[()]
 

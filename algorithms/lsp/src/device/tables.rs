@@ -5,8 +5,9 @@
 use super::scheme::{Scheme, TILE_SHARE};
 use crate::kernels::tiles::{MOST_TAPS, coefficients, taps};
 use scicube_core::fft::Fft;
-use scicube_core::{Device, DeviceArray, Real, Result};
+use scicube_core::{Device, DeviceArray, Precision, Real, Result};
 use std::f64::consts::PI;
+use std::sync::OnceLock;
 
 /// β, with which φ's transform stops falling at the nearest alias of a tile's edge.
 fn shape(taps: f64) -> f64 {
@@ -22,11 +23,19 @@ fn bessel(square: f64) -> f64 {
 
 /// Each tap's polynomial in the point's place between two cells, highest power first.
 pub(super) fn stencil<F: Real>(device: &Device) -> Result<DeviceArray<F>> {
-    let (taps, count) = (taps(F::PRECISION), coefficients(F::PRECISION));
+    // Working it out takes longer than a small periodogram.
+    static TABLES: [OnceLock<Vec<f64>>; 2] = [const { OnceLock::new() }; 2];
+    let table = &TABLES[usize::from(F::PRECISION == Precision::F32)];
+    let table = table.get_or_init(|| polynomials(F::PRECISION));
+    DeviceArray::from_f64(device, table.iter().copied())
+}
+
+fn polynomials(precision: Precision) -> Vec<f64> {
+    let (taps, count) = (taps(precision), coefficients(precision));
     let (half, square) = (0.5 * taps as f64, shape(taps as f64).powi(2));
     let nodes =
         Vec::from_iter((0..count).map(|k| 0.5 * (PI * (k as f64 + 0.5) / count as f64).cos()));
-    let mut table = vec![F::narrow(0.0); count * MOST_TAPS];
+    let mut table = vec![0.0; count * MOST_TAPS];
     for tap in 0..taps {
         let window = |place: &f64| {
             bessel(square * (1.0 - ((tap as f64 + 0.5 - half - place) / half).powi(2)))
@@ -37,10 +46,10 @@ pub(super) fn stencil<F: Real>(device: &Device) -> Result<DeviceArray<F>> {
             .rev()
             .enumerate()
         {
-            table[row * MOST_TAPS + tap] = F::narrow(coefficient);
+            table[row * MOST_TAPS + tap] = coefficient;
         }
     }
-    DeviceArray::from_slice(device, &table)
+    table
 }
 
 /// The polynomial through the values, lowest power first, by Newton's divided differences.

@@ -122,7 +122,7 @@ fn product<F: Real, N: Size>(w: &Array<Vector<F, N>>, g: usize, h: usize) -> Vec
     );
     // Like columns take real parts, and a sine with a cosine takes imaginary ones.
     let part = (high + low) % 2;
-    let half = F::new(0.5f32);
+    let half = F::new(0.5);
     let of_gap = select(high % 2 == 0 && low % 2 == 1, -half, half);
     let of_total = select(high % 2 == 1 && low % 2 == 1, -half, half);
     fma(

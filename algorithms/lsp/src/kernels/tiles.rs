@@ -10,6 +10,7 @@ use super::screen::segment_maximum;
 use scicube_core::math::Complex;
 use scicube_core::math::phase::Phase;
 use scicube_core::prelude::*;
+use scicube_core::uninit_array;
 use scicube_core::{fft, lanes};
 
 /// The cells that a point is spread over.
@@ -101,10 +102,10 @@ pub fn fused<F: Real, N: Size>(
     let stride = cells + MOST_TAPS;
     let own = UNIT_POS as usize * slots as usize * stride;
 
-    let mut phasors = Array::<Vector<F, N>>::new(2 * BLOCK);
-    let mut waves = Array::<Vector<F, N>>::new(2 * BLOCK);
-    let mut first_cells = Array::<u32>::new(BLOCK);
-    let mut factors = Array::<F>::new(BLOCK * MOST_TAPS);
+    let mut phasors = uninit_array::<Vector<F, N>>(2 * BLOCK);
+    let mut waves = uninit_array::<Vector<F, N>>(2 * BLOCK);
+    let mut first_cells = uninit_array::<u32>(BLOCK);
+    let mut factors = uninit_array::<F>(BLOCK * MOST_TAPS);
     for item in items.start()..items.end() {
         let group = Group::read(groups, item);
         let fresh = same_weights == 0

@@ -5,7 +5,7 @@ use super::plot;
 use crate::{BankInNoise, Binary, Comparing, Fit, Placing, Verify, Waveforms};
 use scicube_cli::batch::{Journal, Resuming, Sharding, fingerprint};
 use scicube_cli::{Failure, Outcome, Session, Table};
-use scicube_core::{Algorithm, Error};
+use scicube_core::Error;
 use serde_json::json;
 use std::path::PathBuf;
 use std::time::Instant;
@@ -97,8 +97,8 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
     let (precision, watch) = (session.precision(), session.watch());
     let mut is_repetition = false;
     // A plan keeps what it knows of the bank, so each repetition makes its own.
-    let fits = session.timed(|device| -> Outcome<_> {
-        let solver = Verify::open(device, precision, &given.params, &setup);
+    let fits = session.timed(|selector| -> Outcome<_> {
+        let solver = selector.open::<Verify>(precision, &given.params, &setup);
         let mut solver = solver.map_err(|error| inputs.blame(error, &sources))?;
         let mut fits = earlier.clone();
         while fits.len() < own.len() {

@@ -7,13 +7,14 @@ use crate::model::{Envelope, INSPIRAL_TERMS, LATER_TERMS, Model, Node, TERMS, Te
 use crate::{Approximant, Binary};
 use rayon::prelude::*;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Precision, Real};
-use scicube_core::{Result, launch};
+use scicube_core::{Element, Result, launch};
 use std::f64::consts::TAU;
 
 /// In fixed point, each term is scaled to at most this, which balances its rounding with its factor's.
 const LARGEST_TERM: f64 = 256.0;
 /// An x that no band reaches, and that f32 holds.
 const NEVER: f64 = 1e30;
+const CELL_FIELDS: usize = 5;
 
 pub(super) struct Axis<F: Real> {
     /// The vectors of a row.
@@ -40,81 +41,73 @@ fn words(value: f64) -> [u32; 2] {
     ]
 }
 
+/// So many `rows`, each with `per_cell` values for each of the `cells`. `write` is given a cell, its
+/// place in a run of cells, and that run's part of each row.
+fn table<T: Element>(
+    device: &Device,
+    rows: usize,
+    per_cell: usize,
+    cells: usize,
+    write: impl Fn(usize, usize, &mut [&mut [T]]) + Sync,
+) -> Result<DeviceArray<T>> {
+    const CELLS_IN_RUN: usize = 1024;
+    DeviceArray::filled_by(device, rows * per_cell * cells, |table| {
+        let mut runs = Vec::from_iter((0..cells.div_ceil(CELLS_IN_RUN)).map(|_| Vec::new()));
+        for row in table.chunks_mut(per_cell * cells.max(1)) {
+            let parts = row.chunks_mut(per_cell * CELLS_IN_RUN);
+            (runs.iter_mut().zip(parts)).for_each(|(run, part)| run.push(part));
+        }
+        runs.par_iter_mut().enumerate().for_each(|(run, parts)| {
+            (0..parts[0].len() / per_cell).for_each(|at| write(run * CELLS_IN_RUN + at, at, parts))
+        });
+    })
+}
+
 impl<F: Real> Axis<F> {
     const IS_FIXED: bool = matches!(F::PRECISION, Precision::F32);
 
     pub fn new(device: &Device, grid: &Grid, level: u32) -> Result<Self> {
         let (lanes, width) = (device.limits().lanes::<F>(), 1usize << level);
         let pitch = pitch(grid, level, lanes);
-        let middle =
-            |cell: usize| Node::new(grid.x((cell * width) as f64 + 0.5 * (width - 1) as f64));
-        let (first, last) = (Node::new(1.0), middle(grid.len().div_ceil(width)));
+        let middle = |cell: usize| grid.x((cell * width) as f64 + 0.5 * (width - 1) as f64);
+        let [first, last] = [1.0, middle(grid.len().div_ceil(width))].map(Node::new);
         let scales: Terms =
             std::array::from_fn(|term| LARGEST_TERM / first.terms[term].max(last.terms[term]));
-        let nodes: Vec<_> = (0..pitch * lanes)
-            .into_par_iter()
-            .with_min_len(1024)
-            .map(|cell| middle(cell.min(grid.len() / width)))
-            .collect();
+        let len = pitch * lanes;
         let bins = |cell: usize| {
             &grid.shares[(cell * width).min(grid.len())..((cell + 1) * width).min(grid.len())]
         };
-        let fields: [&dyn Fn(usize) -> f64; 5] = [
-            &|cell| nodes[cell].x,
-            &|cell| nodes[cell].root,
-            &|cell| bins(cell).iter().sum::<f64>().sqrt(),
-            &|cell| (cell * width) as f64,
-            &|cell| 1.0 / bins(cell).len().max(1) as f64,
-        ];
-        let mut terms = vec![
-            F::narrow(0.0);
-            if Self::IS_FIXED {
-                lanes
-            } else {
-                TERMS * nodes.len()
+        let x = |cell: usize| middle(cell.min(grid.len() / width));
+        let cells = table(device, CELL_FIELDS, 1, len, |cell, at, rows| {
+            let fields: [f64; CELL_FIELDS] = [
+                x(cell),
+                x(cell).cbrt(),
+                bins(cell).iter().sum::<f64>().sqrt(),
+                (cell * width) as f64,
+                1.0 / bins(cell).len().max(1) as f64,
+            ];
+            (rows.iter_mut().zip(fields)).for_each(|(row, field)| row[at] = F::narrow(field));
+        });
+        let scaled = |cell: usize| {
+            let terms = Node::new(x(cell)).terms.into_iter();
+            terms.zip(scales).map(|(term, scale)| term * scale)
+        };
+        let [plain, fixed] = if Self::IS_FIXED { [0, len] } else { [len, 0] };
+        let terms = table(device, TERMS, 1, plain, |cell, at, rows| {
+            (rows.iter_mut().zip(scaled(cell))).for_each(|(row, term)| row[at] = F::narrow(term));
+        });
+        let term_words = table(device, TERMS, 2, fixed, |cell, at, rows| {
+            let at = 2 * at - at % lanes;
+            for (row, term) in rows.iter_mut().zip(scaled(cell)) {
+                [row[at], row[at + lanes]] = words(term);
             }
-        ];
-        let mut term_words = vec![
-            0;
-            if Self::IS_FIXED {
-                2 * TERMS * nodes.len()
-            } else {
-                lanes
-            }
-        ];
-        if Self::IS_FIXED {
-            term_words
-                .par_chunks_mut(2 * nodes.len())
-                .enumerate()
-                .for_each(|(term, out)| {
-                    for (cell, node) in nodes.iter().enumerate() {
-                        let at = 2 * cell - cell % lanes;
-                        [out[at], out[at + lanes]] = words(node.terms[term] * scales[term]);
-                    }
-                });
-        } else {
-            terms
-                .par_chunks_mut(nodes.len())
-                .enumerate()
-                .for_each(|(term, out)| {
-                    out.iter_mut()
-                        .zip(&nodes)
-                        .for_each(|(out, node)| *out = F::narrow(node.terms[term] * scales[term]))
-                });
-        }
+        });
         Ok(Self {
             pitch,
             scales,
-            cells: DeviceArray::from_vec(
-                device,
-                fields
-                    .iter()
-                    .flat_map(|field| (0..nodes.len()).map(field))
-                    .map(F::narrow)
-                    .collect(),
-            )?,
-            terms: DeviceArray::from_vec(device, terms)?,
-            term_words: DeviceArray::from_vec(device, term_words)?,
+            cells: cells?,
+            terms: terms?,
+            term_words: term_words?,
             order: DeviceArray::from_vec(device, kernel::order())?,
         })
     }

@@ -153,18 +153,19 @@ impl<F: Real> Engine<F> {
             Side::Spectra(spectra) => {
                 let (lanes, grid) = (self.lanes(), &self.grid);
                 let pitch = axis::pitch(grid, 0, lanes);
-                let mut values = vec![F::narrow(0.0); 2 * members.len() * pitch * lanes];
-                values
-                    .par_chunks_mut(2 * pitch * lanes)
-                    .zip(members)
-                    .for_each(|(row, &member)| {
-                        for (bin, value) in spectra[member].whitened(grid).enumerate() {
-                            let at = 2 * bin - (bin & (lanes - 1));
-                            (row[at], row[at + lanes]) = (F::narrow(value.re), F::narrow(value.im));
-                        }
-                    });
+                let write = |(row, &member): (&mut [F], &usize)| {
+                    let spectrum = &spectra[member];
+                    row[2 * (spectrum.bins_in_band() / lanes * lanes)..].fill(F::narrow(0.0));
+                    for (bin, value) in spectrum.whitened(grid).enumerate() {
+                        let at = 2 * bin - (bin & (lanes - 1));
+                        (row[at], row[at + lanes]) = (F::narrow(value.re), F::narrow(value.im));
+                    }
+                };
+                let row_len = 2 * pitch * lanes;
+                let fill =
+                    |rows: &mut [F]| rows.par_chunks_mut(row_len).zip(members).for_each(write);
                 Ok(Rows {
-                    values: DeviceArray::from_vec(&self.device, values)?,
+                    values: DeviceArray::filled_by(&self.device, members.len() * row_len, fill)?,
                     pitch,
                     norms: vec![1.0; members.len()],
                 })
@@ -199,11 +200,18 @@ pub(crate) struct Search<'a, F: Real> {
     pub lags: usize,
     /// For each of the first side, the delays that count, if not all do.
     pub windows: Option<&'a [Range<f64>]>,
+    /// Each side's last rows of spectra, which locating and confirming both ask for.
+    pub kept: [Mutex<Option<KeptRows<F>>>; 2],
+}
+
+pub(crate) struct KeptRows<F: Real> {
+    members: Vec<usize>,
+    rows: Arc<Rows<F>>,
 }
 
 /// Pairs whose rows are on the device together.
 struct Block<F: Real> {
-    rows: [Rows<F>; 2],
+    rows: [Arc<Rows<F>>; 2],
     /// Each pair's two rows.
     slots: Vec<[u32; 2]>,
 }
@@ -243,6 +251,19 @@ impl<F: Real> Search<'_, F> {
         (1..1 << (layout::LEAST_BITS - 1)).contains(&self.grid_lags(pair))
     }
 
+    fn rows(&self, side: usize, members: &[usize], level: u32) -> Result<Arc<Rows<F>>> {
+        let mut kept = (self.kept[side].lock()).unwrap_or_else(PoisonError::into_inner);
+        let rows = match kept.take().filter(|kept| kept.members == members) {
+            Some(kept) => kept.rows,
+            None => Arc::new(self.engine.rows(self.sides[side], members, level)?),
+        };
+        if matches!(self.sides[side], Side::Spectra(_)) {
+            let (members, rows) = (members.to_vec(), rows.clone());
+            *kept = Some(KeptRows { members, rows });
+        }
+        Ok(rows)
+    }
+
     /// The block of as many of the first pairs as fit.
     fn block(&self, pairs: impl Iterator<Item = Pair>, level: u32) -> Result<Block<F>> {
         const ABSENT: u32 = u32::MAX;
@@ -264,8 +285,7 @@ impl<F: Real> Search<'_, F> {
                 *slot
             }));
         }
-        let [first, second] =
-            [0, 1].map(|side| self.engine.rows(self.sides[side], &members[side], level));
+        let [first, second] = [0, 1].map(|side| self.rows(side, &members[side], level));
         Ok(Block {
             rows: [first?, second?],
             slots,

@@ -57,6 +57,10 @@ impl<'a> Spectrum<'a> {
         }
     }
 
+    pub fn bins_in_band(&self) -> usize {
+        self.values.len()
+    }
+
     /// Whitened, with a norm of 1.
     pub fn whitened(&self, grid: &'a Grid) -> impl Iterator<Item = Complex64> {
         let inverse = self.norm.recip();

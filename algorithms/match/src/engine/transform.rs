@@ -3,6 +3,7 @@
 use super::{Block, Engine};
 use crate::kernels::peaks::{JOB, PEAK_STEPS, PEAK_VALUES};
 use crate::kernels::transform::{self as kernel, MOST_PEAKS_OF_UNIT};
+use rayon::prelude::*;
 use scicube_core::fft::{Fft, cube_steps};
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
 use scicube_core::{Limits, Result, launch};
@@ -50,18 +51,22 @@ impl<F: Real> Transform<F> {
     fn new(device: &Device, bits: u32) -> Result<Self> {
         let lanes = device.limits().lanes::<F>();
         let len = (1 << bits) / lanes;
-        let steps =
-            (0..if lanes > 1 { len } else { 1 }).chain((0..lanes / 2).map(|fold| fold * len));
-        let vectors = steps.flat_map(|step| {
-            [f64::cos, f64::sin].map(|part| {
-                (0..lanes).map(move |lane| {
-                    F::narrow(part(TAU * (step * lane) as f64 / (len * lanes) as f64))
-                })
-            })
-        });
+        let steps = Vec::from_iter(
+            (0..if lanes > 1 { len } else { 1 }).chain((0..lanes / 2).map(|fold| fold * len)),
+        );
+        let write = |(vectors, step): (&mut [F], &usize)| {
+            for lane in 0..lanes {
+                let (sine, cosine) = (TAU * (step * lane) as f64 / (len * lanes) as f64).sin_cos();
+                [vectors[lane], vectors[lanes + lane]] = [cosine, sine].map(F::narrow);
+            }
+        };
+        let fill = |turns: &mut [F]| {
+            let each = turns.par_chunks_mut(2 * lanes).zip(&steps);
+            each.with_min_len(1024).for_each(write)
+        };
         Ok(Self {
             fft: Fft::new(device, len)?,
-            turns: DeviceArray::from_vec(device, vectors.flatten().collect())?,
+            turns: DeviceArray::filled_by(device, 2 * lanes * steps.len(), fill)?,
         })
     }
 }

@@ -20,9 +20,9 @@ pub const TAPS: usize = 21;
 pub const POWERS: usize = 12;
 pub const REACH: f64 = 1.5;
 /// Every lag with this share of the highest |z|² is looked at, peak or not.
-pub const NEAR_TOP: f32 = 0.94;
+pub const NEAR_TOP: f64 = 0.94;
 /// Half a lag from its peak, |z|² is at least half of it. A grid may lose as much again.
-pub const LEAST_SHARE: f32 = 0.24;
+pub const LEAST_SHARE: f64 = 0.24;
 /// The loop steps of one peak.
 pub const PEAK_STEPS: usize = TAPS * (POWERS + 1) + 8 * POWERS + 2 * PEAKS;
 
@@ -102,12 +102,12 @@ fn evaluate<F: Real>(polynomial: &[Vector<F, One>], offset: F) -> (F, F) {
     }
     let rise = (value.conj() * slope).re.extract(0usize);
     let bend = power::<F>(slope) + F::from_int(2) * (value.conj() * half_curve).re.extract(0usize);
-    let uphill = select(rise > F::from_int(0), F::new(0.25f32), F::new(-0.25f32));
+    let uphill = select(rise > F::from_int(0), F::new(0.25), F::new(-0.25));
     (
         power::<F>(value),
         select(
             bend < F::from_int(0),
-            clamp(-rise / bend, F::new(-0.5f32), F::new(0.5f32)),
+            clamp(-rise / bend, F::new(-0.5), F::new(0.5)),
             uphill,
         ),
     )
@@ -150,7 +150,7 @@ fn summit<F: Real, N: Size>(
             best = F::from_int(-1);
         }
         let (height, step) = evaluate::<F>(polynomial.as_slice(), offset);
-        if height > best && offset.abs() <= F::new(comptime!(REACH as f32)) {
+        if height > best && offset.abs() <= F::new(REACH) {
             best = height;
             best_offset = offset;
         }
@@ -179,7 +179,7 @@ pub fn collect<F: Real, N: Size>(
         powers_at::<F, N>(data, lags, place, jobs, job),
         jobs[job * JOB + 2],
     );
-    let least = top * select(grid == 0, F::new(0.45f32), F::new(LEAST_SHARE));
+    let least = top * select(grid == 0, F::new(0.45), F::new(LEAST_SHARE));
     let mut count = 0u32;
     if any::<N>(powers.greater_than(&Vector::new(least))) {
         for lane in 0..N::value() {
@@ -194,7 +194,7 @@ pub fn collect<F: Real, N: Size>(
             // The band's edge ripples a flat top at the rate of the lags, so a peak may hide on a slope of the samples.
             if is_peak || own > top * F::new(NEAR_TOP) {
                 let (height, offset) = summit::<F, N>(data, lags, lag, filter, grid);
-                if is_peak || grid != 0 || offset.abs() <= F::new(0.55f32) {
+                if is_peak || grid != 0 || offset.abs() <= F::new(0.55) {
                     insert::<F>(found, height, F::cast_from(lag), offset);
                 } else if offset.abs() >= F::from_int(1) {
                     // A shoulder, which may be a peak where cells smooth it away.

@@ -126,7 +126,8 @@ fn amplitudes<F: Real>(
                     pass.start as u32,
                     pass.end as u32,
                     u32::from(cartesian),
-                    scene.order,
+                    scene.order as u32,
+                    device.limits().cooperative.then_some(scene.order),
                     room,
                 )
             )?;

@@ -1,19 +1,21 @@
 //! The field of every sphere's waves at every other sphere, with nothing stored for a pair:
 //! rotate the source's coefficients until the pair lies along z, translate, and rotate back.
 //!
-//! Only the order is fixed at compile time. On a CPU, LLVM unrolls what pays: unrolling every loop
+//! At most the order is fixed at compile time. On a CPU, LLVM unrolls what pays: unrolling every loop
 //! here doubles the time to compile and gains nothing. A GPU needs it, for [`Room::Registers`].
 
 use super::quad::{Quad, complex_at, complex_zero, quad_of, rotate, set_complex};
-use super::room::{Room, share};
+use super::room::{Room, order_and_quads, share};
 use super::space::{Bearing, fill_powers, first_value, wave};
 use crate::basis::values_per_sphere;
+use crate::limits::MOST_CLUSTER_ORDER;
 use crate::tables;
 use scicube_core::math::Complex;
 use scicube_core::prelude::*;
+use scicube_core::uninit_array;
 
 /// The orders above 2L from which the ratios of Bessel functions are run down.
-fn run_in(order: usize) -> usize {
+pub fn run_in(order: usize) -> usize {
     10 + (8.0 * (2.0 * order as f64).cbrt()) as usize
 }
 
@@ -35,7 +37,7 @@ fn outgoing<F: Real, N: Size>(
     z: Vector<F, N>,
     rho: Vector<F, N>,
     apart: Vector<bool, N>,
-    #[comptime] order: usize,
+    order: usize,
 ) {
     let (unit, step) = (
         wave::<F, N>(z),
@@ -58,10 +60,11 @@ fn outgoing<F: Real, N: Size>(
 fn regular<F: Real, N: Size>(
     radial: &mut [Vector<F, N>],
     z: Vector<F, N>,
-    #[comptime] order: usize,
+    order: usize,
+    run_in: usize,
 ) {
     let (zero, one) = (constant::<F, N>(0.0), constant::<F, N>(1.0));
-    let top = comptime!(2 * order + run_in(order));
+    let top = 2 * order + run_in;
     let mut ratio = zero;
     for done in 0..top {
         let p = Vector::<F, N>::new(F::cast_from(top - done));
@@ -127,11 +130,12 @@ fn tilt<F: Real, N: Size>(
     polar: &[Vector<F, N>],
     sign: Vector<F, N>,
     turns: &[F],
-    #[comptime] order: usize,
+    order: usize,
+    #[comptime] most: usize,
     #[comptime] room: Room,
 ) {
     let apart = comptime!(room.stride());
-    let mut turned = Array::<Vector<F, N>>::new(comptime!(8 * (order + 1)));
+    let mut turned = uninit_array::<Vector<F, N>>(comptime!(8 * (most + 1)));
     #[unroll(room.unrolls())]
     for l in 1..=order {
         #[unroll(room.unrolls())]
@@ -167,11 +171,12 @@ fn translate<F: Real, N: Size>(
     radial: &[Vector<F, N>],
     rho: Vector<F, N>,
     shifts: &[F],
-    #[comptime] order: usize,
+    order: usize,
+    #[comptime] most: usize,
     #[comptime] room: Room,
 ) {
     let apart = comptime!(room.stride());
-    let mut scaled = Array::<Vector<F, N>>::new(4 * order + 2);
+    let mut scaled = uninit_array::<Vector<F, N>>(4 * most + 2);
     #[unroll(room.unrolls())]
     for l in 1..=order {
         #[unroll(room.unrolls())]
@@ -317,7 +322,7 @@ fn constants<F: Real>(#[comptime] table: Option<Vec<f64>>) -> Array<F> {
 ///
 /// `members` pairs each vector's place in `input` with its scene. `ratios` has σₗ/σₗ₋₁ for each scene
 /// and sphere. With ρ = min(1, kd/L), each side is scaled by σₗ·ρ^(−l−½), which keeps f32 in range.
-/// The two spilt buffers are the scratch of [`Room::Buffers`].
+/// The two spilt buffers are the scratch of [`Room::Buffers`]. With no `fixed_order`, it serves any `order`.
 #[cube(launch)]
 pub fn couple<F: Real, N: Size>(
     items: Items,
@@ -338,20 +343,25 @@ pub fn couple<F: Real, N: Size>(
     from: u32,
     to: u32,
     is_regular: u32,
-    #[comptime] order: usize,
+    run_in: u32,
+    order: u32,
+    #[comptime] fixed_order: Option<usize>,
     #[comptime] room: Room,
 ) {
-    let values = comptime!(values_per_sphere(order));
+    let most = comptime!(fixed_order.unwrap_or(MOST_CLUSTER_ORDER));
+    let most_values = comptime!(values_per_sphere(most));
+    let (order, quads) = order_and_quads(order, fixed_order);
+    let values = 4 * quads;
     let (zero, one) = (constant::<F, N>(0.0), constant::<F, N>(1.0));
     let tiles = (spheres as usize).div_ceil(N::value());
     let is_spilt = comptime!(room == Room::Buffers);
     let stride = comptime!(room.stride());
-    let private = comptime!(room.private_len(values));
+    let private = comptime!(room.private_len(most_values));
     // In registers the tables are constants; loaded, they would take as many registers again.
     let own_turns = constants::<F>(comptime!(
-        room.unrolls().then(|| tables::quarter_turns(order))
+        room.unrolls().then(|| tables::quarter_turns(most))
     ));
-    let own_shifts = constants::<F>(comptime!(room.unrolls().then(|| tables::shifts(order))));
+    let own_shifts = constants::<F>(comptime!(room.unrolls().then(|| tables::shifts(most))));
     let turns = if comptime!(room.unrolls()) {
         own_turns.as_slice()
     } else {
@@ -362,19 +372,19 @@ pub fn couple<F: Real, N: Size>(
     } else {
         &shifts[0..shifts.len()]
     };
-    let mut own_total = Array::<Vector<F, N>>::new(private);
-    let mut own_work = Array::<Vector<F, N>>::new(private);
-    let mut own_moved = Array::<Vector<F, N>>::new(private);
-    let mut azimuth = Array::<Vector<F, N>>::new(2 * order + 2);
-    let mut polar = Array::<Vector<F, N>>::new(2 * order + 2);
-    let mut radial = Array::<Vector<F, N>>::new(4 * order + 2);
+    let mut own_total = uninit_array::<Vector<F, N>>(private);
+    let mut own_work = uninit_array::<Vector<F, N>>(private);
+    let mut own_moved = uninit_array::<Vector<F, N>>(private);
+    let mut azimuth = uninit_array::<Vector<F, N>>(2 * most + 2);
+    let mut polar = uninit_array::<Vector<F, N>>(2 * most + 2);
+    let mut radial = uninit_array::<Vector<F, N>>(4 * most + 2);
     for item in items.start()..items.end() {
         let (member, slice, tile) = items.position(item);
         let (place, scene) = (
             members[2 * member] as usize,
             members[2 * member + 1] as usize,
         );
-        let (begin, end) = share(item, values);
+        let (begin, end) = share(item, most_values);
         let total = if is_spilt {
             &mut partial[item * values..(item + 1) * values]
         } else {
@@ -392,7 +402,7 @@ pub fn couple<F: Real, N: Size>(
         };
         if from == 0 || !is_spilt.runtime() {
             #[unroll(room.unrolls())]
-            for quad in 0..values / 4 {
+            for quad in 0..quads {
                 Quad::<F, N>::zero().put(total, quad);
             }
         }
@@ -409,11 +419,12 @@ pub fn couple<F: Real, N: Size>(
             let mut rho = one;
             if is_regular == 0 {
                 let apart = z.greater_than(&zero);
-                let z = select_many(apart, z, constant::<F, N>(comptime!(order as f64)));
-                rho = min(z * constant::<F, N>(comptime!(1.0 / order as f64)), one);
+                let highest = Vector::<F, N>::new(F::cast_from(order));
+                let z = select_many(apart, z, highest);
+                rho = min(z * (one / highest), one);
                 outgoing::<F, N>(radial.as_mut_slice(), z, rho, apart, order);
             } else {
-                regular::<F, N>(radial.as_mut_slice(), z, order);
+                regular::<F, N>(radial.as_mut_slice(), z, order, run_in as usize);
             }
             let per_rho = one / rho;
 
@@ -454,10 +465,20 @@ pub fn couple<F: Real, N: Size>(
                     select(pass == 0, one, -one),
                     turns,
                     order,
+                    most,
                     room,
                 );
                 if pass == 0 {
-                    translate::<F, N>(work, moved, radial.as_slice(), rho, shifts, order, room);
+                    translate::<F, N>(
+                        work,
+                        moved,
+                        radial.as_slice(),
+                        rho,
+                        shifts,
+                        order,
+                        most,
+                        room,
+                    );
                 }
             }
             scale = one;
@@ -491,12 +512,12 @@ pub fn couple<F: Real, N: Size>(
         }
         if comptime!(!is_spilt) {
             #[unroll(room.unrolls())]
-            for quad in 0..values / 4 {
+            for quad in 0..quads {
                 let mut sum = Quad::<F, N>::at(own_total.as_slice(), quad);
                 if from > 0 {
-                    sum = sum.sum(Quad::<F, N>::at(&*partial, item * (values / 4) + quad));
+                    sum = sum.sum(Quad::<F, N>::at(&*partial, item * quads + quad));
                 }
-                sum.put(partial, item * (values / 4) + quad);
+                sum.put(partial, item * quads + quad);
             }
         }
     }

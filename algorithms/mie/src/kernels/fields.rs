@@ -2,12 +2,14 @@
 //! gets three quads: a vector for each helicity. A pass takes the spheres `from..to`.
 
 use super::quad::{Quad, complex_zero, set_complex};
-use super::room::{Room, share};
+use super::room::{Room, order_and_quads, share};
 use super::space::{Bearing, POSITION_VALUES, first_value, wave};
 use super::waves::{RADIAL_VALUES, Waves, expand};
 use crate::basis::values_per_sphere;
+use crate::limits::MOST_CLUSTER_ORDER;
 use scicube_core::math::Complex;
 use scicube_core::prelude::*;
+use scicube_core::uninit_array;
 
 /// Σ f·(outgoing waves about each sphere), from u = f/σ and Zₗ = σₗ·hₗ(kr), which is at most 1 outside.
 #[cube(launch)]
@@ -25,7 +27,7 @@ pub fn outside<F: Real, N: Size>(
     #[comptime] order: usize,
     #[comptime] room: Room,
 ) {
-    let mut radial = Array::<Vector<F, N>>::new(RADIAL_VALUES * order);
+    let mut radial = uninit_array::<Vector<F, N>>(RADIAL_VALUES * order);
     for item in items.start()..items.end() {
         let mut sum = Waves::<F, N>::zero();
         for sphere in from as usize..to as usize {
@@ -60,6 +62,7 @@ pub fn outside<F: Real, N: Size>(
                     radial.as_slice(),
                     legendre,
                     false,
+                    order,
                     order,
                     room,
                 )
@@ -97,6 +100,7 @@ pub fn inside<F: Real, N: Size>(
             legendre,
             false,
             order,
+            order,
             room,
         )
         .cartesian(bearing)
@@ -106,6 +110,7 @@ pub fn inside<F: Real, N: Size>(
 
 /// The amplitude F of F·e^(ikr)/(kr): Σ f·e^(−ik·e_r·r) over the spheres, then the waves once, with
 /// Zₗ = (−i)^(l+1) and Z′ = (−i)^l. It is in (r, θ, φ), or in (x, y, z) if `is_cartesian`.
+/// With no `fixed_order`, it serves any `order`.
 #[cube(launch)]
 pub fn far<F: Real, N: Size>(
     items: Items,
@@ -119,12 +124,15 @@ pub fn far<F: Real, N: Size>(
     from: u32,
     to: u32,
     is_cartesian: u32,
-    #[comptime] order: usize,
+    order: u32,
+    #[comptime] fixed_order: Option<usize>,
     #[comptime] room: Room,
 ) {
-    let values = comptime!(values_per_sphere(order));
+    let most = comptime!(fixed_order.unwrap_or(MOST_CLUSTER_ORDER));
+    let most_values = comptime!(values_per_sphere(most));
+    let (order, quads) = order_and_quads(order, fixed_order);
     let stride = comptime!(room.stride());
-    let mut radial = Array::<Vector<F, N>>::new(RADIAL_VALUES * order);
+    let mut radial = uninit_array::<Vector<F, N>>(RADIAL_VALUES * most);
     let mut slope = Complex::<F, N>::new(constant::<F, N>(0.0), constant::<F, N>(-1.0));
     for l in 0..order {
         set_complex::<F, N>(radial.as_mut_slice(), 3 * l + 2, slope);
@@ -132,17 +140,17 @@ pub fn far<F: Real, N: Size>(
         set_complex::<F, N>(radial.as_mut_slice(), 3 * l, slope);
         set_complex::<F, N>(radial.as_mut_slice(), 3 * l + 1, complex_zero::<F, N>());
     }
-    let mut own_sums = Array::<Vector<F, N>>::new(comptime!(room.private_len(values)));
+    let mut own_sums = uninit_array::<Vector<F, N>>(comptime!(room.private_len(most_values)));
     for item in items.start()..items.end() {
         let bearing = Bearing::<F, N>::listed(directions, 4 * item);
-        let (begin, end) = share(item, values);
+        let (begin, end) = share(item, most_values);
         let sums = if comptime!(room == Room::Buffers) {
             &mut spilt[begin..end]
         } else {
             own_sums.as_mut_slice()
         };
         #[unroll(room.unrolls())]
-        for quad in 0..values / 4 {
+        for quad in 0..quads {
             Quad::<F, N>::zero().put(sums, quad * stride);
         }
         for sphere in from as usize..to as usize {
@@ -152,9 +160,9 @@ pub fn far<F: Real, N: Size>(
             let along = bearing.polar.im * planar
                 + bearing.polar.re * Vector::new(centres[at + 2 * N::value()]);
             let delay = wave::<F, N>(along * Vector::new(-wavenumber[0]));
-            let first = first_value::<N>(sphere, values);
+            let first = first_value::<N>(sphere, 4 * quads);
             #[unroll(room.unrolls())]
-            for quad in 0..values / 4 {
+            for quad in 0..quads {
                 Quad::<F, N>::at(&*sums, quad * stride)
                     .add_times(
                         Quad::<F, N>::of_sphere(coefficients, first, quad),
@@ -173,6 +181,7 @@ pub fn far<F: Real, N: Size>(
             legendre,
             true,
             order,
+            most,
             room,
         );
         if is_cartesian != 0 {

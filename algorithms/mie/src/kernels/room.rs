@@ -1,5 +1,7 @@
 //! Where a unit keeps the coefficients that it works on.
 
+use super::quad::quad_of;
+use crate::basis::values_per_sphere;
 use scicube_core::Limits;
 use scicube_core::prelude::*;
 
@@ -52,6 +54,20 @@ impl Room {
         } else {
             1
         }
+    }
+}
+
+/// The order and a sphere's quads. They are constants if the kernel is compiled for one order.
+#[cube]
+pub fn order_and_quads(order: u32, #[comptime] fixed_order: Option<usize>) -> (usize, usize) {
+    if comptime!(fixed_order.is_some()) {
+        let order = comptime!(fixed_order.unwrap_or_default());
+        (
+            order.runtime(),
+            comptime!(values_per_sphere(order) / 4).runtime(),
+        )
+    } else {
+        (order as usize, quad_of(order as usize + 1, 0usize))
     }
 }
 

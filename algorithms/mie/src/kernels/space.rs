@@ -87,7 +87,7 @@ impl<F: Real, N: Size> Bearing<F, N> {
 pub fn fill_powers<F: Real, N: Size>(
     powers: &mut [Vector<F, N>],
     base: Complex<F, N>,
-    #[comptime] order: usize,
+    order: usize,
 ) {
     let mut power = base;
     set_complex::<F, N>(

@@ -5,6 +5,7 @@ use super::room::Room;
 use super::space::{Bearing, fill_powers};
 use scicube_core::math::Complex;
 use scicube_core::prelude::*;
+use scicube_core::uninit_array;
 
 /// For each order, Zₗ, Zₗ/z and Z′ = (zZₗ)′/z.
 pub const RADIAL_VALUES: usize = 6;
@@ -91,19 +92,20 @@ pub fn expand<F: Real, N: Size>(
     radial: &[Vector<F, N>],
     legendre: &[F],
     #[comptime] per_lane: bool,
-    #[comptime] order: usize,
+    order: usize,
+    #[comptime] most: usize,
     #[comptime] room: Room,
 ) -> Waves<F, N> {
     let (zero, cosine, sine) = (constant::<F, N>(0.0), bearing.polar.re, bearing.polar.im);
-    let mut azimuth = Array::<Vector<F, N>>::new(2 * order + 2);
+    let mut azimuth = uninit_array::<Vector<F, N>>(2 * most + 2);
     fill_powers::<F, N>(
         azimuth.as_mut_slice(),
         Complex::<F, N>::new(-bearing.azimuth.re, -bearing.azimuth.im),
         order,
     );
     // P at m = 0 and π = P/sin θ above, for the last two orders.
-    let mut last = Array::<Vector<F, N>>::new(order + 1);
-    let mut before = Array::<Vector<F, N>>::new(order + 1);
+    let mut last = Array::<Vector<F, N>>::new(most + 1);
+    let mut before = Array::<Vector<F, N>>::new(most + 1);
     last[0] = constant::<F, N>(std::f64::consts::FRAC_1_SQRT_2);
     before[0] = zero;
     let mut sectoral = last[0];
@@ -166,7 +168,7 @@ pub fn expand<F: Real, N: Size>(
         with_p = with_p.add_scaled(axial, p);
         with_tau = with_tau.add_scaled(axial, -root * sine * last[1]);
 
-        let norm = Vector::new(F::new(0.5f32) / legendre[table + 2]);
+        let norm = Vector::new(F::new(0.5) / legendre[table + 2]);
         let value = complex_at::<F, N>(radial, 3 * l - 3).scale(norm);
         let outward = complex_at::<F, N>(radial, 3 * l - 2).scale(root);
         let slope = complex_at::<F, N>(radial, 3 * l - 1).scale(norm);

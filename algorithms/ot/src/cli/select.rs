@@ -4,7 +4,6 @@ use super::map::Source;
 use super::report::error_text;
 use crate::{Goal, Judging, Params, ScoreParams, Scoring, SensorSelection, Stop};
 use scicube_cli::{Failure, Outcome, Session};
-use scicube_core::Algorithm;
 use serde_json::json;
 
 #[derive(clap::Args)]
@@ -37,7 +36,7 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
         rule: judging.rule,
     };
     let mut selecting = session.open::<SensorSelection>(&params, &())?;
-    let computed = session.timed(|device| {
+    let computed = session.timed(|selector| {
         let selection = selecting.run(map, &watch.stage(0.0, share))?;
         let params = ScoreParams {
             subset: Some(selection.sensors.clone()),
@@ -45,8 +44,11 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
             goal: Some(goal.clone()),
             matrix: None,
         };
-        let report =
-            || Scoring::open(device, precision, &params, &())?.run(map, &watch.stage(share, 1.0));
+        let report = || {
+            selector
+                .open::<Scoring>(precision, &params, &())?
+                .run(map, &watch.stage(share, 1.0))
+        };
         Ok((selection, (!arguments.no_report).then(report).transpose()?))
     });
     let (selection, report) = computed.map_err(|error| given.blame(error, None))?;

@@ -57,7 +57,7 @@ pub fn nearest<F: Real, N: Size>(
             own = fma(error, error, own);
             if from == 0 {
                 // The margin lets in the true location, however its score rounds.
-                least[sensor * noise_pitch + trial] = own * F::new(1.001f32) + F::new(0.001f32);
+                least[sensor * noise_pitch + trial] = own * F::new(1.001) + F::new(0.001);
                 winners[sensor * noise_pitch + trial] = truth as u32;
             }
         }

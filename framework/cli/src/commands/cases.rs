@@ -12,19 +12,16 @@ fn solve<'a>(workload: &'a Workload, session: &mut Session) -> Outcome<Prepared<
         Error::Input(error) => Failure::input(error.to_string()),
         other => other.into(),
     };
-    let plan = workload.plan(session.device(), session.precision());
-    let mut plan = plan.map_err(as_keys)?;
+    let (selector, precision) = (session.selector().clone(), session.precision());
     let watch = session.watch();
-    session.timed(|_| plan.run(&watch)).map_err(as_keys)?;
-    Ok(plan)
+    let solved = selector.compute(precision, |device| {
+        let mut plan = workload.plan(device, precision)?;
+        session.timed(|_| plan.run(&watch)).map(|_| plan)
+    });
+    solved.map_err(as_keys)
 }
 
 pub fn demo(entries: &[Entry], mut session: Session) -> Outcome {
-    session.note(format!(
-        "solving on {} in {}",
-        session.device(),
-        session.precision()
-    ));
     let mut table = Table::new(&["algorithm", "quantity", "put in", "found"]);
     let mut demos = Vec::new();
     for entry in entries {
@@ -41,6 +38,11 @@ pub fn demo(entries: &[Entry], mut session: Session) -> Outcome {
         }
         demos.push(json!({ "algorithm": entry.name, "findings": findings }));
     }
+    session.note(format!(
+        "solved on {} in {}",
+        session.device(),
+        session.precision()
+    ));
     finish_with_table(session, json!({ "demos": demos }), &table, "")
 }
 

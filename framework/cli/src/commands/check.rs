@@ -10,7 +10,7 @@ use std::fmt::Write;
 pub fn run(entries: &[Entry], session: Session) -> Outcome {
     let mut table = Table::new(&["algorithm", "device", "precision", "result"]);
     let (mut checks, mut details, mut failed) = (Vec::new(), String::new(), 0);
-    let devices = session.devices();
+    let devices = session.devices()?;
     for entry in entries {
         for device in &devices {
             let name = short_name(device);

@@ -2,8 +2,9 @@
 
 use super::finish_with_table;
 use crate::{Outcome, Session, Table};
-use scicube_core::{Device, Precision, Registry};
-use serde_json::json;
+use indicatif::HumanBytes;
+use scicube_core::{Device, KernelCache, Precision, Registry};
+use serde_json::{Value, json};
 
 fn listed(precisions: &[Precision]) -> String {
     Vec::from_iter(precisions.iter().map(Precision::to_string)).join(" ")
@@ -25,7 +26,26 @@ pub fn devices(session: Session) -> Outcome {
             json!({ "name": name, "kind": kind, "number": number, "precisions": precisions, "software": device.is_software() }),
         );
     }
-    finish_with_table(session, json!({ "devices": devices }), &table, "")
+    let (cache, line) = kernel_cache();
+    let fields = json!({ "devices": devices, "cache": cache });
+    finish_with_table(
+        session,
+        fields,
+        &table,
+        &format!("\nkernel cache: {line}\n"),
+    )
+}
+
+fn kernel_cache() -> (Value, String) {
+    match KernelCache::get() {
+        Ok(cache) => {
+            let (folder, bytes) = (cache.folder().display().to_string(), cache.bytes());
+            let [held, most] = [bytes, KernelCache::MOST_BYTES].map(HumanBytes);
+            let line = format!("{folder}, {held} of at most {most}");
+            (json!({ "folder": folder, "bytes": bytes }), line)
+        }
+        Err(reason) => (json!({ "off": reason }), format!("off: {reason}")),
+    }
 }
 
 pub fn algorithms(registry: &Registry, session: Session) -> Outcome {

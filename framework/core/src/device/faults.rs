@@ -1,5 +1,5 @@
-//! CubeCL compiles and launches on a thread of its own. If that panics, it skips the launch and
-//! goes on, so the output would be read as if it had been written.
+//! CubeCL loads and launches kernels on a thread of its own. If that panics outside the compiler, it
+//! skips the launch and goes on, so the output would be read as if it had been written.
 
 use cubecl::prelude::Client;
 use std::cell::Cell;
@@ -15,13 +15,18 @@ thread_local! {
     static IS_EXPECTED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// `None` if `work` panics, which is then neither printed nor held against the device.
-pub fn catch_quietly<T>(work: impl FnOnce() -> T) -> Option<T> {
-    IS_EXPECTED.set(true);
+/// The message if `work` panics, which is then neither printed nor held against the device.
+pub fn catch_quietly<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    let outer = IS_EXPECTED.replace(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(work));
-    IS_EXPECTED.set(false);
-    outcome.ok()
+    IS_EXPECTED.set(outer);
+    outcome.map_err(|payload| match payload.downcast::<String>() {
+        Ok(message) => *message,
+        Err(payload) => (payload.downcast_ref::<&str>().unwrap_or(&NO_REASON)).to_string(),
+    })
 }
+
+const NO_REASON: &str = "no reason given";
 
 impl Panics {
     fn messages(&self) -> MutexGuard<'_, Vec<String>> {
@@ -45,7 +50,7 @@ impl Faults {
                 if IS_EXPECTED.get() {
                     return;
                 }
-                let message = panic.payload_as_str().unwrap_or("no reason given");
+                let message = panic.payload_as_str().unwrap_or(NO_REASON);
                 let _ = PANICS.try_with(|panics| panics.messages().push(message.into()));
                 next(panic);
             }));

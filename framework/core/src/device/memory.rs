@@ -1,6 +1,6 @@
 //! Taking a device's memory, so that a lack of it is an error and spoils nothing.
 
-use super::{Device, STREAM, faults};
+use super::{Device, DeviceKind, STREAM, faults};
 use crate::{Error, Result};
 use cubecl::bytes::Bytes;
 use cubecl::server::Handle;
@@ -70,9 +70,12 @@ impl Device {
             (usage.held, usage.pooled, fits_pool)
         };
         // Waiting for the answer stalls the queue, so it is skipped where the pool has had the room before.
-        let created = fill().and_then(|contents| match fits_pool {
-            true => Ok(self.create(bytes, contents)),
-            false => self.create_and_wait(bytes, contents),
+        let created = fill().and_then(|contents| {
+            // On a CPU, the contents become the array.
+            match fits_pool || self.kind == DeviceKind::Cpu && contents.is_some() {
+                true => Ok(self.create(bytes, contents)),
+                false => self.create_and_wait(bytes, contents),
+            }
         });
         if created.is_ok() {
             let mut usage = self.memory.usage();
@@ -95,7 +98,7 @@ impl Device {
     /// CubeCL hands out a handle even if there is no memory behind it, and wgpu panics.
     fn create_and_wait(&self, bytes: usize, contents: Option<Bytes>) -> Result<Handle> {
         let create = |contents| {
-            let handle = faults::catch_quietly(|| self.create(bytes, contents))?;
+            let handle = faults::catch_quietly(|| self.create(bytes, contents)).ok()?;
             self.client.check([&handle]).ok().map(|()| handle)
         };
         // On the device's own thread, so that no other thread's array lands outside the pool.
@@ -116,10 +119,11 @@ impl Device {
 /// Makes room for `len` values in all. Rust's own way ends the process if there is none.
 pub(crate) fn reserve<T>(values: &mut Vec<T>, len: usize) -> Result<()> {
     let more = len.saturating_sub(values.len());
-    values.try_reserve_exact(more).map_err(|_| {
-        Error::Device(format!(
-            "the host is out of memory: it has no room left for an array of {} bytes",
-            len.saturating_mul(size_of::<T>())
-        ))
-    })
+    (values.try_reserve_exact(more)).map_err(|_| no_host_room(len.saturating_mul(size_of::<T>())))
+}
+
+pub(crate) fn no_host_room(bytes: usize) -> Error {
+    Error::Device(format!(
+        "the host is out of memory: it has no room left for an array of {bytes} bytes"
+    ))
 }

@@ -1,17 +1,23 @@
 //! Finding and opening devices.
 
+mod block;
 mod choice;
+#[cfg(feature = "cpu")]
+mod cpu;
 mod faults;
 mod foreign;
 mod limits;
 mod memory;
+mod selector;
 mod threads;
 
+pub(crate) use block::host_bytes;
 pub use choice::{DeviceChoice, DeviceKind};
 pub(crate) use foreign::check_local;
 pub(crate) use limits::Card;
 pub use limits::Limits;
-pub(crate) use memory::{MOST_POOLED_BYTES, reserve};
+pub(crate) use memory::{MOST_POOLED_BYTES, no_host_room, reserve};
+pub use selector::DeviceSelector;
 pub use threads::limit_threads;
 
 use crate::{Error, Precision, Result, Watch, bf16, f16};
@@ -51,6 +57,8 @@ pub struct Device {
     limits: Limits,
     faults: Faults,
     watch: Watch,
+    /// Set while a job may yet move to a GPU.
+    pub(crate) trial: Option<Arc<selector::Trial>>,
     /// The loop steps launched since [`Device::pace`] last waited.
     queued_steps: Arc<AtomicUsize>,
     pub(crate) memory: Arc<MemoryMeter>,
@@ -126,11 +134,13 @@ impl Device {
     }
 
     fn start(kind: DeviceKind, number: usize, device: &cubecl::Device) -> Result<Self> {
-        if kind == DeviceKind::Cpu {
-            threads::start_cpu_workers();
-        }
+        let open = || match kind {
+            #[cfg(feature = "cpu")]
+            DeviceKind::Cpu => cpu::client(),
+            _ => device.client(),
+        };
         // CubeCL reports a driver that fails to start by panicking.
-        let client = panic::catch_unwind(|| device.client())
+        let client = panic::catch_unwind(open)
             .map_err(|_| Error::Device(format!("the driver of {kind}:{number} failed to start")))?;
         Ok(Self {
             number,
@@ -148,6 +158,7 @@ impl Device {
             limits: Limits::of(kind, client.properties(), threads::threads()),
             faults: Faults::watch(&client),
             watch: Watch::default(),
+            trial: None,
             queued_steps: Arc::default(),
             client,
             kind,
@@ -328,22 +339,20 @@ fn adapters() -> Vec<cubecl::Device> {
     Vec::new()
 }
 
-/// False where Linux shows no GPU at all. Loading Vulkan's drivers to learn the same takes
-/// longer than a small search.
+/// False where Linux shows no GPU at all. Looking for drivers to learn the same takes longer than
+/// a small search. NVIDIA's driver makes its nodes only at its first use.
 fn may_have_gpu() -> bool {
-    let nodes = [
-        "dri",
-        "dxg",
-        "kfd",
-        "nvidiactl",
-        "nvmap",
-        "mali0",
-        "kgsl-3d0",
+    let signs = [
+        "/dev/dri",
+        "/dev/dxg",
+        "/dev/kfd",
+        "/dev/nvidiactl",
+        "/dev/nvmap",
+        "/dev/mali0",
+        "/dev/kgsl-3d0",
+        "/proc/driver/nvidia",
     ];
-    !cfg!(target_os = "linux")
-        || nodes
-            .iter()
-            .any(|node| Path::new("/dev").join(node).exists())
+    !cfg!(target_os = "linux") || signs.iter().any(|sign| Path::new(sign).exists())
 }
 
 fn is_gpu(device: &cubecl::Device) -> bool {

@@ -1,8 +1,16 @@
 use crate::support::*;
 use scicube_core::ndarray::{Array, ShapeBuilder, arr0, s};
-use scicube_core::{Ragged, device_tests, prelude::*};
+use scicube_core::reduce::{Rows, sum};
+use scicube_core::{DeviceKind, Ragged, device_tests, prelude::*};
 
-device_tests!(round_trips, any_layout, ragged_rows, too_large_is_an_error);
+device_tests!(
+    round_trips,
+    any_layout,
+    ragged_rows,
+    too_large_is_an_error,
+    reused_memory_keeps_no_old_values,
+    a_large_vec_serves_vector_loads
+);
 
 fn round_trips<F: Real>(device: &Device) {
     for len in awkward_sizes::<F>(device) {
@@ -16,6 +24,33 @@ fn round_trips<F: Real>(device: &Device) {
             download(&DeviceArray::<F>::zeros(device, len).unwrap()),
             vec![0.0; len]
         );
+    }
+}
+
+fn reused_memory_keeps_no_old_values<F: Real>(device: &Device) {
+    for len in [100_003, 90_001, 100_003] {
+        let ones = DeviceArray::filled_by(device, len, |values| values.fill(F::narrow(1.0)));
+        assert_eq!(download(&ones.unwrap()), vec![1.0; len]);
+        assert_eq!(
+            download(&DeviceArray::<F>::zeros(device, len).unwrap()),
+            vec![0.0; len]
+        );
+    }
+}
+
+/// A CPU takes it as it is, and it is aligned only as its elements are.
+fn a_large_vec_serves_vector_loads<F: Real>(device: &Device) {
+    let len = 3_000_001;
+    let mut values = Vec::with_capacity(len + 64);
+    values.resize(len, F::narrow(1.0));
+    let address = values.as_ptr().addr();
+    let array = DeviceArray::from_vec(device, values).unwrap();
+    assert_eq!(
+        download(&sum(&array, &Rows::whole(len)).unwrap()),
+        [len as f64]
+    );
+    if device.kind() == DeviceKind::Cpu {
+        assert_eq!(array.read(|values| values.as_ptr().addr()), Ok(address));
     }
 }
 

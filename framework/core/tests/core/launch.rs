@@ -164,7 +164,7 @@ fn never_compiles(items: Items, out: &mut Buffer<u32>) {
 
 #[test]
 fn a_panic_while_compiling_is_an_error() {
-    // It fails every device that is open in the process, so it gets a process of its own.
+    // It fails every GPU that is open in the process, so it gets a process of its own.
     if std::env::var_os("SCICUBE_TEST_ALONE").is_none() {
         let child = std::process::Command::new(std::env::current_exe().unwrap())
             .arg("a_panic_while_compiling_is_an_error")
@@ -180,7 +180,10 @@ fn a_panic_while_compiling_is_an_error() {
         launch!(Launch::items(1), &device, never_compiles(out.arg())).unwrap();
         let error = out.to_vec().unwrap_err().to_string();
         assert!(error.contains("no translation"), "{error}");
-        assert!(device.sync().is_err());
+        assert_eq!(
+            device.sync().is_ok(),
+            device.kind() == scicube_core::DeviceKind::Cpu
+        );
 
         let reopened =
             Device::open(DeviceChoice::Numbered(device.kind(), device.number())).unwrap();

@@ -25,5 +25,6 @@ mod platform;
 mod properties;
 mod random;
 mod reduce;
+mod selector;
 mod support;
 mod threads;

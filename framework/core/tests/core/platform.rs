@@ -20,14 +20,15 @@ device_tests!(
 #[cube(launch)]
 fn write_pi<F: Real>(items: Items, out: &mut Buffer<Vector<F, Const<1>>>) {
     for i in items.start()..items.end() {
-        out[i] = constant::<F, Const<1>>(PI);
+        out[2 * i] = constant::<F, Const<1>>(PI);
+        out[2 * i + 1] = Vector::new(F::new(PI));
     }
 }
 
 fn constants_keep_their_digits<F: Real>(device: &Device) {
-    let out = DeviceArray::<F>::zeros(device, 1).unwrap();
+    let out = DeviceArray::<F>::zeros(device, 2).unwrap();
     launch!(Launch::items(1), device, write_pi::<F>(out.arg())).unwrap();
-    assert_eq!(download(&out), [rounded::<F>(PI)]);
+    assert_eq!(download(&out), [rounded::<F>(PI); 2]);
 }
 
 /// Values from 60-digit arithmetic. With the two parts of ln 2 merged, e⁸⁰ is off by 12 epsilon.

@@ -105,3 +105,26 @@ fn a_config_file_does_not_part_the_threads() {
         threads_share_an_accumulator::<f32>(device);
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_idle_cpu_sleeps() {
+    if !is_alone("threads::an_idle_cpu_sleeps", "") {
+        return;
+    }
+    let Some(device) = &testing::device(DeviceKind::Cpu, Precision::F32) else {
+        return;
+    };
+    a_read_waits_for_another_threads_launch::<f32>(device);
+    // SAFETY: zeros are a valid `rusage`, and the call fills it.
+    let sleeps = || unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        usage.ru_nvcsw
+    };
+    let (before, start) = (sleeps(), std::time::Instant::now());
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    // A timer with slack still fires at the ticks of a busy core, at most 1000 a second.
+    let per_second = (sleeps() - before) as f64 / start.elapsed().as_secs_f64();
+    assert!(per_second < 2000.0, "{per_second}");
+}

@@ -60,7 +60,7 @@ pub fn run(
     runs: Option<usize>,
     mut session: Session,
 ) -> Outcome {
-    let mut devices = session.devices();
+    let mut devices = session.devices()?;
     if devices.iter().any(|device| !device.is_software()) {
         for device in devices.extract_if(.., |device| device.is_software()) {
             session.note(format!(
