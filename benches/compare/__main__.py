@@ -24,8 +24,10 @@ def main() -> None:
         sys.exit(f"no comparison for {', '.join(sorted(unknown))}: choose from {', '.join(ALGORITHMS)}")
     bench = Bench(Path(binary), Path(workloads))
     print(f"{CORES} cores. Medians of warm runs, unless a row says otherwise.")
-    for name in names or ALGORITHMS:
-        ALGORITHMS[name](bench)
+    # Always in this order: once `start` has run PyCBC's OpenMP here, `match` would hang in its forks.
+    for name, compare in ALGORITHMS.items():
+        if name in names or not names:
+            compare(bench)
     if bench.disagreements:
         sys.exit("the answers disagree: " + "; ".join(bench.disagreements))
 

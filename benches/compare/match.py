@@ -102,7 +102,11 @@ def fitting_factors(bench: Bench) -> None:
     error = np.abs(np.subtract(screened["fitting_factor"], exact["fitting_factor"])).max()
     verdict = f"within {error:.0e}; the worst is {min(exact['fitting_factor']):.2f}", error < 1e-5
     bench.row(
-        "1000 signals, a fifth rescaled; cold", ("screened", quick), ("--exhaustive", slow), None, verdict
+        "1000 signals, a fifth rescaled; cold",
+        ("screened", quick),
+        ("--exhaustive", slow.warm),
+        None,
+        verdict,
     )
 
 
