@@ -221,3 +221,23 @@ fn bad_input_names_its_cause_and_writes_nothing() {
         assert!(!out.exists() && !plot.exists());
     }
 }
+
+#[test]
+fn dense_random_times_are_detrended() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    let mut text = String::from("time,flux,flux_err\n");
+    for _ in 0..9000 {
+        let time = 27.0 * rng.f64();
+        let noise = (0..12).map(|_| rng.f64()).sum::<f64>() - 6.0;
+        let dip = f64::from((time + 2.45) % 3.7 < 0.1);
+        let flux = 1.0 + 8e-4 * noise + 2e-3 * (time / 2.1).sin() - 1.5e-3 * dip;
+        text += &format!("{time},{flux},0.0008\n");
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let found = json("bls search", &[&file(&folder, "star.csv", &text)]);
+    assert_near(
+        number(&found["objects"][0]["candidates"][0]["period"]),
+        3.7,
+        0.01,
+    );
+}

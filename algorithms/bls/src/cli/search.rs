@@ -120,9 +120,16 @@ impl Search for Run<'_> {
             let reaches_zero = !curve.magnitudes && curve.value.iter().any(|&value| value <= 0.0);
             (curve.zero_points(), reaches_zero, curve.may_be_magnitudes)
         });
-        match Vec::from_iter(marks.filter(|marks| *marks != (None, false, false))) {
+        let own = match Vec::from_iter(marks.filter(|marks| *marks != (None, false, false))) {
             marks if marks.is_empty() => object.fingerprint(),
             marks => fingerprint(&(object.fingerprint(), marks)),
+        };
+        let curves = object.curves.iter().flatten();
+        let mut time = Vec::from_iter(curves.flat_map(|curve| &curve.time).copied());
+        time.sort_by(f64::total_cmp);
+        match crate::search::Cadence::of(&time).is_uneven {
+            true => fingerprint(&(own, "uneven")),
+            false => own,
         }
     }
 

@@ -19,6 +19,31 @@ const LEAST_WINDOW: f64 = 0.75;
 const LEAST_WINDOW_POINTS: f64 = 12.0;
 const LEAST_WINDOW_COVERAGE: f64 = 0.7;
 
+/// A gap this much shorter than a transit does not break the sampling.
+const LONGEST_SHORT_GAP: f64 = LEAST_WINDOW / 20.0;
+
+/// The time that one point stands for.
+pub(crate) struct Cadence {
+    days: f64,
+    /// Whether the median step would understate it, as it does by ln 2 for random times.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub is_uneven: bool,
+}
+
+impl Cadence {
+    /// Of times in ascending order.
+    pub fn of(time: &[f64]) -> Self {
+        let steps = time.windows(2).map(|pair| pair[1] - pair[0]);
+        let mut steps = Vec::from_iter(steps.filter(|&step| step > 0.0));
+        let usual = median(&mut steps);
+        steps.retain(|&step| step <= LONGEST_SHORT_GAP);
+        let mean = steps.iter().sum::<f64>() / steps.len() as f64;
+        let is_uneven = mean > 1.1 * usual;
+        let days = if is_uneven { mean } else { usual };
+        Self { days, is_uneven }
+    }
+}
+
 /// A star's parts joined in time order, each with its median at 1.
 pub(super) struct Joined {
     curve: LightCurve,
@@ -95,13 +120,7 @@ impl Joined {
         }
         let window = LEAST_WINDOW.max(3.0 * central_duration(longest_period, density));
         let time = &self.curve.time;
-        let cadence = median(
-            &mut time
-                .windows(2)
-                .map(|pair| pair[1] - pair[0])
-                .filter(|&gap| gap > 0.0)
-                .collect::<Vec<_>>(),
-        );
+        let cadence = Cadence::of(time).days;
         let points = median(
             &mut Biweight::new(window)
                 .windows(time, time)

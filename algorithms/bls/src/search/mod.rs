@@ -11,6 +11,8 @@ mod trials;
 mod values;
 
 pub use candidate::{Candidate, Flag};
+#[cfg(feature = "cli")]
+pub(crate) use clean::Cadence;
 pub use options::Options;
 pub use star::{Report, Star};
 
