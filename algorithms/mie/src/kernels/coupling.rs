@@ -5,14 +5,13 @@
 //! here doubles the time to compile and gains nothing. A GPU needs it, for [`Room::Registers`].
 
 use super::quad::{Quad, complex_at, complex_zero, quad_of, rotate, set_complex};
-use super::room::{Room, order_and_quads, share};
+use super::room::{Room, order_and_quads, private_array, share};
 use super::space::{Bearing, fill_powers, first_value, wave};
 use crate::basis::values_per_sphere;
 use crate::limits::MOST_CLUSTER_ORDER;
 use crate::tables;
 use scicube_core::math::Complex;
 use scicube_core::prelude::*;
-use scicube_core::uninit_array;
 
 /// The orders above 2L from which the ratios of Bessel functions are run down.
 pub fn run_in(order: usize) -> usize {
@@ -135,7 +134,7 @@ fn tilt<F: Real, N: Size>(
     #[comptime] room: Room,
 ) {
     let apart = comptime!(room.stride());
-    let mut turned = uninit_array::<Vector<F, N>>(comptime!(8 * (most + 1)));
+    let mut turned = private_array::<Vector<F, N>>(comptime!(8 * (most + 1)), room);
     #[unroll(room.unrolls())]
     for l in 1..=order {
         #[unroll(room.unrolls())]
@@ -176,7 +175,7 @@ fn translate<F: Real, N: Size>(
     #[comptime] room: Room,
 ) {
     let apart = comptime!(room.stride());
-    let mut scaled = uninit_array::<Vector<F, N>>(4 * most + 2);
+    let mut scaled = private_array::<Vector<F, N>>(4 * most + 2, room);
     #[unroll(room.unrolls())]
     for l in 1..=order {
         #[unroll(room.unrolls())]
@@ -352,6 +351,11 @@ pub fn couple<F: Real, N: Size>(
     let most_values = comptime!(values_per_sphere(most));
     let (order, quads) = order_and_quads(order, fixed_order);
     let values = 4 * quads;
+    let run_in = if comptime!(fixed_order.is_some()) {
+        comptime!(self::run_in(most)).runtime()
+    } else {
+        run_in as usize
+    };
     let (zero, one) = (constant::<F, N>(0.0), constant::<F, N>(1.0));
     let tiles = (spheres as usize).div_ceil(N::value());
     let is_spilt = comptime!(room == Room::Buffers);
@@ -372,12 +376,12 @@ pub fn couple<F: Real, N: Size>(
     } else {
         &shifts[0..shifts.len()]
     };
-    let mut own_total = uninit_array::<Vector<F, N>>(private);
-    let mut own_work = uninit_array::<Vector<F, N>>(private);
-    let mut own_moved = uninit_array::<Vector<F, N>>(private);
-    let mut azimuth = uninit_array::<Vector<F, N>>(2 * most + 2);
-    let mut polar = uninit_array::<Vector<F, N>>(2 * most + 2);
-    let mut radial = uninit_array::<Vector<F, N>>(4 * most + 2);
+    let mut own_total = private_array::<Vector<F, N>>(private, room);
+    let mut own_work = private_array::<Vector<F, N>>(private, room);
+    let mut own_moved = private_array::<Vector<F, N>>(private, room);
+    let mut azimuth = private_array::<Vector<F, N>>(2 * most + 2, room);
+    let mut polar = private_array::<Vector<F, N>>(2 * most + 2, room);
+    let mut radial = private_array::<Vector<F, N>>(4 * most + 2, room);
     for item in items.start()..items.end() {
         let (member, slice, tile) = items.position(item);
         let (place, scene) = (
@@ -424,7 +428,7 @@ pub fn couple<F: Real, N: Size>(
                 rho = min(z * (one / highest), one);
                 outgoing::<F, N>(radial.as_mut_slice(), z, rho, apart, order);
             } else {
-                regular::<F, N>(radial.as_mut_slice(), z, order, run_in as usize);
+                regular::<F, N>(radial.as_mut_slice(), z, order, run_in);
             }
             let per_rho = one / rho;
 

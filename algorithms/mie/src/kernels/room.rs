@@ -2,8 +2,8 @@
 
 use super::quad::quad_of;
 use crate::basis::values_per_sphere;
-use scicube_core::Limits;
 use scicube_core::prelude::*;
+use scicube_core::{Limits, uninit_array};
 
 /// The highest order whose coefficients a GPU's registers hold, or nearly.
 const MOST_REGISTER_ORDER: usize = 4;
@@ -54,6 +54,16 @@ impl Room {
         } else {
             1
         }
+    }
+}
+
+/// Its elements are to be written before they are read.
+#[cube]
+pub fn private_array<T: CubePrimitive>(#[comptime] len: usize, #[comptime] room: Room) -> Array<T> {
+    if comptime!(room == Room::Stack) {
+        uninit_array::<T>(len)
+    } else {
+        Array::<T>::new(len)
     }
 }
 
