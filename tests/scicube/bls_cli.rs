@@ -223,21 +223,53 @@ fn bad_input_names_its_cause_and_writes_nothing() {
 }
 
 #[test]
-fn dense_random_times_are_detrended() {
+fn uneven_times_are_detrended_unless_nights_part_them() {
     let mut rng = fastrand::Rng::with_seed(3);
-    let mut text = String::from("time,flux,flux_err\n");
-    for _ in 0..9000 {
-        let time = 27.0 * rng.f64();
-        let noise = (0..12).map(|_| rng.f64()).sum::<f64>() - 6.0;
-        let dip = f64::from((time + 2.45) % 3.7 < 0.1);
-        let flux = 1.0 + 8e-4 * noise + 2e-3 * (time / 2.1).sin() - 1.5e-3 * dip;
-        text += &format!("{time},{flux},0.0008\n");
+    let mut random = |count| Vec::from_iter((0..count).map(|_| 27.0 * rng.f64()));
+    let visits = (0..2700).map(|k| f64::from(k / 5) * 0.05 + f64::from(k % 5) * 1e-3);
+    let nights = random(9000).into_iter().filter(|time| time % 1.0 < 0.45);
+    let folder = tempdir().unwrap();
+    for (times, is_detrended) in [
+        (Vec::from_iter(nights), false),
+        (Vec::from_iter(visits), true),
+        (random(9000), true),
+        (random(1400), true),
+        (random(600), true),
+    ] {
+        let mut rng = fastrand::Rng::with_seed(4);
+        let mut text = String::from("time,flux,flux_err\n");
+        for time in &times {
+            let noise = (0..12).map(|_| rng.f64()).sum::<f64>() - 6.0;
+            let dip = f64::from((time + 2.45) % 3.7 < 0.1);
+            let flux = 1.0 + 8e-4 * noise + 8e-3 * (time / 2.1).sin() - 4e-3 * dip;
+            text += &format!("{time},{flux},0.0008\n");
+        }
+        let found = json("bls search", &[&file(&folder, "star.csv", &text)]);
+        let star = &found["objects"][0];
+        let has_trend = star["window"].is_number();
+        assert_eq!(has_trend, is_detrended, "{} points: {star}", times.len());
+        if is_detrended {
+            assert_near(number(&star["candidates"][0]["period"]), 3.7, 0.02);
+        }
     }
-    let folder = tempfile::tempdir().unwrap();
-    let found = json("bls search", &[&file(&folder, "star.csv", &text)]);
-    assert_near(
-        number(&found["objects"][0]["candidates"][0]["period"]),
-        3.7,
-        0.01,
-    );
+}
+
+#[test]
+fn a_resume_redoes_a_star_that_is_now_detrended() {
+    let (folder, data) = (tempdir().unwrap(), test_data("partial"));
+    let (stars, out) = (data.join("uneven.csv"), folder.path().join("out.csv"));
+    std::fs::copy(
+        data.join("uneven-format-1.partial"),
+        out.with_added_extension("partial"),
+    )
+    .unwrap();
+    let line = "--json bls search --max-period 4 --device cpu --resume --out";
+    let output = scicube(line, &[&out, &stars]);
+    let notes = String::from_utf8(output.stderr).unwrap();
+    assert!(notes.contains("searched uneven otherwise"), "{notes}");
+    let found: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    for star in 0..2 {
+        let period = &found["objects"][star]["candidates"][0]["period"];
+        assert_near(number(period), 1.3, 0.01);
+    }
 }

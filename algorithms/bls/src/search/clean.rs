@@ -19,8 +19,8 @@ const LEAST_WINDOW: f64 = 0.75;
 const LEAST_WINDOW_POINTS: f64 = 12.0;
 const LEAST_WINDOW_COVERAGE: f64 = 0.7;
 
-/// A gap this much shorter than a transit does not break the sampling.
-const LONGEST_SHORT_GAP: f64 = LEAST_WINDOW / 20.0;
+/// Gaps up to this long leave four groups of points in a window, which outvote the one in transit.
+const LONGEST_SHORT_GAP: f64 = LEAST_WINDOW / 4.0;
 
 /// The time that one point stands for.
 pub(crate) struct Cadence {
