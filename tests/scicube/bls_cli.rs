@@ -2,14 +2,9 @@
 
 use crate::support::*;
 use scicube::bls::LightCurve;
+use scicube_core::math::random::normal_from;
 use std::path::{Path, PathBuf};
-use tempfile::{TempDir, tempdir};
-
-fn write(folder: &TempDir, name: &str, text: &str) -> PathBuf {
-    let path = folder.path().join(name);
-    std::fs::write(&path, text).unwrap();
-    path
-}
+use tempfile::tempdir;
 
 /// Lines of `prefix`, then the time and `value` of the flux.
 fn rows(prefix: &str, curve: &LightCurve, value: impl Fn(f64) -> f64) -> String {
@@ -58,7 +53,7 @@ fn spectrum_makes_astropys_grid_and_drops_bad_rows() {
     let (folder, case) = (tempdir().unwrap(), test_data("bls/tess_bjd"));
     let text = std::fs::read_to_string(case.join("lightcurve.csv")).unwrap()
         + "2459040.0,nan,0.001\n2459041.0,1.0,0\n";
-    let curve = write(&folder, "curve.csv", &text);
+    let curve = file(&folder, "curve.csv", &text);
     let out = folder.path().join("out.csv");
     let line = "bls spectrum --durations 0.05,0.08,0.12,0.2 --min-period 1 --frequency-factor 5 --objective likelihood";
     let object = json(line, &[&curve, &flag("out", &out)]);
@@ -88,8 +83,8 @@ fn a_bad_object_gets_a_status_and_the_batch_goes_on() {
         "short,1,1\n",
         &rows("flat,", &planet(1, 3.0), f64::signum),
     ];
-    let survey = write(&folder, "survey.csv", &survey.concat());
-    let dimmed = write(
+    let survey = file(&folder, "survey.csv", &survey.concat());
+    let dimmed = file(
         &folder,
         "mags.csv",
         &format!(
@@ -97,7 +92,7 @@ fn a_bad_object_gets_a_status_and_the_batch_goes_on() {
             rows("", &planet(2, 2.113), |flux| 20.0 - 2.5 * flux.log10())
         ),
     );
-    let list = write(
+    let list = file(
         &folder,
         "list.txt",
         &format!(
@@ -151,8 +146,8 @@ fn join_normalises_each_file() {
     let folder = tempdir().unwrap();
     let mut later = quiet_star(4);
     later.time.iter_mut().for_each(|time| *time += 24.0);
-    let first = write(&folder, "a.csv", &rows("", &planet(3, 15.3), f64::abs));
-    let second = write(
+    let first = file(&folder, "a.csv", &rows("", &planet(3, 15.3), f64::abs));
+    let second = file(
         &folder,
         "b.csv",
         &rows("", &with_transits(later, 15.3, 2001.0, 0.006), |flux| {
@@ -170,8 +165,8 @@ fn join_normalises_each_file() {
 #[test]
 fn bad_input_names_its_cause_and_writes_nothing() {
     let folder = tempdir().unwrap();
-    let good = write(&folder, "good.csv", &rows("", &planet(5, 3.317), f64::abs));
-    let unusable = write(&folder, "nan.csv", "time,flux\n1,nan\n2,nan\n3,\n");
+    let good = file(&folder, "good.csv", &rows("", &planet(5, 3.317), f64::abs));
+    let unusable = file(&folder, "nan.csv", "time,flux\n1,nan\n2,nan\n3,\n");
     let (out, plot) = (folder.path().join("out.csv"), folder.path().join("out.png"));
     for (line, file, cause) in [
         ("search", &unusable, "no usable rows"),
@@ -229,19 +224,21 @@ fn uneven_times_are_detrended_unless_nights_part_them() {
     let visits = (0..2700).map(|k| f64::from(k / 5) * 0.05 + f64::from(k % 5) * 1e-3);
     let nights = random(9000).into_iter().filter(|time| time % 1.0 < 0.45);
     let folder = tempdir().unwrap();
-    for (times, is_detrended) in [
-        (Vec::from_iter(nights), false),
-        (Vec::from_iter(visits), true),
-        (random(9000), true),
-        (random(1400), true),
-        (random(600), true),
+    let (strong, weak) = ((8e-3, 4e-3), (2e-3, 1.5e-3));
+    for (times, (variability, depth), is_detrended) in [
+        (Vec::from_iter(nights), strong, false),
+        (Vec::from_iter(visits), strong, true),
+        (random(9000), strong, true),
+        (random(1400), strong, true),
+        (random(600), strong, true),
+        (random(9000), weak, true),
     ] {
         let mut rng = fastrand::Rng::with_seed(4);
         let mut text = String::from("time,flux,flux_err\n");
         for time in &times {
-            let noise = (0..12).map(|_| rng.f64()).sum::<f64>() - 6.0;
+            let noise = normal_from(|| rng.f64());
             let dip = f64::from((time + 2.45) % 3.7 < 0.1);
-            let flux = 1.0 + 8e-4 * noise + 8e-3 * (time / 2.1).sin() - 4e-3 * dip;
+            let flux = 1.0 + 8e-4 * noise + variability * (time / 2.1).sin() - depth * dip;
             text += &format!("{time},{flux},0.0008\n");
         }
         let found = json("bls search", &[&file(&folder, "star.csv", &text)]);
@@ -249,7 +246,7 @@ fn uneven_times_are_detrended_unless_nights_part_them() {
         let has_trend = star["window"].is_number();
         assert_eq!(has_trend, is_detrended, "{} points: {star}", times.len());
         if is_detrended {
-            assert_near(number(&star["candidates"][0]["period"]), 3.7, 0.02);
+            assert_near(number(&star["candidates"][0]["period"]), 3.7, 0.01);
         }
     }
 }
