@@ -1,20 +1,14 @@
 //! Arrays, a kernel and its launch: a Gaussian on a grid.
 
-use scicube::math::exp;
 use scicube::prelude::*;
 
-/// image[row, column] = exp(−(x[column]² + y[row]²)/2)
+/// image[row, column] = exp(−(x[column]² + y[row]²)/2σ²)
 #[cube(launch)]
-fn gaussian<F: Real>(
-    items: Items,
-    x: &Buffer<F>,
-    y: &Buffer<F>,
-    image: &mut Buffer<Vector<F, Const<1>>>,
-) {
+fn gaussian<F: Real>(items: Items, x: &Buffer<F>, y: &Buffer<F>, sigma: F, image: &mut View2<F>) {
     for item in items.start()..items.end() {
         let (_, row, column) = items.position(item);
-        let square = Vector::new(x[column] * x[column] + y[row] * y[row]);
-        image[item] = exp::<F, Const<1>>(square * constant::<F, Const<1>>(-0.5));
+        let square = x[column] * x[column] + y[row] * y[row];
+        image[(row, column)] = exp(F::new(-0.5) * square / (sigma * sigma));
     }
 }
 
@@ -27,7 +21,7 @@ pub fn main() -> scicube::Result<()> {
     launch!(
         Launch::grid(shape),
         &device,
-        gaussian::<f32>(x.arg(), y.arg(), image.arg())
+        gaussian::<f32>(x.arg(), y.arg(), 1.0, image.view())
     )?;
     println!("{:.4}", image.to_ndarray()?);
     Ok(())

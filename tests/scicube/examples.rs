@@ -32,7 +32,10 @@ examples! {
     lsp "../../examples/lsp.rs",
     matching "../../examples/match.rs",
     mie "../../examples/mie.rs",
+    n_body "../../examples/n_body.rs",
     ot "../../examples/ot.rs",
     precision "../../examples/precision.rs",
     reduce "../../examples/reduce.rs",
+    shared_memory "../../examples/shared_memory.rs",
+    stencil "../../examples/stencil.rs",
 }

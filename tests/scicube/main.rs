@@ -33,4 +33,5 @@ mod outputs;
 mod properties;
 mod reference_pages;
 mod refusals;
+mod scatter_plugin;
 mod support;

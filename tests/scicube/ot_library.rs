@@ -8,7 +8,7 @@ use scicube::{
 };
 
 device_tests!(
-    the_race_is_exact,
+    branch_and_bound_is_exact,
     ties_go_to_the_first_sensor,
     divided_work_gives_the_same_answer
 );
@@ -41,7 +41,7 @@ fn independent(means: &[&[f64]]) -> RadioMap {
     )
 }
 
-fn the_race_is_exact<F: Real>(device: &Device) {
+fn branch_and_bound_is_exact<F: Real>(device: &Device) {
     let objectives = [
         Objective::UnionError,
         Objective::DistanceError,

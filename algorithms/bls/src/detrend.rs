@@ -1,10 +1,10 @@
 //! The slow trend of a light curve: Tukey's biweight in a sliding window of time.
 
-use crate::kernels::biweight::refine_locations;
+use crate::kernels::biweight::{Location, refine_locations};
 use crate::window::{SlidingWindow, median};
 use crate::{Bls, Ephemeris, LightCurve};
 use rayon::prelude::*;
-use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
+use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Records};
 use scicube_core::{Algorithm, Error, Result, check_positive, launch};
 use std::ops::Range;
 
@@ -123,16 +123,17 @@ fn locations<F: Real>(
         .chain((0..lanes).map(|_| narrow(0.0)))
         .collect();
     let padded = DeviceArray::from_slice(device, &padded)?;
-    let bounds: Vec<u32> = windows
+    let bounds = windows
         .iter()
-        .flat_map(|window| [window.start as u32, window.end as u32])
-        .collect();
-    let bounds = DeviceArray::from_slice(device, &bounds)?;
-    let states: Vec<F> = starts
-        .iter()
-        .flat_map(|&(centre, mad)| [centre - level, mad, 0.0].map(narrow))
-        .collect();
-    let states = DeviceArray::from_slice(device, &states)?;
+        .map(|window| (window.start as u32, window.end as u32));
+    let bounds = Records::new(device, &Vec::from_iter(bounds))?;
+    let start = |&(centre, mad): &(f64, f64)| Location {
+        median: narrow(centre - level),
+        mad: narrow(mad),
+        shift: narrow(0.0),
+    };
+    let mut locations = Vec::from_iter(starts.iter().map(start));
+    let on_device = Records::new(device, &locations)?;
 
     let widest = windows.iter().map(Range::len).max().unwrap_or(0);
     let steps = widest.div_ceil(lanes) + 2;
@@ -146,17 +147,19 @@ fn locations<F: Real>(
         launch!(
             Launch::items(windows.len()).steps(rounds * steps),
             device,
-            refine_locations::<F>[lanes](padded.arg(), bounds.arg(), states.arg(), rounds as u32,)
+            refine_locations::<F>[lanes](
+                padded.arg(),
+                bounds.view(),
+                on_device.view(),
+                rounds as u32,
+            )
         )?;
-        if states.read(|states| states.chunks(3).all(|state| state[1].widen() == 0.0))? {
+        locations = on_device.to_vec()?;
+        if locations.iter().all(|location| location.mad.widen() == 0.0) {
             break;
         }
     }
-    states.read(|states| {
-        starts
-            .iter()
-            .zip(states.chunks(3))
-            .map(|(start, state)| start.0 + scale * state[2].widen())
-            .collect()
-    })
+    let location =
+        |(start, location): (&(f64, f64), Location<F>)| start.0 + scale * location.shift.widen();
+    Ok(starts.iter().zip(locations).map(location).collect())
 }

@@ -1,8 +1,8 @@
 //! The unbinned search, in which every point is tested against every box.
 
 use crate::curve::{Prepared, split_time};
-use crate::kernels::direct::{GROUP, add_points_in_boxes};
-use crate::kernels::records::split_length;
+use crate::kernels::direct::{BoxesLaunch, GROUP, add_points_in_boxes};
+use crate::kernels::records::{TimesLaunch, split_length};
 use crate::{Bls, Ephemeris, Fit, Grid, LightCurve, Objective, Params, limits};
 use scicube_core::prelude::{Device, DeviceArray, Fixed, Launch, Real, Watch};
 use scicube_core::{Algorithm, Result, fixed, launch};
@@ -277,31 +277,19 @@ impl<'a, F: Real> Tester<'a, F> {
         let rests = DeviceArray::from_slice(device, &rests)?;
         let shapes = DeviceArray::from_slice(device, &shapes)?;
         let sums = DeviceArray::<Fixed<F>>::zeros(device, shapes.len())?;
-        // Each block also takes a step for each box's test, which paces the launches.
-        for blocks in launch::passes(device.limits(), self.blocks, GROUP) {
-            let watch = watch.stage(
-                blocks.start as f64 / self.blocks as f64,
-                blocks.end as f64 / self.blocks as f64,
-            );
-            launch!(
-                Launch::items(groups.len())
-                    .steps(blocks.len() * GROUP)
-                    .watch(&watch),
-                device,
-                add_points_in_boxes::<F>[device.limits().lanes::<F>()](
-                    wholes.arg(),
-                    rests.arg(),
-                    shapes.arg(),
-                    self.wholes.arg(),
-                    self.rests.arg(),
-                    self.terms.arg(),
-                    self.blocks as u32,
-                    blocks.start as u32,
-                    blocks.end as u32,
-                    sums.arg(),
-                )
-            )?;
-        }
+        let shape = [groups.len(), GROUP];
+        // Each vector takes a step for each box's test, which paces the launches.
+        let work = Launch::items(groups.len()).long_loop(self.blocks, GROUP);
+        launch!(
+            work.watch(watch),
+            device,
+            add_points_in_boxes::<F>[device.limits().lanes::<F>()](
+                BoxesLaunch::new(wholes.arg(), rests.arg(), shapes.view_as(shape)),
+                TimesLaunch::new(self.wholes.arg(), self.rests.arg()),
+                self.terms.view_as([2, self.blocks]),
+                sums.view_as(shape),
+            )
+        )?;
         Ok(sums)
     }
 }

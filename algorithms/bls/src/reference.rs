@@ -110,7 +110,7 @@ fn direct(points: &[(f64, Sums)], period: f64, durations: &[f64], oversample: us
 }
 
 fn binned(points: &[(f64, Sums)], period: f64, grid: &Grid, params: &Params) -> Vec<Trial> {
-    let (oversample, ring) = (params.oversample, params.method != Method::Astropy);
+    let (oversample, wraps) = (params.oversample, params.method != Method::Astropy);
     let bin = grid.shortest_duration() / oversample as f64;
     let widths: Vec<usize> = grid
         .durations
@@ -118,7 +118,7 @@ fn binned(points: &[(f64, Sums)], period: f64, grid: &Grid, params: &Params) -> 
         .map(|duration| (duration / bin).round() as usize)
         .collect();
     let bins = (period / bin).ceil() as usize;
-    let extra = if ring {
+    let extra = if wraps {
         widths.iter().copied().max().unwrap_or(0)
     } else {
         oversample
@@ -126,7 +126,7 @@ fn binned(points: &[(f64, Sums)], period: f64, grid: &Grid, params: &Params) -> 
     let mut histogram = vec![Sums::default(); bins + extra];
     for &(x, sums) in points {
         let phase = x.rem_euclid(period);
-        for lap in 0..if ring { 2 } else { 1 } {
+        for lap in 0..if wraps { 2 } else { 1 } {
             if let Some(entry) =
                 histogram.get_mut(((phase + f64::from(lap) * period) / bin) as usize)
             {
@@ -134,14 +134,14 @@ fn binned(points: &[(f64, Sums)], period: f64, grid: &Grid, params: &Params) -> 
             }
         }
     }
-    if !ring {
+    if !wraps {
         for k in 0..oversample {
             histogram[bins - 1 + k] = histogram[k];
         }
     }
     let mut trials = Vec::new();
     for width in widths {
-        for first in 0..if ring {
+        for first in 0..if wraps {
             bins
         } else {
             bins + oversample + 1 - width

@@ -18,6 +18,10 @@ pub(crate) const fn packed_len(order: usize) -> usize {
     2 * order * (order + 3)
 }
 
+pub(crate) const fn pairs_per_sphere(order: usize) -> usize {
+    packed_len(order) / 2
+}
+
 pub(crate) const fn values_per_sphere(order: usize) -> usize {
     2 * packed_len(order)
 }

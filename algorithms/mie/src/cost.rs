@@ -2,7 +2,7 @@
 
 use crate::basis::{modes, values_per_sphere};
 use crate::cluster::distance;
-use crate::coupling::{MOST_PARTIAL_BYTES, MOST_SLICES};
+use crate::coupling::MOST_SLICES;
 use crate::limits::{MOST_CLUSTER_ORDER, MOST_DEGREE};
 use crate::pattern::{DIRECTIONS_AT_ONCE, degree};
 use crate::solver::{
@@ -35,7 +35,9 @@ pub(crate) fn peak_bytes(
         (solves * (MOST_RESTART + 1 + OTHER_VECTORS) * vector).min(params.memory.max(least));
     // A product has its sums and two scratch arrays, and the residual's sums are kept meanwhile.
     let slices = (count / 4).clamp(1, MOST_SLICES);
-    let sums = 4 * (solves * slices * vector).min(MOST_PARTIAL_BYTES.max(vectors / LEAST_RESTART));
+    let sums = 4
+        * (solves * slices * vector)
+            .min(scicube_core::Limits::BATCH_BUDGET.max(vectors / LEAST_RESTART));
 
     let group = MOST_BLOCK_SPHERES
         .min(count)

@@ -1,20 +1,22 @@
 //! Products with the coupling matrices, which are never stored.
 
 use crate::basis::{
-    norm, pack, packed_len, parts, push_tiles, real_dot, record, tiles, unpack, values_per_sphere,
+    norm, pack, packed_len, pairs_per_sphere, parts, push_tiles, real_dot, record, tiles, unpack,
+    values_per_sphere,
 };
-use crate::kernels::coupling as kernel;
-use crate::kernels::room::Room;
+use crate::kernels::coupling::{
+    self as kernel, AdditionTheoremLaunch, Member, ScratchLaunch, SpheresLaunch,
+};
+use crate::kernels::radial::run_in;
+use crate::kernels::scratch::{ScratchBuffer, Variant};
 use crate::kernels::space::POSITION_VALUES;
 use crate::limits::check_phase;
 use crate::{Complex64, Mie, Scene, tables};
-use scicube_core::launch::passes;
-use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Watch};
+use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Records, Watch};
 use scicube_core::{Algorithm, Error, Limits, Result, check_count, launch};
 use std::f64::consts::PI;
 
 pub(crate) const MOST_SLICES: usize = 64;
-pub(crate) const MOST_PARTIAL_BYTES: usize = 64 << 20;
 /// On a CPU, a kernel compiled for its order is up to 1.7 times as quick at order 3, and no quicker past this.
 const MOST_FIXED_ORDER: usize = 11;
 /// Fewer pairs, in all solves together, take milliseconds with either kernel.
@@ -32,15 +34,15 @@ pub(crate) enum Waves {
 /// The constants of one order.
 pub(crate) struct Tables<F: Real> {
     pub order: usize,
-    /// `None` takes the kernel that serves all orders, which gives the same bits.
-    fixed_order: Option<usize>,
-    turns: DeviceArray<F>,
-    shifts: DeviceArray<F>,
+    /// The kernel that serves all orders gives the same bits as one for a fixed order.
+    variant: Variant,
+    wigner_d: DeviceArray<F>,
+    axial: DeviceArray<F>,
 }
 
 impl<F: Real> Tables<F> {
     pub fn device(&self) -> &Device {
-        self.turns.device()
+        self.wigner_d.device()
     }
 
     /// For so many `solves` of one cluster.
@@ -50,9 +52,9 @@ impl<F: Real> Tables<F> {
             order <= MOST_FIXED_ORDER && spheres.pow(2).saturating_mul(solves) >= LEAST_FIXED_PAIRS;
         Ok(Self {
             order,
-            fixed_order: (pays || device.limits().cooperative).then_some(order),
-            turns: DeviceArray::from_f64(device, tables::quarter_turns(order))?,
-            shifts: DeviceArray::from_f64(device, tables::shifts(order))?,
+            variant: Variant::new(device.limits(), order, pays),
+            wigner_d: DeviceArray::from_f64(device, tables::wigner_d_half_pi(order))?,
+            axial: DeviceArray::from_f64(device, tables::axial_translation(order))?,
         })
     }
 }
@@ -83,7 +85,7 @@ fn slices(limits: &Limits, spheres: usize, items: usize, bytes: usize) -> usize 
         .div_ceil(items)
         .min(spheres / 4)
         .min(MOST_SLICES)
-        .min(MOST_PARTIAL_BYTES.min(limits.batch_bytes()) / bytes)
+        .min(limits.batch_len(bytes))
         .max(1)
 }
 
@@ -137,6 +139,15 @@ impl<'a, F: Real> Coupler<'a, F> {
         self.spheres.div_ceil(self.lanes())
     }
 
+    /// The shape in which a kernel sees these vectors: (place, tile, slot).
+    pub fn shape_of(&self, vectors: &DeviceArray<F>) -> [usize; 3] {
+        [
+            vectors.len() / self.values(),
+            self.tiles(),
+            pairs_per_sphere(self.tables.order),
+        ]
+    }
+
     /// The real values of one vector on the device.
     pub fn values(&self) -> usize {
         self.tiles() * self.lanes() * values_per_sphere(self.tables.order)
@@ -171,61 +182,57 @@ impl<'a, F: Real> Coupler<'a, F> {
         sum
     }
 
-    /// `members` pairs a vector's place in `input` with its scene.
+    /// The products with each member's vector in `input`.
     pub fn launch(
         &self,
-        members: &DeviceArray<u32>,
+        members: &Records<Member>,
         input: &DeviceArray<F>,
         waves: Waves,
         watch: &Watch,
     ) -> Result<Partial<F>> {
-        let (device, order, count) = (self.device(), self.tables.order, members.len() / 2);
-        let limits = device.limits();
-        let slices = slices(
-            limits,
-            self.spheres,
-            count * self.tiles(),
-            count * self.values() * size_of::<F>(),
-        );
+        let Tables {
+            order,
+            variant,
+            wigner_d,
+            axial,
+        } = self.tables;
+        let device = self.device();
+        let count = members.len();
+        let shape @ [_, tiles, pairs] = self.shape_of(input);
+        let slice_bytes = count * self.values() * size_of::<F>();
+        let slices = slices(device.limits(), self.spheres, count * tiles, slice_bytes);
         let sums = DeviceArray::<F>::uninit(device, count * slices * self.values())?;
-        let room = Room::of(limits, order);
-        let spare_len = room.buffer_len(count * slices * self.tiles(), values_per_sphere(order));
-        let spare = || DeviceArray::<F>::uninit(device, spare_len * self.lanes());
-        let (work, moved) = (spare()?, spare()?);
-        let per_slice = self.spheres.div_ceil(slices);
-        let per_item = packed_len(order);
-        let per_pair = kernel::steps(order);
-        for pass in passes(limits, per_slice, per_pair + per_item) {
-            launch!(
-                Launch::grid([count, slices, self.tiles()])
-                    .steps(pass.len() * per_pair + per_item)
-                    .watch(watch),
-                device,
-                kernel::couple::<F>[self.lanes()](
-                    members.arg(),
+        let work = ScratchBuffer::<F>::new(device, *variant, count * slices * tiles)?;
+        let moved = ScratchBuffer::<F>::new(device, *variant, count * slices * tiles)?;
+        let is_regular = u32::from(waves == Waves::Regular);
+        let items = Launch::grid([count, slices, tiles])
+            .steps(2 * pairs)
+            .long_loop(self.spheres.div_ceil(slices), kernel::steps(*order))
+            .watch(watch);
+        launch!(
+            items,
+            device,
+            kernel::couple::<F>[self.lanes()](
+                SpheresLaunch::new(
+                    self.spheres,
+                    self.positions.view(),
                     self.wavenumbers.arg(),
-                    self.positions.arg(),
-                    self.positions.arg(),
-                    self.ratios.arg(),
-                    self.ratios.arg(),
-                    self.tables.turns.arg(),
-                    self.tables.shifts.arg(),
-                    input.arg(),
-                    sums.arg(),
-                    work.arg(),
-                    moved.arg(),
-                    self.spheres as u32,
-                    per_slice as u32,
-                    pass.start as u32,
-                    pass.end as u32,
-                    u32::from(waves == Waves::Regular),
-                    kernel::run_in(order) as u32,
-                    order as u32,
-                    self.tables.fixed_order,
-                    room,
-                )
-            )?;
-        }
+                    self.ratios.view_as([self.wavenumbers.len(), tiles, *order]),
+                ),
+                AdditionTheoremLaunch::new(
+                    wigner_d.view(),
+                    axial.view(),
+                    *order,
+                    run_in(*order),
+                    is_regular,
+                    *variant
+                ),
+                members.view(),
+                input.view_as(shape),
+                sums.view_as([count, slices, tiles, pairs]),
+                ScratchLaunch::new(work.view(), moved.view()),
+            )
+        )?;
         Ok(Partial { sums, slices })
     }
 
@@ -236,13 +243,10 @@ impl<'a, F: Real> Coupler<'a, F> {
         scenes: &[usize],
         waves: Waves,
     ) -> Result<Vec<Vec<Complex64>>> {
-        let members = DeviceArray::from_vec(
-            self.device(),
-            (0..)
-                .zip(scenes)
-                .flat_map(|(place, &scene)| [place, scene as u32])
-                .collect(),
-        )?;
+        let members = (0..)
+            .zip(scenes)
+            .map(|(place, &scene)| Member { place, scene });
+        let members = Records::new(self.device(), &Vec::from_iter(members))?;
         let (input, norms) = self.upload(vectors)?;
         let Partial { sums, slices } = self.launch(&members, &input, waves, &Watch::default())?;
         sums.read(|sums| {
@@ -336,7 +340,7 @@ mod tests {
             let vectors = [Vec::from_iter(vector)];
             let [any, fixed] = [1, LEAST_FIXED_PAIRS].map(|solves| {
                 let tables = Tables::<f64>::new(&device, order, 5, solves).unwrap();
-                assert_eq!(tables.fixed_order.is_some(), solves > 1);
+                assert_eq!(tables.variant.fixed_order.is_some(), solves > 1);
                 let coupler = Coupler::new(&tables, &[&scene], &[0, 1, 2, 3, 4]).unwrap();
                 [Waves::Outgoing, Waves::Regular]
                     .map(|waves| coupler.products(&vectors, &[0], waves).unwrap())

@@ -9,7 +9,7 @@ fn ladder(l: usize, m: usize) -> f64 {
 }
 
 /// For each l from 0, the (l + 1)² entries of Wigner's dˡ(π/2) at m, m′ ≥ 0, with √2 for each that is not 0.
-pub(crate) fn quarter_turns(order: usize) -> Vec<f64> {
+pub(crate) fn wigner_d_half_pi(order: usize) -> Vec<f64> {
     let mut table = Vec::new();
     for l in 0..=order {
         let first = table.len();
@@ -53,7 +53,7 @@ fn clebsch_gordan(high: usize, low: usize, p: usize) -> Vec<f64> {
 /// For l₁ ≥ l₂, m ≤ l₂ and p = l₁ − l₂ + q, the real factor of hₚ in the translation along z:
 /// (−1)^(m+1)·√((2l₁+1)(2l₂+1))·i^(l₁−l₂+p)·(2p+1)·(l₁ l₂ p; m −m 0)·(l₁ l₂ p; 1 −1 0), less one i for odd q.
 /// It is halved for m > 0, where the kernel takes plain sums and differences.
-pub(crate) fn shifts(order: usize) -> Vec<f64> {
+pub(crate) fn axial_translation(order: usize) -> Vec<f64> {
     let mut table = Vec::new();
     for (high, low) in slots(order).filter(|&(_, low)| low > 0) {
         let columns =

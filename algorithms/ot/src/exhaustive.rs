@@ -1,6 +1,6 @@
-//! Every set within the budget: the last sensor of each is found by a race.
+//! Every set within the budget: the last sensor of each is found by branch and bound.
 
-use crate::limits::{MOST_RACES, MOST_TERMS, refuse};
+use crate::limits::{MOST_SEARCHES, MOST_TERMS, refuse};
 use crate::select::{Purse, Scored, Search};
 use crate::whitening::Whitened;
 use scicube_core::{Real, Result, Watch};
@@ -42,23 +42,24 @@ fn walk(
 impl<'a, F: Real> Search<'a, F> {
     pub fn exhaustive(&self, watch: &Watch) -> Result<Scored<'a>> {
         let (model, required) = (self.sweeper.model, &self.start.set.sensors);
-        let (mut races, mut terms) = (0, 0.0);
+        let (mut searches, mut terms) = (0, 0.0);
         walk(&self.purse, required, |_, last| {
             watch.check_cancelled()?;
-            races += 1;
+            searches += 1;
             terms += last.len() as f64 * (model.locations() as f64).powi(2);
-            if races > MOST_RACES || terms > MOST_TERMS {
+            if searches > MOST_SEARCHES || terms > MOST_TERMS {
                 refuse!(
-                    "an exhaustive search would take over {MOST_RACES} races or {MOST_TERMS:e} terms; lower the budget, exclude sensors, or use the method `best`"
+                    "an exhaustive search would take over {MOST_SEARCHES} partial sets or {MOST_TERMS:e} terms; lower the budget, exclude sensors, or use the method `best`"
                 );
             }
             Ok(())
         })?;
         let (mut best, mut done) = (self.start.clone(), 0);
         walk(&self.purse, required, |sensors, last| {
-            self.begin_step(
-                &watch.stage(done as f64 / races as f64, (done + 1) as f64 / races as f64),
-            )?;
+            self.begin_step(&watch.stage(
+                done as f64 / searches as f64,
+                (done + 1) as f64 / searches as f64,
+            ))?;
             done += 1;
             if let Some(better) =
                 self.extended(&Whitened::of(model, sensors)?, last, &best, None)?

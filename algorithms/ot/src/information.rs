@@ -84,7 +84,7 @@ impl<F: Real> Network<'_, F> {
                 levels.arg(),
                 shares.arg(),
                 points.arg(),
-                windows.arg(),
+                windows.view(),
                 out.arg(),
             )
         )?;

@@ -21,6 +21,7 @@
 #![forbid(unsafe_code)]
 
 mod baselines;
+mod branch_and_bound;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod exhaustive;
@@ -40,7 +41,6 @@ mod not_heard;
 mod numbers;
 mod order;
 mod progress;
-mod race;
 mod reference;
 mod report;
 pub mod sample;

@@ -4,8 +4,8 @@ pub(crate) const MOST_LOCATIONS: usize = 200_000;
 pub(crate) const MOST_SENSORS: usize = 10_000;
 pub(crate) const MOST_MATRIX_LOCATIONS: usize = 5000;
 pub(crate) const MOST_TRIALS: usize = 100_000_000;
-/// The races of an exhaustive search, and the terms that they would add up unpruned.
-pub(crate) const MOST_RACES: usize = 1_000_000;
+/// The branch-and-bound searches of an exhaustive search, and the terms that they would add up unpruned.
+pub(crate) const MOST_SEARCHES: usize = 1_000_000;
 pub(crate) const MOST_TERMS: f64 = 1e14;
 /// In units of the noise. Its square, summed over all sensors, fits f32.
 pub(crate) const MOST_LEVEL: f64 = 1e14;

@@ -86,7 +86,7 @@ impl<F: Real> Network<'_, F> {
 
     pub(crate) fn points_at_once(&self) -> usize {
         BATCH
-            .min(self.model.device.limits().batch_bytes() / 16)
+            .min(self.model.device.limits().batch_len(16))
             .div_ceil(self.model.locations() + 32)
     }
 
@@ -103,25 +103,14 @@ impl<F: Real> Network<'_, F> {
             Ok(())
         })?;
         let out = DeviceArray::<F>::uninit(device, points.len() * pitch * lanes)?;
-        let values = DeviceArray::from_vec(
-            device,
-            points
-                .iter()
-                .flatten()
-                .copied()
-                .chain([0.0])
-                .map(F::narrow)
-                .collect(),
-        )?;
+        let values = DeviceArray::from_f64(device, points.iter().flatten().copied())?;
         launch!(
             Launch::grid([points.len(), pitch]).steps(sensors),
             device,
             kernel::squares::<F>[lanes](
-                columns.arg(),
-                values.arg(),
-                out.arg(),
-                sensors as u32,
-                pitch as u32,
+                columns.view_as([sensors, pitch]),
+                values.view_as([points.len(), sensors]),
+                out.view_as([points.len(), pitch])
             )
         )?;
         Ok(out)

@@ -5,7 +5,6 @@ use crate::kernels::pairs as kernel;
 use crate::limits::MOST_MATRIX_LOCATIONS;
 use crate::network::Network;
 use crate::numbers::{distance, narrow_into};
-use crate::sweep::field;
 use crate::whitening::Whitened;
 use scicube_core::prelude::{Launch, Real};
 use scicube_core::{Result, check_count, launch};
@@ -42,9 +41,9 @@ impl<F: Real> Network<'_, F> {
                 Launch::grid([rows.len(), pitch]),
                 device,
                 kernel::confusions::<F>[lanes](
-                    field(&odds),
+                    odds.view_as([1, pitch]),
                     values.arg(),
-                    rows.start as u32,
+                    rows.start,
                     is_product.into(),
                     model.has_odds,
                 )

@@ -48,7 +48,7 @@ impl<'a> Model<'a> {
             has_odds: rule == Rule::Map && weights.iter().any(|&weight| weight != weights[0]),
             prior: weights.iter().map(|weight| weight / total).collect(),
             ln_prior: weights.iter().map(|weight| (weight / total).ln()).collect(),
-            order: order::alike_together(&map),
+            order: order::spatial_order(&map),
             map,
             levels,
             spreads,

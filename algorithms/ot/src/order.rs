@@ -1,4 +1,4 @@
-//! An order of the locations in which a vector's lanes are near each other, and so live or die together.
+//! An order of the locations that puts neighbours in one vector, so that a kernel can skip distant vectors whole.
 
 use crate::RadioMap;
 use crate::numbers::distance;
@@ -7,7 +7,7 @@ use crate::numbers::distance;
 const PATCH: usize = 16;
 
 /// By position if there is one, and otherwise by the levels.
-pub(crate) fn alike_together(map: &RadioMap) -> Vec<usize> {
+pub(crate) fn spatial_order(map: &RadioMap) -> Vec<usize> {
     let mut order = Vec::from_iter((0..map.means.len()).map(|location| (0.0, location)));
     match &map.locations {
         Some(positions) => halve(&mut order, &|order| widest_axis(order, positions)),

@@ -1,9 +1,9 @@
 //! Greedy selection, swaps, and the best of several starts.
 
+use crate::branch_and_bound::BranchAndBound;
 use crate::limits::refuse;
 use crate::model::Model;
 use crate::network::Network;
-use crate::race::Race;
 use crate::sweep::Sweeper;
 use crate::whitening::Whitened;
 use crate::{Goal, Method, Objective, Score, Selection, Stop};
@@ -184,7 +184,7 @@ impl<'a, F: Real> Search<'a, F> {
         rival: &Scored<'a>,
         costs: Option<&[f64]>,
     ) -> Result<Option<Scored<'a>>> {
-        let winner = Race {
+        let winner = BranchAndBound {
             set,
             candidates,
             rival: rival.rival(),

@@ -7,7 +7,6 @@ use crate::network::Network;
 use crate::numbers::{distance, narrow_into};
 use crate::whitening::Whitened;
 use rayon::prelude::*;
-use scicube_core::launch::passes;
 use scicube_core::math::random::HostDraw;
 use scicube_core::prelude::{DeviceArray, Launch, Real, Watch};
 use scicube_core::{Result, check_count, launch};
@@ -108,7 +107,7 @@ impl<F: Real> Network<'_, F> {
         let likeliest = ln_odds.iter().position(|&odds| odds == 0.0).unwrap_or(0) as u32;
         let (mut sums, mut visits) = (vec![[0.0; 3]; count + 1], vec![[0.0; 2]; model.locations()]);
         let at_once = BATCH
-            .min(model.device.limits().batch_bytes() / 16)
+            .min(model.device.limits().batch_len(16))
             .div_ceil(count.max(1));
         for first in trials.clone().step_by(at_once) {
             let end = trials.end.min(first + at_once);
@@ -170,38 +169,24 @@ impl<F: Real> Network<'_, F> {
         launch!(
             Launch::grid([sensors, vectors]),
             device,
-            kernel::noise::<F>[lanes](noise.arg(), key_low, key_high, first as u32,)
+            kernel::noise::<F>[lanes](noise.view_as([sensors, vectors]), key_low, key_high, first)
         )?;
         let least = DeviceArray::<F>::uninit(device, noise.len())?;
         let winners = DeviceArray::<u32>::uninit(device, noise.len())?;
-        let steps = 4 * sensors + 2;
-        for pass in passes(device.limits(), pitch, steps) {
-            let watch = watch.stage(
-                pass.start as f64 / pitch as f64,
-                pass.end as f64 / pitch as f64,
-            );
-            let [sensors, pitch, noise_pitch, from, to] =
-                [sensors, pitch, vectors * lanes, pass.start, pass.end].map(|size| size as u32);
-            launch!(
-                Launch::items(truths.len())
-                    .steps(pass.len() * steps)
-                    .watch(&watch),
-                device,
-                kernel::nearest::<F>[lanes](
-                    columns.arg(),
-                    columns.arg(),
-                    truths.arg(),
-                    noise.arg(),
-                    least.arg(),
-                    winners.arg(),
-                    sensors,
-                    pitch,
-                    noise_pitch,
-                    from,
-                    to,
-                )
-            )?;
-        }
+        let shape = [sensors, vectors * lanes];
+        let work = Launch::items(truths.len())
+            .steps(sensors)
+            .long_loop(pitch, 4 * sensors + 2);
+        launch!(
+            work.watch(watch),
+            device,
+            kernel::nearest::<F>[lanes](
+                columns.view_as([sensors + 1, pitch]),
+                truths.view(),
+                noise.view_as(shape),
+                kernel::BestLaunch::new(least.view_as(shape), winners.view_as(shape)),
+            )
+        )?;
         winners.read(|rows| {
             let mut by_trial = Vec::with_capacity(truths.len() * sensors);
             for trial in 0..truths.len() {

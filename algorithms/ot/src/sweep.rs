@@ -2,15 +2,16 @@
 
 use crate::Objective;
 use crate::kernels::pairs::{
-    self as kernel, BLOCK, FAR, FieldLaunch, Measure, SMALL_GROUP, SizesLaunch,
+    self as kernel, BLOCK, COORDINATES, CandidatesLaunch, FAR, LN_PRIOR, LocationsLaunch, Measure,
+    PRIOR, SMALL_GROUP, Variant,
 };
-use crate::kernels::tail::deepest;
+use crate::kernels::tail::underflow_distance_sq;
 use crate::model::Model;
 use crate::numbers::{distance, ln_sum, narrow_into};
 use crate::progress::StepProgress;
 use crate::whitening::{Whitened, largest_size};
 use rayon::prelude::*;
-use scicube_core::prelude::{DeviceArray, Launch, Real, Size};
+use scicube_core::prelude::{DeviceArray, Launch, Real, Records};
 use scicube_core::reduce::{self, Rows};
 use scicube_core::{Limits, Result, Watch, launch};
 use std::ops::Range;
@@ -24,9 +25,8 @@ const LARGE_GROUP: usize = 128;
 const MOST_STRIPS: usize = 256;
 /// A pair's weight counts as none below e to the minus this.
 const LEAST_WEIGHT: f64 = 80.0;
-/// The fewest strips of a slice, and the most that the sums of all slices take.
+/// The fewest strips of a slice.
 const LEAST_STRIPS: usize = 32;
-pub(crate) const MOST_SLICE_BYTES: usize = 64 << 20;
 
 /// The slices that each row is cut into: enough to fill a GPU, and for it to need only one launch.
 fn slices<F>(limits: &Limits, rows: usize, candidates: usize) -> usize {
@@ -34,16 +34,12 @@ fn slices<F>(limits: &Limits, rows: usize, candidates: usize) -> usize {
         return 1;
     }
     let to_fill = (2 * limits.busy_units).div_ceil(candidates.div_ceil(SMALL_GROUP) * rows);
-    let room = MOST_SLICE_BYTES.min(limits.batch_bytes()) / (candidates * rows * size_of::<F>());
+    let in_budget = limits.batch_len(candidates * rows * size_of::<F>());
     (to_fill
         .max(rows.div_ceil(MOST_STRIPS))
         .min(rows / LEAST_STRIPS)
-        .min(room))
+        .min(in_budget))
     .max(1)
-}
-
-pub(crate) fn field<F: Real, N: Size>(array: &DeviceArray<F>) -> FieldLaunch<F, N> {
-    FieldLaunch::new(array.arg(), array.arg())
 }
 
 /// In several chains, which a CPU adds side by side.
@@ -69,7 +65,7 @@ pub(crate) struct Sweeper<'a, F: Real> {
 
 /// A candidate, and what is known of its value.
 #[derive(Clone)]
-pub(crate) struct Runner {
+pub(crate) struct CandidateBound {
     /// Its place among the candidates.
     pub place: usize,
     /// Every strip with a D below this is counted.
@@ -82,7 +78,7 @@ pub(crate) struct Runner {
     sums: Vec<f64>,
 }
 
-impl Runner {
+impl CandidateBound {
     pub fn new(place: usize) -> Self {
         Self {
             place,
@@ -102,7 +98,7 @@ impl Runner {
 }
 
 /// A set and its candidates, on the device.
-pub(crate) struct Heat<'a, F: Real> {
+pub(crate) struct Sweep<'a, F: Real> {
     sweeper: &'a Sweeper<'a, F>,
     chosen: DeviceArray<F>,
     blocks: usize,
@@ -137,12 +133,12 @@ impl<'a, F: Real> Sweeper<'a, F> {
             crate::limits::refuse!("distance_error needs locations whose coordinates differ");
         }
         let ln_odds = model.ln_odds();
-        let sites = model.upload::<F>(5, |column, out| {
+        let sites = model.upload::<F>(COORDINATES + 3, |column, out| {
             let value = |&location: &usize| match column {
-                0 => model.prior[location] * count,
-                1 => ln_odds[location],
+                PRIOR => model.prior[location] * count,
+                LN_PRIOR => ln_odds[location],
                 _ => positions.get(location).map_or(0.0, |position| {
-                    (position[column - 2] - positions[0][column - 2]) / diameter
+                    (position[column - COORDINATES] - positions[0][column - COORDINATES]) / diameter
                 }),
             };
             narrow_into(out, model.order.iter().map(value));
@@ -161,8 +157,8 @@ impl<'a, F: Real> Sweeper<'a, F> {
         Sweeper::reporting_to(self.model, self.objective, self.progress.clone())
     }
 
-    /// With no candidates, the set runs by itself, in place 0.
-    pub fn heat(&self, set: &Whitened<'_>, candidates: &[usize]) -> Result<Heat<'_, F>> {
+    /// With no candidates, place 0 is the set by itself.
+    pub fn upload(&self, set: &Whitened<'_>, candidates: &[usize]) -> Result<Sweep<'_, F>> {
         let model = self.model;
         let largest = AtomicU64::new(0);
         let ordered = |out: &mut [F], column: &[f64]| {
@@ -180,7 +176,7 @@ impl<'a, F: Real> Sweeper<'a, F> {
             set.next_column(candidates[place])
                 .map(|column| ordered(out, &column))
         })?;
-        Ok(Heat {
+        Ok(Sweep {
             sweeper: self,
             chosen,
             blocks,
@@ -190,9 +186,9 @@ impl<'a, F: Real> Sweeper<'a, F> {
     }
 
     pub fn ln_loss(&self, set: &Whitened<'_>) -> Result<f64> {
-        let (heat, mut runners) = (self.heat(set, &[])?, [Runner::new(0)]);
-        heat.finish(&mut runners)?;
-        Ok(runners[0].ln_loss)
+        let (sweep, mut candidates) = (self.upload(set, &[])?, [CandidateBound::new(0)]);
+        sweep.finish(&mut candidates)?;
+        Ok(candidates[0].ln_loss)
     }
 
     /// The logarithm of all pairs' weight together, at most.
@@ -201,7 +197,7 @@ impl<'a, F: Real> Sweeper<'a, F> {
     }
 
     /// The D at which pairs that had all the weight between them would give this loss.
-    pub fn depth(&self, ln_loss: f64) -> f64 {
+    pub fn mahalanobis_sq_at(&self, ln_loss: f64) -> f64 {
         8.0 * (self.ln_weight()
             - if self.objective == Objective::Ot {
                 ln_loss.min(0.0)
@@ -212,35 +208,35 @@ impl<'a, F: Real> Sweeper<'a, F> {
 
     /// Pairs beyond this D cannot change such a loss by a rounding error, since g ≤ e^(−D/8).
     pub fn cut(&self, ln_loss: f64) -> f64 {
-        self.depth(ln_loss) - 8.0 * F::PRECISION.epsilon().ln()
+        self.mahalanobis_sq_at(ln_loss) - 8.0 * F::PRECISION.epsilon().ln()
     }
 
     /// A thread takes at least `effort` of the sums.
     fn read_all<S: Real>(
         &self,
-        runners: &mut [Runner],
+        candidates: &mut [CandidateBound],
         sums: &DeviceArray<S>,
         effort: usize,
     ) -> Result<()> {
-        let each = sums.len() / runners.len();
+        let each = sums.len() / candidates.len();
         sums.read(|sums| {
-            let shares = runners.par_iter_mut().zip(sums.par_chunks(each));
+            let shares = candidates.par_iter_mut().zip(sums.par_chunks(each));
             shares
                 .with_min_len(effort.div_ceil(each))
-                .for_each(|(runner, rows)| self.read(runner, rows))
+                .for_each(|(candidate, rows)| self.read(candidate, rows))
         })
     }
 
-    fn read<S: Real>(&self, runner: &mut Runner, rows: &[S]) {
-        let ln_scale = -runner.shift / 8.0;
+    fn read<S: Real>(&self, candidate: &mut CandidateBound, rows: &[S]) {
+        let ln_scale = -candidate.shift / 8.0;
         if self.objective != Objective::Ot {
-            let sum = runner.sums.pop().unwrap_or(0.0) + wide_sum(rows);
-            runner.sums.push(sum);
-            runner.ln_loss = (sum * self.unit).ln() + ln_scale;
+            let sum = candidate.sums.pop().unwrap_or(0.0) + wide_sum(rows);
+            candidate.sums.push(sum);
+            candidate.ln_loss = (sum * self.unit).ln() + ln_scale;
             return;
         }
-        runner.sums.resize(rows.len(), 0.0);
-        runner
+        candidate.sums.resize(rows.len(), 0.0);
+        candidate
             .sums
             .iter_mut()
             .zip(rows)
@@ -251,7 +247,7 @@ impl<'a, F: Real> Sweeper<'a, F> {
                 .order
                 .iter()
                 .map(|&location| self.model.prior[location])
-                .zip(&runner.sums)
+                .zip(&candidate.sums)
         };
         for (prior, &sum) in rows() {
             let log = sum * scale;
@@ -271,16 +267,16 @@ impl<'a, F: Real> Sweeper<'a, F> {
         } else {
             ln_sum(&Vec::from_iter(rows().map(|(prior, sum)| prior.ln() - sum)))
         };
-        runner.ln_loss = miss.ln() + ln_scale - ln_hit;
+        candidate.ln_loss = miss.ln() + ln_scale - ln_hit;
     }
 }
 
-impl<F: Real> Heat<'_, F> {
-    /// Counts the strips up to `high` too, for runners that have come equally far.
-    pub fn advance(&self, runners: &mut [Runner], high: f64) -> Result<()> {
-        let Some(low) = runners
+impl<F: Real> Sweep<'_, F> {
+    /// Counts the strips up to `high` too, for candidates that have come equally far.
+    pub fn advance(&self, candidates: &mut [CandidateBound], high: f64) -> Result<()> {
+        let Some(low) = candidates
             .first()
-            .map(|runner| runner.reached)
+            .map(|candidate| candidate.reached)
             .filter(|&low| low < high)
         else {
             return Ok(());
@@ -291,79 +287,84 @@ impl<F: Real> Heat<'_, F> {
         } else {
             (Measure::Sum, 1 << 17)
         };
-        let (sums, slices) = self.launch(runners, low..high, measure)?;
+        let (sums, slices) = self.launch(candidates, low..high, measure)?;
         let shape = match measure {
-            Measure::Sum => [runners.len(), slices * rows, 1],
-            _ => [runners.len(), slices, rows],
+            Measure::Sum => [candidates.len(), slices * rows, 1],
+            _ => [candidates.len(), slices, rows],
         };
         match slices {
-            1 => sweeper.read_all(runners, &sums, effort)?,
+            1 => sweeper.read_all(candidates, &sums, effort)?,
             _ => sweeper.read_all(
-                runners,
+                candidates,
                 &reduce::sum(&sums, &Rows::along(&shape, 1)?)?,
                 effort,
             )?,
         }
-        runners.iter_mut().for_each(|runner| runner.reached = high);
+        candidates
+            .iter_mut()
+            .for_each(|candidate| candidate.reached = high);
         Ok(())
     }
 
     /// Whether a loss is so small that the exponential's floor may be part of it.
-    pub fn is_deep(&self, ln_loss: f64) -> bool {
-        self.sweeper.cut(ln_loss) > deepest::<F>()
+    pub fn underflows(&self, ln_loss: f64) -> bool {
+        self.sweeper.cut(ln_loss) > underflow_distance_sq::<F>()
     }
 
-    /// Counts every strip that matters, for runners that have come equally far.
-    pub fn finish(&self, runners: &mut [Runner]) -> Result<()> {
-        while let Some(reached) = runners.first().map(|runner| runner.reached) {
-            let least = runners
+    /// Counts every strip that matters, for candidates that have come equally far.
+    pub fn finish(&self, candidates: &mut [CandidateBound]) -> Result<()> {
+        while let Some(reached) = candidates.first().map(|candidate| candidate.reached) {
+            let least = candidates
                 .iter()
-                .map(|runner| runner.ln_loss)
+                .map(|candidate| candidate.ln_loss)
                 .fold(f64::MAX, f64::min);
             let wanted = self.sweeper.cut(least);
-            if reached >= wanted.min(deepest::<F>()) {
-                return if self.is_deep(least) {
-                    self.finish_deep(runners)
+            if reached >= wanted.min(underflow_distance_sq::<F>()) {
+                return if self.underflows(least) {
+                    self.finish_rescaled(candidates)
                 } else {
                     Ok(())
                 };
             }
             // With nothing counted yet, a loss that is a millionth of the largest is a fair guess.
             let guess = 2.0 * reached + self.sweeper.cut(self.sweeper.ln_weight() - 14.0);
-            self.advance(runners, wanted.min(guess).min(deepest::<F>()))?;
+            self.advance(
+                candidates,
+                wanted.min(guess).min(underflow_distance_sq::<F>()),
+            )?;
         }
         Ok(())
     }
 
-    /// Starts again, with each runner's terms rescaled by its nearest pair.
-    fn finish_deep(&self, runners: &mut [Runner]) -> Result<()> {
-        let (least, slices) = self.launch(runners, 0.0..FAR, Measure::Least)?;
+    /// Starts again, with each candidate's terms rescaled by its nearest pair.
+    fn finish_rescaled(&self, candidates: &mut [CandidateBound]) -> Result<()> {
+        let (least, slices) = self.launch(candidates, 0.0..FAR, Measure::Least)?;
         let rows = slices * self.sweeper.model.locations();
         least.read(|out| {
-            for (runner, rows) in runners.iter_mut().zip(out.chunks(rows)) {
-                *runner = Runner {
+            for (candidate, rows) in candidates.iter_mut().zip(out.chunks(rows)) {
+                *candidate = CandidateBound {
                     shift: rows.iter().map(|least| least.widen()).fold(FAR, f64::min),
-                    ..Runner::new(runner.place)
+                    ..CandidateBound::new(candidate.place)
                 };
             }
         })?;
-        let farthest = runners
+        let farthest = candidates
             .iter()
-            .map(|runner| runner.shift)
+            .map(|candidate| candidate.shift)
             .fold(0.0, f64::max);
-        // Priors move a pair's depth away from its D.
+        // Priors move a pair's effective distance away from its D.
         let cut = if self.sweeper.model.has_odds {
             FAR
         } else {
             1.001 * farthest + self.sweeper.cut(self.sweeper.ln_weight() - LEAST_WEIGHT)
         };
-        self.advance(runners, cut.min(FAR))
+        self.advance(candidates, cut.min(FAR))
     }
 
-    /// Each runner's `measure` in each slice of each row, and the number of slices.
+    /// Each candidate's `measure` in each slice of each row, and the number of slices.
     fn launch(
         &self,
-        runners: &[Runner],
+        candidates: &[CandidateBound],
         band: Range<f64>,
         measure: Measure,
     ) -> Result<(DeviceArray<F>, usize)> {
@@ -381,77 +382,52 @@ impl<F: Real> Heat<'_, F> {
         } else {
             LARGE_GROUP
         };
-        let picks = DeviceArray::from_vec(
-            device,
-            runners.iter().map(|runner| runner.place as u32).collect(),
-        )?;
-        let scales = runners
-            .iter()
-            .flat_map(|runner| [runner.shift, (-runner.shift / 8.0).exp()]);
-        let scales = DeviceArray::from_vec(
-            device,
-            scales
-                .chain([band.start, band.end])
-                .map(F::narrow)
-                .collect(),
-        )?;
-        let slices = slices::<F>(limits, rows, runners.len());
-        let out = DeviceArray::<F>::uninit(device, runners.len() * slices * rows)?;
-        let strips = rows.div_ceil(lanes).div_ceil(slices);
-        let steps = self.blocks + group.min(runners.len().max(SMALL_GROUP)) + 3;
-        let at_once = (limits.steps_per_unit / steps)
-            .saturating_sub(2)
-            .clamp(1, MOST_STRIPS);
+        let picks = candidates.iter().map(|candidate| candidate.place);
+        let picks = Records::new(device, &Vec::from_iter(picks))?;
+        let scales = candidates.iter().map(|candidate| {
+            (
+                F::narrow(candidate.shift),
+                F::narrow((-candidate.shift / 8.0).exp()),
+            )
+        });
+        let scales = Records::new(device, &Vec::from_iter(scales))?;
+        let slices = slices::<F>(limits, rows, candidates.len());
+        let out = DeviceArray::<F>::uninit(device, candidates.len() * slices * rows)?;
+        let pitch = model.pitch::<F>();
+        let columns = |array: &DeviceArray<F>, count: usize| array.view_as([count, pitch]);
         let is_half = *objective != Objective::Ot && !model.has_odds;
         let by_distance = *objective == Objective::DistanceError;
-        let watch = progress.next_sweep();
-        let share = |strip: usize| strip as f64 / strips as f64;
-        for from in (0..strips).step_by(at_once) {
-            let to = strips.min(from + at_once);
-            let sizes = || {
-                let [rows, pitch, blocks, candidates, slices, strips, from, to] = [
+        let steps = self.blocks + group.min(candidates.len().max(SMALL_GROUP)) + 3;
+        let work = Launch::grid([slices, candidates.len().div_ceil(group), rows])
+            .steps(2 * steps)
+            .long_loop(rows.div_ceil(lanes).div_ceil(slices), steps)
+            .longest_pass(MOST_STRIPS);
+        launch!(
+            work.watch(&progress.next_sweep()),
+            device,
+            kernel::sweep::<F>[lanes](
+                LocationsLaunch::new(
                     rows,
-                    model.pitch::<F>(),
-                    self.blocks,
-                    runners.len(),
-                    slices,
-                    strips,
-                    from,
-                    to,
-                ]
-                .map(|size| size as u32);
-                SizesLaunch::new(
-                    rows,
-                    pitch,
-                    blocks,
-                    candidates,
-                    slices,
-                    strips,
-                    from,
-                    to,
+                    columns(sites, COORDINATES + 3),
+                    columns(&self.chosen, self.blocks * BLOCK),
                     is_half.into(),
-                    by_distance.into(),
-                )
-            };
-            launch!(
-                Launch::grid([slices, runners.len().div_ceil(group), rows])
-                    .steps((to - from + 2) * steps)
-                    .watch(&watch.stage(share(from), share(to))),
-                device,
-                kernel::sweep::<F>[lanes](
-                    sizes(),
-                    field(sites),
-                    field(&self.chosen),
-                    field(&self.columns),
-                    picks.arg(),
-                    scales.arg(),
-                    out.arg(),
+                    by_distance.into()
+                ),
+                CandidatesLaunch::new(
+                    columns(&self.columns, self.columns.len() / (pitch * lanes)),
+                    picks.view(),
+                    scales.view()
+                ),
+                F::narrow(band.start),
+                F::narrow(band.end),
+                out.view_as([candidates.len(), slices, rows]),
+                Variant {
                     measure,
-                    model.has_odds,
-                    group,
-                )
-            )?;
-        }
+                    has_odds: model.has_odds,
+                    group
+                },
+            )
+        )?;
         Ok((out, slices))
     }
 }

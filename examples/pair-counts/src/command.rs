@@ -1,19 +1,27 @@
-use crate::{PairCounts, Radii};
+use super::{PairCounts, Radii};
 use scicube_cli::formats::Table;
 use scicube_cli::{Outcome, Program, TableJob};
 
-impl TableJob for PairCounts {
-    const COLUMNS: &[&str] = &["radius", "pairs"];
+impl Radii {
+    pub fn edges(&self) -> Vec<f64> {
+        let edge = |k| self.least * (self.most / self.least).powf(k as f64 / self.bins as f64);
+        (0..=self.bins).map(edge).collect()
+    }
+}
 
-    fn read(table: &Table) -> Outcome<Vec<[f64; 3]>> {
-        let [x, y, z] = ["x", "y", "z"].map(|name| table.numbers(name));
-        let rows = x?.into_iter().zip(y?).zip(z?);
-        Ok(rows.map(|((x, y), z)| [x, y, z]).collect())
+impl TableJob for PairCounts {
+    const COLUMNS: &[&str] = &["from", "to", "pairs"];
+
+    fn read(table: &Table) -> Outcome<Vec<[f64; 4]>> {
+        let [x, y, z, weight] = ["x", "y", "z", "weight"].map(|name| table.numbers(name));
+        let rows = x?.into_iter().zip(y?).zip(z?).zip(weight?);
+        Ok(rows.map(|(((x, y), z), w)| [x, y, z, w]).collect())
     }
 
-    fn columns(radii: &Radii, within: &Vec<u64>) -> Vec<Vec<f64>> {
-        let radius = (1..=radii.count).map(|k| k as f64 * radii.step);
-        vec![radius.collect(), within.iter().map(|&n| n as f64).collect()]
+    fn columns(radii: &Radii, pairs: &Vec<f64>) -> Vec<Vec<f64>> {
+        let edges = radii.edges();
+        let (from, to) = (&edges[..radii.bins], &edges[1..]);
+        vec![from.to_vec(), to.to_vec(), pairs.clone()]
     }
 }
 

@@ -1,87 +1,82 @@
 mod command;
-mod kernel;
 
 pub use command::program;
 
-use kernel::{Pairs, PairsLaunch, RUN};
-use scicube_core::accumulate::Accumulator;
+use scicube_core::formula::{Pairs, pair_histogram};
 use scicube_core::math::random::HostDraw;
-use scicube_core::reduce::{Rows, scan};
-use scicube_core::*;
+use scicube_core::{prelude::*, *};
+
+record! {
+    struct Point<F: Real> { x: F, y: F, z: F, weight: F }
+}
+
+/// A pair's bin, scale·ln r², and its weight. Lengths are in units of the least radius.
+#[cube]
+fn pair<F: Real>(i: usize, j: usize, points: &View1<Point<F>>, scale: F) -> (F, F) {
+    let (a, b) = (points[i], points[j]);
+    let (dx, dy, dz) = (a.x - b.x, a.y - b.y, a.z - b.z);
+    (scale * ln(dx * dx + dy * dy + dz * dz), a.weight * b.weight)
+}
 
 #[derive(Clone, clap::Args, serde::Serialize, serde::Deserialize)]
 pub struct Radii {
-    /// The first radius, and the step from each to the next
+    /// The inner edge of the first bin
     #[arg(long)]
-    pub step: f64,
-    /// The number of radii
+    pub least: f64,
+    /// The outer edge of the last bin
+    #[arg(long)]
+    pub most: f64,
+    /// The number of bins
     #[arg(long, default_value_t = 20)]
-    pub count: usize,
+    pub bins: usize,
 }
 
 pub struct PairCounts;
 
-impl Algorithm for PairCounts {
+impl Job for PairCounts {
     const NAME: &str = "pairs";
-    const SUMMARY: &str = "The number of pairs of points within each radius";
-    const LEAST_PRECISION: Option<(Precision, &str)> =
-        Some((Precision::F32, "three digits put pairs in the wrong bins"));
+    const SUMMARY: &str = "Weighted counts of pairs of points, in logarithmic bins of distance";
 
     type Params = Radii;
-    type Setup = ();
-    type Input = Vec<[f64; 3]>;
-    type Output = Vec<u64>;
-    type Plan<F: Real> = (Device, Radii);
+    type Input = Vec<[f64; 4]>;
+    type Output = Vec<f64>;
 
-    compile_here!();
-
-    fn plan<F: Real>(device: &Device, radii: &Radii, _: &()) -> Result<Self::Plan<F>> {
-        check_positive("step", radii.step)?;
-        check_count("count", radii.count, 1..=1_000_000)?;
-        Ok((device.clone(), radii.clone()))
-    }
-
-    fn run<F: Real>(plan: &mut Self::Plan<F>, points: &Self::Input, _: &Watch) -> Result<Vec<u64>> {
-        let (device, Radii { step, count }) = &*plan;
-        check_finite("points", points.as_flattened())?;
+    fn run<F: Real>(device: &Device, radii: &Radii, rows: &Self::Input) -> Result<Vec<f64>> {
+        let Radii { least, most, bins } = *radii;
+        check_positive("least", least)?;
+        check_positive("most − least", most - least)?;
+        check_count("bins", bins, 1..=1_000_000)?;
+        check_finite("points", rows.as_flattened())?;
         // The origin goes in f64, before anything is narrowed.
-        let moved = |p: &[f64; 3]| [0, 1, 2].map(|k| (p[k] - points[0][k]) / step);
-        let scaled = DeviceArray::<F>::from_f64(device, points.iter().flat_map(moved))?;
-        let mut bins = Accumulator::new(device, *count)?;
-        let items = points.len() * points.len().div_ceil(RUN);
-        bins.add::<Pairs<F>>(items, 2 * RUN, || PairsLaunch::new(scaled.arg(), *count))?;
-        scan(&bins.totals()?, &Rows::whole(*count))?.to_vec()
+        let moved = |p: &[f64; 4], axis: usize| (p[axis] - rows[0][axis]) / least;
+        let point = |p| [moved(p, 0), moved(p, 1), moved(p, 2), p[3]];
+        let points = Records::<Point<F>>::from_f64(device, rows.iter().map(point))?;
+        let scale = F::narrow(0.5 * bins as f64 / (most / least).ln());
+        let pair = formula!(pair::<F>(points.view(), scale));
+        pair_histogram(device, Pairs::Within(rows.len()), bins, pair)?.to_f64()
     }
 
-    fn reference(Case { params, input, .. }: &Case<Self>) -> Result<Vec<u64>> {
-        let mut within = vec![0; params.count];
-        for (i, p) in input.iter().enumerate() {
-            for q in &input[..i] {
+    fn reference(radii: &Radii, rows: &Self::Input) -> Result<Vec<f64>> {
+        let edges = radii.edges();
+        let mut counts = vec![0.0; radii.bins];
+        for (i, p) in rows.iter().enumerate() {
+            for q in &rows[..i] {
                 let distance = (p[0] - q[0]).hypot(p[1] - q[1]).hypot(p[2] - q[2]);
-                let first = (distance / params.step) as usize;
-                within.iter_mut().skip(first).for_each(|pairs| *pairs += 1);
+                let above = edges.partition_point(|&edge| edge <= distance);
+                if (1..=radii.bins).contains(&above) {
+                    counts[above - 1] += p[3] * q[3];
+                }
             }
         }
-        Ok(within)
+        Ok(counts)
     }
 
-    fn sample(size: SampleSize, seed: u64) -> Case<Self> {
-        let uniform = |i, axis| HostDraw::new([seed as u32, 0], [i, axis, 0, 0]).uniform();
-        let point = |i| [0, 1, 2].map(|axis| uniform(i, axis));
-        let points = (0..[5, 1500, 10_000, 100_000][size as usize]).map(point);
-        let (step, count) = (0.05, 20);
-        Case::new(Radii { step, count }, (), points.collect())
-    }
-
-    fn cost(case: &Case<Self>, _: Precision) -> Cost {
-        let points = case.input.len() as u64;
-        Cost::new(points * points / 2, 24 * points + (64 << 20))
-    }
-
-    fn compare(_: &Case<Self>, got: &Vec<u64>, want: &Vec<u64>, precision: Precision) -> Verdict {
-        // Rounding can move a pair across the edge of a bin.
-        let [got, want] = [got, want].map(|all| Vec::from_iter(all.iter().map(|&n| n as f64)));
-        Verdict::close("a count", &got, &want, 100.0 * precision.epsilon())
+    fn sample(size: SampleSize, seed: u64) -> Option<(Radii, Self::Input)> {
+        let uniform = |i, field| HostDraw::new([seed as u32, 0], [i, field, 0, 0]).uniform();
+        let point = |i| [0, 1, 2, 3].map(|field| uniform(i, field));
+        let points = (0..[5, 1500, 6000, 20_000][size as usize]).map(point);
+        let (least, most, bins) = (0.01, 1.0, 20);
+        Some((Radii { least, most, bins }, points.collect()))
     }
 }
 

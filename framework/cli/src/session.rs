@@ -25,7 +25,7 @@ type Fill<'a> = dyn FnMut(&mut dyn Write) -> io::Result<()> + 'a;
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Common options", about = None, long_about = None)]
 pub struct CommonFlags {
-    /// auto (cpu, or a real GPU if the job repays its start), cpu, cuda[:N], wgpu[:N] or a GPU's number [default: auto]
+    /// auto (cpu, or a real GPU if the job repays its start), cpu, cuda[:N], wgpu[:N], a GPU's number, or checked[:gpu] to find a kernel's faults [default: auto]
     #[arg(long, global = true)]
     device: Option<DeviceChoice>,
     /// bf16, f16, f32 or f64 [default: f64, where the device has it]

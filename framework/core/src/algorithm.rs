@@ -11,7 +11,7 @@ use std::str::FromStr;
 /// Inputs and outputs are f64 on the host whatever the precision, so that a plugin can remove an
 /// origin before anything is narrowed. An implementation gets its tests from
 /// [`conformance!`](crate::conformance!), its benchmarks from [`benchmarks!`](crate::benchmarks),
-/// and its commands from a [`Registry`](crate::Registry).
+/// and its commands from a [`Registry`](crate::Registry). A [`Job`](crate::Job) is the short way to one.
 pub trait Algorithm: Sized + 'static {
     /// The name on the command line.
     const NAME: &'static str;
@@ -67,8 +67,16 @@ pub trait Algorithm: Sized + 'static {
     /// A simulated problem. Cases of one size differ only in their input.
     fn sample(size: SampleSize, seed: u64) -> Case<Self>;
 
-    /// What a run takes.
-    fn cost(case: &Case<Self>, precision: Precision) -> Cost;
+    /// False only for a [`Job`](crate::Job) without one.
+    #[doc(hidden)]
+    fn has_sample() -> bool {
+        true
+    }
+
+    /// What a run takes. By default, the memory has no bound and there is no throughput.
+    fn cost(_case: &Case<Self>, _precision: Precision) -> Cost {
+        Cost::new(0, Cost::UNBOUNDED)
+    }
 
     /// Whether `got` is as right as `precision` allows. Near ties may make two answers right.
     fn compare(
@@ -88,16 +96,12 @@ pub trait Algorithm: Sized + 'static {
     /// Small cases that between them launch every kernel, in each variant that users commonly
     /// meet. They are compiled for a GPU where there is none.
     fn variants() -> Vec<Variant<Self>> {
-        vec![Variant::new("sample", || {
-            Self::sample(SampleSize::Small, 0)
-        })]
+        Variant::of_sample("sample", SampleSize::Small)
     }
 
     /// The cases that criterion and a GPU's report time.
     fn workloads() -> Vec<Variant<Self>> {
-        vec![Variant::new("medium", || {
-            Self::sample(SampleSize::Medium, 0)
-        })]
+        Variant::of_sample("medium", SampleSize::Medium)
     }
 
     /// Fails if `F` is below [`Algorithm::LEAST_PRECISION`] or the device lacks it. Call it in
@@ -166,6 +170,10 @@ impl<A: Algorithm> Variant<A> {
         }
     }
 
+    fn of_sample(name: &str, size: SampleSize) -> Vec<Self> {
+        Vec::from_iter(A::has_sample().then(|| Self::new(name, move || A::sample(size, 0))))
+    }
+
     /// Lowers [`Limits::steps_per_unit`](crate::Limits), so that a small case takes the path of a long one.
     pub fn with_steps(self, steps_per_unit: usize) -> Self {
         Self {
@@ -221,6 +229,9 @@ pub struct Cost {
 }
 
 impl Cost {
+    /// The `peak_bytes` of an algorithm that states no bound.
+    pub const UNBOUNDED: u64 = u64::MAX;
+
     /// A cost of this many items and this much device memory.
     pub fn new(items: u64, peak_bytes: u64) -> Self {
         Self { items, peak_bytes }

@@ -2,7 +2,8 @@
 
 use crate::device::{MOST_POOLED_BYTES, host_bytes, no_host_room, reserve};
 use crate::launch::{Items, Launch};
-use crate::{Arg, Buffer, Device, Element, Error, Real, Result, launch};
+use crate::view::Layout;
+use crate::{Arg, Buffer, Device, Element, Error, Real, Result, ViewArg, launch};
 use cubecl::bytes::Bytes;
 use cubecl::prelude::*;
 use cubecl::server::Handle;
@@ -26,7 +27,7 @@ fn clear<N: Size>(items: Items, words: &mut Buffer<Vector<u32, N>>) {
 
 /// An array in a device's memory, in row-major order, with its element type and rank in its type.
 ///
-/// A kernel sees it as a flat [`Buffer`](crate::Buffer).
+/// A kernel sees it as a flat [`Buffer`](crate::Buffer), or as a [`View`](crate::View) with its shape.
 ///
 /// ```
 /// use scicube_core::{Device, DeviceArray, ndarray::array};
@@ -178,13 +179,48 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
         Arg::new(self.handle.clone(), self.len())
     }
 
+    /// The array as a launch's argument for a [`View`](crate::View) of its own rank. If the view's
+    /// values are vectors, complex numbers or records, their numbers lie along the last axis.
+    pub fn view<const RANK: usize>(&self) -> ViewArg<T, RANK>
+    where
+        [usize; RANK]: IntoDimension<Dim = D>,
+    {
+        let shape = std::array::from_fn(|axis| self.shape[axis]);
+        ViewArg::new(self.arg(), shape, Layout::Numbers)
+    }
+
+    /// The start of the array as a [`View`](crate::View) of any shape, counted in the view's values.
+    /// A launch fails if the array is too short for it.
+    pub fn view_as<const RANK: usize>(&self, shape: [usize; RANK]) -> ViewArg<T, RANK> {
+        ViewArg::new(self.arg(), shape, Layout::Values)
+    }
+
+    /// The same elements in another shape of the same size.
+    pub fn into_shape<E: IntoDimension>(mut self, shape: E) -> Result<DeviceArray<T, E::Dim>> {
+        let shape = shape.into_dimension();
+        if shape.size_checked() != Some(self.len()) {
+            return Err(Error::input(format!(
+                "{} elements do not have the shape {:?}",
+                self.len(),
+                shape.slice()
+            )));
+        }
+        Ok(DeviceArray {
+            device: self.device.clone(),
+            handle: self.handle.clone(),
+            shape,
+            bytes: std::mem::take(&mut self.bytes),
+            element: PhantomData,
+        })
+    }
+
     /// Waits for the kernels that write it and lends its elements to `read`, without a further
     /// copy. A kernel that failed to compile or to run gives an error here.
     pub fn read<R>(&self, read: impl FnOnce(&[T]) -> R) -> Result<R> {
         let client = self.device.client();
         let bytes = client
             .read_one(self.handle.clone())
-            .map_err(|error| self.device.failure(error))?;
+            .map_err(|error| self.device.server_failure(error))?;
         self.device.check_faults()?;
         let bytes = &bytes[..self.len() * size_of::<T>()];
         Ok(match bytemuck::try_cast_slice(bytes) {

@@ -1,7 +1,7 @@
 //! A [`DeviceArray`](crate::DeviceArray) as a kernel sees it.
 
-use crate::Element;
 use crate::device::check_local;
+use crate::{Element, checked};
 use cubecl::prelude::*;
 use cubecl::server::Handle;
 use std::marker::PhantomData;
@@ -45,7 +45,7 @@ impl<C: CubePrimitive> Buffer<C> {
 /// What a launch passes for a [`Buffer`] of `T`: see [`DeviceArray::arg`](crate::DeviceArray::arg).
 pub struct Arg<T> {
     handle: Handle,
-    len: usize,
+    pub(crate) len: usize,
     element: PhantomData<T>,
 }
 
@@ -84,10 +84,10 @@ impl<C: CubePrimitive> LaunchArg for Buffer<C> {
     }
 
     fn expand(arg: &BufferCompilationArg, builder: &mut KernelBuilder) -> BufferExpand<C> {
-        BufferExpand {
-            len: usize::expand(&(), builder),
-            padded: <Box<[C]>>::expand(arg, builder),
-        }
+        let len = usize::expand(&(), builder);
+        let padded = <Box<[C]>>::expand(arg, builder);
+        checked::note_len(builder, &padded, len);
+        BufferExpand { len, padded }
     }
 }
 

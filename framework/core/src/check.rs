@@ -1,6 +1,6 @@
 //! Checks of arguments, whose errors name them.
 
-use crate::{Error, Result};
+use crate::{Error, Real, Result};
 use std::ops::RangeInclusive;
 
 /// Fails with an [`Error::Input`] unless `count` is in `range`.
@@ -33,4 +33,15 @@ pub fn check_finite(name: &str, values: &[f64]) -> Result<()> {
         ))),
         None => Ok(()),
     }
+}
+
+/// Fails if a finite value is infinite in `F`.
+pub(crate) fn check_range<F: Real>(values: &[f64]) -> Result<()> {
+    let overflows = |value: &&f64| value.is_finite() && F::narrow(**value).widen().is_infinite();
+    values.iter().find(overflows).map_or(Ok(()), |value| {
+        Err(Error::input(format!(
+            "{value:e} is too large for {}: use another unit",
+            F::PRECISION
+        )))
+    })
 }

@@ -4,6 +4,8 @@
 //! - The samples up to the medium one, which `bench` judges too, agree with the reference, with
 //!   scratch arrays full of NaN. They have NaN only where it has. Without a reference, their
 //!   findings are within their tolerances.
+//! - On `cpu`, the two smaller samples also agree in [checked mode](Device::checked), with a CPU's
+//!   limits and with a GPU's: no index is out of bounds, no units race, and no barrier is missing.
 //! - A second run, a plan that has run other input, and a plan on another thread give the same
 //!   bits as a fresh plan.
 //! - The device memory held stays within [`Algorithm::cost`], and does not grow from run to run. For
@@ -11,13 +13,15 @@
 //! - Empty, shortened, zero, negative, huge and NaN input gives an error or a result without NaN.
 
 mod damage;
-mod nan;
+mod numbers;
+
+pub(crate) use numbers::numbers_in;
 
 use crate::{
-    Algorithm, Case, Device, DeviceKind, Error, Precision, Registry, SampleSize, Solver, Verdict,
-    Watch, testing,
+    Algorithm, Case, Cost, Device, DeviceKind, Error, Precision, Registry, SampleSize, Solver,
+    Verdict, Watch, testing,
 };
-use nan::new_nan;
+use numbers::new_nan;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::thread;
 
@@ -38,6 +42,17 @@ pub fn check<A: Algorithm>(device: &Device, precision: Precision) -> Result<Vec<
 }
 
 fn faults<A: Algorithm>(device: &Device, precision: Precision) -> Vec<String> {
+    if !A::has_sample() {
+        return vec!["it has no `sample` to be checked on".into()];
+    }
+    let mut faults = Vec::new();
+    if device.kind() == DeviceKind::Cpu {
+        match checked::<A>(precision) {
+            Ok(found) => faults = found,
+            // Unchecked, such a kernel could overwrite the process's memory.
+            Err(Fault(fault)) => return vec![fault],
+        }
+    }
     let case = A::sample(SampleSize::Tiny, 0);
     let solve = || {
         case.open(device, precision)?
@@ -49,7 +64,6 @@ fn faults<A: Algorithm>(device: &Device, precision: Precision) -> Vec<String> {
             "it refuses a precision that its LEAST_PRECISION and the device allow: {refusal}"
         )];
     }
-    let mut faults = Vec::new();
     let mut attempt = |name: &str, check: &dyn Fn() -> Result<(), Fault>| match catch_unwind(
         AssertUnwindSafe(check),
     ) {
@@ -78,6 +92,31 @@ fn faults<A: Algorithm>(device: &Device, precision: Precision) -> Vec<String> {
     faults
 }
 
+/// The wrong answers in checked mode, or else the first fault of a kernel. Other errors and panics
+/// are left to the checks on the device itself.
+fn checked<A: Algorithm>(precision: Precision) -> Result<Vec<String>, Fault> {
+    let mut faults = Vec::new();
+    for size in [SampleSize::Tiny, SampleSize::Small] {
+        let case = A::sample(size, 0);
+        for (as_gpu, limits) in [(false, "a CPU's"), (true, "a GPU's")] {
+            let device = Device::checked(as_gpu)?;
+            let solve = || {
+                case.open(&device, precision)?
+                    .run(&case.input, &Watch::default())
+            };
+            let named = |fault| format!("{size} sample, checked with {limits} limits: {fault}");
+            match catch_unwind(AssertUnwindSafe(solve)) {
+                Ok(Ok(got)) => {
+                    faults.extend(verdict(&case, size, &got, precision)?.fault.map(named))
+                }
+                Ok(Err(Error::Device(fault))) => return Err(Fault(named(fault))),
+                _ => {}
+            }
+        }
+    }
+    Ok(faults)
+}
+
 struct Fault(String);
 
 impl<E: std::error::Error> From<E> for Fault {
@@ -103,6 +142,18 @@ pub(crate) fn judge<A: Algorithm>(
     }
 }
 
+fn verdict<A: Algorithm>(
+    case: &Case<A>,
+    size: SampleSize,
+    got: &A::Output,
+    precision: Precision,
+) -> Result<Verdict, Error> {
+    Ok(match A::reference(case) {
+        Err(Error::NoReference) => Verdict::of_findings(&A::findings(size, 0, got)),
+        want => judge(case, got, &want?, precision),
+    })
+}
+
 fn agrees<A: Algorithm>(
     device: &Device,
     precision: Precision,
@@ -114,11 +165,7 @@ fn agrees<A: Algorithm>(
     let got = case
         .open(&device, precision)?
         .run(&case.input, &Watch::default())?;
-    let verdict = match A::reference(&case) {
-        Err(Error::NoReference) => Verdict::of_findings(&A::findings(size, 0, &got)),
-        want => judge(&case, &got, &want?, precision),
-    };
-    if let Some(fault) = verdict.fault {
+    if let Some(fault) = verdict(&case, size, &got, precision)?.fault {
         return Err(Fault(fault));
     }
     let held = device.memory.peak() as u64;
@@ -128,7 +175,10 @@ fn agrees<A: Algorithm>(
             "it held {held} bytes, and its cost says {stated}"
         )));
     }
-    if size <= SampleSize::Small && stated > COST_FACTOR * held + COST_SLACK {
+    if size <= SampleSize::Small
+        && stated != Cost::UNBOUNDED
+        && stated > COST_FACTOR * held + COST_SLACK
+    {
         return Err(Fault(format!(
             "its cost says {stated} bytes, which is too far above the {held} that it held to be checked: work it out from the case"
         )));

@@ -4,7 +4,11 @@ use crate::Real;
 use cubecl::prelude::*;
 
 /// A number that a [`DeviceArray`](crate::DeviceArray) can hold: a [`Real`], or an integer of 32 or 64 bits.
-pub trait Element: Numeric + CubeElement + CubePrimitive<Scalar = Self> {
+///
+/// A kernel can take one as a scalar argument.
+pub trait Element:
+    Numeric + CubeElement + CubePrimitive<Scalar = Self> + LaunchArg<RuntimeArg = Self>
+{
     /// The type in which sums are kept: f32 for the half types, else the type itself.
     type Sum: Element<Sum = Self::Sum>;
     /// The float and the unsigned integer that are as wide as `Sum`.

@@ -2,12 +2,21 @@
 //!
 //! Each lane is addressed on its own, which is right on every back end; on a CPU, LLVM joins
 //! them into one unaligned instruction. As in a checked CubeCL kernel, an offset past the end
-//! is moved back inside the slice, which must hold at least one vector.
+//! is moved back inside the slice, which must hold at least one vector. In
+//! [checked mode](crate::Device::checked), it is an error.
 
+use crate::{Element, View1};
 use cubecl::prelude::*;
 
 #[cube]
+#[allow(unused_variables, reason = "used only in the expansion")]
+fn expect_room(start: usize, count: usize, len: usize) {
+    intrinsic!(|scope| crate::checked::bound_range(scope, start, count, len))
+}
+
+#[cube]
 fn inside(start: usize, count: usize, len: usize) -> usize {
+    expect_room(start, count, len);
     min(start, max(len, count) - count)
 }
 
@@ -134,6 +143,12 @@ pub fn running_sums<T: Numeric, N: Size>(vector: Vector<T, N>) -> Vector<T, N> {
     sums
 }
 
+/// The value of one lane, in every lane.
+#[cube]
+pub fn broadcast<T: Scalar, N: Size>(vector: Vector<T, N>, lane: usize) -> Vector<T, N> {
+    Vector::new(vector.extract_dynamic(lane))
+}
+
 /// Whether any lane is true.
 #[cube]
 pub fn any<N: Size>(mask: Vector<bool, N>) -> bool {
@@ -150,6 +165,19 @@ pub fn any<N: Size>(mask: Vector<bool, N>) -> bool {
 #[cube]
 pub fn larger<T: Numeric, N: Size>(a: Vector<T, N>, b: Vector<T, N>) -> Vector<T, N> {
     select_many(a.greater_than(&b), a, b)
+}
+
+/// The greatest of `floor` and the vectors of a segment, in each lane. NaN is passed over on a CPU.
+#[cube]
+pub fn segment_max<T: Element, N: Size>(
+    segment: &View1<Vector<T, N>>,
+    floor: Vector<T, N>,
+) -> Vector<T, N> {
+    let mut top = floor;
+    for i in 0..segment.len() {
+        top = larger::<T, N>(segment[i], top);
+    }
+    top
 }
 
 /// Each lane exchanged with the one whose number differs in bit `level`.

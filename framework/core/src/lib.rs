@@ -29,12 +29,15 @@ mod buffer;
 mod cache;
 mod case_json;
 mod check;
+mod checked;
 pub mod conformance;
 mod device;
 mod element;
 mod error;
 pub mod fft;
 pub mod fixed;
+pub mod formula;
+mod job;
 mod json_nan;
 pub mod lanes;
 pub mod launch;
@@ -43,11 +46,15 @@ mod matrix;
 mod precision;
 mod private;
 mod real;
+mod records;
 pub mod reduce;
 mod registry;
+mod rewrite;
 mod solver;
+mod stored;
 pub mod testing;
 mod verdict;
+mod view;
 mod watch;
 mod workload;
 
@@ -62,21 +69,27 @@ pub use device::{Device, DeviceChoice, DeviceKind, DeviceSelector, Limits, limit
 pub use element::Element;
 pub use error::{Error, InputError, Result};
 pub use half::{bf16, f16};
+pub use job::Job;
 pub use matrix::Matrix;
 pub use ndarray;
 pub use precision::Precision;
 pub use private::uninit_array;
 pub use real::{Fixed, Real, constant};
+pub use records::Records;
 pub use registry::{Entry, Registry};
 pub use solver::{Solver, unless_all_failed};
+pub use stored::{HostParts, Plain, Stored};
 pub use verdict::Verdict;
+pub use view::{View, View1, View2, View3, View4, ViewArg, ViewExpand};
 pub use watch::Watch;
 pub use workload::{NamedCase, Prepared, Workload};
 
 /// What a file of kernels and their launches needs: CubeCL's prelude and the everyday types.
 pub mod prelude {
     pub use crate::launch::{Items, ItemsExpand, Launch};
+    pub use crate::math::{atan2, cbrt, erfc, exp, ln, pow, sincos, sincos_turns};
     pub use crate::{Buffer, Device, DeviceArray, Fixed, Precision, Real, Watch, constant, launch};
+    pub use crate::{Records, View1, View2, View3, View4, formula, record};
     pub use cubecl;
     pub use cubecl::prelude::*;
 }

@@ -1,6 +1,8 @@
 //! A table of numbers on the host.
 
-use ndarray::Array2;
+use crate::check::check_range;
+use crate::{Device, DeviceArray, Real};
+use ndarray::{Array2, Ix2};
 use serde::{Deserialize, Serialize, Serializer};
 use std::ops::{Index, IndexMut};
 use std::slice::{ChunksExact, ChunksExactMut};
@@ -30,6 +32,16 @@ impl Matrix {
         self.width
     }
 
+    /// The numbers of rows and of columns.
+    pub fn shape(&self) -> [usize; 2] {
+        [self.len(), self.width]
+    }
+
+    /// All values, row by row.
+    pub fn as_slice(&self) -> &[f64] {
+        &self.values
+    }
+
     /// The rows.
     pub fn iter(&self) -> ChunksExact<'_, f64> {
         self.values.chunks_exact(self.width.max(1))
@@ -38,6 +50,22 @@ impl Matrix {
     /// The rows, to change.
     pub fn iter_mut(&mut self) -> ChunksExactMut<'_, f64> {
         self.values.chunks_exact_mut(self.width.max(1))
+    }
+}
+
+impl<F: Real> DeviceArray<F, Ix2> {
+    /// The nearest values in `F`. Fails if one overflows.
+    pub fn from_matrix(device: &Device, matrix: &Matrix) -> crate::Result<Self> {
+        check_range::<F>(&matrix.values)?;
+        DeviceArray::from_f64(device, matrix.values.iter().copied())?.into_shape(matrix.shape())
+    }
+
+    /// A copy on the host.
+    pub fn to_matrix(&self) -> crate::Result<Matrix> {
+        Ok(Matrix {
+            values: self.to_f64()?,
+            width: self.shape()[1],
+        })
     }
 }
 

@@ -67,7 +67,8 @@ real!(f16, F16, f32, i32, u32, f16::from_f64);
 real!(f32, F32, f32, i32, u32, |value| value as f32);
 real!(f64, F64, f64, i64, u64, f64::from);
 
-/// A constant in every lane, with all the digits that `F` holds.
+/// A constant in every lane of a vector, with all the digits that `F` holds. For a scalar, write
+/// `F::new(0.1)`.
 #[cube]
 pub fn constant<F: Real, N: Size>(#[comptime] value: f64) -> Vector<F, N> {
     Vector::new(comptime!(F::narrow(value)).runtime())

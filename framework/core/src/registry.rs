@@ -23,6 +23,7 @@ impl Registry {
             name: A::NAME,
             summary: A::SUMMARY,
             least: A::LEAST_PRECISION,
+            has_sample: A::has_sample,
             sample: Workload::sample::<A>,
             variants: || A::variants().into_iter().map(NamedCase::new).collect(),
             workloads: || A::workloads().into_iter().map(NamedCase::new).collect(),
@@ -64,6 +65,7 @@ pub struct Entry {
     /// [`Algorithm::SUMMARY`]
     pub summary: &'static str,
     pub(crate) least: Option<(Precision, &'static str)>,
+    has_sample: fn() -> bool,
     sample: fn(SampleSize, u64) -> Workload,
     variants: fn() -> Vec<NamedCase>,
     workloads: fn() -> Vec<NamedCase>,
@@ -86,6 +88,17 @@ impl Entry {
             true => device.require(precision),
             false => Err(precision.refusal(self.least)),
         }
+    }
+
+    /// Fails if it is a [`Job`](crate::Job) without a sample, for which [`Entry::sample`] would panic.
+    pub fn require_sample(&self) -> Result<()> {
+        let reason = || {
+            Error::input(format!(
+                "{} has no sample: implement `sample` for it",
+                self.name
+            ))
+        };
+        (self.has_sample)().then_some(()).ok_or_else(reason)
     }
 
     /// [`Algorithm::sample`]

@@ -67,7 +67,11 @@ fn sample<'py>(py: Python<'py>, name: &str, size: &str, seed: u64) -> PyResult<O
     let size = size.parse().map_err(exception)?;
     object(
         py,
-        &compute(py, move |_| entry.sample(size, seed).to_json())?,
+        &compute(py, move |_| {
+            entry
+                .require_sample()
+                .and_then(|()| entry.sample(size, seed).to_json())
+        })?,
     )
 }
 

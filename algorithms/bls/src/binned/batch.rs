@@ -1,13 +1,15 @@
 //! One launch of the binned search: upload, fold, and turn the best boxes into fits.
 
 use super::job::{Fold, Job};
-use super::layout::{Points, Records, Tables, ceil};
+use super::layout::{Points, Tables, TrialList, ceil};
 use super::schedule::Schedule;
 use crate::kernels::fold::ROW_PADDING;
-use crate::kernels::records::RESULT_FIELDS;
+use crate::kernels::records::{
+    BestBox, JobRecord, TableLaunch, TimesLaunch, TrialRecord, TrialsLaunch,
+};
 use crate::kernels::{cooperative, lanes};
 use crate::{Fit, Objective};
-use scicube_core::prelude::{Device, DeviceArray, Fixed, Launch, Real, Watch};
+use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Records, Watch};
 use scicube_core::{Result, fixed, launch};
 
 /// Some periods of one job.
@@ -23,10 +25,11 @@ struct Batch<'a, F: Real> {
     device: &'a Device,
     schedule: Schedule,
     launch: Launch,
-    jobs: DeviceArray<u32>,
-    trials: DeviceArray<u32>,
+    jobs: Records<JobRecord>,
+    widths: DeviceArray<u32>,
+    trials: Records<TrialRecord>,
     rests: DeviceArray<F>,
-    results: DeviceArray<Fixed<F>>,
+    results: Records<BestBox<F>>,
     /// The running sums that a unit's scratch holds.
     capacity: usize,
     likelihood: bool,
@@ -41,7 +44,7 @@ pub(super) fn run<F: Real>(
     fits: &mut [Vec<Fit>],
 ) -> Result<()> {
     let schedule = Schedule::of::<F>(device.limits());
-    let mut records = Records::<F>::default();
+    let mut records = TrialList::<F>::default();
     parts
         .iter()
         .for_each(|part| records.push(part.job, part.periods, schedule));
@@ -57,10 +60,11 @@ pub(super) fn run<F: Real>(
         launch: launch
             .steps(most(&|job| schedule.steps(device.limits(), job)))
             .watch(watch),
-        jobs: DeviceArray::from_slice(device, &records.jobs)?,
-        trials: DeviceArray::from_slice(device, &records.trials)?,
+        jobs: Records::new(device, &records.jobs)?,
+        widths: DeviceArray::from_slice(device, &records.widths)?,
+        trials: Records::new(device, &records.trials)?,
         rests: DeviceArray::from_slice(device, &records.rests)?,
-        results: DeviceArray::uninit(device, records.rests.len() * RESULT_FIELDS)?,
+        results: Records::uninit(device, records.rests.len())?,
         capacity: (most(&|job| job.most_entries()) + ROW_PADDING).next_multiple_of(ROW_PADDING),
         likelihood: objective == Objective::Likelihood,
     };
@@ -68,62 +72,61 @@ pub(super) fn run<F: Real>(
         Fold::Points => batch.fold_points(parts)?,
         fold => batch.fold_rows(parts, fold == Fold::ExactRows)?,
     }
-    batch.results.read(|results| {
-        let mut results = results.chunks_exact(RESULT_FIELDS);
-        for Part {
-            job,
-            periods,
-            owner,
-        } in parts
-        {
-            fits[*owner].extend(periods.iter().map(|&period| {
-                let stretches = results
-                    .by_ref()
-                    .take(schedule.stretches(job, ceil(period / job.bin)));
-                best_of(job, period, stretches, objective)
-            }));
-        }
-    })
+    let mut results = batch.results.to_vec()?.into_iter();
+    for Part {
+        job,
+        periods,
+        owner,
+    } in parts
+    {
+        fits[*owner].extend(periods.iter().map(|&period| {
+            let stretches = schedule.stretches(job, ceil(period / job.bin));
+            best_of(job, period, results.by_ref().take(stretches), objective)
+        }));
+    }
+    Ok(())
 }
 
 impl<F: Real> Batch<'_, F> {
-    fn scratch_len(&self) -> usize {
-        2 * self.capacity * self.device.limits().units
+    fn trials(&self) -> TrialsLaunch<F> {
+        TrialsLaunch::new(
+            self.jobs.view(),
+            self.widths.view(),
+            self.trials.view(),
+            self.rests.arg(),
+            self.likelihood,
+        )
+    }
+
+    /// Each unit's running sums.
+    fn scratch_shape(&self) -> [usize; 3] {
+        [self.device.limits().units, 2, self.capacity]
     }
 
     fn fold_points(&self, parts: &[Part<F>]) -> Result<()> {
         let Self {
-            device,
-            jobs,
-            trials,
-            rests,
-            results,
-            ..
+            device, results, ..
         } = self;
+        let units = device.limits().units;
         let mut points = Points::<F>::default();
         parts.iter().for_each(|part| points.push(part.job));
         let wholes = DeviceArray::from_slice(device, &points.wholes)?;
-        let time_rests = DeviceArray::from_slice(device, &points.rests)?;
+        let rests = DeviceArray::from_slice(device, &points.rests)?;
         let terms = DeviceArray::from_slice(device, &points.terms)?;
         match self.schedule {
             Schedule::Lanes => {
-                let histogram = DeviceArray::<Fixed<F>>::zeros(device, 2 * self.scratch_len())?;
-                let running = DeviceArray::<Fixed<F>>::uninit(device, self.scratch_len())?;
+                let histograms = DeviceArray::zeros(device, [units, 4 * self.capacity])?;
+                let scratch = DeviceArray::uninit(device, self.scratch_shape())?;
                 launch!(
                     self.launch,
                     device,
                     lanes::fold_points::<F>[device.limits().lanes::<F>()](
-                        jobs.arg(),
-                        trials.arg(),
-                        rests.arg(),
-                        wholes.arg(),
-                        time_rests.arg(),
+                        self.trials(),
+                        TimesLaunch::new(wholes.arg(), rests.arg()),
                         terms.arg(),
-                        histogram.arg(),
-                        running.arg(),
-                        self.capacity as u32,
-                        results.arg(),
-                        self.likelihood,
+                        histograms.view(),
+                        scratch.view(),
+                        results.view(),
                     )
                 )
             }
@@ -131,53 +134,39 @@ impl<F: Real> Batch<'_, F> {
                 self.launch,
                 device,
                 cooperative::fold_points::<F>(
-                    jobs.arg(),
-                    trials.arg(),
-                    rests.arg(),
-                    wholes.arg(),
-                    time_rests.arg(),
+                    self.trials(),
+                    TimesLaunch::new(wholes.arg(), rests.arg()),
                     terms.arg(),
-                    results.arg(),
-                    device.limits().units,
-                    span,
-                    self.likelihood,
+                    results.view(),
+                    units,
+                    span
                 )
             ),
         }
     }
 
-    fn fold_rows(&self, parts: &[Part<F>], exact: bool) -> Result<()> {
+    fn fold_rows(&self, parts: &[Part<F>], is_exact: bool) -> Result<()> {
         let Self {
-            device,
-            jobs,
-            trials,
-            rests,
-            results,
-            ..
+            device, results, ..
         } = self;
+        let limits = device.limits();
         let mut tables = Tables::<F>::default();
         parts.iter().for_each(|part| tables.push(part.job));
         let s = DeviceArray::from_slice(device, &tables.s)?;
         let w = DeviceArray::from_slice(device, &tables.w)?;
         let edges = DeviceArray::from_slice(device, &tables.edges)?;
+        let table = || TableLaunch::new(s.arg(), w.arg(), edges.arg(), is_exact);
         match self.schedule {
             Schedule::Lanes => {
-                let running = DeviceArray::<Fixed<F>>::uninit(device, self.scratch_len())?;
+                let scratch = DeviceArray::uninit(device, self.scratch_shape())?;
                 launch!(
                     self.launch,
                     device,
-                    lanes::fold_rows::<F>[device.limits().lanes::<F>()](
-                        jobs.arg(),
-                        trials.arg(),
-                        rests.arg(),
-                        s.arg(),
-                        w.arg(),
-                        edges.arg(),
-                        running.arg(),
-                        self.capacity as u32,
-                        results.arg(),
-                        exact,
-                        self.likelihood,
+                    lanes::fold_rows::<F>[limits.lanes::<F>()](
+                        self.trials(),
+                        table(),
+                        scratch.view(),
+                        results.view()
                     )
                 )
             }
@@ -185,17 +174,11 @@ impl<F: Real> Batch<'_, F> {
                 self.launch,
                 device,
                 cooperative::fold_rows::<F>(
-                    jobs.arg(),
-                    trials.arg(),
-                    rests.arg(),
-                    s.arg(),
-                    w.arg(),
-                    edges.arg(),
-                    results.arg(),
-                    device.limits().units,
-                    span,
-                    exact,
-                    self.likelihood,
+                    self.trials(),
+                    table(),
+                    results.view(),
+                    limits.units,
+                    span
                 )
             ),
         }
@@ -203,15 +186,21 @@ impl<F: Real> Batch<'_, F> {
 }
 
 /// The best of a period's stretches: of equals, the first duration, then the earliest.
-fn best_of<'a, F: Real>(
+fn best_of<F: Real>(
     job: &Job<F>,
     period: f64,
-    stretches: impl Iterator<Item = &'a [Fixed<F>]>,
+    stretches: impl Iterator<Item = BestBox<F>>,
     objective: Objective,
 ) -> Fit {
     let mut best = (Fit::none(period), 0);
-    for result in stretches {
-        let [duration, first, s, v] = [0, 1, 2, 3].map(|field| fixed::to_i64::<F>(result[field]));
+    for BestBox {
+        duration,
+        first_bin,
+        inside,
+    } in stretches
+    {
+        let [duration, first, s, v] =
+            [duration, first_bin, inside.s, inside.w].map(fixed::to_i64::<F>);
         let Some(&width) = job.widths.get(duration as usize) else {
             continue;
         };

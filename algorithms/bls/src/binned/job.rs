@@ -30,7 +30,7 @@ pub(crate) struct Job<'a, F: Real> {
     /// m for each duration.
     pub(super) widths: Vec<u32>,
     pub(super) widest: usize,
-    /// o with astropy's seam, 0 on the ring.
+    /// o with astropy's seam, 0 if the bins wrap round.
     pub(super) seam: usize,
     /// n at the longest period.
     pub(super) most_bins: usize,

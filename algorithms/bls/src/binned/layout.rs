@@ -4,7 +4,7 @@ use super::Schedule;
 use super::job::{Fold, Job};
 use crate::curve::split_time;
 use crate::kernels::fold::ROW_PADDING;
-use crate::kernels::records::{JobRecord, TRIAL_FIELDS, split_length};
+use crate::kernels::records::{JobRecord, TrialRecord, split_length};
 use scicube_core::{Fixed, Real, fixed};
 
 /// Where neighbours in time fall in the same bin and would wait for each other, points are dealt
@@ -94,30 +94,34 @@ impl<F: Real> Tables<F> {
 
 /// The records of jobs and of their trials.
 #[derive(Default)]
-pub(super) struct Records<F: Real> {
-    pub jobs: Vec<u32>,
-    pub trials: Vec<u32>,
+pub(super) struct TrialList<F: Real> {
+    pub jobs: Vec<JobRecord>,
+    pub widths: Vec<u32>,
+    pub trials: Vec<TrialRecord>,
     pub rests: Vec<F>,
     data: usize,
 }
 
-impl<F: Real> Records<F> {
+impl<F: Real> TrialList<F> {
     pub fn push(&mut self, job: &Job<F>, periods: &[f64], schedule: Schedule) {
         let extent = if job.fold == Fold::Points {
             job.data_len()
         } else {
             job.row_length()
         };
-        let record = JobRecord {
+        let number = self.jobs.len() as u32;
+        self.jobs.push(JobRecord {
             data: self.data,
             extent,
             row_bits: job.row_bits,
             seam: job.seam,
-            widths: &job.widths,
-        };
-        let job_at = record.write(&mut self.jobs);
+            widest: job.widest,
+            first_width: self.widths.len(),
+            end_width: self.widths.len() + job.widths.len(),
+        });
+        self.widths.extend(&job.widths);
         self.data += job.data_len();
-        self.trials.reserve(periods.len() * TRIAL_FIELDS);
+        self.trials.reserve(periods.len());
         self.rests.reserve(periods.len());
         for period in periods {
             let length = period / job.bin;
@@ -125,9 +129,13 @@ impl<F: Real> Records<F> {
             let (whole, rest) = split_length::<F>(length * f64::from(1 << job.row_bits));
             let last_cycle = (job.curve.span() / period) as u32;
             for stretch in 0..schedule.stretches(job, bins) {
-                let first_box = stretch * schedule.boxes_per_stretch(job);
-                self.trials
-                    .extend([job_at, bins as u32, whole, last_cycle, first_box as u32]);
+                self.trials.push(TrialRecord {
+                    job: number,
+                    bins: bins as u32,
+                    whole,
+                    last_cycle,
+                    first_box: (stretch * schedule.boxes_per_stretch(job)) as u32,
+                });
                 self.rests.push(rest);
             }
         }

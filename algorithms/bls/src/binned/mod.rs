@@ -9,6 +9,7 @@ mod tests;
 
 pub(crate) use job::Job;
 
+use crate::kernels::records::BestBox;
 use crate::{Fit, Grid, LightCurve, Objective, Params};
 use batch::Part;
 use job::Fold;
@@ -45,8 +46,9 @@ pub(crate) fn best_fits<F: Real>(
 fn batches<'a, F: Real>(device: &Device, jobs: &'a [Job<F>]) -> Vec<Vec<Part<'a, F>>> {
     let schedule = Schedule::of::<F>(device.limits());
     // A trial's result is its largest record.
-    let room = device.limits().batch_bytes() / 32;
-    let (most_trials, most_data) = (BATCH_TRIALS.min(room), BATCH_DATA.min(room));
+    let most = device.limits().batch_len(size_of::<BestBox<f64>>());
+    let most_trials = BATCH_TRIALS.min(most);
+    let most_data = BATCH_DATA.min(most);
     let mut batches = Vec::new();
     for fold in [Fold::Points, Fold::RoundedRows, Fold::ExactRows] {
         let (mut parts, mut trials, mut data) = (Vec::new(), 0, 0);

@@ -1,19 +1,20 @@
 //! The arithmetic that every schedule shares.
 
-use super::records::{Length, Trial};
+use super::records::{Length, Table, Times, Trial};
 use scicube_core::prelude::*;
 use scicube_core::{fixed, lanes};
 
 /// Constant columns at each end of a table row; no fold reads more columns at once.
 pub const ROW_PADDING: usize = 64;
 
-/// φ = x mod P, for times split as x = `whole` + `rest`.
+/// φ = x mod P, for one vector of times.
 #[cube]
 pub fn phase<F: Real, N: Size>(
-    whole: Vector<i32, N>,
-    rest: Vector<F, N>,
+    times: &Times<F, N>,
+    vector: usize,
     period: &Length<F>,
 ) -> Vector<F, N> {
+    let (whole, rest) = (times.wholes[vector], times.rests[vector]);
     let length = Vector::<F, N>::new(F::cast_from(period.whole) + period.rest);
     let inverse = constant::<F, N>(1.0) / length;
     let cycle = Vector::<i32, N>::cast_from((Vector::<F, N>::cast_from(whole) + rest) * inverse);
@@ -57,7 +58,7 @@ pub fn whole_bins<F: Real>(period: &Length<F>) -> usize {
 /// Where the time `cycle`·P + `bin`·b lies in the table, where the next cell is, and how far into its own it is.
 /// Unless `exact`, the time is rounded to the nearest cell's start.
 #[cube]
-pub fn table_position<F: Real>(
+fn table_position<F: Real>(
     trial: &Trial<F>,
     cycle: i32,
     bin: usize,
@@ -65,47 +66,45 @@ pub fn table_position<F: Real>(
 ) -> (usize, usize, F) {
     let drift = F::cast_from(cycle) * trial.period.rest;
     let whole_drift = if exact { drift.floor() } else { drift.round() };
-    // A lap later, so that no cell is negative: CubeCL's `>>` may lose the sign on a CPU.
+    // A period later, so that no cell is negative: CubeCL's `>>` may lose the sign on a CPU.
     let lap = trial.bins as u32 + 1;
-    let cell =
-        (cycle * trial.period.whole + i32::cast_from(whole_drift)) as u32 + (lap << trial.row_bits);
-    let row = cell & ((1u32 << trial.row_bits) - 1);
+    let cell = (cycle * trial.period.whole + i32::cast_from(whole_drift)) as u32
+        + (lap << trial.job.row_bits);
+    let row = cell & ((1u32 << trial.job.row_bits) - 1);
     let column = max(
-        (cell >> trial.row_bits) as usize + bin + ROW_PADDING,
+        (cell >> trial.job.row_bits) as usize + bin + ROW_PADDING,
         lap as usize,
     ) - lap as usize;
-    let first_row = trial.data + min(column, trial.extent - ROW_PADDING - 1);
-    let at = first_row + row as usize * trial.extent;
+    let first_row = trial.job.data + min(column, trial.job.extent - ROW_PADDING - 1);
+    let at = first_row + row as usize * trial.job.extent;
     let next = select(
-        row + 1 == 1u32 << trial.row_bits,
+        row + 1 == 1u32 << trial.job.row_bits,
         first_row + 1,
-        at + trial.extent,
+        at + trial.job.extent,
     );
     (at, next, drift - whole_drift)
 }
 
-/// Adds C(u) = Σ(s, w) over x < u, for `count` vectors of times one bin apart, to the sums. The
-/// table holds C at each cell's start. An `exact` table has at most one time in a cell; it counts
-/// if its `edge` is short of `into`.
+/// Adds C(kP + i·b) to the sums, for k = `cycle` and `count` vectors of i from `bin`. In an exact
+/// table, a cell's own time counts if it lies before that.
 #[cube]
 pub fn add_cumulative<F: Real, N: Size>(
     sum_s: &mut Array<Vector<Fixed<F>, N>>,
     sum_w: &mut Array<Vector<Fixed<F>, N>>,
-    table_s: &[Fixed<F>],
-    table_w: &[Fixed<F>],
-    edges: &[F],
-    at: usize,
-    next: usize,
-    into: F,
+    table: &Table<F>,
+    trial: &Trial<F>,
+    cycle: i32,
+    bin: usize,
     #[comptime] count: usize,
-    #[comptime] exact: bool,
 ) {
-    let s = lanes::load_many::<Fixed<F>, N>(table_s, at, count);
-    let w = lanes::load_many::<Fixed<F>, N>(table_w, at, count);
+    let exact = comptime!(table.is_exact);
+    let (at, next, into) = table_position::<F>(trial, cycle, bin, exact);
+    let s = lanes::load_many::<Fixed<F>, N>(&table.s, at, count);
+    let w = lanes::load_many::<Fixed<F>, N>(&table.w, at, count);
     if exact {
-        let edge = lanes::load_many::<F, N>(edges, at, count);
-        let next_s = lanes::load_many::<Fixed<F>, N>(table_s, next, count);
-        let next_w = lanes::load_many::<Fixed<F>, N>(table_w, next, count);
+        let edge = lanes::load_many::<F, N>(&table.edges, at, count);
+        let next_s = lanes::load_many::<Fixed<F>, N>(&table.s, next, count);
+        let next_w = lanes::load_many::<Fixed<F>, N>(&table.w, next, count);
         #[unroll]
         for part in 0..count {
             let passed = edge[part].less_than(&Vector::new(into));
@@ -126,7 +125,7 @@ pub const NO_SCORE: f64 = -1e-35;
 
 /// A box's score, which grows with its objective, as a fraction: −S|S| / (V(W − V)) for the SNR, and
 /// −S|S| / (V(W − V)²) for the `likelihood`. Only a box with data inside and outside has a positive
-/// divisor. `dip` is −S.
+/// divisor. `dip` is −S. The first is the square of SR in eq. 5 of Kovács et al., with the dip's sign.
 #[cube]
 pub fn score<F: Real, N: Size>(
     dip: Vector<Fixed<F>, N>,

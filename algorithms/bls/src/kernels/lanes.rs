@@ -1,12 +1,9 @@
 //! The binned search with one unit to a period, vectors along phase, and scratch of its own.
 //!
-//! Either fold leaves the running sums F[i] = Σ(s, w) over the bins before i in `running`: those
-//! of s from the unit's offset, and those of w `capacity` further on. A box is F[i + m] − F[i].
+//! Either fold leaves the running sums F[i] = Σ(s, w) over the bins before i. A box is F[i + m] − F[i].
 
-use super::fold::{
-    NO_SCORE, add_cumulative, bin_and_carry, phase, score, table_position, whole_bins,
-};
-use super::records::{RESULT_FIELDS, Trial};
+use super::fold::{NO_SCORE, add_cumulative, bin_and_carry, phase, score, whole_bins};
+use super::records::{BestBox, Sums, Table, Times, Trial, Trials};
 use scicube_core::lanes;
 use scicube_core::prelude::*;
 
@@ -15,254 +12,243 @@ const TILE: usize = 4;
 /// The points whose bins the scatter fold works out before it adds them.
 const BLOCK: usize = 256;
 
+/// A unit's F: a row of the sums of s, and one of those of w.
+#[derive(CubeType)]
+struct RunningSums<F: Real> {
+    rows: View2<Fixed<F>>,
+}
+
+#[cube]
+impl<F: Real> RunningSums<F> {
+    /// `scratch` is by (unit, s or w, bin).
+    fn of_unit(scratch: &View3<Fixed<F>>) -> Self {
+        RunningSums::<F> {
+            rows: scratch.row(UNIT_POS as usize),
+        }
+    }
+
+    fn get(&self, bin: usize) -> Sums<F> {
+        Sums::<F>::new(self.rows[(0, bin)], self.rows[(1, bin)])
+    }
+
+    fn store<N: Size>(&mut self, bin: usize, s: Vector<Fixed<F>, N>, w: Vector<Fixed<F>, N>) {
+        let capacity = self.rows.shape(1);
+        lanes::store::<Fixed<F>, N>(self.rows.as_mut_slice(), bin, s);
+        lanes::store::<Fixed<F>, N>(self.rows.as_mut_slice(), capacity + bin, w);
+    }
+
+    /// The numerators and divisors of the [`score`] of a tile of boxes from `first`.
+    fn scores<N: Size>(
+        &self,
+        first: usize,
+        width: usize,
+        #[comptime] likelihood: bool,
+    ) -> Sequence<(Vector<F, N>, Vector<F, N>)> {
+        let (all, of_w) = (self.rows.as_slice(), self.rows.shape(1) + first);
+        let s_before = lanes::load_many::<Fixed<F>, N>(all, first, TILE);
+        let s_after = lanes::load_many::<Fixed<F>, N>(all, first + width, TILE);
+        let w_before = lanes::load_many::<Fixed<F>, N>(all, of_w, TILE);
+        let w_after = lanes::load_many::<Fixed<F>, N>(all, of_w + width, TILE);
+        let mut scores = Sequence::<(Vector<F, N>, Vector<F, N>)>::new();
+        #[unroll]
+        for part in 0..TILE {
+            let dip = s_before[part] - s_after[part];
+            scores.push(score::<F, N>(
+                dip,
+                w_after[part] - w_before[part],
+                likelihood,
+            ));
+        }
+        scores
+    }
+}
+
 /// The row fold, F[i] = Σₖ C(kP + i·b), and the best box of each period.
 #[cube(launch)]
 pub fn fold_rows<F: Real, N: Size>(
     items: Items,
-    jobs: &Buffer<u32>,
-    trials: &Buffer<u32>,
-    rests: &Buffer<F>,
-    table_s: &Buffer<Fixed<F>>,
-    table_w: &Buffer<Fixed<F>>,
-    edges: &Buffer<F>,
-    running: &mut Buffer<Fixed<F>>,
-    capacity: u32,
-    results: &mut Buffer<Fixed<F>>,
-    #[comptime] exact: bool,
-    #[comptime] likelihood: bool,
+    trials: &Trials<F>,
+    table: &Table<F>,
+    scratch: &mut View3<Fixed<F>>,
+    results: &mut View1<BestBox<F>>,
 ) {
-    let own_s = UNIT_POS as usize * 2 * capacity as usize;
-    let own_w = own_s + capacity as usize;
     for item in items.start()..items.end() {
-        let trial = Trial::<F>::read(jobs, trials, rests, item);
-        let length = select(trial.seam > 0, trial.bins, trial.entries());
-        let mut bin = 0usize;
-        while bin < length {
+        let trial = trials.get(item);
+        let mut running = RunningSums::<F>::of_unit(&*scratch);
+        let length = select(trial.has_seam(), trial.bins, trial.entries());
+        for bin in range_stepped(0, length, TILE * N::value()) {
             let mut sum_s = Array::<Vector<Fixed<F>, N>>::new(TILE);
             let mut sum_w = Array::<Vector<Fixed<F>, N>>::new(TILE);
-            #[unroll]
-            for part in 0..TILE {
-                sum_s[part] = Vector::from_int(0);
-                sum_w[part] = Vector::from_int(0);
-            }
-            // Cycle −1 has data only past the end of the first lap.
+            // Cycle −1 has data only past the end of the first period.
             let first_cycle = -i32::cast_from(bin + TILE * N::value() >= trial.bins);
             for cycle in first_cycle..trial.last_cycle + 1 {
-                let (at, next, into) = table_position::<F>(&trial, cycle, bin, exact);
-                add_cumulative::<F, N>(
-                    &mut sum_s, &mut sum_w, table_s, table_w, edges, at, next, into, TILE, exact,
-                );
+                add_cumulative::<F, N>(&mut sum_s, &mut sum_w, table, &trial, cycle, bin, TILE);
             }
             for part in 0..TILE {
-                lanes::store::<Fixed<F>, N>(running, own_s + bin + part * N::value(), sum_s[part]);
-                lanes::store::<Fixed<F>, N>(running, own_w + bin + part * N::value(), sum_w[part]);
+                running.store::<N>(bin + part * N::value(), sum_s[part], sum_w[part]);
             }
-            bin += TILE * N::value();
         }
-        if trial.seam > 0 {
-            repeat_first_bins::<F>(&trial, running, own_s);
-            repeat_first_bins::<F>(&trial, running, own_w);
+        if trial.has_seam() {
+            repeat_first_bins::<F>(&trial, &mut running.rows.row(0));
+            repeat_first_bins::<F>(&trial, &mut running.rows.row(1));
         }
-        best_box::<F, N>(
-            &trial, jobs, &*running, own_s, own_w, results, item, likelihood,
-        );
+        results[item] = best_box::<F, N>(&trial, &running);
     }
 }
 
 /// astropy's seam: F[n − 1 + k] = F[n − 1] + F[min(k, o)] − F[0], for k = 1 … o + 1.
 #[cube]
-fn repeat_first_bins<F: Real>(trial: &Trial<F>, running: &mut [Fixed<F>], own: usize) {
-    let last = own + trial.bins - 1;
-    let lap = running[last] - running[own];
-    for k in 1..trial.seam + 2 {
-        running[last + k] = lap + running[own + min(k, trial.seam)];
+fn repeat_first_bins<F: Real>(trial: &Trial<F>, running: &mut View1<Fixed<F>>) {
+    let last = trial.bins - 1;
+    let whole_period = running[last] - running[0];
+    for k in 1..trial.job.seam + 2 {
+        running[last + k] = whole_period + running[min(k, trial.job.seam)];
     }
 }
 
-/// The scatter fold, H[trunc(φ/b)] += (s, w), and the best box of each period.
-/// `histogram` has 2·`capacity` pairs a unit, which must be zero and are left so.
+/// The scatter fold, H[trunc(φ/b)] += (s, w), and the best box of each period. A unit's row of
+/// `histograms` has twice the bins of its running sums. They must be 0, and are left so.
 #[cube(launch)]
 pub fn fold_points<F: Real, N: Size>(
     items: Items,
-    jobs: &Buffer<u32>,
-    trials: &Buffer<u32>,
-    rests: &Buffer<F>,
-    time_wholes: &Buffer<Vector<i32, N>>,
-    time_rests: &Buffer<Vector<F, N>>,
+    trials: &Trials<F>,
+    times: &Times<F, N>,
     terms: &Buffer<Vector<Fixed<F>, Const<2>>>,
-    histogram: &mut Buffer<Fixed<F>>,
-    running: &mut Buffer<Fixed<F>>,
-    capacity: u32,
-    results: &mut Buffer<Fixed<F>>,
-    #[comptime] likelihood: bool,
+    histograms: &mut View2<Sums<F>>,
+    scratch: &mut View3<Fixed<F>>,
+    results: &mut View1<BestBox<F>>,
 ) {
-    let own_s = UNIT_POS as usize * 2 * capacity as usize;
-    let own_w = own_s + capacity as usize;
+    let aside = scratch.shape(2);
     let mut places = Array::<u32>::new(BLOCK);
     for item in items.start()..items.end() {
-        let trial = Trial::<F>::read(jobs, trials, rests, item);
-        // A point of the ring's first bins is due again a period later, in one of two bins.
-        // Setting aside those due in the later one spares a second scatter.
-        let repeated = select(trial.seam > 0, 0usize, trial.widest + 1);
-        let mut first = trial.data;
-        while first < trial.data + trial.extent {
-            let count = min(trial.data + trial.extent - first, BLOCK);
+        let trial = trials.get(item);
+        let mut histogram = histograms.row(UNIT_POS as usize);
+        // A point of the first bins is due again a period later, in one of two bins. Setting aside
+        // those due in the later one spares a second scatter.
+        let repeated = select(trial.has_seam(), 0usize, trial.job.widest + 1);
+        let end = trial.job.data + trial.job.extent;
+        for first in range_stepped(trial.job.data, end, BLOCK) {
+            let count = min(end - first, BLOCK);
             for vector in 0..count / N::value() {
-                let point = first / N::value() + vector;
-                let phase = phase::<F, N>(time_wholes[point], time_rests[point], &trial.period);
+                let phase = phase::<F, N>(times, first / N::value() + vector, &trial.period);
                 let (bin, carry) = bin_and_carry::<F, N>(phase, &trial);
-                let aside = carry.vec_and(bin.less_than(&Vector::new(repeated as u32)));
+                let is_aside = carry.vec_and(bin.less_than(&Vector::new(repeated as u32)));
                 let place =
-                    bin + select_many(aside, Vector::new(own_w as u32), Vector::new(own_s as u32));
+                    bin + select_many(is_aside, Vector::new(aside as u32), Vector::new(0u32));
                 lanes::store::<u32, N>(places.as_mut_slice(), vector * N::value(), place);
             }
             lanes::scatter_add::<Fixed<F>, Const<2>>(
-                histogram,
+                histogram.as_mut_slice(),
                 places.as_slice(),
                 terms,
                 first,
                 count,
             );
-            first += BLOCK;
         }
-        let lap = whole_bins::<F>(&trial.period);
-        // Backwards, so that no bin is read after a repeat was added to it.
-        for done in 0..repeated {
-            let bin = own_s + repeated - 1 - done;
-            let (early, late) = (
-                pair::<F>(&*histogram, bin),
-                pair::<F>(&*histogram, bin + capacity as usize),
-            );
-            set_pair::<F>(histogram, bin + capacity as usize, Vector::from_int(0));
-            set_pair::<F>(histogram, bin, early + late);
-            let sum = pair::<F>(&*histogram, bin + lap) + early;
-            set_pair::<F>(histogram, bin + lap, sum);
-            let sum = pair::<F>(&*histogram, bin + lap + 1) + late;
-            set_pair::<F>(histogram, bin + lap + 1, sum);
-        }
-        for k in 0..trial.seam {
-            let repeat = pair::<F>(&*histogram, own_s + k);
-            set_pair::<F>(histogram, own_s + trial.bins - 1 + k, repeat);
-        }
-        drain::<F, N>(histogram, running, own_s, own_w, trial.entries() + 2);
-        best_box::<F, N>(
-            &trial, jobs, &*running, own_s, own_w, results, item, likelihood,
-        );
+        extend::<F>(&mut histogram, &trial, repeated, aside);
+        let mut running = RunningSums::<F>::of_unit(&*scratch);
+        cumulate_and_clear::<F, N>(histogram.as_mut_slice(), &mut running, trial.entries() + 2);
+        results[item] = best_box::<F, N>(&trial, &running);
     }
 }
 
+/// Adds the first `repeated` bins again a period later, those from `aside` on one bin later still. With
+/// astropy's seam, it repeats that seam's bins.
 #[cube]
-fn pair<F: Real>(histogram: &[Fixed<F>], bin: usize) -> Vector<Fixed<F>, Const<2>> {
-    lanes::load::<Fixed<F>, Const<2>>(histogram, 2 * bin)
+fn extend<F: Real>(
+    histogram: &mut View1<Sums<F>>,
+    trial: &Trial<F>,
+    repeated: usize,
+    aside: usize,
+) {
+    let lap = whole_bins::<F>(&trial.period);
+    // Backwards, so that no bin is read after a repeat was added to it.
+    for done in 0..repeated {
+        let bin = repeated - 1 - done;
+        let (early, late) = (histogram[bin], histogram[aside + bin]);
+        histogram[aside + bin] = Sums::<F>::zero();
+        histogram[bin] = early.plus(late);
+        histogram[bin + lap] = histogram[bin + lap].plus(early);
+        histogram[bin + lap + 1] = histogram[bin + lap + 1].plus(late);
+    }
+    for k in 0..trial.job.seam {
+        histogram[trial.bins - 1 + k] = histogram[k];
+    }
 }
 
+/// Turns the first `count` pairs (s, w) of `histogram`, or a few more, into running sums, and clears them.
 #[cube]
-fn set_pair<F: Real>(histogram: &mut [Fixed<F>], bin: usize, pair: Vector<Fixed<F>, Const<2>>) {
-    lanes::store::<Fixed<F>, Const<2>>(histogram, 2 * bin, pair);
-}
-
-/// Turns the first `count` bins, or a few more, into running sums, and clears them.
-#[cube]
-fn drain<F: Real, N: Size>(
+fn cumulate_and_clear<F: Real, N: Size>(
     histogram: &mut [Fixed<F>],
-    running: &mut [Fixed<F>],
-    own_s: usize,
-    own_w: usize,
+    running: &mut RunningSums<F>,
     count: usize,
 ) {
     let lanes = N::value();
     let mut before_s = Vector::<Fixed<F>, N>::from_int(0);
     let mut before_w = Vector::<Fixed<F>, N>::from_int(0);
-    let mut bin = 0usize;
-    while bin < count {
-        let at = 2 * (own_s + bin);
-        let pairs = lanes::load_many::<Fixed<F>, N>(&*histogram, at, 2usize);
-        lanes::store::<Fixed<F>, N>(histogram, at, Vector::from_int(0));
-        lanes::store::<Fixed<F>, N>(histogram, at + lanes, Vector::from_int(0));
+    for bin in range_stepped(0, count, lanes) {
+        let pairs = lanes::load_many::<Fixed<F>, N>(&*histogram, 2 * bin, 2usize);
+        lanes::store::<Fixed<F>, N>(histogram, 2 * bin, Vector::from_int(0));
+        lanes::store::<Fixed<F>, N>(histogram, 2 * bin + lanes, Vector::from_int(0));
         let (s, w) = lanes::unzip::<Fixed<F>, N>(pairs[0usize], pairs[1usize]);
-        let (sums_s, sums_w) = (
-            lanes::running_sums::<Fixed<F>, N>(s),
-            lanes::running_sums::<Fixed<F>, N>(w),
-        );
-        lanes::store::<Fixed<F>, N>(running, own_s + bin, before_s + sums_s - s);
-        lanes::store::<Fixed<F>, N>(running, own_w + bin, before_w + sums_w - w);
+        let sums_s = lanes::running_sums::<Fixed<F>, N>(s);
+        let sums_w = lanes::running_sums::<Fixed<F>, N>(w);
+        running.store::<N>(bin, before_s + sums_s - s, before_w + sums_w - w);
         before_s += Vector::new(sums_s.extract(comptime!(lanes - 1)));
         before_w += Vector::new(sums_w.extract(comptime!(lanes - 1)));
-        bin += lanes;
     }
 }
 
-/// Writes the box with the highest [`score`]: of equals, the first duration, then the earliest.
+/// The box with the highest [`score`]: of equals, the first duration, then the earliest.
 #[cube]
-fn best_box<F: Real, N: Size>(
-    trial: &Trial<F>,
-    jobs: &[u32],
-    running: &[Fixed<F>],
-    own_s: usize,
-    own_w: usize,
-    results: &mut [Fixed<F>],
-    item: usize,
-    #[comptime] likelihood: bool,
-) {
+fn best_box<F: Real, N: Size>(trial: &Trial<F>, running: &RunningSums<F>) -> BestBox<F> {
+    let zero = constant::<F, N>(0.0);
     let stride = trial.entries() + 1;
     let tile = TILE * N::value();
     let mut best = constant::<F, N>(NO_SCORE);
+    // A box's key is duration·stride + first bin.
     let mut best_key = Vector::<i32, N>::from_int(-1);
     // Just under the best score so far. Few tiles reach it, and the rest need no division.
     let mut bar = constant::<F, N>(NO_SCORE);
-    for duration in 0..trial.durations {
-        let width = jobs[trial.widths + duration] as usize;
+    for duration in 0..trial.widths.len() {
+        let width = trial.widths[duration];
         let boxes = trial.boxes(width);
-        let last_tile = max(boxes, tile) - tile;
         for number in 0..boxes.div_ceil(tile) {
-            let first = min(number * tile, last_tile);
-            let s_before = lanes::load_many::<Fixed<F>, N>(running, own_s + first, TILE);
-            let s_after = lanes::load_many::<Fixed<F>, N>(running, own_s + first + width, TILE);
-            let w_before = lanes::load_many::<Fixed<F>, N>(running, own_w + first, TILE);
-            let w_after = lanes::load_many::<Fixed<F>, N>(running, own_w + first + width, TILE);
-            let mut excess = constant::<F, N>(0.0);
+            let first = min(number * tile, max(boxes, tile) - tile);
+            let scores = running.scores::<N>(first, width, comptime!(trial.likelihood));
+            let mut excess = zero;
             #[unroll]
             for part in 0..TILE {
-                let (gain, divisor) = score::<F, N>(
-                    s_before[part] - s_after[part],
-                    w_after[part] - w_before[part],
-                    likelihood,
-                );
+                let (gain, divisor) = scores[part];
                 excess = lanes::larger::<F, N>(fma(-bar, divisor, gain), excess);
             }
-            if lanes::any::<N>(excess.greater_than(&constant::<F, N>(0.0))) {
+            if lanes::any::<N>(excess.greater_than(&zero)) {
                 let end = Vector::new((duration * stride + boxes) as i32);
                 #[unroll]
                 for part in 0..TILE {
-                    let (gain, divisor) = score::<F, N>(
-                        s_before[part] - s_after[part],
-                        w_after[part] - w_before[part],
-                        likelihood,
-                    );
+                    let (gain, divisor) = scores[part];
                     let key = lanes::indices::<i32, N>()
-                        + Vector::new((duration * stride + first + part * N::value()) as i32);
-                    let admissible = divisor
-                        .greater_than(&constant::<F, N>(0.0))
-                        .vec_and(key.less_than(&end));
-                    let score = select_many(admissible, gain / divisor, constant::<F, N>(NO_SCORE));
+                        + Vector::cast_from(duration * stride + first + part * N::value());
+                    let is_admissible = divisor.greater_than(&zero).vec_and(key.less_than(&end));
+                    let score =
+                        select_many(is_admissible, gain / divisor, constant::<F, N>(NO_SCORE));
                     best_key = select_many(score.greater_than(&best), key, best_key);
                     best = lanes::larger::<F, N>(score, best);
                 }
-                bar = Vector::new(lanes::highest::<F, N>(best))
-                    * constant::<F, N>(comptime!(1.0 - 4.0 * F::PRECISION.epsilon()));
+                let just_under = F::new(comptime!(1.0 - 4.0 * F::PRECISION.epsilon()));
+                bar = Vector::new(lanes::highest::<F, N>(best) * just_under);
             }
         }
     }
-    let on_top = best.equal(&Vector::new(lanes::highest::<F, N>(best)));
-    let top_key = -lanes::highest::<i32, N>(select_many(on_top, -best_key, Vector::new(-i32::MAX)));
-    let result = item * RESULT_FIELDS;
-    let (duration, first) = (
-        max(top_key, 0) as u32 / stride as u32,
-        (max(top_key, 0) as u32 % stride as u32) as usize,
-    );
-    let last = first + jobs[trial.widths + duration as usize] as usize;
-    results[result] = Fixed::<F>::cast_from(select(top_key < 0, top_key, duration as i32));
-    results[result + 1] = Fixed::<F>::cast_from(first);
-    results[result + 2] = running[own_s + last] - running[own_s + first];
-    results[result + 3] = running[own_w + last] - running[own_w + first];
+    let is_top = best.equal(&Vector::new(lanes::highest::<F, N>(best)));
+    let key = -lanes::highest::<i32, N>(select_many(is_top, -best_key, Vector::new(-i32::MAX)));
+    let duration = (max(key, 0) as u32 / stride as u32) as usize;
+    let first = (max(key, 0) as u32 % stride as u32) as usize;
+    BestBox::<F> {
+        duration: Fixed::<F>::cast_from(select(key < 0, key, duration as i32)),
+        first_bin: Fixed::<F>::cast_from(first),
+        inside: running
+            .get(first + trial.widths[duration])
+            .minus(running.get(first)),
+    }
 }

@@ -1,4 +1,4 @@
-//! The records that tell a binned kernel what to do, with the host code that writes them.
+//! The records and arrays that the host and the kernels share.
 
 use scicube_core::prelude::*;
 
@@ -16,91 +16,156 @@ pub fn split_length<F: Real>(length: f64) -> (u32, F) {
     (whole, F::narrow(length - f64::from(whole)))
 }
 
-/// What the periods of one curve and one set of durations share.
-pub struct JobRecord<'a> {
-    /// Where the job's points or table start.
-    pub data: usize,
-    /// The number of points, or the length of a table row.
-    pub extent: usize,
-    /// log₂ of the table's cells per bin.
-    pub row_bits: u32,
-    /// The bins that astropy's seam repeats, or 0 for the ring.
-    pub seam: usize,
-    /// The durations in bins.
-    pub widths: &'a [u32],
+/// The times x = whole + rest, in bins.
+#[derive(CubeType, CubeLaunch)]
+pub struct Times<F: Real, N: Size> {
+    pub wholes: Buffer<Vector<i32, N>>,
+    pub rests: Buffer<Vector<F, N>>,
 }
 
-const JOB_FIELDS: usize = 6;
+/// C(u) = Σ(s, w) over x < u, at the start of each cell. An exact table has at most one time in a cell.
+#[derive(CubeType, CubeLaunch)]
+pub struct Table<F: Real> {
+    pub s: Buffer<Fixed<F>>,
+    pub w: Buffer<Fixed<F>>,
+    /// How far into each cell its time lies; only for an exact table.
+    pub edges: Buffer<F>,
+    #[cube(comptime)]
+    pub is_exact: bool,
+}
 
-impl JobRecord<'_> {
-    /// Appends the record and returns where it starts.
-    pub fn write(&self, jobs: &mut Vec<u32>) -> u32 {
-        let start = jobs.len() as u32;
-        let widest = self.widths.iter().copied().max().unwrap_or(0);
-        let [data, extent, seam, count] =
-            [self.data, self.extent, self.seam, self.widths.len()].map(|n| n as u32);
-        let fields: [u32; JOB_FIELDS] = [data, extent, self.row_bits, seam, widest, count];
-        jobs.extend(fields.iter().chain(self.widths));
-        start
+record! {
+    /// Σs and Σw over some points.
+    pub struct Sums<F: Real> { pub s: Fixed<F>, pub w: Fixed<F> }
+}
+
+#[cube]
+impl<F: Real> Sums<F> {
+    pub fn new(s: Fixed<F>, w: Fixed<F>) -> Self {
+        Sums::<F> { s, w }
+    }
+
+    pub fn zero() -> Self {
+        Self::new(Fixed::<F>::from_int(0), Fixed::<F>::from_int(0))
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self::new(self.s + other.s, self.w + other.w)
+    }
+
+    pub fn minus(self, other: Self) -> Self {
+        Self::new(self.s - other.s, self.w - other.w)
     }
 }
 
-/// A trial's record: its job, its bins, its period's whole part, its last cycle, its first box.
-pub const TRIAL_FIELDS: usize = 5;
+record! {
+    /// What the periods of one curve and one set of durations share.
+    pub struct JobRecord {
+        /// Where the job's points or table start.
+        pub data: usize,
+        /// The number of points, or the length of a table row.
+        pub extent: usize,
+        /// log₂ of the table's cells per bin.
+        pub row_bits: u32,
+        /// The bins that astropy's seam repeats, or 0 if the bins wrap round.
+        pub seam: usize,
+        /// The longest duration, in bins.
+        pub widest: usize,
+        /// Where its durations start and end among all widths.
+        pub first_width: usize,
+        pub end_width: usize,
+    }
+}
 
-/// A result: the index of the duration (−1 without an admissible box), the first bin, S and V.
-pub const RESULT_FIELDS: usize = 4;
+record! {
+    /// One period of one job; under the cooperative schedule, one stretch of its phases.
+    pub struct TrialRecord {
+        pub job: u32,
+        /// n = ceil(P/b)
+        pub bins: u32,
+        /// The whole part of the period, in table cells for the row fold.
+        pub whole: u32,
+        /// floor(T/P)
+        pub last_cycle: u32,
+        pub first_box: u32,
+    }
+}
 
-/// One period of one job; under the cooperative schedule, one stretch of its phases.
+record! {
+    /// A trial's result.
+    pub struct BestBox<F: Real> {
+        /// Its place among the durations, or −1 if no box is admissible.
+        pub duration: Fixed<F>,
+        pub first_bin: Fixed<F>,
+        /// S and V
+        pub inside: Sums<F>,
+    }
+}
+
+/// The trials of a launch.
+#[derive(CubeType, CubeLaunch)]
+pub struct Trials<F: Real> {
+    pub jobs: View1<JobRecord>,
+    /// Each job's durations, in bins.
+    pub widths: View1<usize>,
+    pub records: View1<TrialRecord>,
+    /// The rest of each trial's period.
+    pub rests: Buffer<F>,
+    /// Whether the objective is the likelihood, and not the SNR.
+    #[cube(comptime)]
+    pub likelihood: bool,
+}
+
+/// A [`TrialRecord`] with its job.
 #[derive(CubeType)]
 pub struct Trial<F: Real> {
-    pub data: usize,
-    pub extent: usize,
-    pub row_bits: u32,
-    pub seam: usize,
-    pub widest: usize,
-    pub durations: usize,
-    /// Where the widths start among the jobs' records.
-    pub widths: usize,
-    /// n = ceil(P/b)
+    pub job: JobRecord,
+    pub widths: View1<usize>,
     pub bins: usize,
-    /// In table cells for the row fold.
     pub period: Length<F>,
-    /// floor(T/P)
     pub last_cycle: i32,
     pub first_box: usize,
+    #[cube(comptime)]
+    pub likelihood: bool,
+}
+
+#[cube]
+impl<F: Real> Trials<F> {
+    pub fn get(&self, number: usize) -> Trial<F> {
+        let record = self.records[number];
+        let job = self.jobs[record.job as usize];
+        Trial::<F> {
+            job,
+            widths: self.widths.between(job.first_width, job.end_width),
+            bins: record.bins as usize,
+            period: Length::<F> {
+                whole: record.whole as i32,
+                rest: self.rests[number],
+            },
+            last_cycle: record.last_cycle as i32,
+            first_box: record.first_box as usize,
+            likelihood: comptime!(self.likelihood),
+        }
+    }
 }
 
 #[cube]
 impl<F: Real> Trial<F> {
-    pub fn read(jobs: &[u32], trials: &[u32], rests: &[F], item: usize) -> Trial<F> {
-        let trial = item * TRIAL_FIELDS;
-        let job = trials[trial] as usize;
-        Trial::<F> {
-            data: jobs[job] as usize,
-            extent: jobs[job + 1] as usize,
-            row_bits: jobs[job + 2],
-            seam: jobs[job + 3] as usize,
-            widest: jobs[job + 4] as usize,
-            durations: jobs[job + 5] as usize,
-            widths: job + JOB_FIELDS,
-            bins: trials[trial + 1] as usize,
-            period: Length::<F> {
-                whole: trials[trial + 2] as i32,
-                rest: rests[item],
-            },
-            last_cycle: trials[trial + 3] as i32,
-            first_box: trials[trial + 4] as usize,
-        }
+    pub fn has_seam(&self) -> bool {
+        self.job.seam > 0
     }
 
-    /// The bins of the closed histogram: n + max m on the ring, n + o with astropy's seam.
+    /// The bins of the extended histogram: n + max m if they wrap round, n + o with astropy's seam.
     pub fn entries(&self) -> usize {
-        self.bins + select(self.seam > 0, self.seam, self.widest)
+        self.bins + select(self.has_seam(), self.job.seam, self.job.widest)
     }
 
-    /// The boxes of `width` bins: n on the ring, n + o − m + 1 with astropy's seam.
+    /// The boxes of `width` bins: n if they wrap round, n + o − m + 1 with astropy's seam.
     pub fn boxes(&self, width: usize) -> usize {
-        select(self.seam > 0, self.bins + self.seam + 1 - width, self.bins)
+        select(
+            self.has_seam(),
+            self.bins + self.job.seam + 1 - width,
+            self.bins,
+        )
     }
 }

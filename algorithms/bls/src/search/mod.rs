@@ -2,11 +2,11 @@
 
 mod candidate;
 mod clean;
-mod hunt;
 mod options;
 mod polish;
 mod refine;
 mod star;
+mod star_search;
 mod trials;
 mod values;
 
@@ -17,8 +17,8 @@ pub use options::Options;
 pub use star::{Report, Star};
 
 use crate::Bls;
-use hunt::Hunt;
 use scicube_core::{Algorithm, Device, Error, Real, Result, Watch};
+use star_search::StarSearch;
 use values::Values;
 
 /// Stars are searched together until their periods and points add up to this.
@@ -67,25 +67,29 @@ fn search_as<F: Real>(
 ) -> Result<Vec<Result<Report>>> {
     let mut reports = Vec::with_capacity(stars.len());
     while reports.len() < stars.len() {
-        let (mut hunts, mut size) = (Vec::new(), 0);
+        let (mut searches, mut size) = (Vec::new(), 0);
         for &(star, values) in &stars[reports.len()..] {
             device.check_cancelled()?;
-            let hunt = own_fault(Hunt::new::<F>(device, star, values, options))?;
-            size += hunt.as_ref().map_or(0, Hunt::size);
-            hunts.push(hunt);
+            let search = own_fault(StarSearch::new::<F>(device, star, values, options))?;
+            size += search.as_ref().map_or(0, StarSearch::size);
+            searches.push(search);
             if size >= GROUP_SIZE {
                 break;
             }
         }
         for round in 0..options.planets {
             let done = |round: usize| {
-                (reports.len() as f64 + (hunts.len() * round) as f64 / options.planets as f64)
+                (reports.len() as f64 + (searches.len() * round) as f64 / options.planets as f64)
                     / stars.len() as f64
             };
             let watch = watch.stage(done(round), done(round + 1));
-            hunt::find_next::<F>(device, &mut hunts, options, &watch)?;
+            star_search::find_next::<F>(device, &mut searches, options, &watch)?;
         }
-        reports.extend(hunts.into_iter().map(|hunt| hunt.map(Hunt::into_report)));
+        reports.extend(
+            searches
+                .into_iter()
+                .map(|search| search.map(StarSearch::into_report)),
+        );
     }
     Ok(reports)
 }

@@ -2,14 +2,20 @@
 
 use super::layout::Layout;
 use super::resampler::Weighted;
-use super::scheme::shared_ring;
+use super::scheme::shared_cells;
 use super::tables::Tables;
 use super::{Resampler, Row, Scheme, Track};
-use crate::kernels::inputs::Terms;
-use crate::kernels::{direct, gather, power, screen, tiles};
-use scicube_core::launch::passes;
-use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Watch};
-use scicube_core::{Result, launch};
+use crate::kernels::direct::FrequenciesLaunch;
+use crate::kernels::gather::GatheringLaunch;
+use crate::kernels::inputs::{
+    FineGridLaunch, FitLaunch, Group, PointsLaunch, SpectraLaunch, Terms,
+};
+use crate::kernels::tiles::TransformLaunch;
+use crate::kernels::{direct, gather, power, tiles};
+use scicube_core::fft::Fft;
+use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Records, Size, Watch};
+use scicube_core::reduce::{self, Rows};
+use scicube_core::{Result, ViewArg, launch};
 
 pub(super) struct Batch<'a, F: Real> {
     pub device: &'a Device,
@@ -25,16 +31,31 @@ pub(super) struct Batch<'a, F: Real> {
 /// Each group's powers, as vectors whose lanes are its tiles, and the same of its segments' maxima.
 pub(super) struct Powers<F: Real> {
     pub all: DeviceArray<F>,
-    pub maxima: DeviceArray<F>,
+    pub maxima: DeviceArray<F::Acc>,
 }
 
 /// What every kind of sum reads.
 struct Points<F: Real> {
-    groups: DeviceArray<u32>,
+    groups: Records<Group>,
     bounds: DeviceArray<u32>,
     starts: DeviceArray<u32>,
     steps: DeviceArray<u32>,
     terms: Weighted<F>,
+}
+
+impl<F: Real> Points<F> {
+    fn arg(&self) -> PointsLaunch<F> {
+        let Weighted {
+            weights, values, ..
+        } = &self.terms;
+        PointsLaunch::new(
+            self.bounds.view(),
+            self.starts.view(),
+            self.steps.view(),
+            weights.arg(),
+            values.arg(),
+        )
+    }
 }
 
 impl<F: Real> Batch<'_, F> {
@@ -50,18 +71,29 @@ impl<F: Real> Batch<'_, F> {
         self.bands * self.terms.slots()
     }
 
-    /// Room for the sums that are in the device's memory at one time.
-    fn sums(&self) -> Result<DeviceArray<F>> {
+    /// The groups whose sums are in the device's memory at one time.
+    fn groups_in_memory(&self) -> usize {
         let limits = self.device.limits();
-        let groups = if self.scheme.is_fused(limits) {
+        if self.scheme.is_fused(limits) {
             limits.units.min(self.groups())
         } else if self.scheme.is_shared {
             0
         } else {
             self.groups()
-        };
-        let bytes = groups * self.scheme.group_bytes::<F>(limits, self.slots());
-        DeviceArray::uninit(self.device, bytes / size_of::<F>())
+        }
+    }
+
+    fn sums(&self) -> Result<DeviceArray<F>> {
+        let each = self
+            .scheme
+            .group_bytes::<F>(self.device.limits(), self.slots());
+        DeviceArray::uninit(self.device, self.groups_in_memory() * each / size_of::<F>())
+    }
+
+    /// By (group, slot, place).
+    fn view_of(&self, sums: &DeviceArray<F>) -> ViewArg<F, 3> {
+        let stride = self.scheme.stride(self.device.limits());
+        sums.view_as([self.groups_in_memory(), self.slots(), stride])
     }
 
     pub fn powers(
@@ -93,7 +125,7 @@ impl<F: Real> Batch<'_, F> {
             },
         };
         let points = Points {
-            groups: DeviceArray::from_slice(device, layout.groups.as_flattened())?,
+            groups: Records::new(device, &layout.groups)?,
             bounds: DeviceArray::from_slice(device, &layout.bounds)?,
             starts: DeviceArray::from_vec(
                 device,
@@ -105,189 +137,159 @@ impl<F: Real> Batch<'_, F> {
             )?,
             terms,
         };
-        let count = self.groups() * self.scheme.tile * self.lanes();
-        let powers = Powers {
-            all: DeviceArray::uninit(device, count)?,
-            maxima: DeviceArray::uninit(device, count / self.scheme.segment)?,
-        };
-        match self.scheme.bits.zip(self.tables.fft.as_ref()) {
-            Some((bits, fft)) if self.scheme.is_fused(device.limits()) => {
-                let most_points = tracks
-                    .iter()
-                    .map(|track| track.job.curve.len())
-                    .max()
-                    .unwrap_or(0);
+        match &self.tables.fft {
+            Some(fft) if self.scheme.is_fused(device.limits()) => {
+                let lens = tracks.iter().map(|track| track.job.curve.len());
                 self.fused(
                     &points,
-                    bits,
-                    fft.twiddles(),
-                    most_points,
+                    fft,
+                    lens.max().unwrap_or(0),
                     same_weights,
                     &sums,
-                    &powers,
                     watch,
-                )?;
+                )
             }
-            Some((bits, fft)) if self.scheme.is_shared => {
-                self.shared(&points, &layout, bits, fft.twiddles(), &powers, watch)?;
-            }
-            Some((bits, fft)) => {
-                self.gather(&points, &layout, bits, &sums, watch)?;
+            Some(fft) if self.scheme.is_shared => self.shared(&points, &layout, fft, watch),
+            Some(fft) => {
+                self.gather(&points, &layout, &sums, watch)?;
                 fft.scramble(&sums)?;
-                self.solve(&points, &sums, &powers)?;
+                self.solve(&points, &sums)
             }
             None => {
                 self.direct(&points, &layout, &sums, watch)?;
-                self.solve(&points, &sums, &powers)?;
+                self.solve(&points, &sums)
             }
         }
-        Ok(powers)
     }
 
-    #[allow(clippy::too_many_arguments, reason = "it passes them to one kernel")]
+    /// log₂ of a fine grid's cells.
+    fn bits(&self) -> u32 {
+        self.scheme.bits.unwrap_or(0)
+    }
+
+    fn fine_grid(&self) -> FineGridLaunch<F> {
+        FineGridLaunch::new(self.stencil.arg(), self.bits(), self.scheme.tile)
+    }
+
+    fn fit(&self, points: &Points<F>) -> FitLaunch<F> {
+        let Tables { places, scales, .. } = self.tables;
+        FitLaunch::new(
+            places.view(),
+            scales.arg(),
+            points.terms.shares.arg(),
+            self.terms,
+        )
+    }
+
+    fn gathering(&self, points: &Points<F>, lists: &DeviceArray<u32>) -> GatheringLaunch<F> {
+        GatheringLaunch::new(
+            points.arg(),
+            self.fine_grid(),
+            lists.view(),
+            self.terms.harmonics,
+        )
+    }
+
+    fn power_count(&self) -> usize {
+        self.groups() * self.scheme.tile * self.lanes()
+    }
+
+    fn unwritten_powers(&self) -> Result<Powers<F>> {
+        Ok(Powers {
+            all: DeviceArray::uninit(self.device, self.power_count())?,
+            maxima: DeviceArray::uninit(self.device, self.power_count() / self.scheme.segment)?,
+        })
+    }
+
+    fn spectra<N: Size>(&self, powers: &Powers<F>) -> SpectraLaunch<F, N> {
+        let Scheme { tile, segment, .. } = self.scheme;
+        SpectraLaunch::new(
+            powers.all.view_as([self.groups(), tile]),
+            powers.maxima.view_as([self.groups(), tile / segment]),
+        )
+    }
+
     fn fused(
         &self,
         points: &Points<F>,
-        bits: u32,
-        twiddles: &DeviceArray<F>,
+        fft: &Fft<F>,
         most_points: usize,
         same_weights: bool,
-        rings: &DeviceArray<F>,
-        powers: &Powers<F>,
+        scratch: &DeviceArray<F>,
         watch: &Watch,
-    ) -> Result<()> {
-        let Self {
-            device,
-            scheme,
-            tables,
-            terms,
-            ..
-        } = self;
-        let steps = most_points * 8 * terms.slots()
-            + ((self.slots() * bits as usize) << bits) / 4
-            + scheme.tile * terms.steps(self.bands);
+    ) -> Result<Powers<F>> {
+        let powers = self.unwritten_powers()?;
+        let steps = most_points * 8 * self.terms.slots()
+            + ((self.slots() * self.bits() as usize) << self.bits()) / 4
+            + self.scheme.tile * self.terms.steps(self.bands);
+        // Only a CPU takes this kernel, and no driver cuts its loops short.
+        let steps = steps.min(self.device.limits().steps_per_unit);
         launch!(
-            Launch::items(self.groups())
-                .steps(steps.min(device.limits().steps_per_unit))
-                .watch(watch),
-            device,
+            Launch::items(self.groups()).steps(steps).watch(watch),
+            self.device,
             tiles::fused::<F>[self.lanes()](
-                points.groups.arg(),
-                points.bounds.arg(),
-                points.starts.arg(),
-                points.steps.arg(),
-                points.terms.weights.arg(),
-                points.terms.values.arg(),
-                points.terms.shares.arg(),
-                self.stencil.arg(),
-                twiddles.arg(),
-                tables.places.arg(),
-                tables.scales.arg(),
-                rings.arg(),
-                powers.all.arg(),
-                powers.maxima.arg(),
-                bits,
-                scheme.tile as u32,
-                scheme.segment as u32,
-                self.slots() as u32,
+                points.groups.view(),
+                points.arg(),
+                TransformLaunch::new(self.fine_grid(), fft.twiddles().arg()),
+                self.fit(points),
+                self.view_of(scratch),
+                self.spectra(&powers),
                 u32::from(same_weights),
-                *terms,
             )
-        )
-    }
-
-    fn to_gather(
-        &self,
-        points: &Points<F>,
-        lists: &DeviceArray<u32>,
-        bits: u32,
-    ) -> gather::PointsLaunch<F> {
-        gather::PointsLaunch::new(
-            points.bounds.arg(),
-            lists.arg(),
-            points.starts.arg(),
-            points.steps.arg(),
-            points.terms.weights.arg(),
-            points.terms.values.arg(),
-            self.stencil.arg(),
-            bits,
-            self.scheme.tile as u32,
-        )
+        )?;
+        Ok(powers)
     }
 
     fn shared(
         &self,
         points: &Points<F>,
         layout: &Layout<F>,
-        bits: u32,
-        twiddles: &DeviceArray<F>,
-        powers: &Powers<F>,
+        fft: &Fft<F>,
         watch: &Watch,
-    ) -> Result<()> {
-        let Self {
-            device,
-            scheme,
-            tables,
-            terms,
-            ..
-        } = self;
-        let limits = device.limits();
-        let lists = DeviceArray::from_slice(device, &layout.lists)?;
+    ) -> Result<Powers<F>> {
+        let limits = self.device.limits();
+        let powers = self.unwritten_powers()?;
+        let lists = DeviceArray::from_slice(self.device, &layout.lists)?;
+        let cells = (self.bands * 2 * self.terms.harmonics) << self.bits();
+        let steps = cells.div_ceil(limits.units) * layout.most_terms
+            + self.scheme.cube_steps(limits, self.terms, self.bands);
         // The choice of scheme has bounded the steps too, by the number of points.
-        let gathered =
-            ((self.bands * 2 * terms.harmonics) << bits).div_ceil(limits.units) * layout.most_terms;
-        let steps =
-            (gathered + scheme.cube_steps(limits, *terms, self.bands)).min(limits.steps_per_unit);
+        let steps = steps.min(limits.steps_per_unit);
         launch!(
             Launch::cubes(self.groups()).steps(steps).watch(watch),
-            device,
+            self.device,
             gather::in_shared::<F>(
-                points.groups.arg(),
-                self.to_gather(points, &lists, bits),
-                points.terms.shares.arg(),
-                twiddles.arg(),
-                tables.places.arg(),
-                tables.scales.arg(),
-                powers.all.arg(),
-                powers.maxima.arg(),
-                scheme.segment as u32,
-                layout.most_terms as u32,
-                shared_ring::<F>(limits),
-                *terms,
+                points.groups.view(),
+                self.gathering(points, &lists),
+                fft.twiddles().arg(),
+                self.fit(points),
+                self.spectra(&powers),
+                layout.most_terms,
+                shared_cells::<F>(limits),
             )
-        )
+        )?;
+        Ok(powers)
     }
 
     fn gather(
         &self,
         points: &Points<F>,
         layout: &Layout<F>,
-        bits: u32,
-        rings: &DeviceArray<F>,
+        grids: &DeviceArray<F>,
         watch: &Watch,
     ) -> Result<()> {
-        let (device, harmonics) = (self.device, self.terms.harmonics);
-        let lists = DeviceArray::from_slice(device, &layout.lists)?;
-        for pass in passes(device.limits(), layout.most_terms, 1) {
-            let done = |terms: usize| terms as f64 / layout.most_terms as f64;
-            let launch = Launch::grid([self.groups(), self.bands * 2 * harmonics, 1 << bits]);
-            launch!(
-                launch
-                    .steps(pass.len())
-                    .watch(&watch.stage(done(pass.start), done(pass.end))),
-                device,
-                gather::in_memory::<F>(
-                    points.groups.arg(),
-                    self.to_gather(points, &lists, bits),
-                    rings.arg(),
-                    self.slots() as u32,
-                    pass.start as u32,
-                    pass.end as u32,
-                    harmonics,
-                )
-            )?;
-        }
-        Ok(())
+        let lists = DeviceArray::from_slice(self.device, &layout.lists)?;
+        let layers = self.bands * 2 * self.terms.harmonics;
+        let cells = Launch::grid([self.groups(), layers, 1 << self.bits()]);
+        launch!(
+            cells.long_loop(layout.most_terms, 1).watch(watch),
+            self.device,
+            gather::in_memory::<F>(
+                points.groups.view(),
+                self.gathering(points, &lists),
+                self.view_of(grids)
+            )
+        )
     }
 
     fn direct(
@@ -297,71 +299,42 @@ impl<F: Real> Batch<'_, F> {
         sums: &DeviceArray<F>,
         watch: &Watch,
     ) -> Result<()> {
-        let (device, harmonics, tile) = (self.device, self.terms.harmonics, self.scheme.tile);
-        let wholes = DeviceArray::from_slice(device, &layout.wholes)?;
-        let rests = DeviceArray::from_slice(device, &layout.rests)?;
-        let per_point = 3 * harmonics + 2;
-        for pass in passes(device.limits(), layout.most_terms, per_point) {
-            let done = |terms: usize| terms as f64 / layout.most_terms as f64;
-            let launch = Launch::grid([self.groups(), self.bands, tile]);
-            launch!(
-                launch
-                    .steps(pass.len() * per_point)
-                    .watch(&watch.stage(done(pass.start), done(pass.end))),
-                device,
-                direct::sums::<F>[self.lanes()](
-                    points.groups.arg(),
-                    points.bounds.arg(),
-                    points.steps.arg(),
-                    points.terms.weights.arg(),
-                    points.terms.values.arg(),
-                    wholes.arg(),
-                    rests.arg(),
-                    sums.arg(),
-                    tile as u32,
-                    self.slots() as u32,
-                    pass.start as u32,
-                    pass.end as u32,
-                    harmonics,
-                )
-            )?;
-        }
-        Ok(())
+        let harmonics = self.terms.harmonics;
+        let wholes = DeviceArray::from_slice(self.device, &layout.wholes)?;
+        let rests = DeviceArray::from_slice(self.device, &layout.rests)?;
+        let vectors = Launch::grid([self.groups(), self.bands, self.scheme.tile]);
+        launch!(
+            vectors
+                .long_loop(layout.most_terms, 3 * harmonics + 2)
+                .watch(watch),
+            self.device,
+            direct::sums::<F>[self.lanes()](
+                points.groups.view(),
+                points.arg(),
+                FrequenciesLaunch::new(wholes.arg(), rests.arg()),
+                self.view_of(sums),
+                harmonics,
+            )
+        )
     }
 
     /// Powers and their maxima from sums in memory.
-    fn solve(&self, points: &Points<F>, sums: &DeviceArray<F>, powers: &Powers<F>) -> Result<()> {
-        let Self {
-            device,
-            scheme,
-            tables,
-            terms,
-            ..
-        } = self;
+    fn solve(&self, points: &Points<F>, sums: &DeviceArray<F>) -> Result<Powers<F>> {
+        let Scheme { tile, segment, .. } = self.scheme;
+        let all = DeviceArray::uninit(self.device, self.power_count())?;
+        let shape = [self.groups(), tile];
         launch!(
-            Launch::grid([self.groups(), scheme.tile]).steps(terms.steps(self.bands)),
-            device,
+            Launch::grid(shape).steps(self.terms.steps(self.bands)),
+            self.device,
             power::powers::<F>[self.lanes()](
-                points.groups.arg(),
-                points.terms.shares.arg(),
-                sums.arg(),
-                tables.places.arg(),
-                tables.scales.arg(),
-                powers.all.arg(),
-                scheme.tile as u32,
-                scheme.stride(device.limits()) as u32,
-                self.slots() as u32,
-                *terms,
+                points.groups.view(),
+                self.fit(points),
+                self.view_of(sums),
+                all.view_as(shape)
             )
         )?;
-        launch!(
-            Launch::items(powers.maxima.len() / self.lanes()).steps(scheme.segment),
-            device,
-            screen::maxima::<F>[self.lanes()](
-                powers.all.arg(),
-                powers.maxima.arg(),
-                scheme.segment as u32,
-            )
-        )
+        let segments = [self.groups() * tile / segment, segment, self.lanes()];
+        let maxima = reduce::max(&all, &Rows::along(&segments, 1)?)?;
+        Ok(Powers { all, maxima })
     }
 }

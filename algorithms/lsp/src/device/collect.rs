@@ -6,8 +6,8 @@ use crate::kernels::screen;
 use crate::periodogram::Job;
 use crate::{fit, limits};
 use rayon::prelude::*;
-use scicube_core::prelude::{DeviceArray, Launch, Real};
-use scicube_core::{Result, launch};
+use scicube_core::prelude::{DeviceArray, Real};
+use scicube_core::{Result, formula};
 
 pub(super) fn collect<F: Real>(
     batch: &Batch<F>,
@@ -26,7 +26,7 @@ pub(super) fn collect<F: Real>(
             .try_for_each(|(track, row)| {
                 let first = row.frequencies.start;
                 let spectrum = &mut track.spectrum[row.frequencies.clone()];
-                untangle(
+                in_frequency_order(
                     &all[row.groups.start * tile * lanes..],
                     tile,
                     lanes,
@@ -51,7 +51,7 @@ fn screened<F: Real>(
     let needed: Vec<Vec<usize>> = powers.maxima.read(|all| {
         let choose = |(track, row): (&Track, &super::Row)| {
             let mut maxima = vec![0.0; row.frequencies.len().div_ceil(segment)];
-            untangle(
+            in_frequency_order(
                 &all[row.groups.start * per_tile * lanes..],
                 per_tile,
                 lanes,
@@ -71,13 +71,9 @@ fn screened<F: Real>(
                 + tile % lanes) as u32
         }));
     }
-    let fetched = DeviceArray::<F>::uninit(device, starts.len() * segment)?;
     let starts = DeviceArray::from_slice(device, &starts)?;
-    launch!(
-        Launch::grid([starts.len(), segment]),
-        device,
-        screen::fetch::<F>(powers.all.arg(), starts.arg(), fetched.arg(), lanes as u32,)
-    )?;
+    let fetch = formula!(screen::fetch::<F>(powers.all.arg(), starts.view(), lanes));
+    let fetched = formula::map(device, [starts.len(), segment], fetch)?;
 
     fetched.read(|fetched| {
         tracks
@@ -113,7 +109,7 @@ fn screened<F: Real>(
 }
 
 /// From vectors whose lanes are runs of `run` values, to the order of frequency.
-fn untangle<F: Real>(vectors: &[F], run: usize, lanes: usize, out: &mut [f64]) {
+fn in_frequency_order<F: Real>(vectors: &[F], run: usize, lanes: usize, out: &mut [f64]) {
     const BLOCK: usize = 256;
     let group = |(out, vectors): (&mut [f64], &[F])| {
         for first in (0..run).step_by(BLOCK) {

@@ -2,7 +2,7 @@
 
 use super::batch::Batch;
 use super::{Row, Track};
-use crate::kernels::inputs::GROUP_FIELDS;
+use crate::kernels::inputs::Group;
 use crate::kernels::tiles::taps;
 use crate::periodogram::Job;
 use crate::series::Curve;
@@ -16,8 +16,7 @@ const PARALLEL_POINTS: usize = 1 << 14;
 
 #[derive(Default)]
 pub(super) struct Layout<F: Real> {
-    /// See [`Group`](crate::kernels::inputs::Group).
-    pub groups: Vec<[u32; GROUP_FIELDS]>,
+    pub groups: Vec<Group>,
     pub bounds: Vec<u32>,
     /// The phases f₀·t; only for tiles.
     pub starts: Vec<[u32; 2]>,
@@ -63,19 +62,16 @@ impl<F: Real> Layout<F> {
                     listed.0 + within * tile
                 };
                 let [points, bounds, lists] = curve_at;
-                layout.groups.push(
-                    [
-                        points,
-                        bounds,
-                        curve.bands.len(),
-                        terms,
-                        shares,
-                        first,
-                        lists,
-                        out,
-                    ]
-                    .map(|field| field as u32),
-                );
+                layout.groups.push(Group {
+                    points,
+                    bounds,
+                    bands: curve.bands.len(),
+                    terms,
+                    shares,
+                    first,
+                    lists,
+                    out,
+                });
             }
         }
         Ok(layout)
@@ -83,7 +79,7 @@ impl<F: Real> Layout<F> {
 
     /// Puts groups of the same frequencies side by side.
     pub fn order_by_frequency(&mut self) {
-        self.groups.sort_by_key(|&[_, _, _, _, _, first, ..]| first);
+        self.groups.sort_by_key(|group| group.first);
     }
 
     fn push_times(&mut self, batch: &Batch<F>, Job { curve, grid }: &Job) -> Result<()> {

@@ -76,7 +76,7 @@ impl<F: Real> Engine<F> {
             .max()
             .unwrap_or(1);
         let most_groups = scheme.most_groups::<F>(device.limits(), bands * terms.slots());
-        let most_points = BATCH_POINTS.min(device.limits().batch_bytes() / 8 / terms.slots());
+        let most_points = BATCH_POINTS.min(device.limits().batch_len(8 * terms.slots()));
         let group_len = scheme.tile * device.limits().lanes::<F>();
         let total: usize = tracks.iter().map(|track| track.job.grid.count()).sum();
 

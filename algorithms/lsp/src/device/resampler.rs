@@ -1,6 +1,8 @@
 //! Bootstrap draws of one curve, made on the device.
 
-use crate::kernels::resample::{self, Moments, MomentsLaunch};
+use crate::kernels::resample::{
+    self, BandMomentsLaunch, DrawsLaunch, Moments, MomentsLaunch, OriginalLaunch,
+};
 use crate::series::Curve;
 use crate::{Bootstrap, draws};
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
@@ -86,24 +88,28 @@ impl<'a, F: Real> Resampler<'a, F> {
         };
         let given = DeviceArray::from_slice(device, &given)?;
         let each = |len: usize| DeviceArray::<F>::uninit(device, draws.len() * len);
-        let (weights, values, shares, squares) =
-            (each(points)?, each(points)?, each(bands)?, each(1)?);
-        let launch = Launch::grid([draws.len(), points]).steps(bands + 1);
+        let (weights, values) = (each(points)?, each(points)?);
+        let shares = each(bands)?;
+        let squares = each(1)?;
+        let by_point = [draws.len(), points];
+        let by_band = [draws.len(), bands];
+        let drawn = || DrawsLaunch::new(weights.view_as(by_point), values.view_as(by_point));
+        let launch = Launch::grid(by_point).steps(bands + 1);
         launch!(
             launch,
             device,
             resample::pick::<F>(
-                self.bands.arg(),
-                self.bounds.arg(),
-                self.weights.arg(),
-                self.values.arg(),
+                OriginalLaunch::new(
+                    self.bands.view(),
+                    self.bounds.arg(),
+                    self.weights.arg(),
+                    self.values.arg()
+                ),
                 given.arg(),
-                weights.arg(),
-                values.arg(),
-                draws.start as u32,
+                drawn(),
+                draws.start,
                 key[0],
                 key[1],
-                u32::from(!given.is_empty()),
             )
         )?;
         let rows = Rows::ragged(
@@ -122,15 +128,15 @@ impl<'a, F: Real> Resampler<'a, F> {
             launch,
             device,
             resample::normalise::<F>(
-                self.bands.arg(),
-                band_weights.arg(),
-                means.arg(),
-                band_squares.arg(),
-                weights.arg(),
-                values.arg(),
-                shares.arg(),
+                self.bands.view(),
+                BandMomentsLaunch::new(
+                    band_weights.view_as(by_band),
+                    means.view_as(by_band),
+                    band_squares.view_as(by_band)
+                ),
+                drawn(),
+                shares.view_as(by_band),
                 squares.arg(),
-                bands as u32,
                 u32::from(self.centred),
             )
         )?;

@@ -8,37 +8,36 @@ use crate::{Bootstrap, Method, Params};
 use scicube_core::{Error, Limits, Precision, Real, Result, fft};
 use std::ops::RangeInclusive;
 
-/// A tile takes this share of its ring's bins; the stencil damps the aliases of the rest.
+/// A tile takes this share of its fine grid's bins; the stencil damps the aliases of the rest.
 pub(super) const TILE_SHARE: f64 = 5.0 / 8.0;
-const RING_BITS: RangeInclusive<u32> = 6..=22;
+const FINE_GRID_BITS: RangeInclusive<u32> = 6..=22;
 const MOST_SEGMENT: usize = 128;
 const MOST_DIRECT_TILE: usize = 32;
-/// All units' rings together; the sums of a batch that are held in memory, or else a GPU's powers.
-const MOST_SUM_BYTES: usize = 112 << 20;
-const MOST_POWER_BYTES: usize = 32 << 20;
-const RING_BYTES_PER_POINT: usize = 96;
+/// All units' fine grids together, unless a curve is long.
+const FINE_GRID_BYTES: usize = 112 << 20;
+const FINE_GRID_BYTES_PER_POINT: usize = 96;
 /// An f32 cell that adds up more terms than this starts to lose digits.
 const MOST_F32_TERMS: f64 = 16384.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Scheme {
-    /// log₂ of the ring's cells; `None` for direct sums.
+    /// log₂ of the fine grid's cells; `None` for direct sums.
     pub(super) bits: Option<u32>,
     pub(super) tile: usize,
     /// The powers of a tile are screened this many at a time.
     pub(super) segment: usize,
-    /// Whether a group's rings stay in a cube's shared memory.
+    /// Whether a group's fine grids stay in a cube's shared memory.
     pub(super) is_shared: bool,
 }
 
-/// The cells of the longest ring of which a cube holds three, and a tile's powers.
-pub(super) fn shared_ring<F>(limits: &Limits) -> usize {
+/// The cells of the longest fine grid of which a cube holds three, and a tile's powers.
+pub(super) fn shared_cells<F>(limits: &Limits) -> usize {
     1 << (limits.shared_bytes / (7 * size_of::<F>())).max(1).ilog2()
 }
 
-/// Every group spreads all the points, so a long curve needs long rings, or its time would grow as their square.
-fn ring_room(points: usize) -> usize {
-    MOST_SUM_BYTES.max(RING_BYTES_PER_POINT * points)
+/// Every group spreads all the points, so a long curve needs long fine grids, or its time would grow as their square.
+fn fine_grid_budget(points: usize) -> usize {
+    FINE_GRID_BYTES.max(FINE_GRID_BYTES_PER_POINT * points)
 }
 
 impl Scheme {
@@ -98,7 +97,7 @@ impl Scheme {
             work,
         );
 
-        for bits in RING_BITS.filter(|_| is_even && params.method != Method::Direct) {
+        for bits in FINE_GRID_BITS.filter(|_| is_even && params.method != Method::Direct) {
             let (mut scheme, cells) = (Self::tiled(bits), f64::from(1 << bits));
             scheme.is_shared = scheme.fits_a_cube::<F>(limits, curve, terms);
             let groups = scheme.groups::<F>(limits, job);
@@ -109,21 +108,21 @@ impl Scheme {
             };
             let bytes = scheme.group_bytes::<F>(limits, slots);
             let reached = taps + cells * (grid.step() * curve.span).min(1.0);
-            if (bits > *RING_BITS.start()
-                && at_once * bytes > ring_room(curve.len()).min(limits.batch_bytes()))
+            if (bits > *FINE_GRID_BITS.start()
+                && at_once * bytes > fine_grid_budget(curve.len()).min(limits.batch_bytes()))
                 || (is_single && points * taps / reached > MOST_F32_TERMS)
             {
                 continue;
             }
             let (per_point, per_cell) = if limits.cooperative {
-                // Rings in memory are written, transformed in one launch or two, and read.
+                // Fine grids in memory are written, transformed in one launch or two, and read.
                 let trips = if scheme.is_shared { 0 } else { 2 + bits / 12 };
                 (
                     60.0 * harmonics * taps,
                     f64::from(2 * bits + 10 + 20 * trips),
                 )
             } else {
-                // Each cache that the rings outgrow slows the transform.
+                // Each cache that the fine grids outgrow slows the transform.
                 let slowing = 1.0
                     + [512 << 10, 8 << 20]
                         .iter()
@@ -158,10 +157,10 @@ impl Scheme {
 
     fn fits_a_cube<F: Real>(self, limits: &Limits, curve: &Curve, terms: Terms) -> bool {
         let (bands, cells) = (curve.bands.len(), self.stride(limits));
-        // A unit's cells lie a cube apart, so few of those in one ring take the same point.
+        // A unit's cells lie a cube apart, so few of those in one fine grid take the same point.
         let gathered = 2 * terms.harmonics * curve.len() * MOST_TAPS.div_ceil(limits.units);
         limits.cooperative
-            && bands * terms.slots() * cells <= 3 * shared_ring::<F>(limits)
+            && bands * terms.slots() * cells <= 3 * shared_cells::<F>(limits)
             && gathered + self.cube_steps(limits, terms, bands) <= limits.steps_per_unit
     }
 
@@ -195,15 +194,16 @@ impl Scheme {
     pub(super) fn most_groups<F: Real>(self, limits: &Limits, slots: usize) -> usize {
         let group_powers = self.tile * limits.lanes::<F>() * size_of::<F>();
         if self.is_shared {
-            return (MOST_SUM_BYTES.min(limits.batch_bytes()) / group_powers).max(1);
-        }
-        if self.is_fused(limits) {
-            let rounds = (MOST_POWER_BYTES / group_powers / limits.units).max(1);
-            return (rounds * limits.units)
+            limits.batch_len(group_powers)
+        } else if self.is_fused(limits) {
+            // The powers share the budget with the fine grids, and every unit takes as many groups.
+            let rounds = limits.batch_len(3 * group_powers * limits.units);
+            (rounds * limits.units)
                 .min(limits.batch_bytes() / group_powers)
-                .max(1);
+                .max(1)
+        } else {
+            limits.batch_len(self.group_bytes::<F>(limits, slots))
         }
-        (MOST_SUM_BYTES.min(limits.batch_bytes()) / self.group_bytes::<F>(limits, slots)).max(1)
     }
 
     /// The cells that a curve's lists have for each multiple of the frequency.
@@ -236,13 +236,13 @@ pub(crate) fn peak_bytes(jobs: &[Job], params: &Params, size: usize) -> u64 {
             .fold(0, usize::saturating_add)
             .max(drawn)
     };
-    // A large GPU is given rings of up to 2¹⁶ cells however short the grid is, to keep it busy.
+    // A large GPU is given fine grids of up to 2¹⁶ cells however short the grid is, to keep it busy.
     let cells = |job: &Job| 4 * (job.grid.count() + job.curve.len()) + (1 << 16);
     let values_per_cell = |job: &Job| 2 * job.curve.bands.len() * terms.slots() + 4;
     let spectra = in_a_sweep(&|job| cells(job) * values_per_cell(job) * size);
     let longest = jobs.iter().map(|job| job.curve.len()).max().unwrap_or(0);
     let points = in_a_sweep(&|job| job.curve.len()).min(longest.max(super::BATCH_POINTS));
-    (spectra.min(2 * ring_room(longest) + 3 * MOST_POWER_BYTES)
+    (spectra.min(2 * fine_grid_budget(longest) + Limits::BATCH_BUDGET)
         + points * (56 + 8 * terms.harmonics)) as u64
 }
 

@@ -1,88 +1,89 @@
 //! The sums, term by term, at any frequencies.
 
-use super::inputs::{Group, phase_at, signed_turns};
+use super::inputs::{Group, Points, signed_turns};
 use scicube_core::math::Complex;
+use scicube_core::math::phase::Phase;
 use scicube_core::prelude::*;
 
 /// Terms are added in blocks of this many, which keeps the rounding of a long f32 sum small.
 const BLOCK: usize = 256;
 
-/// The sums over the points `from..to` of each band; a pass that does not start at 0 adds to the last.
-/// An item is one vector of frequencies of one band.
-///
-/// A time is a fraction τ < ½ of a power of two S, and a frequency is (`whole` + `rest`)/S. The phase
-/// `whole`·τ is exact, and `rest`·τ is under a turn.
+/// The frequencies (whole + rest)/S, for a power of two S that is over twice a curve's span. So with
+/// τ = t/S, the phase whole·τ is exact, and rest·τ is under a turn.
+#[derive(CubeType, CubeLaunch)]
+pub struct Frequencies<F: Real, N: Size> {
+    pub wholes: Buffer<Vector<u32, N>>,
+    pub rests: Buffer<Vector<F, N>>,
+}
+
+/// sums[group, slot, offset] = W(mf) = Σ w·e^(2πi·mft), or Y(mf), the same of w·y. An item is one vector
+/// of frequencies of one band, and the long loop is over the band's points.
 #[cube(launch)]
 pub fn sums<F: Real, N: Size>(
     items: Items,
-    groups: &Buffer<u32>,
-    bounds: &Buffer<u32>,
-    times: &Buffer<u32>,
-    weights: &Buffer<F>,
-    values: &Buffer<F>,
-    wholes: &Buffer<Vector<u32, N>>,
-    rests: &Buffer<Vector<F, N>>,
-    sums: &mut Buffer<Vector<F, N>>,
-    tile: u32,
-    slots: u32,
-    from: u32,
-    to: u32,
+    groups: &View1<Group>,
+    points: &Points<F>,
+    frequencies: &Frequencies<F, N>,
+    sums: &mut View3<Complex<F, N>>,
     #[comptime] harmonics: usize,
 ) {
-    let mut block = Array::<Vector<F, N>>::new(6 * harmonics);
+    let mut block = View1::<Complex<F, N>>::zeros(comptime!(3 * harmonics));
     for item in items.start()..items.end() {
         let (number, band, offset) = items.position(item);
-        let group = Group::read(groups, number);
+        let group = groups[number];
         if band < group.bands {
-            let (whole, rest) = (wholes[group.first + offset], rests[group.first + offset]);
-            let own = (number * slots as usize + band * 3 * harmonics) * tile as usize + offset;
-            let start = (bounds[group.bounds + band] + from) as usize;
-            let end = min(
-                bounds[group.bounds + band + 1],
-                bounds[group.bounds + band] + to,
-            ) as usize;
-            for first in range_stepped(start, end, BLOCK) {
-                for part in 0..6 * harmonics {
-                    block[part] = constant::<F, N>(0.0);
+            let whole = frequencies.wholes[group.first + offset];
+            let rest = frequencies.rests[group.first + offset];
+            let (band_start, band_end) = points.of_band(&group, band);
+            let end = min(band_end, band_start + items.loop_end());
+            for first in range_stepped(band_start + items.loop_start(), end, BLOCK) {
+                for slot in 0..3 * harmonics {
+                    block[slot] = Complex::<F, N>::zero();
                 }
                 for point in first..min(first + BLOCK, end) {
-                    let time = phase_at::<N>(times, group.points + point);
+                    let time = Phase::<N>::splat(points.steps[group.points + point]);
                     let turns = fma(
                         signed_turns::<F, N>(time),
                         rest,
                         signed_turns::<F, N>(time.times(whole)),
                     );
-                    let phasor = Complex::<F, N>::unit_turns(turns);
-                    let (w, wy) = (
-                        Vector::new(weights[group.terms + point]),
-                        Vector::new(values[group.terms + point]),
+                    let term = group.terms + point;
+                    add_point::<F, N>(
+                        &mut block,
+                        turns,
+                        points.weights[term],
+                        points.values[term],
+                        harmonics,
                     );
-                    let mut wave = phasor;
-                    for m in 0..2 * harmonics {
-                        add::<F, N>(&mut block, m, wave, w);
-                        if m < harmonics {
-                            add::<F, N>(&mut block, 2 * harmonics + m, wave, wy);
-                        }
-                        wave = wave * phasor;
-                    }
                 }
-                for part in 0..6 * harmonics {
-                    let at = 2 * (own + part / 2 * tile as usize) + part % 2;
-                    sums[at] = block[part]
-                        + select(first == start && from == 0, constant::<F, N>(0.0), sums[at]);
+                for slot in 0..3 * harmonics {
+                    let mut sum = block[slot];
+                    if first > band_start {
+                        sum = sum + sums[(number, band * 3 * harmonics + slot, offset)];
+                    }
+                    sums[(number, band * 3 * harmonics + slot, offset)] = sum;
                 }
             }
         }
     }
 }
 
+/// Adds one point's terms, for its phase f·t in `turns`.
 #[cube]
-fn add<F: Real, N: Size>(
-    block: &mut Array<Vector<F, N>>,
-    slot: usize,
-    wave: Complex<F, N>,
-    factor: Vector<F, N>,
+fn add_point<F: Real, N: Size>(
+    block: &mut View1<Complex<F, N>>,
+    turns: Vector<F, N>,
+    w: F,
+    wy: F,
+    #[comptime] harmonics: usize,
 ) {
-    block[2 * slot] = fma(wave.re, factor, block[2 * slot]);
-    block[2 * slot + 1] = fma(wave.im, factor, block[2 * slot + 1]);
+    let phasor = Complex::<F, N>::unit_turns(turns);
+    let mut wave = phasor;
+    for m in 0..2 * harmonics {
+        block[m] = block[m].add_scaled(wave, Vector::new(w));
+        if m < harmonics {
+            block[2 * harmonics + m] = block[2 * harmonics + m].add_scaled(wave, Vector::new(wy));
+        }
+        wave = wave * phasor;
+    }
 }

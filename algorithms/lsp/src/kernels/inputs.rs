@@ -50,52 +50,82 @@ impl Terms {
     }
 }
 
-pub const GROUP_FIELDS: usize = 8;
+pub type One = Const<1>;
 
-/// One group of tiles of one curve, or of one draw from it.
-#[derive(CubeType)]
-pub struct Group {
-    /// Where the curve's phases start.
-    pub points: usize,
-    /// Where the bands' first points, counted from the curve's, start among the bounds.
-    pub bounds: usize,
-    pub bands: usize,
-    /// Where the weights and weighted values start.
-    pub terms: usize,
-    /// Where each band's sum of weights starts.
-    pub shares: usize,
-    /// The index of the first frequency: on the curve's grid, or for direct sums in the batch's list.
-    pub first: usize,
-    /// Where the curve's cell lists start, for the gathering kernel.
-    pub lists: usize,
-    /// The group's place in the output.
-    pub out: usize,
-}
-
-#[cube]
-impl Group {
-    pub fn read(groups: &[u32], number: usize) -> Group {
-        let at = number * GROUP_FIELDS;
-        Group {
-            points: groups[at] as usize,
-            bounds: groups[at + 1] as usize,
-            bands: groups[at + 2] as usize,
-            terms: groups[at + 3] as usize,
-            shares: groups[at + 4] as usize,
-            first: groups[at + 5] as usize,
-            lists: groups[at + 6] as usize,
-            out: groups[at + 7] as usize,
-        }
+record! {
+    /// One group of tiles of one curve, or of one draw from it.
+    pub struct Group {
+        /// Where the curve's phases start.
+        pub points: usize,
+        /// Where the bands' first points, counted from the curve's, start among the bounds.
+        pub bounds: usize,
+        pub bands: usize,
+        /// Where the weights and weighted values start.
+        pub terms: usize,
+        /// Where each band's sum of weights starts.
+        pub shares: usize,
+        /// The index of the first frequency: on the curve's grid, or for direct sums in the batch's list.
+        pub first: usize,
+        /// Where the curve's cell lists start, for the gathering kernel.
+        pub lists: usize,
+        /// The group's place in the output.
+        pub out: usize,
     }
 }
 
-/// Phase number `index` in every lane.
+/// The points of a batch.
+#[derive(CubeType, CubeLaunch)]
+pub struct Points<F: Real> {
+    pub bounds: View1<usize>,
+    /// f₀·t; only for tiles.
+    pub starts: View1<Phase<One>>,
+    /// Δf·t, or for direct sums the fraction t/S.
+    pub steps: View1<Phase<One>>,
+    /// w
+    pub weights: Buffer<F>,
+    /// w·y
+    pub values: Buffer<F>,
+}
+
 #[cube]
-pub fn phase_at<N: Size>(words: &[u32], index: usize) -> Phase<N> {
-    Phase::<N>::new(
-        Vector::new(words[2 * index]),
-        Vector::new(words[2 * index + 1]),
-    )
+impl<F: Real> Points<F> {
+    /// A band's first point and one past its last, counted from the curve's first.
+    pub fn of_band(&self, group: &Group, band: usize) -> (usize, usize) {
+        (
+            self.bounds[group.bounds + band],
+            self.bounds[group.bounds + band + 1],
+        )
+    }
+}
+
+/// The fine grid of the non-uniform FFT, which has 2^`bits` cells and wraps round.
+#[derive(CubeType, CubeLaunch)]
+pub struct FineGrid<F: Real> {
+    /// The coefficients of each tap's polynomial, with a row of `MOST_TAPS` for each power.
+    pub stencil: Buffer<F>,
+    pub bits: u32,
+    /// The frequencies of a tile.
+    pub tile: usize,
+}
+
+/// What turns a tile's sums into powers.
+#[derive(CubeType, CubeLaunch)]
+pub struct Fit<F: Real> {
+    /// For each frequency of a tile, the place of its sum in a slot, and the factor that undoes the stencil.
+    pub places: View1<usize>,
+    pub scales: Buffer<F>,
+    /// Each band's Σw.
+    pub shares: Buffer<F>,
+    #[cube(comptime)]
+    pub terms: Terms,
+}
+
+/// The output, by a group's place in it.
+#[derive(CubeType, CubeLaunch)]
+pub struct Spectra<F: Real, N: Size> {
+    pub powers: View2<Vector<F, N>>,
+    /// The highest power of each segment of a tile.
+    pub maxima: View2<Vector<F::Acc, N>>,
 }
 
 /// (high·2⁻³² + low·2⁻⁶⁴), with `high` read as signed: from −½ to ½.

@@ -8,7 +8,6 @@
     clippy::needless_range_loop,
     reason = "kernels have no iterator adapters"
 )]
-#![allow(clippy::too_many_arguments, reason = "each array is an argument")]
 
 pub mod direct;
 pub mod gather;

@@ -1,6 +1,6 @@
 //! From the sums at one frequency to its standard power.
 
-use super::inputs::{Group, Terms};
+use super::inputs::{Fit, Group, Terms};
 use scicube_core::lanes::larger;
 use scicube_core::math::Complex;
 use scicube_core::prelude::*;
@@ -19,25 +19,23 @@ const fn least_pivot(precision: Precision) -> f64 {
     }
 }
 
-/// Where one frequency's sums are.
+/// One frequency's sums, by slot.
 #[derive(CubeType)]
-pub struct Bin<F: Real> {
-    /// The place of the first slot's sum, and the distance to the next slot's, in complex numbers.
-    pub at: usize,
-    pub stride: usize,
+struct Sums<F: Real, N: Size> {
+    stored: View1<Complex<F, N>>,
     /// What turns a stored value into the sum.
-    pub scale: F,
+    scale: F,
 }
 
 #[cube]
-fn sum<F: Real, N: Size>(
-    sums: &[Vector<F, N>],
-    bin: &Bin<F>,
-    slot: usize,
-    scale: F,
-) -> Complex<F, N> {
-    let at = 2 * (bin.at + slot * bin.stride);
-    Complex::<F, N>::new(sums[at], sums[at + 1]).scale(Vector::new(bin.scale * scale))
+impl<F: Real, N: Size> Sums<F, N> {
+    fn at(&self, slot: usize) -> Complex<F, N> {
+        self.times(slot, F::new(1.0))
+    }
+
+    fn times(&self, slot: usize, factor: F) -> Complex<F, N> {
+        self.stored[slot].scale(Vector::new(self.scale * factor))
+    }
 }
 
 #[cube]
@@ -50,46 +48,48 @@ fn pivot_needed<F: Real, N: Size>(power: Vector<F, N>) -> Vector<F, N> {
     )
 }
 
-/// The power, from 0 to 1, or [`MARK`]. The values are scaled so that Σ w·y² = 1.
+/// The power at one `offset` in a group's tiles, from 0 to 1, or [`MARK`]. `slots` has the group's
+/// sums by (slot, place). The values are scaled so that Σ w·y² = 1.
 #[cube]
 pub fn power<F: Real, N: Size>(
-    sums: &[Vector<F, N>],
-    bin: &Bin<F>,
+    fit: &Fit<F>,
     group: &Group,
-    shares: &[F],
-    #[comptime] terms: Terms,
+    slots: &View2<Complex<F, N>>,
+    offset: usize,
 ) -> Vector<F, N> {
+    let terms = comptime!(fit.terms);
+    let sums = Sums::<F, N> {
+        stored: slots.column(fit.places[offset]),
+        scale: fit.scales[offset],
+    };
+    let shares = &fit.shares[group.shares..group.shares + group.bands];
     if comptime!(terms.is_one_sinusoid()) {
-        one_sinusoid::<F, N>(sums, bin, group, shares, comptime!(terms.first == 0))
+        one_sinusoid::<F, N>(&sums, shares, comptime!(terms.first == 0))
     } else {
-        many_terms::<F, N>(sums, bin, group, shares, terms)
+        many_terms::<F, N>(&sums, shares, terms)
     }
 }
 
 /// Over the bands, Σ 2(a|Y|² − Re(z̄Y²)) / (a² − |z|²), with each band's weights scaled to a sum of
 /// 1. With a floating mean a = 1 − |W(f)|² and z = W(2f) − W(f)²; without, a = 1 and z = W(2f).
+/// For one band, this is eq. 5 of Zechmeister and Kürster 2009, A&A 496, 577.
 #[cube]
 fn one_sinusoid<F: Real, N: Size>(
-    sums: &[Vector<F, N>],
-    bin: &Bin<F>,
-    group: &Group,
+    sums: &Sums<F, N>,
     shares: &[F],
     #[comptime] fit_mean: bool,
 ) -> Vector<F, N> {
-    let (zero, one, two) = (
-        constant::<F, N>(0.0),
-        constant::<F, N>(1.0),
-        constant::<F, N>(2.0),
-    );
+    let zero = constant::<F, N>(0.0);
+    let one = constant::<F, N>(1.0);
     let mut total = zero;
     let mut marks = zero;
-    for band in 0..group.bands {
-        let per_weight = F::from_int(1) / shares[group.shares + band];
-        let y = sum::<F, N>(sums, bin, 3 * band + 2, F::from_int(1));
-        let mut z = sum::<F, N>(sums, bin, 3 * band + 1, per_weight);
+    for band in 0..shares.len() {
+        let per_weight = F::from_int(1) / shares[band];
+        let y = sums.at(3 * band + 2);
+        let mut z = sums.times(3 * band + 1, per_weight);
         let mut a = one;
         if fit_mean {
-            let w = sum::<F, N>(sums, bin, 3 * band, per_weight);
+            let w = sums.times(3 * band, per_weight);
             a -= w.norm_sqr();
             z = z - w * w;
         }
@@ -101,7 +101,7 @@ fn one_sinusoid<F: Real, N: Size>(
             zero,
         );
         // The least eigenvalue is (a − |z|)/2.
-        let margin = a - two * pivot_needed::<F, N>(power);
+        let margin = a - pivot_needed::<F, N>(power) * constant(2.0);
         marks = select_many(
             (margin * margin.abs()).greater_than(&z.norm_sqr()),
             marks,
@@ -114,7 +114,7 @@ fn one_sinusoid<F: Real, N: Size>(
 
 /// Σ w·g·h for two columns, from `w`, which holds the real and imaginary parts of W(mf) from m = 0.
 #[cube]
-fn product<F: Real, N: Size>(w: &Array<Vector<F, N>>, g: usize, h: usize) -> Vector<F, N> {
+fn product<F: Real, N: Size>(w: &[Vector<F, N>], g: usize, h: usize) -> Vector<F, N> {
     let (high, low) = (max(g, h), min(g, h));
     let (gap, total) = (
         high.div_ceil(2) - low.div_ceil(2),
@@ -188,96 +188,103 @@ fn squared_unknowns<F: Real, N: Size>(
     total
 }
 
-/// r′G⁻¹r for the normal matrix G and the right side r, by eliminating each band's own columns and
-/// then the shared ones. `matrix` is stored by columns, with r as its last row.
+/// Adds one band's sums to the normal `matrix`, which is stored by columns with the right side as its
+/// last row. It overwrites the band's own columns, and adds to the shared ones.
 ///
 /// Where a column is both a band's own and shared, the band's unknown is their sum, and the shared
-/// one only tethers the bands through the ridge. That is the same fit, without pivots of size λ.
+/// one only ties the bands together through the ridge. That is the same fit, without pivots of size λ.
 #[cube]
-fn many_terms<F: Real, N: Size>(
-    sums: &[Vector<F, N>],
-    bin: &Bin<F>,
-    group: &Group,
+fn add_band<F: Real, N: Size>(
+    matrix: &mut Array<Vector<F, N>>,
+    sums: &Sums<F, N>,
     shares: &[F],
+    band: usize,
     #[comptime] terms: Terms,
-) -> Vector<F, N> {
-    let (zero, one) = (constant::<F, N>(0.0), constant::<F, N>(1.0));
+) {
+    let zero = constant::<F, N>(0.0);
     let own = comptime!(terms.own - terms.first);
     let size = comptime!(terms.columns() + 1);
     let harmonics = comptime!(terms.harmonics);
-    let mut matrix = Array::<Vector<F, N>>::new(comptime!(size * size));
-    let mut w = Array::<Vector<F, N>>::new(comptime!(4 * harmonics + 2));
-    for entry in comptime!(own * size)..comptime!(size * size) {
-        matrix[entry] = zero;
-    }
     let ridge = constant::<F, N>(comptime!(terms.ridge()));
-    let per_band = one / Vector::new(F::cast_from(group.bands));
-    let mut least = one;
-    let mut gain = zero;
-    for band in 0..group.bands {
-        let (share, slot) = (shares[group.shares + band], band * comptime!(terms.slots()));
-        w[0] = Vector::new(share);
-        w[1] = zero;
-        for m in 0..comptime!(2 * harmonics) {
-            let value = sum::<F, N>(sums, bin, slot + m, F::from_int(1));
-            w[2 * m + 2] = value.re;
-            w[2 * m + 3] = value.im;
-        }
-        for column in 0..comptime!(size - 1) {
-            let g = select(
-                column < own,
-                column + comptime!(terms.first),
-                max(column, own) - own,
-            );
-            let tethers = column >= own && g < own;
-            for row in column..comptime!(size - 1) {
-                let h = select(row < own, row + comptime!(terms.first), max(row, own) - own);
-                let mut entry = product::<F, N>(&w, g, h);
-                if comptime!(terms.shared > 0) {
-                    if tethers || (row >= own && h < own) {
-                        entry = select(
-                            g == h,
-                            select(tethers, per_band, -(ridge * per_band).sqrt()),
-                            zero,
-                        );
-                    }
-                    if column >= own {
-                        entry += matrix[column * size + row];
-                    } else if row == column {
-                        entry += ridge;
-                    }
+    let per_band = constant::<F, N>(1.0) / Vector::cast_from(shares.len());
+    let slot = band * comptime!(terms.slots());
+    let mut w = View1::<Complex<F, N>>::private(comptime!(2 * harmonics + 1));
+    w[0] = Complex::<F, N>::real(Vector::new(shares[band]));
+    for m in 0..comptime!(2 * harmonics) {
+        w[m + 1] = sums.at(slot + m);
+    }
+    for column in 0..comptime!(size - 1) {
+        let g = model_column(column, terms);
+        let is_tie = column >= own && g < own;
+        for row in column..comptime!(size - 1) {
+            let h = model_column(row, terms);
+            let mut entry = product::<F, N>(w.as_slice(), g, h);
+            if comptime!(terms.shared > 0) {
+                if is_tie || (row >= own && h < own) {
+                    entry = select(
+                        g == h,
+                        select(is_tie, per_band, -(ridge * per_band).sqrt()),
+                        zero,
+                    );
                 }
-                matrix[column * size + row] = entry;
+                if column >= own {
+                    entry += matrix[column * size + row];
+                } else if row == column {
+                    entry += ridge;
+                }
             }
-            // The values are centred, so the constant's right side is 0.
-            let y = sum::<F, N>(
-                sums,
-                bin,
-                slot + comptime!(2 * harmonics - 1) + g.div_ceil(2),
-                F::from_int(1),
-            );
-            let right = select(g == 0 || tethers, zero, select(g % 2 == 1, y.im, y.re));
-            let at = column * size + comptime!(size - 1);
-            matrix[at] = right + select(column < own, zero, matrix[at]);
+            matrix[column * size + row] = entry;
         }
+        // The values are centred, so the constant's right side is 0.
+        let y = sums.at(slot + comptime!(2 * harmonics - 1) + g.div_ceil(2));
+        let right = select(g == 0 || is_tie, zero, select(g % 2 == 1, y.im, y.re));
+        let at = column * size + comptime!(size - 1);
+        matrix[at] = right + select(column < own, zero, matrix[at]);
+    }
+}
+
+/// The model's column for a column of the matrix, which has a band's own and then the shared ones.
+#[cube]
+fn model_column(column: usize, #[comptime] terms: Terms) -> usize {
+    let own = comptime!(terms.own - terms.first);
+    select(
+        column < own,
+        column + comptime!(terms.first),
+        max(column, own) - own,
+    )
+}
+
+/// r′G⁻¹r for the normal matrix G and the right side r, by eliminating each band's own columns and
+/// then the shared ones. The model is that of VanderPlas and Ivezić 2015, ApJ 812, 18.
+#[cube]
+fn many_terms<F: Real, N: Size>(
+    sums: &Sums<F, N>,
+    shares: &[F],
+    #[comptime] terms: Terms,
+) -> Vector<F, N> {
+    let own = comptime!(terms.own - terms.first);
+    let size = comptime!(terms.columns() + 1);
+    let last = comptime!(size - 1);
+    let mut matrix = Array::<Vector<F, N>>::new(comptime!(size * size));
+    let mut least = constant::<F, N>(1.0);
+    let mut gain = constant::<F, N>(0.0);
+    for band in 0..shares.len() {
+        add_band::<F, N>(&mut matrix, sums, shares, band, terms);
         least = min(
             least,
-            eliminate::<F, N>(&mut matrix, 0usize, own, share, size),
+            eliminate::<F, N>(&mut matrix, 0usize, own, shares[band], size),
         );
-        gain = fma(
-            squared_unknowns::<F, N>(&mut matrix, 0usize, own, size),
-            Vector::new(share),
-            gain,
-        );
+        let squares = squared_unknowns::<F, N>(&mut matrix, 0usize, own, size);
+        gain = fma(squares, Vector::new(shares[band]), gain);
     }
     if comptime!(terms.shared > 0) {
         least = min(
             least,
-            eliminate::<F, N>(&mut matrix, own, comptime!(size - 1), F::from_int(1), size),
+            eliminate::<F, N>(&mut matrix, own, last, F::new(1.0), size),
         );
-        gain += squared_unknowns::<F, N>(&mut matrix, own, comptime!(size - 1), size);
+        gain += squared_unknowns::<F, N>(&mut matrix, own, last, size);
     }
-    let power = min(-matrix[comptime!(size * size - 1)], one);
+    let power = min(-matrix[comptime!(size * size - 1)], constant::<F, N>(1.0));
     let floor = constant::<F, N>(comptime!(least_pivot(F::PRECISION)));
     let is_trusted = least
         .greater_than(&floor)
@@ -285,30 +292,18 @@ fn many_terms<F: Real, N: Size>(
     select_many(is_trusted, power, constant::<F, N>(MARK))
 }
 
-/// The powers of sums that another kernel left in memory; an item is one vector of frequencies.
-/// `places` and `scales` say where each frequency of a tile is in a slot, and its factor.
+/// The powers of `sums`, which are by (group, slot, place). An item is one vector of frequencies.
 #[cube(launch)]
 pub fn powers<F: Real, N: Size>(
     items: Items,
-    groups: &Buffer<u32>,
-    shares: &Buffer<F>,
-    sums: &Buffer<Vector<F, N>>,
-    places: &Buffer<u32>,
-    scales: &Buffer<F>,
-    out: &mut Buffer<Vector<F, N>>,
-    tile: u32,
-    stride: u32,
-    slots: u32,
-    #[comptime] terms: Terms,
+    groups: &View1<Group>,
+    fit: &Fit<F>,
+    sums: &View3<Complex<F, N>>,
+    out: &mut View2<Vector<F, N>>,
 ) {
     for item in items.start()..items.end() {
         let (_, number, offset) = items.position(item);
-        let group = Group::read(groups, number);
-        let bin = Bin::<F> {
-            at: number * (slots * stride) as usize + places[offset] as usize,
-            stride: stride as usize,
-            scale: scales[offset],
-        };
-        out[group.out * tile as usize + offset] = power::<F, N>(sums, &bin, &group, shares, terms);
+        let group = groups[number];
+        out[(group.out, offset)] = power::<F, N>(fit, &group, &sums.row(number), offset);
     }
 }

@@ -1,48 +1,60 @@
 //! Bootstrap draws: each point takes the weight and value of a random point of its band.
 
+use super::inputs::One;
 use scicube_core::math::random::Draw;
 use scicube_core::prelude::*;
 use scicube_core::reduce::{At, Lanes, MapReduce, PerTerm};
 
-type One = Const<1>;
+/// The curve that is drawn from.
+#[derive(CubeType, CubeLaunch)]
+pub struct Original<F: Real> {
+    /// Each point's band.
+    pub bands: View1<usize>,
+    /// Each band's first point, and then the number of points.
+    pub bounds: Buffer<u32>,
+    pub weights: Buffer<F>,
+    pub values: Buffer<F>,
+}
 
-/// Point j of draw b takes point `start + below(count)` of its band, by the counter (j, b, 0, 0),
-/// or the `given` one if `has_given`. An item is one point of one draw.
+/// The draws' weights and values, by (draw, point).
+#[derive(CubeType, CubeLaunch)]
+pub struct Draws<F: Real> {
+    pub weights: View2<F>,
+    pub values: View2<F>,
+}
+
+/// Point j of draw b takes point `start + below(count)` of its band, by the counter (j, b, 0, 0), or
+/// the `given` one if any are given. An item is one point of one draw.
 #[cube(launch)]
 pub fn pick<F: Real>(
     items: Items,
-    bands: &Buffer<u32>,
-    bounds: &Buffer<u32>,
-    curve_weights: &Buffer<F>,
-    curve_values: &Buffer<F>,
+    curve: &Original<F>,
     given: &Buffer<u32>,
-    weights: &mut Buffer<F>,
-    values: &mut Buffer<F>,
-    first_draw: u32,
+    draws: &mut Draws<F>,
+    first_draw: usize,
     key_low: u32,
     key_high: u32,
-    has_given: u32,
 ) {
+    let zero = Vector::<u32, One>::new(0u32);
     for item in items.start()..items.end() {
         let (_, draw, point) = items.position(item);
-        let band = bands[point] as usize;
-        let zero = Vector::<u32, One>::new(0u32);
+        let band = curve.bands[point];
         let counter = (
-            Vector::new(point as u32),
-            Vector::new(first_draw + draw as u32),
+            Vector::cast_from(point),
+            Vector::cast_from(first_draw + draw),
             zero,
             zero,
         );
-        let count = Vector::new(bounds[band + 1] - bounds[band]);
-        let mut source = bounds[band]
+        let count = Vector::new(curve.bounds[band + 1] - curve.bounds[band]);
+        let mut source = curve.bounds[band]
             + Draw::<One>::new((key_low, key_high), counter)
                 .below(count)
                 .extract(0usize);
-        if has_given != 0 {
+        if given.len() > 0 {
             source = given[item];
         }
-        weights[item] = curve_weights[source as usize];
-        values[item] = curve_values[source as usize];
+        draws.weights[(draw, point)] = curve.weights[source as usize];
+        draws.values[(draw, point)] = curve.values[source as usize];
     }
 }
 
@@ -82,47 +94,43 @@ impl<F: Real> MapReduce for Moments<F> {
     }
 }
 
+/// The [`Moments`], by (draw, band).
+#[derive(CubeType, CubeLaunch)]
+pub struct BandMoments<F: Real> {
+    pub weights: View2<F>,
+    pub means: View2<F>,
+    pub squares: View2<F>,
+}
+
 /// Scales each draw to Σw = 1 and Σ w·y² = 1, after taking each band's mean away if `centred`, and
-/// turns y into w·y. `squares` gets each draw's Σ w·y² before scaling.
+/// turns y into w·y. `shares` gets each band's Σw after that, and `squares` each draw's Σ w·y² before.
 #[cube(launch)]
 pub fn normalise<F: Real>(
     items: Items,
-    bands: &Buffer<u32>,
-    band_weights: &Buffer<F>,
-    band_means: &Buffer<F>,
-    band_squares: &Buffer<F>,
-    weights: &mut Buffer<F>,
-    values: &mut Buffer<F>,
-    shares: &mut Buffer<F>,
+    bands: &View1<usize>,
+    moments: &BandMoments<F>,
+    draws: &mut Draws<F>,
+    shares: &mut View2<F>,
     squares: &mut Buffer<F>,
-    band_count: u32,
     centred: u32,
 ) {
-    let zero = F::from_int(0);
+    let zero = F::new(0.0);
     for item in items.start()..items.end() {
         let (_, draw, point) = items.position(item);
-        let first = draw * band_count as usize;
         let mut weight = zero;
         let mut square = zero;
-        for row in first..first + band_count as usize {
-            let mean = select(centred != 0, zero, band_means[row]);
-            weight += band_weights[row];
-            square += band_squares[row] + band_weights[row] * mean * mean;
+        for band in 0..shares.shape(1) {
+            let mean = select(centred != 0, zero, moments.means[(draw, band)]);
+            weight += moments.weights[(draw, band)];
+            square += moments.squares[(draw, band)] + moments.weights[(draw, band)] * mean * mean;
         }
-        let mean = select(
-            centred != 0,
-            band_means[first + bands[point] as usize],
-            zero,
-        );
-        let share = weights[item] / weight;
-        weights[item] = share;
-        values[item] = select(
-            square > zero,
-            share * (values[item] - mean) / (square / weight).sqrt(),
-            zero,
-        );
-        if point < band_count as usize {
-            shares[first + point] = band_weights[first + point] / weight;
+        let mean = select(centred != 0, moments.means[(draw, bands[point])], zero);
+        let share = draws.weights[(draw, point)] / weight;
+        let scaled = share * (draws.values[(draw, point)] - mean) / (square / weight).sqrt();
+        draws.weights[(draw, point)] = share;
+        draws.values[(draw, point)] = select(square > zero, scaled, zero);
+        if point < shares.shape(1) {
+            shares[(draw, point)] = moments.weights[(draw, point)] / weight;
         }
         if point == 0 {
             squares[draw] = square;

@@ -1,16 +1,15 @@
 //! The sums on a regular grid, by one non-uniform FFT for each tile and slot.
 //!
 //! With f = f꜀ + d·Δf about a tile's centre, a point's term e^(2πi·mf꜀t) is spread over the few cells
-//! round M·frac(mΔf·t) of a ring of M cells. Bin d of the ring's transform is then the sum at mf,
-//! times the stencil's own transform.
+//! round M·frac(mΔf·t) of a fine grid of M cells. Bin d of that grid's transform is then the sum at mf,
+//! times the stencil's own transform. This is the transform of type 1 in Barnett, Magland and
+//! af Klinteberg 2019, SIAM J. Sci. Comput. 41, C479.
 
-use super::inputs::{Group, Terms, phase_at, signed_turns};
-use super::power::{Bin, power};
-use super::screen::segment_maximum;
+use super::inputs::{FineGrid, Fit, Group, One, Points, Spectra, signed_turns};
+use super::power::power;
 use scicube_core::math::Complex;
 use scicube_core::math::phase::Phase;
 use scicube_core::prelude::*;
-use scicube_core::uninit_array;
 use scicube_core::{fft, lanes};
 
 /// The cells that a point is spread over.
@@ -31,13 +30,11 @@ pub const fn coefficients(precision: Precision) -> usize {
     }
 }
 
-/// The taps in a row of the stencil's table, and the spare cells after a ring.
+/// The taps in a row of the stencil's table, and the spare cells after a fine grid.
 pub const MOST_TAPS: usize = 16;
 
 /// Each step of the spreading takes this many points in turn, so that a CPU overlaps their latencies.
 const BLOCK: usize = 16;
-
-type One = Const<1>;
 
 /// The first of a point's cells, and its place between two cells, from −½ to ½.
 #[cube]
@@ -57,151 +54,157 @@ pub fn locate<F: Real>(step: Phase<One>, multiple: usize, bits: u32) -> (usize, 
     )
 }
 
-/// e^(2πi·f·t) at the grid's frequencies number `index`.
-#[cube]
-fn phasor<F: Real, N: Size>(
-    starts: &[u32],
-    steps: &[u32],
-    point: usize,
-    index: Vector<u32, N>,
-) -> Complex<F, N> {
-    let (sine, cosine) =
-        (phase_at::<N>(starts, point) + phase_at::<N>(steps, point).times(index)).sincos::<F>();
-    Complex::<F, N>::new(cosine, sine)
-}
-
-/// Everything from points to powers and their segments' maxima, with one unit to a group.
-/// If `same_weights`, a unit keeps the sums of weights from one group to the next with the same tiles.
+/// Everything from points to powers and their segments' maxima. An item is a group, and `scratch`
+/// has fine grids by (unit, slot, cell). If `same_weights`, a unit keeps the sums of weights from one
+/// group to the next with the same tiles.
 #[cube(launch)]
 pub fn fused<F: Real, N: Size>(
     items: Items,
-    groups: &Buffer<u32>,
-    bounds: &Buffer<u32>,
-    starts: &Buffer<u32>,
-    steps: &Buffer<u32>,
-    weights: &Buffer<F>,
-    values: &Buffer<F>,
-    shares: &Buffer<F>,
-    stencil: &Buffer<F>,
-    twiddles: &Buffer<F>,
-    places: &Buffer<u32>,
-    scales: &Buffer<F>,
-    rings: &mut Buffer<Vector<F, N>>,
-    out: &mut Buffer<Vector<F, N>>,
-    maxima: &mut Buffer<Vector<F, N>>,
-    bits: u32,
-    tile: u32,
-    segment: u32,
-    slots: u32,
+    groups: &View1<Group>,
+    points: &Points<F>,
+    transform: &Transform<F>,
+    fit: &Fit<F>,
+    scratch: &mut View3<Complex<F, N>>,
+    out: &mut Spectra<F, N>,
     same_weights: u32,
-    #[comptime] terms: Terms,
 ) {
+    let terms = comptime!(fit.terms);
     let harmonics = comptime!(terms.harmonics);
-    let taps = comptime!(taps(F::PRECISION));
-    let (cells, tile) = ((1u32 << bits) as usize, tile as usize);
-    let stride = cells + MOST_TAPS;
-    let own = UNIT_POS as usize * slots as usize * stride;
-
-    let mut phasors = uninit_array::<Vector<F, N>>(2 * BLOCK);
-    let mut waves = uninit_array::<Vector<F, N>>(2 * BLOCK);
-    let mut first_cells = uninit_array::<u32>(BLOCK);
-    let mut factors = uninit_array::<F>(BLOCK * MOST_TAPS);
+    // A single sinusoid without a floating mean has no use for W(f).
+    let first_needed = comptime!(if harmonics > 1 { 0 } else { terms.first });
+    let segment = out.powers.shape(1) / out.maxima.shape(1);
     for item in items.start()..items.end() {
-        let group = Group::read(groups, item);
-        let fresh = same_weights == 0
-            || item == items.start()
-            || Group::read(groups, max(item, 1) - 1).first != group.first;
-        let first_slot = select(fresh, comptime!(terms.first), 2 * harmonics);
-        // W(f) has no use in a single sinusoid without a floating mean.
-        let first_slot = if comptime!(harmonics > 1) {
-            select(fresh, 0usize, first_slot)
-        } else {
-            first_slot
-        };
-        let centres = lanes::indices::<u32, N>() * Vector::new(tile as u32)
-            + Vector::new((group.first + tile / 2) as u32);
+        let group = groups[item];
+        let keeps_weights =
+            same_weights != 0 && item > items.start() && groups[item - 1].first == group.first;
+        let first_slot = select(keeps_weights, 2 * harmonics, first_needed);
+        let slots = scratch.row(UNIT_POS as usize);
         for band in 0..group.bands {
-            let ring = own + band * 3 * harmonics * stride;
-            for at in 2 * (ring + first_slot * stride)..2 * (ring + 3 * harmonics * stride) {
-                rings[at] = constant::<F, N>(0.0);
-            }
-            let end = bounds[group.bounds + band + 1] as usize;
-            for first in range_stepped(bounds[group.bounds + band] as usize, end, BLOCK) {
-                let (count, point, term) = (
-                    min(end - first, BLOCK),
-                    group.points + first,
-                    group.terms + first,
-                );
-                for i in 0..count {
-                    let phasor = phasor::<F, N>(starts, steps, point + i, centres);
-                    phasors[2 * i] = phasor.re;
-                    phasors[2 * i + 1] = phasor.im;
-                    waves[2 * i] = phasor.re;
-                    waves[2 * i + 1] = phasor.im;
-                }
-                for m in 0..select(fresh, 2 * harmonics, harmonics) {
-                    for i in 0..count {
-                        let (cell, place) =
-                            locate::<F>(phase_at::<One>(steps, point + i), m + 1, bits);
-                        first_cells[i] = cell as u32;
-                        evaluate_stencil::<F, N>(
-                            stencil,
-                            place,
-                            factors.as_mut_slice(),
-                            i * MOST_TAPS,
-                        );
-                    }
-                    for i in 0..count {
-                        let wave = Complex::<F, N>::new(waves[2 * i], waves[2 * i + 1]);
-                        let cell = ring + m * stride + first_cells[i] as usize;
-                        if m >= first_slot {
-                            let weighted = wave.scale(Vector::new(weights[term + i]));
-                            fft::spread::<F, N>(
-                                rings,
-                                cell,
-                                factors.as_slice(),
-                                i * MOST_TAPS,
-                                weighted,
-                                taps,
-                            );
-                        }
-                        if m < harmonics {
-                            let weighted = wave.scale(Vector::new(values[term + i]));
-                            fft::spread::<F, N>(
-                                rings,
-                                cell + 2 * harmonics * stride,
-                                factors.as_slice(),
-                                i * MOST_TAPS,
-                                weighted,
-                                taps,
-                            );
-                        }
-                        let next = wave * Complex::<F, N>::new(phasors[2 * i], phasors[2 * i + 1]);
-                        waves[2 * i] = next.re;
-                        waves[2 * i + 1] = next.im;
-                    }
-                }
-            }
+            let mut grids = slots.between(band * 3 * harmonics, (band + 1) * 3 * harmonics);
+            clear::<F, N>(&mut grids, first_slot);
+            spread::<F, N>(
+                &mut grids,
+                first_slot,
+                points,
+                &transform.grid,
+                &group,
+                band,
+                harmonics,
+            );
             for slot in first_slot..3 * harmonics {
-                let start = ring + slot * stride;
-                for at in 2 * start..2 * (start + taps) {
-                    let spilt = rings[at + 2 * cells];
-                    rings[at] += spilt;
-                }
-                fft::in_unit::<F, N>(rings, start, bits, twiddles);
+                transform.apply::<N>(&mut grids.row(slot));
             }
         }
-        for offset in 0..tile {
-            let bin = Bin::<F> {
-                at: own + places[offset] as usize,
-                stride,
-                scale: scales[offset],
-            };
-            out[group.out * tile + offset] = power::<F, N>(&*rings, &bin, &group, shares, terms);
+        let mut powers = out.powers.row(group.out);
+        for offset in 0..powers.len() {
+            powers[offset] = power::<F, N>(fit, &group, &slots, offset);
         }
-        let segments = tile / segment as usize;
-        for number in group.out * segments..(group.out + 1) * segments {
-            maxima[number] = segment_maximum::<F, N>(&*out, number, segment as usize);
+        for number in 0..out.maxima.shape(1) {
+            let own = powers.between(number * segment, (number + 1) * segment);
+            let highest = lanes::segment_max::<F, N>(&own, constant::<F, N>(0.0));
+            out.maxima[(group.out, number)] = Vector::cast_from(highest);
+        }
+    }
+}
+
+/// A fine grid and the twiddles of its FFT.
+#[derive(CubeType, CubeLaunch)]
+pub struct Transform<F: Real> {
+    pub grid: FineGrid<F>,
+    pub twiddles: Buffer<F>,
+}
+
+#[cube]
+impl<F: Real> Transform<F> {
+    /// Wraps the spare cells round to the start, and transforms.
+    fn apply<N: Size>(&self, cells: &mut View1<Complex<F, N>>) {
+        let len = (1u32 << self.grid.bits) as usize;
+        for cell in 0..comptime!(taps(F::PRECISION)) {
+            cells[cell] = cells[cell] + cells[len + cell];
+        }
+        fft::in_unit::<F, N>(cells.as_mut_slice(), 0usize, self.grid.bits, &self.twiddles);
+    }
+}
+
+#[cube]
+fn clear<F: Real, N: Size>(grids: &mut View2<Complex<F, N>>, first_slot: usize) {
+    for slot in first_slot..grids.len() {
+        for cell in 0..grids.shape(1) {
+            grids[(slot, cell)] = Complex::<F, N>::zero();
+        }
+    }
+}
+
+/// Adds w·e^(2πi·mf꜀t) and w·y·e^(2πi·mf꜀t) of a band's points to the cells round M·frac(mΔf·t), in the
+/// slots from `first_slot` on. Each lane has the centre f꜀ of its own tile.
+#[cube]
+fn spread<F: Real, N: Size>(
+    grids: &mut View2<Complex<F, N>>,
+    first_slot: usize,
+    points: &Points<F>,
+    grid: &FineGrid<F>,
+    group: &Group,
+    band: usize,
+    #[comptime] harmonics: usize,
+) {
+    let taps = comptime!(taps(F::PRECISION));
+    let mut phasors = View1::<Complex<F, N>>::private(BLOCK);
+    let mut waves = View1::<Complex<F, N>>::private(BLOCK);
+    let mut first_cells = View1::<u32>::private(BLOCK);
+    let mut factors = View1::<F>::private(comptime!(BLOCK * MOST_TAPS));
+    let centres = lanes::indices::<u32, N>() * Vector::cast_from(grid.tile)
+        + Vector::cast_from(group.first + grid.tile / 2);
+    let (start, end) = points.of_band(group, band);
+    for first in range_stepped(start, end, BLOCK) {
+        let count = min(end - first, BLOCK);
+        let point = group.points + first;
+        let term = group.terms + first;
+        for i in 0..count {
+            let step = Phase::<N>::splat(points.steps[point + i]);
+            let (sine, cosine) =
+                (Phase::<N>::splat(points.starts[point + i]) + step.times(centres)).sincos::<F>();
+            phasors[i] = Complex::<F, N>::new(cosine, sine);
+            waves[i] = Complex::<F, N>::new(cosine, sine);
+        }
+        for m in 0..select(first_slot < 2 * harmonics, 2 * harmonics, harmonics) {
+            for i in 0..count {
+                let (cell, place) = locate::<F>(points.steps[point + i], m + 1, grid.bits);
+                first_cells[i] = cell as u32;
+                evaluate_stencil::<F, N>(
+                    &grid.stencil,
+                    place,
+                    factors.as_mut_slice(),
+                    i * MOST_TAPS,
+                );
+            }
+            for i in 0..count {
+                let wave = waves[i];
+                let cell = m * grids.shape(1) + first_cells[i] as usize;
+                if m >= first_slot {
+                    let weighted = wave.scale(Vector::new(points.weights[term + i]));
+                    fft::spread::<F, N>(
+                        grids.as_mut_slice(),
+                        cell,
+                        factors.as_slice(),
+                        i * MOST_TAPS,
+                        weighted,
+                        taps,
+                    );
+                }
+                if m < harmonics {
+                    let weighted = wave.scale(Vector::new(points.values[term + i]));
+                    let cell = cell + 2 * harmonics * grids.shape(1);
+                    fft::spread::<F, N>(
+                        grids.as_mut_slice(),
+                        cell,
+                        factors.as_slice(),
+                        i * MOST_TAPS,
+                        weighted,
+                        taps,
+                    );
+                }
+                waves[i] = wave * phasors[i];
+            }
         }
     }
 }

@@ -1,19 +1,17 @@
 //! The scattered field far away.
 
 use super::Sources;
-use crate::basis::{packed_len, tiles};
+use crate::basis::{pairs_per_sphere, tiles};
 use crate::cluster::dot;
 use crate::kernels::fields::far;
-use crate::kernels::room::Room;
+use crate::kernels::scratch::ScratchBuffer;
 use crate::light::{Frame, PlaneWave};
 use crate::lone::LoneSphere;
 use crate::{Complex64, Direction, Mie, Solution};
 use rayon::prelude::*;
-use scicube_core::launch::passes;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
 use scicube_core::{Algorithm, Result, launch};
 
-const MOST_BYTES: usize = 64 << 20;
 const DIRECTIONS_AT_ONCE: usize = 1 << 17;
 
 /// (F_θ, F_φ) in each direction, where the scattered field tends to F·e^(ikr)/(kr) about the origin.
@@ -96,12 +94,17 @@ fn amplitudes<F: Real>(
         scene,
         &scene.times_sigma(&solution.amplitudes()?.scattered),
     )?;
-    let (lanes, quads) = (sources.lanes, packed_len(scene.order) / 2);
+    let lanes = sources.lanes;
+    let pairs = pairs_per_sphere(scene.order);
     let mut found = Vec::with_capacity(frames.len());
-    let room = Room::of(device.limits(), scene.order);
-    let each = size_of::<F>() * if room == Room::Buffers { 4 * quads } else { 12 };
-    let at_once =
-        (MOST_BYTES.min(device.limits().batch_bytes() / 2) / each).clamp(1, DIRECTIONS_AT_ONCE);
+    let variant = sources.variant(false);
+    let each = size_of::<F>()
+        * if variant.uses_buffers() {
+            4 * pairs
+        } else {
+            12
+        };
+    let at_once = device.limits().batch_len(each).min(DIRECTIONS_AT_ONCE);
     for frames in frames.chunks(at_once) {
         let directions = DeviceArray::<F>::from_vec(
             device,
@@ -109,29 +112,20 @@ fn amplitudes<F: Real>(
         )?;
         let items = frames.len().div_ceil(lanes);
         let out = sources.output(items)?;
-        let spilt = DeviceArray::<F>::uninit(device, lanes * room.buffer_len(items, 4 * quads))?;
+        let scratch = ScratchBuffer::<F>::new(device, variant, items)?;
         // The sum over the waves takes as many steps as three spheres do.
-        for pass in passes(device.limits(), scene.cluster.len(), 4 * (quads + 1)) {
-            launch!(
-                Launch::items(items).steps((pass.len() + 3) * (quads + 1)),
-                device,
-                far::<F>[lanes](
-                    directions.arg(),
-                    sources.centres.arg(),
-                    sources.wavenumber.arg(),
-                    sources.coefficients.arg(),
-                    sources.legendre.arg(),
-                    out.arg(),
-                    spilt.arg(),
-                    pass.start as u32,
-                    pass.end as u32,
-                    u32::from(cartesian),
-                    scene.order as u32,
-                    device.limits().cooperative.then_some(scene.order),
-                    room,
-                )
-            )?;
-        }
+        let work = Launch::items(items).steps(3 * (pairs + 1));
+        launch!(
+            work.long_loop(scene.cluster.len(), pairs + 1),
+            device,
+            far::<F>[lanes](
+                sources.arg(variant),
+                directions.view(),
+                out.view(),
+                scratch.view(),
+                u32::from(cartesian)
+            )
+        )?;
         out.read(|out| {
             found.extend(
                 (0..frames.len())

@@ -1,24 +1,25 @@
 //! E and H at points among the spheres and inside them.
 
 use super::Sources;
-use crate::basis::{packed_len, push_tiles, tiles};
+use crate::basis::{self, packed_len, tiles};
 use crate::cluster::{difference, distance};
 use crate::kernels::fields::{inside, outside};
-use crate::kernels::room::Room;
 use crate::kernels::space::POSITION_VALUES;
 use crate::kernels::waves::RADIAL_VALUES;
 use crate::light::Frame;
 use crate::limits::check_phase;
 use crate::{Complex64, Mie, Scene, Solution};
 use rayon::prelude::*;
-use scicube_core::launch::passes;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Watch};
 use scicube_core::{Algorithm, Error, Result, launch};
 use serde::{Deserialize, Serialize};
 
-/// The values of the points of one launch.
-fn values_at_once<F>(device: &Device) -> usize {
-    (device.limits().batch_bytes() / 2 / size_of::<F>()).min(1 << 21)
+/// The most values of the points of one launch.
+const VALUES_AT_ONCE: usize = 1 << 21;
+
+/// The points of one launch, if each has this many values.
+fn points_at_once<F>(device: &Device, values: usize) -> usize {
+    (device.limits().batch_len(2 * values * size_of::<F>())).min(VALUES_AT_ONCE.div_ceil(values))
 }
 
 /// Which field is wanted.
@@ -141,7 +142,8 @@ fn add_outside<F: Real>(
     watch: &Watch,
 ) -> Result<()> {
     let (sources, cluster) = (Sources::<F>::new(device, scene, packed)?, &scene.cluster);
-    let (lanes, at_once) = (sources.lanes, values_at_once::<F>(device).div_ceil(16));
+    let lanes = sources.lanes;
+    let at_once = points_at_once::<F>(device, 16);
     let ratios = (0..cluster.len())
         .flat_map(|number| &scene.sphere(number).orders)
         .map(|order| order.ratio);
@@ -156,31 +158,18 @@ fn add_outside<F: Real>(
         let positions =
             DeviceArray::<F>::from_vec(device, tiles(positions, POSITION_VALUES, lanes))?;
         let out = sources.output(items)?;
-        let done = |spheres: usize| {
-            ((round * at_once) as f64 + (numbers.len() * spheres) as f64 / cluster.len() as f64)
-                / chosen.len() as f64
-        };
-        for pass in passes(device.limits(), cluster.len(), steps(scene)) {
-            launch!(
-                Launch::items(items)
-                    .steps(pass.len() * steps(scene))
-                    .watch(&watch.stage(done(pass.start), done(pass.end))),
-                device,
-                outside::<F>[lanes](
-                    positions.arg(),
-                    sources.centres.arg(),
-                    sources.wavenumber.arg(),
-                    ratios.arg(),
-                    sources.coefficients.arg(),
-                    sources.legendre.arg(),
-                    out.arg(),
-                    pass.start as u32,
-                    pass.end as u32,
-                    scene.order,
-                    Room::of(device.limits(), scene.order),
-                )
-            )?;
-        }
+        let done = |points: usize| (round * at_once + points) as f64 / chosen.len() as f64;
+        let work = Launch::items(items).long_loop(cluster.len(), steps(scene));
+        launch!(
+            work.watch(&watch.stage(done(0), done(numbers.len()))),
+            device,
+            outside::<F>[lanes](
+                sources.arg(sources.variant(true)),
+                ratios.view_as([sources.tiles(), scene.order]),
+                positions.view(),
+                out.view(),
+            )
+        )?;
         out.read(|out| {
             numbers.iter().enumerate().for_each(|(place, &number)| {
                 fields[number] = Field::new(sources.sums(out, place), scene.host.into())
@@ -201,51 +190,49 @@ fn add_inside<F: Real>(
     fields: &mut [Field],
 ) -> Result<()> {
     let sources = Sources::<F>::new(device, scene, packed)?;
-    let (lanes, width) = (sources.lanes, 4 + RADIAL_VALUES * scene.order);
+    let lanes = sources.lanes;
+    let width = RADIAL_VALUES * scene.order;
     let all_tiles = Vec::from_iter(
         chosen
             .chunk_by(|a, b| a.0 == b.0)
             .flat_map(|own| own.chunks(lanes)),
     );
-    for tiles in all_tiles.chunks(values_at_once::<F>(device).div_ceil(width.max(12) * lanes)) {
-        let describe = |&(sphere, number): &(usize, usize)| {
-            let (body, point) = (&scene.cluster.spheres[sphere], points[number]);
-            let radial = scene
-                .sphere(sphere)
-                .inner_radial(distance(point, body.centre) / body.radius);
-            Frame::along(difference(point, body.centre))
-                .values()
-                .into_iter()
-                .chain(radial.flat_map(|value| [value.re, value.im]))
+    for tiles in all_tiles.chunks(points_at_once::<F>(device, (width + 4).max(12) * lanes)) {
+        let direction = |&(sphere, number): &(usize, usize)| {
+            Frame::along(difference(
+                points[number],
+                scene.cluster.spheres[sphere].centre,
+            ))
+            .values()
+        };
+        let radial = |&(sphere, number): &(usize, usize)| {
+            let body = &scene.cluster.spheres[sphere];
+            let depth = distance(points[number], body.centre) / body.radius;
+            (scene.sphere(sphere).inner_radial(depth)).flat_map(|value| [value.re, value.im])
         };
         let fill = |tile: &&[(usize, usize)]| {
-            let mut values = Vec::new();
-            push_tiles::<F>(&mut values, tile.iter().flat_map(describe), width, lanes);
-            values
+            let directions = basis::tiles::<F>(tile.iter().flat_map(direction), 4, lanes);
+            (
+                directions,
+                basis::tiles::<F>(tile.iter().flat_map(radial), width, lanes),
+            )
         };
-        let described = DeviceArray::from_vec(
-            device,
-            tiles
-                .par_iter()
-                .with_min_len(16)
-                .map(fill)
-                .collect::<Vec<_>>()
-                .concat(),
-        )?;
-        let spheres =
+        let (directions, radial): (Vec<_>, Vec<_>) =
+            tiles.par_iter().with_min_len(16).map(fill).unzip();
+        let directions = DeviceArray::from_vec(device, directions.concat())?;
+        let radial = DeviceArray::from_vec(device, radial.concat())?;
+        let holders =
             DeviceArray::from_vec(device, tiles.iter().map(|tile| tile[0].0 as u32).collect())?;
         let out = sources.output(tiles.len())?;
         launch!(
             Launch::items(tiles.len()).steps(steps(scene)),
             device,
             inside::<F>[lanes](
-                spheres.arg(),
-                described.arg(),
-                sources.coefficients.arg(),
-                sources.legendre.arg(),
-                out.arg(),
-                scene.order,
-                Room::of(device.limits(), scene.order),
+                sources.arg(sources.variant(true)),
+                holders.view(),
+                directions.view(),
+                radial.view_as([tiles.len(), scene.order]),
+                out.view(),
             )
         )?;
         out.read(|out| {

@@ -63,7 +63,10 @@ pub fn stokes<F: Real>(device: &Device, far_fields: &[Vec<[Complex64; 2]>]) -> R
     launch!(
         Launch::items(count.div_ceil(lanes)).steps(waves),
         device,
-        kernel::stokes::<F>[lanes](amplitudes.arg(), out.arg(), waves as u32,)
+        kernel::stokes::<F>[lanes](
+            amplitudes.view_as([count.div_ceil(lanes), waves]),
+            out.view()
+        )
     )?;
     out.read(|out| {
         let one = |(number, scale): (usize, &f64)| {

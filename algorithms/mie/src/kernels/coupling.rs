@@ -1,22 +1,20 @@
-//! The field of every sphere's waves at every other sphere, with nothing stored for a pair:
-//! rotate the source's coefficients until the pair lies along z, translate, and rotate back.
+//! The field of every sphere's waves at every other sphere, with nothing stored for a pair. The
+//! addition theorem is applied as in Mackowski and Mishchenko 1996: rotate the source's coefficients
+//! until the pair lies along z, translate, and rotate back.
 //!
 //! At most the order is fixed at compile time. On a CPU, LLVM unrolls what pays: unrolling every loop
-//! here doubles the time to compile and gains nothing. A GPU needs it, for [`Room::Registers`].
+//! here doubles the time to compile and gains nothing. A GPU needs it, to keep arrays in registers.
 
-use super::quad::{Quad, complex_at, complex_zero, quad_of, rotate, set_complex};
-use super::room::{Room, order_and_quads, private_array, share};
-use super::space::{Bearing, fill_powers, first_value, wave};
-use crate::basis::values_per_sphere;
-use crate::limits::MOST_CLUSTER_ORDER;
+use super::helicities::{Coefficients, Helicities, slot};
+use super::radial::{run_in, scaled_hankel, spherical_bessel_j};
+use super::rotation::rotate_y;
+use super::scratch::{Variant, coefficients, order_and_pairs, private};
+use super::space::{Position, fill_powers, tile_and_lane};
+use super::translation::{Separation, translate_z};
 use crate::tables;
+use scicube_core::lanes::broadcast;
 use scicube_core::math::Complex;
 use scicube_core::prelude::*;
-
-/// The orders above 2L from which the ratios of Bessel functions are run down.
-pub fn run_in(order: usize) -> usize {
-    10 + (8.0 * (2.0 * order as f64).cbrt()) as usize
-}
 
 /// An upper bound on the loop steps of one pair.
 pub fn steps(order: usize) -> usize {
@@ -29,499 +27,301 @@ pub fn steps(order: usize) -> usize {
     rotations + translations + 8 * order + run_in(order)
 }
 
-/// gₚ = hₚ(z)·ρ^(p+1), which cannot overflow; 0 for a sphere with itself.
-#[cube]
-fn outgoing<F: Real, N: Size>(
-    radial: &mut [Vector<F, N>],
-    z: Vector<F, N>,
-    rho: Vector<F, N>,
-    apart: Vector<bool, N>,
-    order: usize,
-) {
-    let (unit, step) = (
-        wave::<F, N>(z),
-        select_many(apart, rho / z, constant::<F, N>(0.0)),
-    );
-    let mut before = Complex::<F, N>::new(unit.im, -unit.re).scale(step);
-    let mut last = before * Complex::<F, N>::new(step, -rho);
-    set_complex::<F, N>(radial, 0usize, before);
-    for p in 1..2 * order + 1 {
-        set_complex::<F, N>(radial, p, last);
-        let next =
-            last.scale(step * Vector::new(F::cast_from(2 * p + 1))) - before.scale(rho * rho);
-        before = last;
-        last = next;
+record! {
+    /// One solve of a batch.
+    pub struct Member {
+        /// Its place among the batch's vectors.
+        pub place: usize,
+        pub scene: usize,
     }
 }
 
-/// jₚ(z): upwards while p ≤ z, where that is stable, and beyond by the ratios jₚ/jₚ₋₁, run downwards.
-#[cube]
-fn regular<F: Real, N: Size>(
-    radial: &mut [Vector<F, N>],
-    z: Vector<F, N>,
-    order: usize,
-    run_in: usize,
-) {
-    let (zero, one) = (constant::<F, N>(0.0), constant::<F, N>(1.0));
-    let top = 2 * order + run_in;
-    let mut ratio = zero;
-    for done in 0..top {
-        let p = Vector::<F, N>::new(F::cast_from(top - done));
-        let near = min(z, p);
-        ratio = near / (p + p + one - near * ratio);
-        radial[2 * min(top - done, 2 * order)] = ratio;
-    }
-    let is_tiny = z.less_than(&constant::<F, N>(1e-12));
-    let (unit, inverse) = (wave::<F, N>(z), one / select_many(is_tiny, one, z));
-    let mut before = unit.re * inverse;
-    let mut last = select_many(is_tiny, one, unit.im * inverse);
-    set_complex::<F, N>(radial, 0usize, Complex::<F, N>::new(last, zero));
-    for order in 1..2 * order + 1 {
-        let p = Vector::<F, N>::new(F::cast_from(order));
-        let next = select_many(
-            p.less_equal(&z),
-            (p + p - one) * inverse * last - before,
-            radial[2 * order] * last,
-        );
-        set_complex::<F, N>(radial, order, Complex::<F, N>::new(next, zero));
-        before = last;
-        last = next;
-    }
+/// A cluster in several scenes.
+#[derive(CubeType, CubeLaunch)]
+pub struct Spheres<F: Real, N: Size> {
+    pub count: usize,
+    pub centres: View1<Position<F, N>>,
+    pub wavenumbers: Buffer<F>,
+    /// σₗ/σₗ₋₁, by (scene, tile, l − 1).
+    pub ratios: View3<Vector<F, N>>,
 }
 
-/// Row `row` of the quarter turn R, or of its transpose, times one order's coefficients.
-/// The quads lie `apart`. An entry joins cosines where l + row + column is even, and sines where it is odd.
-#[cube]
-fn quarter_turn<F: Real, N: Size>(
-    from: &[Vector<F, N>],
-    first: usize,
-    turns: &[F],
-    l: usize,
-    row: usize,
-    #[comptime] transposed: bool,
-    #[comptime] apart: usize,
-) -> (Quad<F, N>, Quad<F, N>) {
-    let table = l * (l + 1) * (2 * l + 1) / 6 + if transposed { row } else { row * (l + 1) };
-    let stride = if transposed { l + 1 } else { 1usize.runtime() };
-    let parity = (l + row) % 2;
-    let mut cosine = Quad::<F, N>::zero();
-    let mut sine = Quad::<F, N>::zero();
-    for half in 0..(l + 2 - parity) / 2 {
-        let column = 2 * half + parity;
-        cosine = cosine.add_scaled(
-            Quad::<F, N>::at(from, (first + 2 * column) * apart),
-            Vector::new(turns[table + column * stride]),
-        );
-        if row > 0 && column < l {
-            sine = sine.add_scaled(
-                Quad::<F, N>::at(from, (first + 2 * column + 3) * apart),
-                Vector::new(turns[table + (column + 1) * stride]),
+/// The constants of the addition theorem to one order.
+#[derive(CubeType, CubeLaunch)]
+pub struct AdditionTheorem<F: Real> {
+    pub wigner_d: View1<F>,
+    pub axial: View1<F>,
+    pub order: usize,
+    pub run_in: usize,
+    /// 1 to translate regular waves, and 0 for outgoing ones.
+    pub is_regular: u32,
+    #[cube(comptime)]
+    pub variant: Variant,
+}
+
+/// Two [`ScratchBuffer`](super::scratch::ScratchBuffer)s.
+#[derive(CubeType, CubeLaunch)]
+pub struct Scratch<F: Real, N: Size> {
+    pub work: View3<Helicities<F, N>>,
+    pub moved: View3<Helicities<F, N>>,
+}
+
+/// partial[member, slice, tile] = Σⱼ σᵢ·Wᵢⱼ·σⱼ·uⱼ, or Σⱼ Jᵢⱼ·uⱼ for regular waves, over the sources j of
+/// a slice, for a tile of targets i. `input` is u, by (place, tile, slot). The long loop is over the sources.
+#[cube(launch)]
+pub fn couple<F: Real, N: Size>(
+    items: Items,
+    spheres: &Spheres<F, N>,
+    theorem: &AdditionTheorem<F>,
+    members: &View1<Member>,
+    input: &View3<Helicities<F, N>>,
+    partial: &mut View4<Helicities<F, N>>,
+    scratch: &mut Scratch<F, N>,
+) {
+    let variant = comptime!(theorem.variant);
+    let (_, pairs) = order_and_pairs(theorem.order, variant);
+    let theorem = theorem.specialised();
+    for item in items.start()..items.end() {
+        let (number, slice, target) = items.position(item);
+        let Member { place, scene } = members[number];
+        let mut out = partial.row(number).row(slice).row(target);
+        let mut work = coefficients::<F, N>(&scratch.work, item, variant);
+        let mut moved = coefficients::<F, N>(&scratch.moved, item, variant);
+        let mut total = start_sum::<F, N>(&out, items.is_first_pass(), pairs, variant);
+        let first = slice * spheres.count.div_ceil(partial.shape(1));
+        for source in first + items.loop_start()..min(first + items.loop_end(), spheres.count) {
+            let (tile, lane) = tile_and_lane::<N>(source);
+            let ratios = spheres.ratios.row(scene);
+            let pair = Pair::<F, N>::new(&theorem, spheres, scene, target, source);
+            pair.rotate_source(
+                &theorem,
+                &mut work,
+                &input.row(place).row(tile),
+                &ratios.row(tile),
+                lane,
             );
+            pair.translate(&theorem, &mut work, &mut moved);
+            pair.add_at_target(&theorem, &mut total, &work, &ratios.row(target));
         }
-    }
-    (cosine, sine)
-}
-
-/// The rotation about y by the angle whose multiples are in `polar`: R·(rotation about z)·Rᵀ.
-#[cube]
-fn tilt<F: Real, N: Size>(
-    work: &mut [Vector<F, N>],
-    polar: &[Vector<F, N>],
-    sign: Vector<F, N>,
-    turns: &[F],
-    order: usize,
-    #[comptime] most: usize,
-    #[comptime] room: Room,
-) {
-    let apart = comptime!(room.stride());
-    let mut turned = private_array::<Vector<F, N>>(comptime!(8 * (most + 1)), room);
-    #[unroll(room.unrolls())]
-    for l in 1..=order {
-        #[unroll(room.unrolls())]
-        for m in 0..=l {
-            let (mut cosine, mut sine) =
-                quarter_turn::<F, N>(&*work, quad_of(l, 0usize), turns, l, m, true, apart);
-            if m > 0 {
-                let turn = complex_at::<F, N>(polar, m);
-                let rotated =
-                    rotate::<F, N>(cosine, sine, Complex::<F, N>::new(turn.re, turn.im * sign));
-                cosine = rotated.0;
-                sine = rotated.1;
-            }
-            cosine.put(turned.as_mut_slice(), 2 * m);
-            sine.put(turned.as_mut_slice(), 2 * m + 1);
-        }
-        #[unroll(room.unrolls())]
-        for m in 0..=l {
-            let (cosine, sine) =
-                quarter_turn::<F, N>(turned.as_slice(), 0usize, turns, l, m, false, 1usize);
-            cosine.put(work, quad_of(l, m) * apart);
-            sine.put(work, (quad_of(l, m) + 1) * apart);
-        }
-    }
-}
-
-/// The translation along z. It keeps m and the helicity h, with the factor A + h·B for +m and
-/// A − h·B for −m, where A and B/i are sums of gₚ·ρ^(l₁+l₂−p) over even and odd l₁ + l₂ + p.
-#[cube]
-fn translate<F: Real, N: Size>(
-    work: &mut [Vector<F, N>],
-    moved: &mut [Vector<F, N>],
-    radial: &[Vector<F, N>],
-    rho: Vector<F, N>,
-    shifts: &[F],
-    order: usize,
-    #[comptime] most: usize,
-    #[comptime] room: Room,
-) {
-    let apart = comptime!(room.stride());
-    let mut scaled = private_array::<Vector<F, N>>(4 * most + 2, room);
-    #[unroll(room.unrolls())]
-    for l in 1..=order {
-        #[unroll(room.unrolls())]
-        for m in 0..=l {
-            let at = quad_of(l, m) * apart;
-            if m > 0 {
-                let (cosine, sine) = (
-                    Quad::<F, N>::at(&*work, at),
-                    Quad::<F, N>::at(&*work, at + apart).times_i(),
-                );
-                cosine.difference(sine).put(work, at);
-                cosine.sum(sine).put(work, at + apart);
-            }
-            Quad::<F, N>::zero().put(moved, at);
-            Quad::<F, N>::zero().put(moved, at + apart);
-        }
-    }
-    let mut table = 0usize;
-    #[unroll(room.unrolls())]
-    for high in 1..=order {
-        #[unroll(room.unrolls())]
-        for low in 1..=high {
-            let mut power = constant::<F, N>(1.0);
-            #[unroll(room.unrolls())]
-            for half in 0..=low {
-                let q = 2 * (low - half);
-                set_complex::<F, N>(
-                    scaled.as_mut_slice(),
-                    q,
-                    complex_at::<F, N>(radial, high - low + q).scale(power),
-                );
-                if q > 0 {
-                    set_complex::<F, N>(
-                        scaled.as_mut_slice(),
-                        q - 1,
-                        complex_at::<F, N>(radial, high - low + q - 1).scale(power * rho),
-                    );
+        if comptime!(!variant.uses_buffers()) {
+            #[unroll(variant.unrolls())]
+            for k in 0..pairs {
+                let mut sum = total[k];
+                if !items.is_first_pass() {
+                    sum = sum.sum(out[k]);
                 }
-                power *= rho * rho;
-            }
-            #[unroll(room.unrolls())]
-            for m in 0..=low {
-                let mut even =
-                    complex_at::<F, N>(scaled.as_slice(), 0usize).scale(Vector::new(shifts[table]));
-                let mut odd = complex_zero::<F, N>();
-                #[unroll(room.unrolls())]
-                for half in 0..low {
-                    let (q, at) = (2 * half + 1, table + 2 * half + 1);
-                    if m > 0 {
-                        let (g, factor) = (
-                            complex_at::<F, N>(scaled.as_slice(), q),
-                            Vector::new(shifts[at]),
-                        );
-                        odd = Complex::<F, N>::new(
-                            fma(-g.im, factor, odd.re),
-                            fma(g.re, factor, odd.im),
-                        );
-                    }
-                    let (g, factor) = (
-                        complex_at::<F, N>(scaled.as_slice(), q + 1),
-                        Vector::new(shifts[at + 1]),
-                    );
-                    even = Complex::<F, N>::new(
-                        fma(g.re, factor, even.re),
-                        fma(g.im, factor, even.im),
-                    );
-                }
-                table += 2 * low + 1;
-                let (with, against) = (even + odd, even - odd);
-                add_translated::<F, N>(moved, &*work, high, low, m, with, against, apart);
-                if low < high {
-                    let sign = Vector::new(select(
-                        (high + low) % 2 == 0,
-                        F::from_int(1),
-                        F::from_int(-1),
-                    ));
-                    add_translated::<F, N>(
-                        moved,
-                        &*work,
-                        low,
-                        high,
-                        m,
-                        with.scale(sign),
-                        against.scale(sign),
-                        apart,
-                    );
-                }
+                out[k] = sum;
             }
         }
     }
-    #[unroll(room.unrolls())]
-    for l in 1..=order {
-        Quad::<F, N>::at(&*moved, quad_of(l, 0usize) * apart).put(work, quad_of(l, 0usize) * apart);
-        #[unroll(room.unrolls())]
-        for m in 1..=l {
-            let at = quad_of(l, m) * apart;
-            let (up, down) = (
-                Quad::<F, N>::at(&*moved, at),
-                Quad::<F, N>::at(&*moved, at + apart),
-            );
-            up.sum(down).put(work, at);
-            up.difference(down).times_i().put(work, at + apart);
+}
+
+/// Where a pass adds up its sources: in `out` itself if the variant uses buffers, or else in a private array.
+#[cube]
+fn start_sum<F: Real, N: Size>(
+    out: &Coefficients<F, N>,
+    is_first_pass: bool,
+    pairs: usize,
+    #[comptime] variant: Variant,
+) -> Coefficients<F, N> {
+    let mut total = if comptime!(variant.uses_buffers()) {
+        out.clone()
+    } else {
+        private::<Helicities<F, N>>(
+            comptime!(crate::basis::pairs_per_sphere(variant.most_order())),
+            variant,
+        )
+    };
+    if is_first_pass || comptime!(!variant.uses_buffers()).runtime() {
+        #[unroll(variant.unrolls())]
+        for k in 0..pairs {
+            total[k] = Helicities::<F, N>::zero();
+        }
+    }
+    total
+}
+
+#[cube]
+impl<F: Real> AdditionTheorem<F> {
+    /// The same, with whatever the variant fixes as constants. In registers that includes the tables:
+    /// loaded, they would take as many registers again.
+    fn specialised(&self) -> Self {
+        let variant = comptime!(self.variant);
+        let most = comptime!(variant.most_order());
+        let (wigner_d, axial) = if comptime!(variant.unrolls()) {
+            (
+                constants::<F>(comptime!(tables::wigner_d_half_pi(most))),
+                constants::<F>(comptime!(tables::axial_translation(most))),
+            )
+        } else {
+            (self.wigner_d.clone(), self.axial.clone())
+        };
+        let run_in = if comptime!(variant.fixed_order.is_some()) {
+            comptime!(run_in(most)).runtime()
+        } else {
+            self.run_in
+        };
+        AdditionTheorem::<F> {
+            wigner_d,
+            axial,
+            order: order_and_pairs(self.order, variant).0,
+            run_in,
+            is_regular: self.is_regular,
+            variant,
         }
     }
 }
 
 #[cube]
-fn add_translated<F: Real, N: Size>(
-    moved: &mut [Vector<F, N>],
-    work: &[Vector<F, N>],
-    to: usize,
-    from: usize,
-    m: usize,
-    with: Complex<F, N>,
-    against: Complex<F, N>,
-    #[comptime] apart: usize,
-) {
-    let (to, from) = (quad_of(to, m) * apart, quad_of(from, m) * apart);
-    Quad::<F, N>::at(&*moved, to)
-        .add_times(Quad::<F, N>::at(work, from), with, against)
-        .put(moved, to);
-    if m > 0 {
-        Quad::<F, N>::at(&*moved, to + apart)
-            .add_times(Quad::<F, N>::at(work, from + apart), against, with)
-            .put(moved, to + apart);
-    }
-}
-
-/// A private array that holds a table, if there is one.
-#[cube]
-fn constants<F: Real>(#[comptime] table: Option<Vec<f64>>) -> Array<F> {
-    let table = comptime!(table.unwrap_or(vec![0.0]));
-    let mut array = Array::<F>::new(comptime!(table.len()));
+fn constants<F: Real>(#[comptime] table: Vec<f64>) -> View1<F> {
+    let mut array = View1::<F>::zeros(comptime!(table.len()));
     #[unroll]
     for at in 0..comptime!(table.len()) {
-        array[at] = constant::<F, Const<1>>(comptime!(table[at])).extract(0usize);
+        array[at] = F::new(comptime!(table[at]));
     }
     array
 }
 
-/// σWσ·u, or J·u if `is_regular`, for an item of one member, one slice of the sources and one tile
-/// of targets. A pass takes the sources `from..to` of each slice, and adds to the passes before.
-///
-/// `members` pairs each vector's place in `input` with its scene. `ratios` has σₗ/σₗ₋₁ for each scene
-/// and sphere. With ρ = min(1, kd/L), each side is scaled by σₗ·ρ^(−l−½), which keeps f32 in range.
-/// The two spilt buffers are the scratch of [`Room::Buffers`]. With no `fixed_order`, it serves any `order`.
-#[cube(launch)]
-pub fn couple<F: Real, N: Size>(
-    items: Items,
-    members: &Buffer<u32>,
-    wavenumbers: &Buffer<F>,
-    targets: &Buffer<Vector<F, N>>,
-    sources: &Buffer<F>,
-    target_ratios: &Buffer<Vector<F, N>>,
-    source_ratios: &Buffer<F>,
-    turns: &Buffer<F>,
-    shifts: &Buffer<F>,
-    input: &Buffer<F>,
-    partial: &mut Buffer<Vector<F, N>>,
-    spilt_work: &mut Buffer<Vector<F, N>>,
-    spilt_moved: &mut Buffer<Vector<F, N>>,
-    spheres: u32,
-    per_slice: u32,
-    from: u32,
-    to: u32,
-    is_regular: u32,
-    run_in: u32,
-    order: u32,
-    #[comptime] fixed_order: Option<usize>,
-    #[comptime] room: Room,
-) {
-    let most = comptime!(fixed_order.unwrap_or(MOST_CLUSTER_ORDER));
-    let most_values = comptime!(values_per_sphere(most));
-    let (order, quads) = order_and_quads(order, fixed_order);
-    let values = 4 * quads;
-    let run_in = if comptime!(fixed_order.is_some()) {
-        comptime!(self::run_in(most)).runtime()
-    } else {
-        run_in as usize
-    };
-    let (zero, one) = (constant::<F, N>(0.0), constant::<F, N>(1.0));
-    let tiles = (spheres as usize).div_ceil(N::value());
-    let is_spilt = comptime!(room == Room::Buffers);
-    let stride = comptime!(room.stride());
-    let private = comptime!(room.private_len(most_values));
-    // In registers the tables are constants; loaded, they would take as many registers again.
-    let own_turns = constants::<F>(comptime!(
-        room.unrolls().then(|| tables::quarter_turns(most))
-    ));
-    let own_shifts = constants::<F>(comptime!(room.unrolls().then(|| tables::shifts(most))));
-    let turns = if comptime!(room.unrolls()) {
-        own_turns.as_slice()
-    } else {
-        &turns[0..turns.len()]
-    };
-    let shifts = if comptime!(room.unrolls()) {
-        own_shifts.as_slice()
-    } else {
-        &shifts[0..shifts.len()]
-    };
-    let mut own_total = private_array::<Vector<F, N>>(private, room);
-    let mut own_work = private_array::<Vector<F, N>>(private, room);
-    let mut own_moved = private_array::<Vector<F, N>>(private, room);
-    let mut azimuth = private_array::<Vector<F, N>>(2 * most + 2, room);
-    let mut polar = private_array::<Vector<F, N>>(2 * most + 2, room);
-    let mut radial = private_array::<Vector<F, N>>(4 * most + 2, room);
-    for item in items.start()..items.end() {
-        let (member, slice, tile) = items.position(item);
-        let (place, scene) = (
-            members[2 * member] as usize,
-            members[2 * member + 1] as usize,
-        );
-        let (begin, end) = share(item, most_values);
-        let total = if is_spilt {
-            &mut partial[item * values..(item + 1) * values]
-        } else {
-            own_total.as_mut_slice()
-        };
-        let work = if is_spilt {
-            &mut spilt_work[begin..end]
-        } else {
-            own_work.as_mut_slice()
-        };
-        let moved = if is_spilt {
-            &mut spilt_moved[begin..end]
-        } else {
-            own_moved.as_mut_slice()
-        };
-        if from == 0 || !is_spilt.runtime() {
-            #[unroll(room.unrolls())]
-            for quad in 0..quads {
-                Quad::<F, N>::zero().put(total, quad);
-            }
-        }
-        let start = slice * per_slice as usize;
-        for source in start + from as usize..min(start + to as usize, spheres as usize) {
-            let bearing = Bearing::<F, N>::between(targets, tile, sources, source);
-            fill_powers::<F, N>(polar.as_mut_slice(), bearing.polar, order);
-            fill_powers::<F, N>(
-                azimuth.as_mut_slice(),
-                Complex::<F, N>::new(-bearing.azimuth.im, bearing.azimuth.re),
-                order,
-            );
-            let z = bearing.distance * Vector::new(wavenumbers[scene]);
-            let mut rho = one;
-            if is_regular == 0 {
-                let apart = z.greater_than(&zero);
-                let highest = Vector::<F, N>::new(F::cast_from(order));
-                let z = select_many(apart, z, highest);
-                rho = min(z * (one / highest), one);
-                outgoing::<F, N>(radial.as_mut_slice(), z, rho, apart, order);
-            } else {
-                regular::<F, N>(radial.as_mut_slice(), z, order, run_in);
-            }
-            let per_rho = one / rho;
+/// One source and a tile of targets. With ρ = min(1, kd/L), each side's outgoing waves are scaled by
+/// σₗ·ρ^(−l−½), which keeps f32 in range.
+#[derive(CubeType)]
+struct Pair<F: Real, N: Size> {
+    /// e^(imθ)
+    polar: View1<Complex<F, N>>,
+    /// (i·e^(iφ))ᵐ
+    azimuth: View1<Complex<F, N>>,
+    separation: Separation<F, N>,
+    per_rho: Vector<F, N>,
+}
 
-            let first = place * tiles * values * N::value() + first_value::<N>(source, values);
-            let first_ratio = scene * tiles * order * N::value() + first_value::<N>(source, order);
-            let mut scale = per_rho;
-            #[unroll(room.unrolls())]
-            for l in 1..=order {
-                scale *= per_rho
-                    * Vector::new(select(
-                        is_regular == 0,
-                        source_ratios[first_ratio + (l - 1) * N::value()],
-                        F::from_int(1),
-                    ));
-                Quad::<F, N>::of_sphere(input, first, quad_of(l, 0usize))
-                    .scale(scale)
-                    .put(work, quad_of(l, 0usize) * stride);
-                #[unroll(room.unrolls())]
-                for m in 1..=l {
-                    let (at, turn) = (
-                        quad_of(l, m),
-                        complex_at::<F, N>(azimuth.as_slice(), m).scale(scale),
-                    );
-                    let (cosine, sine) = rotate::<F, N>(
-                        Quad::<F, N>::of_sphere(input, first, at),
-                        Quad::<F, N>::of_sphere(input, first, at + 1),
-                        turn,
-                    );
-                    cosine.put(work, at * stride);
-                    sine.put(work, (at + 1) * stride);
-                }
-            }
-            // A loop, so that the tilt is compiled once.
-            for pass in 0..2u32 {
-                tilt::<F, N>(
-                    work,
-                    polar.as_slice(),
-                    select(pass == 0, one, -one),
-                    turns,
-                    order,
-                    most,
-                    room,
-                );
-                if pass == 0 {
-                    translate::<F, N>(
-                        work,
-                        moved,
-                        radial.as_slice(),
-                        rho,
-                        shifts,
-                        order,
-                        most,
-                        room,
-                    );
-                }
-            }
-            scale = one;
-            #[unroll(room.unrolls())]
-            for l in 1..=order {
-                scale *= per_rho
-                    * select(
-                        is_regular == 0,
-                        target_ratios[(scene * tiles + tile) * order + l - 1],
-                        one,
-                    );
-                #[unroll(room.unrolls())]
-                for m in 0..=l {
-                    let (at, turn) = (
-                        quad_of(l, m),
-                        complex_at::<F, N>(azimuth.as_slice(), m).scale(scale),
-                    );
-                    let cosine = Quad::<F, N>::at(&*work, at * stride);
-                    let mut sum = Quad::<F, N>::at(&*total, at).add_scaled(cosine, turn.re);
-                    if m > 0 {
-                        let sine = Quad::<F, N>::at(&*work, (at + 1) * stride);
-                        sum = sum.add_scaled(sine, -turn.im);
-                        Quad::<F, N>::at(&*total, at + 1)
-                            .add_scaled(sine, turn.re)
-                            .add_scaled(cosine, turn.im)
-                            .put(total, at + 1);
-                    }
-                    sum.put(total, at);
-                }
+#[cube]
+impl<F: Real, N: Size> Pair<F, N> {
+    fn new(
+        theorem: &AdditionTheorem<F>,
+        spheres: &Spheres<F, N>,
+        scene: usize,
+        target: usize,
+        source: usize,
+    ) -> Self {
+        let variant = comptime!(theorem.variant);
+        let most = comptime!(variant.most_order());
+        let order = theorem.order;
+        let one = constant::<F, N>(1.0);
+        let origin = Position::<F, N>::of_sphere(&spheres.centres, source);
+        let (distance, direction) = spheres.centres[target].seen_from(origin);
+        let mut polar = private::<Complex<F, N>>(comptime!(most + 1), variant);
+        let mut azimuth = private::<Complex<F, N>>(comptime!(most + 1), variant);
+        let mut radial = private::<Complex<F, N>>(comptime!(2 * most + 1), variant);
+        fill_powers::<F, N>(&mut polar, direction.polar, order);
+        fill_powers::<F, N>(&mut azimuth, direction.azimuth.times_i(), order);
+        let z = distance * Vector::new(spheres.wavenumbers[scene]);
+        let mut rho = one;
+        if theorem.is_regular == 0 {
+            let is_distinct = z.greater_than(&constant::<F, N>(0.0));
+            let highest = Vector::<F, N>::cast_from(order);
+            let z = select_many(is_distinct, z, highest);
+            rho = min(z * (one / highest), one);
+            scaled_hankel::<F, N>(&mut radial, z, rho, is_distinct, order);
+        } else {
+            spherical_bessel_j::<F, N>(&mut radial, z, order, theorem.run_in);
+        }
+        let separation = Separation::<F, N> { radial, rho };
+        Pair::<F, N> {
+            polar,
+            azimuth,
+            separation,
+            per_rho: one / rho,
+        }
+    }
+
+    /// work = the coefficients in one lane of `source`, scaled, and rotated about z by φ.
+    fn rotate_source(
+        &self,
+        theorem: &AdditionTheorem<F>,
+        work: &mut Coefficients<F, N>,
+        source: &Coefficients<F, N>,
+        ratios: &View1<Vector<F, N>>,
+        lane: usize,
+    ) {
+        let variant = comptime!(theorem.variant);
+        let mut scale = self.per_rho;
+        #[unroll(variant.unrolls())]
+        for l in 1..=theorem.order {
+            let ratio = broadcast::<F, N>(ratios[l - 1], lane);
+            scale *= self.per_rho * select(theorem.is_regular == 0, ratio, constant::<F, N>(1.0));
+            work[slot(l, 0usize)] = source[slot(l, 0usize)].broadcast(lane).scale(scale);
+            #[unroll(variant.unrolls())]
+            for m in 1..=l {
+                let at = slot(l, m);
+                let (cosine, sine) = (source[at].broadcast(lane), source[at + 1].broadcast(lane));
+                let rotated = cosine.rotate_with(sine, self.azimuth[m].scale(scale));
+                work[at] = rotated.0;
+                work[at + 1] = rotated.1;
             }
         }
-        if comptime!(!is_spilt) {
-            #[unroll(room.unrolls())]
-            for quad in 0..quads {
-                let mut sum = Quad::<F, N>::at(own_total.as_slice(), quad);
-                if from > 0 {
-                    sum = sum.sum(Quad::<F, N>::at(&*partial, item * quads + quad));
+    }
+
+    /// Rotates about y by θ, translates along z, and rotates back.
+    fn translate(
+        &self,
+        theorem: &AdditionTheorem<F>,
+        work: &mut Coefficients<F, N>,
+        moved: &mut Coefficients<F, N>,
+    ) {
+        let variant = comptime!(theorem.variant);
+        let one = constant::<F, N>(1.0);
+        // A loop, so that the rotation is compiled once.
+        for half in 0..2u32 {
+            let sign = select(half == 0, one, -one);
+            rotate_y::<F, N>(
+                work,
+                &self.polar,
+                sign,
+                &theorem.wigner_d,
+                theorem.order,
+                variant,
+            );
+            if half == 0 {
+                translate_z::<F, N>(
+                    work,
+                    moved,
+                    &self.separation,
+                    &theorem.axial,
+                    theorem.order,
+                    variant,
+                );
+            }
+        }
+    }
+
+    /// total += `work`, scaled, and rotated about z by −φ.
+    fn add_at_target(
+        &self,
+        theorem: &AdditionTheorem<F>,
+        total: &mut Coefficients<F, N>,
+        work: &Coefficients<F, N>,
+        ratios: &View1<Vector<F, N>>,
+    ) {
+        let variant = comptime!(theorem.variant);
+        let one = constant::<F, N>(1.0);
+        let mut scale = one;
+        #[unroll(variant.unrolls())]
+        for l in 1..=theorem.order {
+            scale *= self.per_rho * select(theorem.is_regular == 0, ratios[l - 1], one);
+            #[unroll(variant.unrolls())]
+            for m in 0..=l {
+                let at = slot(l, m);
+                let turn = self.azimuth[m].scale(scale);
+                let cosine = work[at];
+                let mut sum = total[at].add_scaled(cosine, turn.re);
+                if m > 0 {
+                    let sine = work[at + 1];
+                    sum = sum.add_scaled(sine, -turn.im);
+                    total[at + 1] = total[at + 1]
+                        .add_scaled(sine, turn.re)
+                        .add_scaled(cosine, turn.im);
                 }
-                sum.put(partial, item * quads + quad);
+                total[at] = sum;
             }
         }
     }

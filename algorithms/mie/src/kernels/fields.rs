@@ -1,192 +1,174 @@
 //! Fields near, inside and far from the spheres. An item is one tile of points or directions, and
-//! gets three quads: a vector for each helicity. A pass takes the spheres `from..to`.
+//! a long loop is over the spheres.
 
-use super::quad::{Quad, complex_zero, set_complex};
-use super::room::{Room, order_and_quads, share};
-use super::space::{Bearing, POSITION_VALUES, first_value, wave};
-use super::waves::{RADIAL_VALUES, Waves, expand};
-use crate::basis::values_per_sphere;
-use crate::limits::MOST_CLUSTER_ORDER;
+use super::helicities::Helicities;
+use super::scratch::{Variant, coefficients, order_and_pairs};
+use super::space::{Direction, Position, exp_i, tile_and_lane};
+use super::waves::{Expansion, Legendre, Radial, Waves};
+use scicube_core::lanes::broadcast;
 use scicube_core::math::Complex;
 use scicube_core::prelude::*;
-use scicube_core::uninit_array;
 
-/// Σ f·(outgoing waves about each sphere), from u = f/σ and Zₗ = σₗ·hₗ(kr), which is at most 1 outside.
+/// The spheres and their waves.
+#[derive(CubeType, CubeLaunch)]
+pub struct Sources<F: Real, N: Size> {
+    pub centres: View1<Position<F, N>>,
+    /// By (tile, slot).
+    pub coefficients: View2<Helicities<F, N>>,
+    pub legendre: View1<Legendre<F>>,
+    pub wavenumber: F,
+    pub order: usize,
+    #[cube(comptime)]
+    pub variant: Variant,
+}
+
+#[cube]
+impl<F: Real, N: Size> Sources<F, N> {
+    /// One sphere's waves, in (x, y, z).
+    fn waves_of(
+        &self,
+        sphere: usize,
+        direction: Direction<F, N>,
+        radial: &View1<Radial<F, N>>,
+    ) -> Waves<F, N> {
+        let variant = comptime!(self.variant);
+        let (tile, lane) = tile_and_lane::<N>(sphere);
+        let expansion = Expansion::<F, N> {
+            coefficients: self.coefficients.row(tile),
+            lane,
+            is_one_sphere: true,
+            order: order_and_pairs(self.order, variant).0,
+            variant,
+        };
+        expansion
+            .evaluate(direction, radial, &self.legendre)
+            .cartesian(direction)
+    }
+}
+
+/// Σ f·(outgoing waves about each sphere) (eq. 4.45), from u = f/σ and Zₗ = σₗ·hₗ(kr), which is at most 1
+/// outside. `ratios` has σₗ/σₗ₋₁ by (tile, l − 1).
 #[cube(launch)]
 pub fn outside<F: Real, N: Size>(
     items: Items,
-    points: &Buffer<Vector<F, N>>,
-    centres: &Buffer<F>,
-    wavenumber: &Buffer<F>,
-    ratios: &Buffer<F>,
-    coefficients: &Buffer<F>,
-    legendre: &Buffer<F>,
-    out: &mut Buffer<Vector<F, N>>,
-    from: u32,
-    to: u32,
-    #[comptime] order: usize,
-    #[comptime] room: Room,
+    sources: &Sources<F, N>,
+    ratios: &View2<Vector<F, N>>,
+    points: &View1<Position<F, N>>,
+    out: &mut View1<Waves<F, N>>,
 ) {
-    let mut radial = uninit_array::<Vector<F, N>>(RADIAL_VALUES * order);
+    let order = comptime!(sources.variant.most_order());
+    let mut radial = View1::<Radial<F, N>>::private(order);
     for item in items.start()..items.end() {
         let mut sum = Waves::<F, N>::zero();
-        for sphere in from as usize..to as usize {
-            let bearing = Bearing::<F, N>::between(points, item, centres, sphere);
-            let z = bearing.distance * Vector::new(wavenumber[0]);
+        for sphere in items.loop_start()..items.loop_end() {
+            let (tile, lane) = tile_and_lane::<N>(sphere);
+            let centre = Position::<F, N>::of_sphere(&sources.centres, sphere);
+            let (distance, direction) = points[item].seen_from(centre);
+            let z = distance * Vector::new(sources.wavenumber);
             let inverse = constant::<F, N>(1.0) / z;
             // σₗ·hₗ₋₁ and σₗ·hₗ, from l = 0, where σ is 1.
-            let mut below = wave::<F, N>(z).scale(inverse);
+            let mut below = exp_i::<F, N>(z).scale(inverse);
             let mut value = Complex::<F, N>::new(below.im, -below.re);
             for l in 1..order + 1 {
-                let ratio =
-                    Vector::new(ratios[first_value::<N>(sphere, order) + (l - 1) * N::value()]);
-                let next = value.scale(ratio * inverse * Vector::new(F::cast_from(2 * l - 1)))
+                let ratio = broadcast::<F, N>(ratios[(tile, l - 1)], lane);
+                let next = value.scale(ratio * inverse * Vector::cast_from(2 * l - 1))
                     - below.scale(ratio);
                 below = value.scale(ratio);
                 value = next;
-                set_complex::<F, N>(radial.as_mut_slice(), 3 * l - 3, value);
-                set_complex::<F, N>(radial.as_mut_slice(), 3 * l - 2, value.scale(inverse));
-                set_complex::<F, N>(
-                    radial.as_mut_slice(),
-                    3 * l - 1,
-                    below - value.scale(inverse * Vector::new(F::cast_from(l))),
-                );
+                radial[l - 1] = Radial::<F, N> {
+                    value,
+                    over_z: value.scale(inverse),
+                    slope: below - value.scale(inverse * Vector::cast_from(l)),
+                };
             }
-            let first = first_value::<N>(sphere, comptime!(values_per_sphere(order)));
-            sum = sum.sum(
-                expand::<F, N>(
-                    coefficients,
-                    first,
-                    radial.as_slice(),
-                    bearing,
-                    radial.as_slice(),
-                    legendre,
-                    false,
-                    order,
-                    order,
-                    room,
-                )
-                .cartesian(bearing),
-            );
+            sum = sum.sum(sources.waves_of(sphere, direction, &radial));
         }
-        sum.deposit(out, item, from == 0);
+        if !items.is_first_pass() {
+            sum = sum.sum(out[item]);
+        }
+        out[item] = sum;
     }
 }
 
-/// Regular waves about the sphere that holds each tile. A tile of `points` has its direction from
-/// the centre, then its radial functions.
+/// The regular waves about the sphere that holds each tile of points (eq. 4.40). `radial` is by (tile, l − 1).
 #[cube(launch)]
 pub fn inside<F: Real, N: Size>(
     items: Items,
-    spheres: &Buffer<u32>,
-    points: &Buffer<Vector<F, N>>,
-    coefficients: &Buffer<F>,
-    legendre: &Buffer<F>,
-    out: &mut Buffer<Vector<F, N>>,
-    #[comptime] order: usize,
-    #[comptime] room: Room,
+    sources: &Sources<F, N>,
+    holders: &View1<usize>,
+    directions: &View1<Direction<F, N>>,
+    radial: &View2<Radial<F, N>>,
+    out: &mut View1<Waves<F, N>>,
 ) {
-    let per_tile = comptime!(4 + RADIAL_VALUES * order);
     for item in items.start()..items.end() {
-        let bearing = Bearing::<F, N>::listed(points, item * per_tile);
-        let first = first_value::<N>(spheres[item] as usize, comptime!(values_per_sphere(order)));
-        let radial = &points[item * per_tile + 4..(item + 1) * per_tile];
-        expand::<F, N>(
-            coefficients,
-            first,
-            radial,
-            bearing,
-            radial,
-            legendre,
-            false,
-            order,
-            order,
-            room,
-        )
-        .cartesian(bearing)
-        .deposit(out, item, true);
+        out[item] = sources.waves_of(holders[item], directions[item], &radial.row(item));
     }
 }
 
-/// The amplitude F of F·e^(ikr)/(kr): Σ f·e^(−ik·e_r·r) over the spheres, then the waves once, with
-/// Zₗ = (−i)^(l+1) and Z′ = (−i)^l. It is in (r, θ, φ), or in (x, y, z) if `is_cartesian`.
-/// With no `fixed_order`, it serves any `order`.
+/// The amplitude F of F·e^(ikr)/(kr): Σ f·e^(−ik·e_r·r) over the spheres, then the waves once.
+/// It is in (r, θ, φ), or in (x, y, z) if `is_cartesian`.
 #[cube(launch)]
 pub fn far<F: Real, N: Size>(
     items: Items,
-    directions: &Buffer<Vector<F, N>>,
-    centres: &Buffer<F>,
-    wavenumber: &Buffer<F>,
-    coefficients: &Buffer<F>,
-    legendre: &Buffer<F>,
-    out: &mut Buffer<Vector<F, N>>,
-    spilt: &mut Buffer<Vector<F, N>>,
-    from: u32,
-    to: u32,
+    sources: &Sources<F, N>,
+    directions: &View1<Direction<F, N>>,
+    out: &mut View1<Waves<F, N>>,
+    scratch: &mut View3<Helicities<F, N>>,
     is_cartesian: u32,
-    order: u32,
-    #[comptime] fixed_order: Option<usize>,
-    #[comptime] room: Room,
 ) {
-    let most = comptime!(fixed_order.unwrap_or(MOST_CLUSTER_ORDER));
-    let most_values = comptime!(values_per_sphere(most));
-    let (order, quads) = order_and_quads(order, fixed_order);
-    let stride = comptime!(room.stride());
-    let mut radial = uninit_array::<Vector<F, N>>(RADIAL_VALUES * most);
-    let mut slope = Complex::<F, N>::new(constant::<F, N>(0.0), constant::<F, N>(-1.0));
-    for l in 0..order {
-        set_complex::<F, N>(radial.as_mut_slice(), 3 * l + 2, slope);
-        slope = Complex::<F, N>::new(slope.im, -slope.re);
-        set_complex::<F, N>(radial.as_mut_slice(), 3 * l, slope);
-        set_complex::<F, N>(radial.as_mut_slice(), 3 * l + 1, complex_zero::<F, N>());
-    }
-    let mut own_sums = uninit_array::<Vector<F, N>>(comptime!(room.private_len(most_values)));
+    let variant = comptime!(sources.variant);
+    let (order, pairs) = order_and_pairs(sources.order, variant);
+    let radial = far_radial::<F, N>(order, variant);
     for item in items.start()..items.end() {
-        let bearing = Bearing::<F, N>::listed(directions, 4 * item);
-        let (begin, end) = share(item, most_values);
-        let sums = if comptime!(room == Room::Buffers) {
-            &mut spilt[begin..end]
-        } else {
-            own_sums.as_mut_slice()
-        };
-        #[unroll(room.unrolls())]
-        for quad in 0..quads {
-            Quad::<F, N>::zero().put(sums, quad * stride);
+        let direction = directions[item];
+        let mut sums = coefficients::<F, N>(&*scratch, item, variant);
+        #[unroll(variant.unrolls())]
+        for k in 0..pairs {
+            sums[k] = Helicities::<F, N>::zero();
         }
-        for sphere in from as usize..to as usize {
-            let at = first_value::<N>(sphere, POSITION_VALUES);
-            let planar = bearing.azimuth.re * Vector::new(centres[at])
-                + bearing.azimuth.im * Vector::new(centres[at + N::value()]);
-            let along = bearing.polar.im * planar
-                + bearing.polar.re * Vector::new(centres[at + 2 * N::value()]);
-            let delay = wave::<F, N>(along * Vector::new(-wavenumber[0]));
-            let first = first_value::<N>(sphere, 4 * quads);
-            #[unroll(room.unrolls())]
-            for quad in 0..quads {
-                Quad::<F, N>::at(&*sums, quad * stride)
-                    .add_times(
-                        Quad::<F, N>::of_sphere(coefficients, first, quad),
-                        delay,
-                        delay,
-                    )
-                    .put(sums, quad * stride);
+        for sphere in items.loop_start()..items.loop_end() {
+            let (tile, lane) = tile_and_lane::<N>(sphere);
+            let centre = Position::<F, N>::of_sphere(&sources.centres, sphere);
+            let planar = direction.azimuth.re * centre.x + direction.azimuth.im * centre.y;
+            let along = direction.polar.im * planar + direction.polar.re * centre.z;
+            let delay = exp_i::<F, N>(along * Vector::new(-sources.wavenumber));
+            let own = sources.coefficients.row(tile);
+            #[unroll(variant.unrolls())]
+            for k in 0..pairs {
+                sums[k] = sums[k].add_times(own[k].broadcast(lane), delay, delay);
             }
         }
-        let mut waves = expand::<F, N>(
-            coefficients,
-            0usize,
-            &*sums,
-            bearing,
-            radial.as_slice(),
-            legendre,
-            true,
+        let expansion = Expansion::<F, N> {
+            coefficients: sums,
+            lane: 0usize,
+            is_one_sphere: false,
             order,
-            most,
-            room,
-        );
+            variant,
+        };
+        let mut waves = expansion.evaluate(direction, &radial, &sources.legendre);
         if is_cartesian != 0 {
-            waves = waves.cartesian(bearing);
+            waves = waves.cartesian(direction);
         }
-        waves.deposit(out, item, from == 0);
+        if !items.is_first_pass() {
+            waves = waves.sum(out[item]);
+        }
+        out[item] = waves;
     }
+}
+
+/// Far away, Zₗ is (−i)^(l+1) and Z′ is (−i)^l, in units of e^(ikr)/(kr) (eq. 4.42).
+#[cube]
+fn far_radial<F: Real, N: Size>(order: usize, #[comptime] variant: Variant) -> View1<Radial<F, N>> {
+    let mut radial = View1::<Radial<F, N>>::private(comptime!(variant.most_order()));
+    let mut slope = Complex::<F, N>::new(constant::<F, N>(0.0), constant::<F, N>(-1.0));
+    for l in 0..order {
+        let value = Complex::<F, N>::new(slope.im, -slope.re);
+        radial[l] = Radial::<F, N> {
+            value,
+            over_z: Complex::<F, N>::zero(),
+            slope,
+        };
+        slope = value;
+    }
+    radial
 }

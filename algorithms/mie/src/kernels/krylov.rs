@@ -1,155 +1,82 @@
-//! The vector operations of a batch of GMRES solves. `members` pairs each unfinished solve's place
-//! with its scene. A vector has `len` complex lane-vectors, and a solve has `rows` in the basis.
+//! The vector operations of a batch of GMRES solves, preconditioned on the right (Saad 2003,
+//! "Iterative Methods for Sparse Linear Systems", algorithm 9.5). A `basis` is by (place, row, ...).
 
-use super::quad::{Quad, add_product, complex_at, complex_zero};
+use super::coupling::Member;
+use super::helicities::Helicities;
+use scicube_core::lanes;
 use scicube_core::math::Complex;
 use scicube_core::prelude::*;
-use scicube_core::reduce::cube;
 
-#[cube]
-fn broadcast<F: Real, N: Size>(values: &[F], number: usize) -> Complex<F, N> {
-    Complex::<F, N>::new(
-        Vector::new(values[2 * number]),
-        Vector::new(values[2 * number + 1]),
-    )
+/// The linear system A·u = b, where A = 1 − (T/σ²)·σWσ.
+#[derive(CubeType, CubeLaunch)]
+pub struct System<F: Real, N: Size> {
+    /// T/σ², by (scene, tile, l − 1): the factor within a helicity, and that between the two.
+    pub t_matrix: View3<(Complex<F, N>, Complex<F, N>)>,
+    /// l for each of a sphere's pairs.
+    pub degrees: View1<usize>,
+    /// b, by (place, tile, slot).
+    pub right_sides: View3<Helicities<F, N>>,
 }
 
-/// Writes A·z = z − (T/σ²)·Σ`partial` into a row of the basis; with `right_sides`, if `is_residual`,
-/// b − A·z. T mixes the helicities: `responses` has its like and unlike factors for each order.
-/// An item is one quad of one tile of one member.
+/// basis[row] = A·input, or in row 0 the residual b − A·input. `partial` has the parts of σWσ·input.
+/// An item is one pair of one tile of one member.
 #[cube(launch)]
 pub fn apply<F: Real, N: Size>(
     items: Items,
-    members: &Buffer<u32>,
-    orders: &Buffer<u32>,
-    responses: &Buffer<Vector<F, N>>,
-    partial: &Buffer<Vector<F, N>>,
-    input: &Buffer<Vector<F, N>>,
-    right_sides: &Buffer<Vector<F, N>>,
-    basis: &mut Buffer<Vector<F, N>>,
-    tiles: u32,
-    quads: u32,
-    order: u32,
-    slices: u32,
-    rows: u32,
-    row: u32,
-    is_residual: u32,
+    members: &View1<Member>,
+    system: &System<F, N>,
+    partial: &View4<Helicities<F, N>>,
+    input: &View3<Helicities<F, N>>,
+    basis: &mut View4<Helicities<F, N>>,
+    row: usize,
 ) {
-    let all_quads = (tiles * quads) as usize;
     for item in items.start()..items.end() {
-        let (member, tile, quad) = items.position(item);
-        let (place, scene) = (
-            members[2 * member] as usize,
-            members[2 * member + 1] as usize,
-        );
-        let own = tile * quads as usize + quad;
-        let mut sum = Quad::<F, N>::zero();
-        for slice in 0..slices as usize {
-            sum = sum.difference(Quad::<F, N>::at(
-                partial,
-                (member * slices as usize + slice) * all_quads + own,
-            ));
+        let (number, tile, k) = items.position(item);
+        let Member { place, scene } = members[number];
+        let mut sum = Helicities::<F, N>::zero();
+        for slice in 0..partial.shape(1) {
+            sum = sum.difference(partial[(number, slice, tile, k)]);
         }
-        let t = Quad::<F, N>::at(
-            responses,
-            (scene * tiles as usize + tile) * order as usize + orders[quad] as usize - 1,
-        );
-        let mut result = Quad::<F, N>::at(input, place * all_quads + own)
-            .add_times(sum, t.plus, t.plus)
-            .add_times(Quad::<F, N>::new(sum.minus, sum.plus), t.minus, t.minus);
-        if is_residual != 0 {
-            result = Quad::<F, N>::at(right_sides, place * all_quads + own).difference(result);
+        let (within, between) = system.t_matrix[(scene, tile, system.degrees[k] - 1)];
+        let exchanged = Helicities::<F, N>::new(sum.minus, sum.plus);
+        let mut result = input[(place, tile, k)]
+            .add_times(sum, within, within)
+            .add_times(exchanged, between, between);
+        if row == 0 {
+            result = system.right_sides[(place, tile, k)].difference(result);
         }
-        result.put(
-            basis,
-            (place * rows as usize + row as usize) * all_quads + own,
-        );
+        basis[(place, row, tile, k)] = result;
     }
 }
 
-/// Parts of ⟨vᵢ, v_row⟩, for an item of one member, one i and one part. A part's terms start at
-/// `part`·`part_stride` and lie `term_stride` apart, so that a GPU's loads can coalesce.
+/// parts[member, i, re or im, part] = a part of ⟨vᵢ, v_row⟩. If `interleaves`, the parts take the
+/// terms in turn, so that a GPU's loads coalesce.
 #[cube(launch)]
 pub fn dot_parts<F: Real, N: Size>(
     items: Items,
-    members: &Buffer<u32>,
-    basis: &Buffer<Vector<F, N>>,
-    parts: &mut Buffer<F>,
-    len: u32,
-    rows: u32,
-    row: u32,
-    part_stride: u32,
-    term_stride: u32,
-    terms: u32,
+    members: &View1<Member>,
+    basis: &View3<Complex<F, N>>,
+    parts: &mut View4<F::Acc>,
+    #[comptime] interleaves: bool,
 ) {
+    let row = parts.shape(1) - 1;
+    let len = basis.shape(2);
+    let terms = len.div_ceil(parts.shape(3));
     for item in items.start()..items.end() {
-        let (member, other, part) = items.position(item);
-        let first = members[2 * member] as usize * rows as usize;
-        let (left, right) = (
-            (first + other) * len as usize,
-            (first + row as usize) * len as usize,
-        );
-        let start = part * part_stride as usize;
-        let mut sum = complex_zero::<F, N>();
-        for at in range_stepped(
-            start,
-            min(start + (terms * term_stride) as usize, len as usize),
-            term_stride as usize,
-        ) {
-            sum = sum
-                + complex_at::<F, N>(basis, left + at).conj()
-                    * complex_at::<F, N>(basis, right + at);
+        let (number, other, part) = items.position(item);
+        let own = basis.row(members[number].place);
+        let (start, end, step) = if interleaves {
+            (part, len, parts.shape(3))
+        } else {
+            (part * terms, min((part + 1) * terms, len), 1usize.runtime())
+        };
+        let mut sum = Complex::<F, N>::zero();
+        for k in range_stepped(start, end, step) {
+            sum = sum + own[(other, k)].conj() * own[(row, k)];
         }
-        let mut re = F::from_int(0);
-        let mut im = F::from_int(0);
-        #[unroll]
-        for lane in 0..N::value() {
-            re += sum.re.extract(lane);
-            im += sum.im.extract(lane);
-        }
-        parts[2 * item] = re;
-        parts[2 * item + 1] = im;
+        parts[(number, other, 0, part)] = F::Acc::cast_from(lanes::total::<F, N>(sum.re));
+        parts[(number, other, 1, part)] = F::Acc::cast_from(lanes::total::<F, N>(sum.im));
     }
-}
-
-/// Adds up each product's `count` parts; an item is a real or an imaginary part, for so many `units`.
-#[cube(launch)]
-pub fn add_parts<F: Real>(
-    items: Items,
-    parts: &Buffer<F>,
-    products: &mut Buffer<F>,
-    count: u32,
-    #[comptime] units: usize,
-) {
-    if comptime!(units > 1) {
-        let item = items.of_cube();
-        let sum = cube::sum::<F>(
-            some_parts::<F>(parts, item, UNIT_POS as usize, count as usize, units),
-            units,
-        );
-        if UNIT_POS == 0 && items.cube_is_live() {
-            products[item] = sum;
-        }
-    } else {
-        for item in items.start()..items.end() {
-            products[item] = some_parts::<F>(parts, item, 0usize, count as usize, units);
-        }
-    }
-}
-
-#[cube]
-fn some_parts<F: Real>(
-    parts: &[F],
-    item: usize,
-    first: usize,
-    count: usize,
-    #[comptime] step: usize,
-) -> F {
-    let mut sum = F::from_int(0);
-    for part in range_stepped(first, count, step) {
-        sum += parts[2 * (item / 2 * count + part) + item % 2];
-    }
-    sum
 }
 
 /// What [`subtract`] starts from and ends with.
@@ -157,129 +84,107 @@ pub const KEEP: u32 = 0;
 pub const NORMALISE: u32 = 1;
 pub const FROM_ZERO: u32 = 2;
 
-/// v_row −= Σ hᵢ·vᵢ over i below `row`, also written to `copy`. `products` has `row` + 1 numbers h a
-/// member; the last is ‖v_row‖² before, which gives its norm after. An item is one quad.
+/// A step of Gram–Schmidt: v_row −= Σ hᵢ·vᵢ over i < row, also written to `copy`. `products` has each
+/// member's hᵢ and then ‖v_row‖², which gives the norm that is left. An item is one pair of one member.
 #[cube(launch)]
 pub fn subtract<F: Real, N: Size>(
     items: Items,
-    members: &Buffer<u32>,
-    products: &Buffer<F>,
-    basis: &mut Buffer<Vector<F, N>>,
-    copy: &mut Buffer<Vector<F, N>>,
-    quads: u32,
-    rows: u32,
-    row: u32,
+    members: &View1<Member>,
+    products: &View2<(F::Acc, F::Acc)>,
+    basis: &mut View3<Helicities<F, N>>,
+    copy: &mut View2<Helicities<F, N>>,
     mode: u32,
 ) {
-    let (quads, row, zero) = (quads as usize, row as usize, F::from_int(0));
+    let row = products.shape(1) - 1;
+    let zero = F::Acc::new(0.0);
     for item in items.start()..items.end() {
-        let (_, member, quad) = items.position(item);
-        let place = members[2 * member] as usize;
-        let (first, first_product) = (place * rows as usize * quads + quad, member * (row + 1));
-        let mut sum = Quad::<F, N>::zero();
-        let mut square = products[2 * (first_product + row)];
+        let (_, number, k) = items.position(item);
+        let place = members[number].place;
+        let mut sum = Helicities::<F, N>::zero();
+        let mut square = products[(number, row)].0;
         for other in 0..row {
-            let (re, im) = (
-                products[2 * (first_product + other)],
-                products[2 * (first_product + other) + 1],
-            );
+            let (re, im) = products[(number, other)];
             // A solve that ended early has zeros for rows that it never wrote.
             if re != zero || im != zero {
-                let factor = broadcast::<F, N>(products, first_product + other);
-                sum = sum.add_times(
-                    Quad::<F, N>::at(&*basis, first + other * quads),
-                    factor,
-                    factor,
-                );
+                let h = Complex::<F, N>::new(Vector::cast_from(re), Vector::cast_from(im));
+                sum = sum.add_times(basis[(place, other, k)], h, h);
                 square -= re * re + im * im;
             }
         }
-        let mut result = Quad::<F, N>::zero();
+        let mut result = Helicities::<F, N>::zero();
         if mode != FROM_ZERO {
-            result = Quad::<F, N>::at(&*basis, first + row * quads);
+            result = basis[(place, row, k)];
         }
         result = result.difference(sum);
         if mode == NORMALISE {
-            result = result.scale(Vector::new(select(
-                square > zero,
-                F::from_int(1) / square.sqrt(),
-                zero,
-            )));
+            let per_norm = select(square > zero, F::Acc::new(1.0) / square.sqrt(), zero);
+            result = result.scale(Vector::cast_from(per_norm));
         }
-        result.put(basis, first + row * quads);
-        result.put(copy, place * quads + quad);
+        basis[(place, row, k)] = result;
+        copy[(place, k)] = result;
     }
 }
 
-/// solution += step; an item is one quad.
+/// solution += step. An item is one pair of one member.
 #[cube(launch)]
 pub fn advance<F: Real, N: Size>(
     items: Items,
-    members: &Buffer<u32>,
-    step: &Buffer<Vector<F, N>>,
-    solutions: &mut Buffer<Vector<F, N>>,
-    quads: u32,
+    members: &View1<Member>,
+    step: &View2<Helicities<F, N>>,
+    solutions: &mut View2<Helicities<F, N>>,
 ) {
     for item in items.start()..items.end() {
-        let (_, member, quad) = items.position(item);
-        let at = members[2 * member] as usize * quads as usize + quad;
-        Quad::<F, N>::at(&*solutions, at)
-            .sum(Quad::<F, N>::at(step, at))
-            .put(solutions, at);
+        let (_, number, k) = items.position(item);
+        let place = members[number].place;
+        solutions[(place, k)] = solutions[(place, k)].sum(step[(place, k)]);
     }
 }
 
-/// out = M⁻¹·v_row, for an item of one member, one group of spheres and one vector of its unknowns.
-/// Each inverse is `size` square. `places` has each group's number of unknowns, then where they are.
+/// The block-diagonal M⁻¹.
+#[derive(CubeType, CubeLaunch)]
+pub struct BlockInverses<F: Real, N: Size> {
+    /// For each group of spheres, its number of unknowns, and then where each one's real part is in a vector.
+    pub unknowns: View2<usize>,
+    /// By (scene, group, vector of rows, column). With one lane it is by (scene, group, column, row),
+    /// so that a GPU's loads coalesce.
+    pub entries: View4<Complex<F, N>>,
+}
+
+/// out = M⁻¹·v_row. An item is one member, one group of spheres and one vector of its unknowns.
 #[cube(launch)]
 pub fn precondition<F: Real, N: Size>(
     items: Items,
-    members: &Buffer<u32>,
-    places: &Buffer<u32>,
-    inverses: &Buffer<Vector<F, N>>,
-    basis: &Buffer<F>,
-    out: &mut Buffer<F>,
-    values: u32,
-    groups: u32,
-    size: u32,
-    rows: u32,
-    row: u32,
+    members: &View1<Member>,
+    inverses: &BlockInverses<F, N>,
+    basis: &View3<F>,
+    out: &mut View2<F>,
+    row: usize,
 ) {
-    let (lanes, size) = (N::value(), size as usize);
-    let vectors = size / lanes;
+    let lanes = N::value();
     for item in items.start()..items.end() {
-        let (member, group, vector) = items.position(item);
-        let (place, scene) = (
-            members[2 * member] as usize,
-            members[2 * member + 1] as usize,
-        );
-        let (first, own) = (
-            (place * rows as usize + row as usize) * values as usize,
-            group * (size + 1),
-        );
-        let count = places[own] as usize;
-        let matrix = (scene * groups as usize + group) * vectors * size;
-        let mut sum = complex_zero::<F, N>();
+        let (number, group, vector) = items.position(item);
+        let Member { place, scene } = members[number];
+        let unknowns = inverses.unknowns.row(group);
+        let block = inverses.entries.row(scene).row(group);
+        let entries = if comptime!(lanes == 1) {
+            block.column(vector)
+        } else {
+            block.row(vector)
+        };
+        let v = basis.row(place).row(row);
+        let count = unknowns[0];
+        let mut sum = Complex::<F, N>::zero();
         for column in 0..count {
-            let at = first + places[own + 1 + column] as usize;
-            // A CPU reads along one vector's rows, and a GPU's units side by side.
-            let entry = if comptime!(lanes == 1) {
-                column * size + vector
-            } else {
-                vector * size + column
-            };
-            sum = add_product::<F, N>(
-                sum,
-                complex_at::<F, N>(inverses, matrix + entry),
-                Complex::<F, N>::new(Vector::new(basis[at]), Vector::new(basis[at + lanes])),
-            );
+            let at = unknowns[1 + column];
+            let value = Complex::<F, N>::new(Vector::new(v[at]), Vector::new(v[at + lanes]));
+            sum = sum.add_product(entries[column], value);
         }
         #[unroll]
         for lane in 0..lanes {
             if vector * lanes + lane < count {
-                let at = place * values as usize + places[own + 1 + vector * lanes + lane] as usize;
-                out[at] = sum.re.extract(lane);
-                out[at + lanes] = sum.im.extract(lane);
+                let at = unknowns[1 + vector * lanes + lane];
+                out[(place, at)] = sum.re.extract(lane);
+                out[(place, at + lanes)] = sum.im.extract(lane);
             }
         }
     }

@@ -1,194 +1,177 @@
-//! A sum of vector spherical waves at one bearing, which every field is.
+//! A sum of vector spherical waves in one direction, which every field is.
 
-use super::quad::{Quad, complex_at, quad_of, rotate};
-use super::room::Room;
-use super::space::{Bearing, fill_powers};
+use super::helicities::{Coefficients, Helicities, slot};
+use super::scratch::Variant;
+use super::space::{Direction, fill_powers};
 use scicube_core::math::Complex;
 use scicube_core::prelude::*;
-use scicube_core::uninit_array;
 
-/// For each order, Zₗ, Zₗ/z and Z′ = (zZₗ)′/z.
 pub const RADIAL_VALUES: usize = 6;
 
-/// The sums Σ v±·(M ± N), as three components.
-#[derive(CubeType, CubeTypeMut, Clone, Copy)]
-#[expand(derive(Clone, Copy))]
-pub struct Waves<F: Real, N: Size> {
-    pub first: Quad<F, N>,
-    pub second: Quad<F, N>,
-    pub third: Quad<F, N>,
+record! {
+    /// The radial functions of one degree l.
+    pub struct Radial<F: Real, N: Size> {
+        /// Zₗ(z)
+        pub value: Complex<F, N>,
+        /// Zₗ/z
+        pub over_z: Complex<F, N>,
+        /// Z′ = (z·Zₗ)′/z
+        pub slope: Complex<F, N>,
+    }
+}
+
+record! {
+    /// One slot's factors from [`legendre`](crate::tables::legendre).
+    pub struct Legendre<F: Real> { a: F, b: F, slope: F }
+}
+
+record! {
+    /// The sums Σ v±·(M ± N), as three components.
+    pub struct Waves<F: Real, N: Size> {
+        first: Helicities<F, N>,
+        second: Helicities<F, N>,
+        third: Helicities<F, N>,
+    }
 }
 
 #[cube]
 impl<F: Real, N: Size> Waves<F, N> {
-    pub fn zero() -> Self {
+    fn new(first: Helicities<F, N>, second: Helicities<F, N>, third: Helicities<F, N>) -> Self {
         Waves::<F, N> {
-            first: Quad::<F, N>::zero(),
-            second: Quad::<F, N>::zero(),
-            third: Quad::<F, N>::zero(),
+            first,
+            second,
+            third,
         }
+    }
+
+    pub fn zero() -> Self {
+        let zero = Helicities::<F, N>::zero();
+        Self::new(zero, zero, zero)
     }
 
     pub fn sum(self, other: Self) -> Self {
-        Waves::<F, N> {
-            first: self.first.sum(other.first),
-            second: self.second.sum(other.second),
-            third: self.third.sum(other.third),
-        }
+        Self::new(
+            self.first.sum(other.first),
+            self.second.sum(other.second),
+            self.third.sum(other.third),
+        )
     }
 
     /// From (r, θ, φ) to (x, y, z).
-    pub fn cartesian(self, bearing: Bearing<F, N>) -> Self {
-        let (z, planar) = rotate::<F, N>(self.first, self.second, bearing.polar.conj());
-        let (x, y) = rotate::<F, N>(planar, self.third, bearing.azimuth.conj());
-        Waves::<F, N> {
-            first: x,
-            second: y,
-            third: z,
-        }
+    pub fn cartesian(self, direction: Direction<F, N>) -> Self {
+        let (z, planar) = self.first.rotate_with(self.second, direction.polar.conj());
+        let (x, y) = planar.rotate_with(self.third, direction.azimuth.conj());
+        Self::new(x, y, z)
     }
 
-    /// Writes the three quads of an item, or adds them to those of an earlier pass.
-    pub fn deposit(self, out: &mut [Vector<F, N>], item: usize, is_first_pass: bool) {
-        let mut sum = self;
-        if !is_first_pass {
-            sum = sum.sum(Waves::<F, N> {
-                first: Quad::<F, N>::at(&*out, 3 * item),
-                second: Quad::<F, N>::at(&*out, 3 * item + 1),
-                third: Quad::<F, N>::at(&*out, 3 * item + 2),
-            });
-        }
-        sum.first.put(out, 3 * item);
-        sum.second.put(out, 3 * item + 1);
-        sum.third.put(out, 3 * item + 2);
-    }
-}
-
-#[cube]
-fn coefficient<F: Real, N: Size>(
-    of_spheres: &[F],
-    first: usize,
-    of_lanes: &[Vector<F, N>],
-    quad: usize,
-    #[comptime] per_lane: bool,
-    #[comptime] room: Room,
-) -> Quad<F, N> {
-    if per_lane {
-        Quad::<F, N>::at(of_lanes, quad * comptime!(room.stride()))
-    } else {
-        Quad::<F, N>::of_sphere(of_spheres, first, quad)
-    }
-}
-
-/// The waves in (r, θ, φ), with M = Zₗ·(imπ·e_θ − τ·e_φ)·w and N = (l(l+1)·(Zₗ/z)·P·e_r + Z′·(τ·e_θ + imπ·e_φ))·w,
-/// where w = e^(imφ)/√(2l(l+1)). The coefficients are one sphere's, from `first`, or each lane's own.
-/// `legendre` has three factors of the recurrences for each slot.
-#[cube]
-pub fn expand<F: Real, N: Size>(
-    of_spheres: &[F],
-    first: usize,
-    of_lanes: &[Vector<F, N>],
-    bearing: Bearing<F, N>,
-    radial: &[Vector<F, N>],
-    legendre: &[F],
-    #[comptime] per_lane: bool,
-    order: usize,
-    #[comptime] most: usize,
-    #[comptime] room: Room,
-) -> Waves<F, N> {
-    let (zero, cosine, sine) = (constant::<F, N>(0.0), bearing.polar.re, bearing.polar.im);
-    let mut azimuth = uninit_array::<Vector<F, N>>(2 * most + 2);
-    fill_powers::<F, N>(
-        azimuth.as_mut_slice(),
-        Complex::<F, N>::new(-bearing.azimuth.re, -bearing.azimuth.im),
-        order,
-    );
-    // P at m = 0 and π = P/sin θ above, for the last two orders.
-    let mut last = Array::<Vector<F, N>>::new(most + 1);
-    let mut before = Array::<Vector<F, N>>::new(most + 1);
-    last[0] = constant::<F, N>(std::f64::consts::FRAC_1_SQRT_2);
-    before[0] = zero;
-    let mut sectoral = last[0];
-    let mut waves = Waves::<F, N>::zero();
-    #[unroll(room.unrolls())]
-    for l in 1..=order {
-        let (table, degree) = (
-            3 * (quad_of(l, 0usize) / 2),
-            Vector::<F, N>::new(F::cast_from(l)),
-        );
-        let mut with_p = Quad::<F, N>::zero();
-        let mut with_tau = Quad::<F, N>::zero();
-        let mut with_pi = Quad::<F, N>::zero();
-        #[unroll(room.unrolls())]
-        for m in 1..=l {
-            let at = table + 3 * m;
-            let earlier = select(m < l, last[m], zero);
-            let pi = Vector::new(legendre[at])
-                * select(
-                    m < l,
-                    cosine * earlier - Vector::new(legendre[at + 1]) * before[m],
-                    sectoral,
-                );
-            before[m] = earlier;
-            last[m] = pi;
-            let (of_cosine, of_sine) = rotate::<F, N>(
-                coefficient::<F, N>(of_spheres, first, of_lanes, quad_of(l, m), per_lane, room),
-                coefficient::<F, N>(
-                    of_spheres,
-                    first,
-                    of_lanes,
-                    quad_of(l, m) + 1,
-                    per_lane,
-                    room,
-                ),
-                complex_at::<F, N>(azimuth.as_slice(), m),
-            );
-            with_p = with_p.add_scaled(of_cosine, sine * pi);
-            with_tau = with_tau.add_scaled(
-                of_cosine,
-                degree * cosine * pi - Vector::new(legendre[at + 2]) * earlier,
-            );
-            with_pi = with_pi.add_scaled(of_sine, Vector::new(F::cast_from(m)) * pi);
-        }
-        sectoral = sine * last[l];
-        let p = Vector::new(legendre[table])
-            * (cosine * last[0] - Vector::new(legendre[table + 1]) * before[0]);
-        before[0] = last[0];
-        last[0] = p;
-        // √(l(l+1)/2)
-        let root = Vector::<F, N>::new(legendre[table + 2]);
-        let axial = coefficient::<F, N>(
-            of_spheres,
-            first,
-            of_lanes,
-            quad_of(l, 0usize),
-            per_lane,
-            room,
-        );
-        with_p = with_p.add_scaled(axial, p);
-        with_tau = with_tau.add_scaled(axial, -root * sine * last[1]);
-
-        let norm = Vector::new(F::new(0.5) / legendre[table + 2]);
-        let value = complex_at::<F, N>(radial, 3 * l - 3).scale(norm);
-        let outward = complex_at::<F, N>(radial, 3 * l - 2).scale(root);
-        let slope = complex_at::<F, N>(radial, 3 * l - 1).scale(norm);
-        waves.first = waves
-            .first
-            .add_times(with_p, outward, negative::<F, N>(outward));
-        waves.second = waves.second.add_times(with_pi, value, value).add_times(
-            with_tau,
-            slope,
-            negative::<F, N>(slope),
-        );
-        waves.third = waves
+    /// Adds one degree's waves. `root` is √(l(l+1)/2).
+    fn add_degree(self, sums: &AngularSums<F, N>, radial: Radial<F, N>, root: F) -> Self {
+        let norm = Vector::new(F::new(0.5) / root);
+        let value = radial.value.scale(norm);
+        let outward = radial.over_z.scale(Vector::new(root));
+        let slope = radial.slope.scale(norm);
+        let second = self.second.add_times(sums.with_pi, value, value);
+        let third = self
             .third
-            .add_times(with_tau, negative::<F, N>(value), negative::<F, N>(value))
-            .add_times(with_pi, slope, negative::<F, N>(slope));
+            .add_times(sums.with_tau, value.negated(), value.negated());
+        Self::new(
+            self.first
+                .add_times(sums.with_p, outward, outward.negated()),
+            second.add_times(sums.with_tau, slope, slope.negated()),
+            third.add_times(sums.with_pi, slope, slope.negated()),
+        )
     }
-    waves
+}
+
+/// One degree's sums over m, of the coefficients times P, τ and m·π.
+#[derive(CubeType)]
+struct AngularSums<F: Real, N: Size> {
+    with_p: Helicities<F, N>,
+    with_tau: Helicities<F, N>,
+    with_pi: Helicities<F, N>,
+}
+
+/// The coefficients of an expansion: one sphere's for all lanes, or each lane's own.
+#[derive(CubeType)]
+pub struct Expansion<F: Real, N: Size> {
+    pub coefficients: Coefficients<F, N>,
+    /// The sphere's lane.
+    pub lane: usize,
+    #[cube(comptime)]
+    pub is_one_sphere: bool,
+    pub order: usize,
+    #[cube(comptime)]
+    pub variant: Variant,
 }
 
 #[cube]
-fn negative<F: Real, N: Size>(value: Complex<F, N>) -> Complex<F, N> {
-    Complex::<F, N>::new(-value.re, -value.im)
+impl<F: Real, N: Size> Expansion<F, N> {
+    fn at(&self, k: usize) -> Helicities<F, N> {
+        if comptime!(self.is_one_sphere) {
+            self.coefficients[k].broadcast(self.lane)
+        } else {
+            self.coefficients[k]
+        }
+    }
+
+    /// The waves in (r, θ, φ), with M = Zₗ·(imπ·e_θ − τ·e_φ)·w and N = (l(l+1)·(Zₗ/z)·P·e_r + Z′·(τ·e_θ + imπ·e_φ))·w,
+    /// where w = e^(imφ)/√(2l(l+1)) (eqs. 4.17 to 4.20, normalised).
+    pub fn evaluate(
+        &self,
+        direction: Direction<F, N>,
+        radial: &View1<Radial<F, N>>,
+        legendre: &View1<Legendre<F>>,
+    ) -> Waves<F, N> {
+        let variant = comptime!(self.variant);
+        let len = comptime!(variant.most_order() + 1);
+        let (cosine, sine) = (direction.polar.re, direction.polar.im);
+        let zero = constant::<F, N>(0.0);
+        let mut azimuth = View1::<Complex<F, N>>::private(len);
+        fill_powers::<F, N>(&mut azimuth, direction.azimuth.negated(), self.order);
+        // P at m = 0 and π = P/sin θ above, for the last two degrees.
+        let mut last = View1::<Vector<F, N>>::zeros(len);
+        let mut before = View1::<Vector<F, N>>::zeros(len);
+        last[0] = constant::<F, N>(std::f64::consts::FRAC_1_SQRT_2);
+        let mut sectoral = last[0];
+        let mut waves = Waves::<F, N>::zero();
+        #[unroll(variant.unrolls())]
+        for l in 1..=self.order {
+            let mut with_p = Helicities::<F, N>::zero();
+            let mut with_tau = Helicities::<F, N>::zero();
+            let mut with_pi = Helicities::<F, N>::zero();
+            #[unroll(variant.unrolls())]
+            for m in 1..=l {
+                let Legendre { a, b, slope } = legendre[slot(l, 0usize) / 2 + m];
+                let earlier = select(m < l, last[m], zero);
+                let pi = Vector::new(a)
+                    * select(
+                        m < l,
+                        cosine * earlier - Vector::new(b) * before[m],
+                        sectoral,
+                    );
+                let tau = Vector::<F, N>::cast_from(l) * cosine * pi - Vector::new(slope) * earlier;
+                before[m] = earlier;
+                last[m] = pi;
+                let (of_cosine, of_sine) = self
+                    .at(slot(l, m))
+                    .rotate_with(self.at(slot(l, m) + 1), azimuth[m]);
+                with_p = with_p.add_scaled(of_cosine, sine * pi);
+                with_tau = with_tau.add_scaled(of_cosine, tau);
+                with_pi = with_pi.add_scaled(of_sine, Vector::<F, N>::cast_from(m) * pi);
+            }
+            sectoral = sine * last[l];
+            let Legendre { a, b, slope: root } = legendre[slot(l, 0usize) / 2];
+            let p = Vector::new(a) * (cosine * last[0] - Vector::new(b) * before[0]);
+            before[0] = last[0];
+            last[0] = p;
+            let axial = self.at(slot(l, 0usize));
+            let sums = AngularSums::<F, N> {
+                with_p: with_p.add_scaled(axial, p),
+                with_tau: with_tau.add_scaled(axial, Vector::new(-root) * sine * last[1]),
+                with_pi,
+            };
+            waves = waves.add_degree(&sums, radial[l - 1], root);
+        }
+        waves
+    }
 }

@@ -4,7 +4,7 @@ use super::krylov::{Krylov, Members};
 use crate::basis::{modes, packed_len, slots, values_per_sphere};
 use crate::cluster::longest_axis;
 use crate::coupling::{Coupler, Tables, Waves};
-use crate::kernels::krylov::precondition;
+use crate::kernels::krylov::{BlockInversesLaunch, precondition};
 use crate::{Complex64, Scene, Sphere, dense};
 use rayon::prelude::*;
 use scicube_core::prelude::{DeviceArray, Launch, Real, Watch};
@@ -15,6 +15,7 @@ pub(crate) const MOST_BLOCK_UNKNOWNS: usize = 960;
 pub(crate) const MOST_BLOCK_SPHERES: usize = 16;
 
 pub(super) struct Blocks<F: Real> {
+    scenes: usize,
     groups: usize,
     /// The rows and columns that each inverse is padded to.
     size: usize,
@@ -54,11 +55,11 @@ impl<F: Real> Blocks<F> {
     ) -> Result<Option<Self>> {
         let (device, order, spheres) = (tables.device(), tables.order, &scenes[0].cluster.spheres);
         let lanes = device.limits().lanes::<F>();
-        let room = (memory / 2).min(device.limits().batch_bytes());
+        let budget = (memory / 2).min(device.limits().batch_bytes());
         let padded = |most: usize| (most * modes(order)).next_multiple_of(lanes);
         let fits = |&most: &usize| {
             scenes.len() * spheres.len().div_ceil(most) * padded(most).pow(2) * 2 * size_of::<F>()
-                <= room
+                <= budget
         };
         let Some(most) = (2..=MOST_BLOCK_SPHERES
             .min(spheres.len())
@@ -108,6 +109,7 @@ impl<F: Real> Blocks<F> {
                 Result::<()>::Ok(())
             })?;
         Ok(Some(Self {
+            scenes: scenes.len(),
             groups: groups.len(),
             size,
             places: DeviceArray::from_vec(device, places)?,
@@ -118,25 +120,28 @@ impl<F: Real> Blocks<F> {
     /// Overwrites the input of the next product with M⁻¹ times a row of the basis.
     pub fn apply(&self, krylov: &Krylov<F>, members: &Members, row: usize) -> Result<()> {
         let coupler = krylov.coupler;
+        let Self {
+            scenes,
+            groups,
+            size,
+            ..
+        } = *self;
+        let vectors = size / coupler.lanes();
+        let [places, ..] = coupler.shape_of(&krylov.input);
         launch!(
-            Launch::grid([
-                members.places.len(),
-                self.groups,
-                self.size / coupler.lanes(),
-            ])
-            .steps(self.size),
+            Launch::grid([members.places.len(), groups, vectors]).steps(size),
             coupler.device(),
             precondition::<F>[coupler.lanes()](
-                members.array.arg(),
-                self.places.arg(),
-                self.inverses.arg(),
-                krylov.basis.arg(),
-                krylov.input.arg(),
-                coupler.values() as u32,
-                self.groups as u32,
-                self.size as u32,
-                krylov.rows as u32,
-                row as u32,
+                members.array.view(),
+                BlockInversesLaunch::new(
+                    self.places.view_as([groups, size + 1]),
+                    self.inverses.view_as([scenes, groups, vectors, size])
+                ),
+                krylov
+                    .basis
+                    .view_as([places, krylov.rows, coupler.values()]),
+                krylov.input.view_as([places, coupler.values()]),
+                row,
             )
         )
     }

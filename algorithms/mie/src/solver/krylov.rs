@@ -1,11 +1,13 @@
 //! A batch's vectors on the device, and the launches on them.
 
 use super::blocks::Blocks;
-use crate::basis::{orders, packed_len, push_tiles};
+use crate::basis::{orders, push_tiles};
 use crate::coupling::{Coupler, Partial, Waves};
-use crate::kernels::krylov::{self as kernel, FROM_ZERO, KEEP, NORMALISE};
+use crate::kernels::coupling::Member;
+use crate::kernels::krylov::{self as kernel, FROM_ZERO, KEEP, NORMALISE, SystemLaunch};
 use crate::{Complex64, Scene};
-use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Watch};
+use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Records, Watch};
+use scicube_core::reduce::{Rows, sum};
 use scicube_core::{Result, launch};
 
 /// The terms that one lane adds up for a dot product, which keeps an f32 sum's digits.
@@ -16,19 +18,16 @@ const GPU_DOT_TERMS: usize = 32;
 /// The solves that a launch works on.
 pub(super) struct Members {
     pub places: Vec<usize>,
-    /// Each one's place and scene.
-    pub array: DeviceArray<u32>,
+    pub array: Records<Member>,
 }
 
 impl Members {
     pub fn new(device: &Device, places: Vec<usize>, scene_of: &[usize]) -> Result<Self> {
-        let array = DeviceArray::from_vec(
-            device,
-            places
-                .iter()
-                .flat_map(|&place| [place as u32, scene_of[place] as u32])
-                .collect(),
-        )?;
+        let members = places.iter().map(|&place| Member {
+            place,
+            scene: scene_of[place],
+        });
+        let array = Records::new(device, &Vec::from_iter(members))?;
         Ok(Self { places, array })
     }
 }
@@ -42,8 +41,9 @@ pub(super) struct Krylov<'a, F: Real> {
     pub input: DeviceArray<F>,
     pub solutions: DeviceArray<F>,
     right_sides: DeviceArray<F>,
-    orders: DeviceArray<u32>,
-    responses: DeviceArray<F>,
+    scenes: usize,
+    degrees: DeviceArray<u32>,
+    t_matrix: DeviceArray<F>,
 }
 
 impl<'a, F: Real> Krylov<'a, F> {
@@ -74,14 +74,17 @@ impl<'a, F: Real> Krylov<'a, F> {
             basis: DeviceArray::uninit(device, len * (restart + 1))?,
             input: DeviceArray::uninit(device, len)?,
             solutions: DeviceArray::zeros(device, len)?,
-            orders: DeviceArray::from_vec(device, orders(order).map(|l| l as u32).collect())?,
-            responses: DeviceArray::from_vec(device, responses)?,
+            scenes: scenes.len(),
+            degrees: DeviceArray::from_vec(device, orders(order).map(|l| l as u32).collect())?,
+            t_matrix: DeviceArray::from_vec(device, responses)?,
             right_sides,
         })
     }
 
-    fn quads(&self) -> usize {
-        self.coupler.values() / self.coupler.lanes() / 4
+    /// The solves, and the pairs of helicities in a vector's tiles.
+    fn shape(&self) -> [usize; 2] {
+        let [places, tiles, pairs] = self.coupler.shape_of(&self.input);
+        [places, tiles * pairs]
     }
 
     /// Makes b − A·u the first row, given the coupling of u unless u is 0.
@@ -112,35 +115,33 @@ impl<'a, F: Real> Krylov<'a, F> {
         row: usize,
     ) -> Result<()> {
         let Self { coupler, .. } = self;
-        let order = coupler.tables.order;
         let (sums, slices) = partial.map_or((input, 0), |partial| (&partial.sums, partial.slices));
-        let quads = packed_len(order) / 2;
+        let shape @ [places, tiles, pairs] = coupler.shape_of(input);
+        let count = members.places.len();
         launch!(
-            Launch::grid([members.places.len(), coupler.tiles(), quads]).steps(slices + 1),
+            Launch::grid([count, tiles, pairs]).steps(slices + 1),
             coupler.device(),
             kernel::apply::<F>[coupler.lanes()](
-                members.array.arg(),
-                self.orders.arg(),
-                self.responses.arg(),
-                sums.arg(),
-                input.arg(),
-                self.right_sides.arg(),
-                self.basis.arg(),
-                coupler.tiles() as u32,
-                quads as u32,
-                order as u32,
-                slices as u32,
-                self.rows as u32,
-                row as u32,
-                u32::from(row == 0),
+                members.array.view(),
+                SystemLaunch::new(
+                    self.t_matrix
+                        .view_as([self.scenes, tiles, coupler.tables.order]),
+                    self.degrees.view(),
+                    self.right_sides.view_as(shape),
+                ),
+                sums.view_as([count, slices, tiles, pairs]),
+                input.view_as(shape),
+                self.basis.view_as([places, self.rows, tiles, pairs]),
+                row,
             )
         )
     }
 
     /// The products of a row with each row up to itself.
-    fn dots(&self, members: &Members, row: usize) -> Result<DeviceArray<F>> {
+    fn dots(&self, members: &Members, row: usize) -> Result<DeviceArray<F::Acc>> {
         let device = self.coupler.device();
-        let len = 2 * self.quads();
+        let [places, pairs] = self.shape();
+        let len = 2 * pairs;
         let count = members.places.len();
         let is_gpu = device.limits().cooperative;
         let parts = len.div_ceil(if is_gpu {
@@ -148,60 +149,40 @@ impl<'a, F: Real> Krylov<'a, F> {
         } else {
             DOT_TERMS.max(len.isqrt())
         });
-        let terms = len.div_ceil(parts);
-        let (part_stride, term_stride) = if is_gpu { (1, parts) } else { (terms, 1) };
-        let in_parts = DeviceArray::<F>::uninit(device, 2 * count * (row + 1) * parts)?;
+        let shape = [count, row + 1, 2, parts];
+        let in_parts = DeviceArray::uninit(device, shape.iter().product::<usize>())?;
         launch!(
-            Launch::grid([count, row + 1, parts]).steps(terms),
+            Launch::grid([count, row + 1, parts]).steps(len.div_ceil(parts)),
             device,
             kernel::dot_parts::<F>[self.coupler.lanes()](
-                members.array.arg(),
-                self.basis.arg(),
-                in_parts.arg(),
-                len as u32,
-                self.rows as u32,
-                row as u32,
-                part_stride as u32,
-                term_stride as u32,
-                terms as u32,
+                members.array.view(),
+                self.basis.view_as([places, self.rows, len]),
+                in_parts.view_as(shape),
+                is_gpu,
             )
         )?;
         if parts == 1 {
             return Ok(in_parts);
         }
-        let products = DeviceArray::<F>::uninit(device, 2 * count * (row + 1))?;
-        let together = if is_gpu { device.limits().units } else { 1 };
-        let work = if together > 1 {
-            Launch::cubes
-        } else {
-            Launch::items
-        };
-        launch!(
-            work(products.len()).steps(parts.div_ceil(together) + 2 * together.ilog2() as usize),
-            device,
-            kernel::add_parts::<F>(in_parts.arg(), products.arg(), parts as u32, together)
-        )?;
-        Ok(products)
+        sum(&in_parts, &Rows::along(&shape, 3)?)
     }
 
     fn subtract(
         &self,
         members: &Members,
-        products: &DeviceArray<F>,
+        products: &DeviceArray<F::Acc>,
         row: usize,
         mode: u32,
     ) -> Result<()> {
+        let shape @ [places, pairs] = self.shape();
         launch!(
-            Launch::grid([members.places.len(), self.quads()]).steps(row + 1),
+            Launch::grid([members.places.len(), pairs]).steps(row + 1),
             self.coupler.device(),
             kernel::subtract::<F>[self.coupler.lanes()](
-                members.array.arg(),
-                products.arg(),
-                self.basis.arg(),
-                self.input.arg(),
-                self.quads() as u32,
-                self.rows as u32,
-                row as u32,
+                members.array.view(),
+                products.view_as([members.places.len(), row + 1]),
+                self.basis.view_as([places, self.rows, pairs]),
+                self.input.view_as(shape),
                 mode,
             )
         )
@@ -215,7 +196,7 @@ impl<'a, F: Real> Krylov<'a, F> {
             passes.push(self.dots(members, row)?);
             self.subtract(members, &passes[passes.len() - 1], row, mode)?;
         }
-        let complex = |values: &[F]| {
+        let complex = |values: &[F::Acc]| {
             Vec::from_iter(
                 values
                     .chunks_exact(2)
@@ -264,14 +245,14 @@ impl<'a, F: Real> Krylov<'a, F> {
             FROM_ZERO,
         )?;
         blocks.map_or(Ok(()), |blocks| blocks.apply(self, members, row))?;
+        let shape = self.shape();
         launch!(
-            Launch::grid([members.places.len(), self.quads()]),
+            Launch::grid([members.places.len(), shape[1]]),
             device,
             kernel::advance::<F>[self.coupler.lanes()](
-                members.array.arg(),
-                self.input.arg(),
-                self.solutions.arg(),
-                self.quads() as u32,
+                members.array.view(),
+                self.input.view_as(shape),
+                self.solutions.view_as(shape)
             )
         )
     }

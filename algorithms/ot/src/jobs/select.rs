@@ -1,6 +1,6 @@
 //! `ot`
 
-use crate::{Goal, Method, Network, RadioMap, Rule, Selection, reference, sample, sweep};
+use crate::{Goal, Method, Network, RadioMap, Rule, Selection, reference, sample};
 use scicube_core::{
     Algorithm, Case, Cost, Device, Error, Finding, Precision, Real, Result, SampleSize, Variant,
     Verdict, Watch,
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub(super) fn peak_bytes(map: &RadioMap) -> u64 {
     let [locations, sensors] = map.shape();
     2 * 8 * (locations + 32) * (3 * sensors + 16)
-        + 2 * (locations * locations * sensors / 4).min(sweep::MOST_SLICE_BYTES as u64)
+        + 2 * (locations * locations * sensors / 4).min(scicube_core::Limits::BATCH_BUDGET as u64)
 }
 
 /// Sensor selection, as an [`Algorithm`]. Its reference is greedy selection by count.

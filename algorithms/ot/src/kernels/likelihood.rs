@@ -1,28 +1,26 @@
 //! How likely readings are, at each location and over all of them.
 
-use super::tail::falling;
+use super::Columns;
+use super::tail::exp_neg_eighth;
 use scicube_core::lanes::total;
 use scicube_core::prelude::*;
 
-/// Σ (zⱼ − y)² over the columns, for each point y and location j. An item is one vector of one point's row.
+/// out[point, j] = Σ (zⱼ − y)² over the columns, for the point's readings y. An item is one vector of j.
 #[cube(launch)]
 pub fn squares<F: Real, N: Size>(
     items: Items,
-    columns: &Buffer<Vector<F, N>>,
-    points: &Buffer<F>,
-    out: &mut Buffer<Vector<F, N>>,
-    sensors: u32,
-    pitch: u32,
+    columns: &Columns<F, N>,
+    points: &View2<F>,
+    out: &mut View2<Vector<F, N>>,
 ) {
     for item in items.start()..items.end() {
         let (_, point, strip) = items.position(item);
         let mut square = constant::<F, N>(0.0);
-        for sensor in 0..sensors as usize {
-            let gap = columns[sensor * pitch as usize + strip]
-                - Vector::new(points[point * sensors as usize + sensor]);
+        for sensor in 0..points.shape(1) {
+            let gap = columns[(sensor, strip)] - Vector::new(points[(point, sensor)]);
             square = fma(gap, gap, square);
         }
-        out[item] = square;
+        out[(point, strip)] = square;
     }
 }
 
@@ -33,14 +31,15 @@ pub fn mixture<F: Real, N: Size>(
     levels: &Buffer<Vector<F, N>>,
     shares: &Buffer<Vector<F, N>>,
     points: &Buffer<F>,
-    windows: &Buffer<u32>,
+    windows: &View1<(usize, usize)>,
     out: &mut Buffer<F>,
 ) {
     for point in items.start()..items.end() {
         let mut sum = constant::<F, N>(0.0);
-        for at in windows[2 * point] as usize..windows[2 * point + 1] as usize {
+        let (start, end) = windows[point];
+        for at in start..end {
             let twice = (levels[at] - Vector::new(points[point])) * constant::<F, N>(2.0);
-            sum = fma(shares[at], falling::<F, N>(twice * twice), sum);
+            sum = fma(shares[at], exp_neg_eighth::<F, N>(twice * twice), sum);
         }
         out[point] = total::<F, N>(sum);
     }

@@ -1,5 +1,6 @@
 //! Simulated readings, and the location that each points to.
 
+use super::{Columns, level};
 use scicube_core::lanes::{any, indices, store};
 use scicube_core::math::random::Draw;
 use scicube_core::prelude::*;
@@ -8,82 +9,84 @@ use scicube_core::prelude::*;
 #[cube(launch)]
 pub fn noise<F: Real, N: Size>(
     items: Items,
-    out: &mut Buffer<Vector<F, N>>,
+    out: &mut View2<Vector<F, N>>,
     key_low: u32,
     key_high: u32,
-    first: u32,
+    first: usize,
 ) {
+    let zero = Vector::<u32, N>::new(0u32);
     for item in items.start()..items.end() {
-        let (_, sensor, at) = items.position(item);
-        let (trials, zero) = (
-            indices::<u32, N>() + Vector::new(first + (at * N::value()) as u32),
-            Vector::<u32, N>::new(0u32),
-        );
-        let (value, _) = Draw::<N>::new(
-            (key_low, key_high),
-            (trials, Vector::new(sensor as u32 + 1), zero, zero),
-        )
-        .normals::<F>();
-        out[item] = value;
+        let (_, sensor, vector) = items.position(item);
+        let trials = indices::<u32, N>() + Vector::cast_from(first + vector * N::value());
+        let counter = (trials, Vector::cast_from(sensor + 1), zero, zero);
+        out[(sensor, vector)] = Draw::<N>::new((key_low, key_high), counter)
+            .normals::<F>()
+            .0;
     }
+}
+
+/// The best location so far and its score, by (sensors used − 1, trial).
+#[derive(CubeType, CubeLaunch)]
+pub struct Best<F: Real> {
+    pub scores: View2<F>,
+    pub locations: View2<u32>,
 }
 
 /// For each trial and each k, the j with the least penaltyⱼ + Σ (zⱼ − zᵢ − noise)² over the first k
 /// sensors, where i is the trial's true location; of equal ones, the first. Column 0 has the penalties.
 ///
-/// Results have a row for each k. A pass takes the vectors `from..to`. Scores only grow with k, so a vector is left once it is past the true location's last.
+/// The long loop is over the vectors of j. Scores only grow with k, so a vector is left once it is
+/// past the best score under all sensors.
 #[cube(launch)]
 pub fn nearest<F: Real, N: Size>(
     items: Items,
-    columns: &Buffer<Vector<F, N>>,
-    levels: &Buffer<F>,
-    truths: &Buffer<u32>,
-    noise: &Buffer<F>,
-    least: &mut Buffer<F>,
-    winners: &mut Buffer<u32>,
-    sensors: u32,
-    pitch: u32,
-    noise_pitch: u32,
-    from: u32,
-    to: u32,
+    columns: &Columns<F, N>,
+    truths: &View1<usize>,
+    noise: &View2<F>,
+    best: &mut Best<F>,
 ) {
-    let (sensors, pitch, noise_pitch) = (sensors as usize, pitch as usize, noise_pitch as usize);
-    let mut scores = Array::<F>::new(N::value());
+    let sensors = noise.len();
     for trial in items.start()..items.end() {
-        let truth = truths[trial] as usize;
-        let mut own = levels[truth];
-        for sensor in 0..sensors {
-            let error = noise[sensor * noise_pitch + trial];
-            own = fma(error, error, own);
-            if from == 0 {
+        let truth = truths[trial];
+        if items.is_first_pass() {
+            let mut own = level::<F, N>(columns, 0usize, truth).extract(0usize);
+            for sensor in 0..sensors {
+                own = fma(noise[(sensor, trial)], noise[(sensor, trial)], own);
                 // The margin lets in the true location, however its score rounds.
-                least[sensor * noise_pitch + trial] = own * F::new(1.001) + F::new(0.001);
-                winners[sensor * noise_pitch + trial] = truth as u32;
+                best.scores[(sensor, trial)] = own * F::new(1.001) + F::new(0.001);
+                best.locations[(sensor, trial)] = truth as u32;
             }
         }
-        for strip in from as usize..to as usize {
-            let bound = Vector::<F, N>::new(least[(sensors - 1) * noise_pitch + trial]);
-            let mut score = columns[strip];
+        for strip in items.loop_start()..items.loop_end() {
+            let bound = Vector::<F, N>::new(best.scores[(sensors - 1, trial)]);
+            let mut score = columns[(0, strip)];
             let mut sensor = 0usize;
             while sensor < sensors && any::<N>(score.less_than(&bound)) {
-                let (start, at) = ((sensor + 1) * pitch, sensor * noise_pitch + trial);
-                let gap = columns[start + strip]
-                    - Vector::new(levels[start * N::value() + truth])
-                    - Vector::new(noise[sensor * noise_pitch + trial]);
+                let gap = columns[(sensor + 1, strip)]
+                    - level::<F, N>(columns, sensor + 1, truth)
+                    - Vector::new(noise[(sensor, trial)]);
                 score = fma(gap, gap, score);
-                if any::<N>(score.less_than(&Vector::new(least[at]))) {
-                    store::<F, N>(scores.as_mut_slice(), 0usize, score);
-                    let mut best = least[at];
-                    let mut winner = 0usize;
-                    for lane in 0..N::value() {
-                        winner = select(scores[lane] < best, lane, winner);
-                        best = select(scores[lane] < best, scores[lane], best);
-                    }
-                    least[at] = best;
-                    winners[at] = (strip * N::value() + winner) as u32;
+                if any::<N>(score.less_than(&Vector::new(best.scores[(sensor, trial)]))) {
+                    let (least, lane) = least_lane::<F, N>(score, best.scores[(sensor, trial)]);
+                    best.scores[(sensor, trial)] = least;
+                    best.locations[(sensor, trial)] = (strip * N::value() + lane) as u32;
                 }
                 sensor += 1;
             }
         }
     }
+}
+
+/// The least value under `bound` and its lane; of equal ones, the first.
+#[cube]
+fn least_lane<F: Real, N: Size>(vector: Vector<F, N>, bound: F) -> (F, usize) {
+    let mut values = Array::<F>::new(N::value());
+    store::<F, N>(values.as_mut_slice(), 0usize, vector);
+    let mut least = bound;
+    let mut place = 0usize;
+    for lane in 0..N::value() {
+        place = select(values[lane] < least, lane, place);
+        least = select(values[lane] < least, values[lane], least);
+    }
+    (least, place)
 }

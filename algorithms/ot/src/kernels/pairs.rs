@@ -1,8 +1,8 @@
 //! Sums over pairs of locations, for many candidate sensors at once, with no pair stored.
 
-use super::tail::{falling, log_ratio, scaled_tail, with_odds};
+use super::tail::{exp_neg_eighth, log_ratio, scaled_tail, with_odds};
+use super::{Columns, gap, level};
 use scicube_core::lanes::{any, highest, indices, larger, total};
-use scicube_core::math::{exp, ln};
 use scicube_core::prelude::*;
 
 /// The chosen columns come in blocks of this many, after each of which a distant strip is left.
@@ -23,62 +23,113 @@ pub enum Measure {
     Least,
 }
 
-/// Values for every location, as vectors and, in the same memory, as scalars.
-#[derive(CubeLaunch, CubeType)]
-pub struct Field<F: Real, N: Size> {
-    pub vectors: Buffer<Vector<F, N>>,
-    pub scalars: Buffer<F>,
+/// What a sweep is compiled for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Variant {
+    pub measure: Measure,
+    /// Whether priors move a pair's threshold.
+    pub has_odds: bool,
+    /// The candidates of one item.
+    pub group: usize,
 }
 
-#[cube]
-impl<F: Real, N: Size> Field<F, N> {
-    /// The value at `row` in the column that starts at the vector `start`.
-    fn own(&self, start: usize, row: usize) -> Vector<F, N> {
-        Vector::new(self.scalars[start * N::value() + row])
-    }
+/// The columns of [`Locations::sites`]. The three coordinates come last.
+pub const PRIOR: usize = 0;
+pub const LN_PRIOR: usize = 1;
+pub const COORDINATES: usize = 2;
 
-    fn gap(&self, start: usize, row: usize, strip: usize) -> Vector<F, N> {
-        self.own(start, row) - self.vectors[start + strip]
-    }
-}
-
-/// The sizes of one launch, which takes the strips `from..to` of each slice of each row.
+/// The locations, as the chosen sensors hear them.
 #[derive(CubeLaunch, CubeType)]
-pub struct Sizes {
-    pub rows: u32,
-    pub pitch: u32,
-    pub blocks: u32,
-    pub candidates: u32,
-    pub slices: u32,
-    pub per_slice: u32,
-    pub from: u32,
-    pub to: u32,
+pub struct Locations<F: Real, N: Size> {
+    pub count: usize,
+    pub sites: Columns<F, N>,
+    /// Whole blocks of columns.
+    pub chosen: Columns<F, N>,
     /// Whether only j > i is taken, with the weight pᵢ + pⱼ; if not, every j ≠ i, with the weight pᵢ.
     pub is_half: u32,
     /// Whether weights are multiplied by the distance.
     pub by_distance: u32,
 }
 
-/// A pair's term of `measure`, times e^(`shift`/8); `unscale` undoes that.
+#[cube]
+impl<F: Real, N: Size> Locations<F, N> {
+    /// D under the chosen columns, and whether any lane's is below `high`. If none is, D is only a lower bound.
+    fn mahalanobis_sq(&self, row: usize, strip: usize, high: Vector<F, N>) -> (Vector<F, N>, bool) {
+        let mut square = constant::<F, N>(0.0);
+        let mut first = 0usize;
+        let mut is_near = true;
+        while is_near && first < self.chosen.len() {
+            #[unroll]
+            for column in 0..BLOCK {
+                let gap = gap::<F, N>(&self.chosen, first + column, row, strip);
+                square = fma(gap, gap, square);
+            }
+            is_near = any::<N>(square.less_than(&high));
+            first += BLOCK;
+        }
+        (square, is_near)
+    }
+
+    /// The weights of a strip's pairs: 0 for those that are not taken.
+    fn weights(&self, row: usize, strip: usize) -> Vector<F, N> {
+        let zero = constant::<F, N>(0.0);
+        let own = Vector::<u32, N>::cast_from(row);
+        let others = indices::<u32, N>() + Vector::cast_from(strip * N::value());
+        let prior = level::<F, N>(&self.sites, PRIOR, row);
+        let mut weight = select_many(others.not_equal(&own), prior, zero);
+        if self.is_half != 0 {
+            weight = select_many(
+                others.greater_than(&own),
+                prior + self.sites[(PRIOR, strip)],
+                zero,
+            );
+        }
+        weight = select_many(
+            others.less_than(&Vector::cast_from(self.count)),
+            weight,
+            zero,
+        );
+        if self.by_distance != 0 {
+            let x = gap::<F, N>(&self.sites, COORDINATES, row, strip);
+            let y = gap::<F, N>(&self.sites, comptime!(COORDINATES + 1), row, strip);
+            let z = gap::<F, N>(&self.sites, comptime!(COORDINATES + 2), row, strip);
+            weight *= fma(x, x, fma(y, y, z * z)).sqrt();
+        }
+        weight
+    }
+}
+
+/// The sensors that might be added.
+#[derive(CubeLaunch, CubeType)]
+pub struct Candidates<F: Real, N: Size> {
+    pub columns: Columns<F, N>,
+    /// The column of each candidate of this sweep.
+    pub picks: View1<usize>,
+    /// Each one's shift, and e^(−shift/8).
+    pub scales: View1<(F, F)>,
+}
+
+/// A pair's term of the measure, times e^(shift/8), for a `scale` of (shift, e^(−shift/8)).
 #[cube]
 fn term<F: Real, N: Size>(
     square: Vector<F, N>,
     odds: Vector<F, N>,
-    shift: Vector<F, N>,
-    unscale: Vector<F, N>,
-    #[comptime] measure: Measure,
-    #[comptime] has_odds: bool,
+    scale: (F, F),
+    #[comptime] variant: Variant,
 ) -> Vector<F, N> {
-    let (depth, is_likely) = if has_odds {
+    let measure = comptime!(variant.measure);
+    let has_odds = comptime!(variant.has_odds);
+    let (shift, unscale) = (Vector::new(scale.0), Vector::new(scale.1));
+    let (distance_sq, is_likely) = if has_odds {
         with_odds::<F, N>(square, odds)
     } else {
         (square, Vector::<bool, N>::new(false))
     };
     if comptime!(measure == Measure::Least) {
-        select_many(is_likely, constant::<F, N>(0.0), depth)
+        select_many(is_likely, constant::<F, N>(0.0), distance_sq)
     } else {
-        let factor = scaled_tail::<F, N>(depth);
-        let tail = factor * falling::<F, N>(depth - shift);
+        let factor = scaled_tail::<F, N>(distance_sq);
+        let tail = factor * exp_neg_eighth::<F, N>(distance_sq - shift);
         let unlikely = if comptime!(measure == Measure::Logs) {
             tail * log_ratio::<F, N>(tail * unscale)
         } else {
@@ -89,7 +140,7 @@ fn term<F: Real, N: Size>(
         } else if comptime!(measure == Measure::Logs) {
             select_many(
                 is_likely,
-                depth * constant::<F, N>(0.125) - ln::<F, N>(factor),
+                distance_sq * constant::<F, N>(0.125) - ln::<F, N>(factor),
                 unlikely,
             )
         } else {
@@ -98,135 +149,106 @@ fn term<F: Real, N: Size>(
     }
 }
 
-/// The `measure` of each slice of each row under each candidate c, with D = Σ (zᵢ − zⱼ)² over the chosen columns and c's.
+/// out[c, slice, i] = the measure over one slice of the j, with D = Σ (zᵢ − zⱼ)² over the chosen columns and
+/// that of the candidate c. An item is one slice of one row i, and a group of candidates.
 ///
-/// An item is one slice of one row, and one `group` of candidates. A *strip* is a row's pairs with one vector of
-/// locations. It counts only if its least D under the chosen columns lies in a band.
-/// `sites` has columns of p, ln p, x, y and z; `scales` has each candidate's shift and e^(−shift/8), then the band's ends.
+/// The long loop is over the slice's *strips*, each a row's pairs with one vector of j. A strip counts
+/// only if its least D under the chosen columns is from `low` to below `high`.
 #[cube(launch)]
 pub fn sweep<F: Real, N: Size>(
     items: Items,
-    sizes: &Sizes,
-    sites: &Field<F, N>,
-    chosen: &Field<F, N>,
-    columns: &Field<F, N>,
-    picks: &Buffer<u32>,
-    scales: &Buffer<F>,
-    out: &mut Buffer<F>,
-    #[comptime] measure: Measure,
-    #[comptime] has_odds: bool,
-    #[comptime] group: usize,
+    locations: &Locations<F, N>,
+    candidates: &Candidates<F, N>,
+    low: F,
+    high: F,
+    out: &mut View3<F>,
+    #[comptime] variant: Variant,
 ) {
-    let (rows, pitch, candidates) = (
-        sizes.rows as usize,
-        sizes.pitch as usize,
-        sizes.candidates as usize,
-    );
-    let (zero, far) = (constant::<F, N>(0.0), constant::<F, N>(FAR));
-    let (low, high) = (
-        Vector::<F, N>::new(scales[2 * candidates]),
-        Vector::<F, N>::new(scales[2 * candidates + 1]),
-    );
-    let mut sums = Array::<Vector<F, N>>::new(group);
+    let group = comptime!(variant.group);
+    let is_least = comptime!(variant.measure == Measure::Least);
+    let (low, high) = (Vector::<F, N>::new(low), Vector::<F, N>::new(high));
+    let strips = locations.count.div_ceil(N::value());
+    let mut sums = View1::<Vector<F, N>>::zeros(group);
     for item in items.start()..items.end() {
         let (slice, number, row) = items.position(item);
-        let (first, start) = (number * group, slice * sizes.per_slice as usize);
+        let first = number * group;
+        let left = candidates.picks.len() - first;
         let count = if comptime!(group <= SMALL_GROUP) {
             group.runtime()
         } else {
-            min(group.runtime(), candidates - first)
+            min(group.runtime(), left)
         };
         for member in 0..count {
-            sums[member] = if comptime!(measure == Measure::Least) {
-                far
-            } else {
-                zero
-            };
+            sums[member] = constant::<F, N>(comptime!(if is_least { FAR } else { 0.0 }));
         }
-        let (own, is_half) = (Vector::<u32, N>::new(row as u32), sizes.is_half != 0);
-        for strip in max(
-            start + sizes.from as usize,
-            select(is_half, row / N::value(), 0usize),
-        )..min(start + sizes.to as usize, rows.div_ceil(N::value()))
+        let start = slice * strips.div_ceil(out.shape(1));
+        let own_strip = select(locations.is_half != 0, row / N::value(), 0usize);
+        for strip in
+            max(start + items.loop_start(), own_strip)..min(start + items.loop_end(), strips)
         {
-            let mut square = zero;
-            let mut block = 0usize;
-            let mut is_near = true;
-            while is_near && block < sizes.blocks as usize {
-                #[unroll]
-                for column in 0..BLOCK {
-                    let gap = chosen.gap((block * BLOCK + column) * pitch, row, strip);
-                    square = fma(gap, gap, square);
-                }
-                is_near = any::<N>(square.less_than(&high));
-                block += 1;
-            }
+            let (square, is_near) = locations.mahalanobis_sq(row, strip, high);
             if is_near {
-                let others = indices::<u32, N>() + Vector::new((strip * N::value()) as u32);
-                let mut weight = select_many(others.not_equal(&own), sites.own(0usize, row), zero);
-                if is_half {
-                    weight = select_many(
-                        others.greater_than(&own),
-                        weight + sites.vectors[strip],
-                        zero,
-                    );
-                }
-                weight = select_many(others.less_than(&Vector::new(sizes.rows)), weight, zero);
-                if sizes.by_distance != 0 {
-                    let (x, y, z) = (
-                        sites.gap(2 * pitch, row, strip),
-                        sites.gap(3 * pitch, row, strip),
-                        sites.gap(4 * pitch, row, strip),
-                    );
-                    weight *= fma(x, x, fma(y, y, z * z)).sqrt();
-                }
-                let counts = weight.greater_than(&zero);
-                if comptime!(measure == Measure::Logs) {
-                    weight = select_many(counts, constant::<F, N>(1.0), zero);
-                }
-                let counted = select_many(counts, square, far);
+                let weight = locations.weights(row, strip);
+                let has_weight = weight.greater_than(&constant::<F, N>(0.0));
+                let counted = select_many(has_weight, square, constant::<F, N>(FAR));
                 if any::<N>(counted.less_than(&high)) && !any::<N>(counted.less_than(&low)) {
-                    let odds = sites.gap(pitch, row, strip);
+                    let odds = gap::<F, N>(&locations.sites, LN_PRIOR, row, strip);
                     for member in 0..count {
-                        let candidate = min(first + member, candidates - 1);
-                        let gap = columns.gap(picks[candidate] as usize * pitch, row, strip);
-                        let (shift, unscale) = (
-                            Vector::new(scales[2 * candidate]),
-                            Vector::new(scales[2 * candidate + 1]),
+                        let candidate = first + min(member, left - 1);
+                        let gap = gap::<F, N>(
+                            &candidates.columns,
+                            candidates.picks[candidate],
+                            row,
+                            strip,
                         );
                         let value = term::<F, N>(
                             fma(gap, gap, square),
                             odds,
-                            shift,
-                            unscale,
-                            measure,
-                            has_odds,
+                            candidates.scales[candidate],
+                            variant,
                         );
-                        sums[member] = if comptime!(measure == Measure::Least) {
-                            min(sums[member], select_many(counts, value, far))
-                        } else {
-                            fma(weight, value, sums[member])
-                        };
+                        sums[member] = join::<F, N>(sums[member], value, weight, variant);
                     }
                 }
             }
         }
-        for member in 0..min(count, candidates - first) {
-            let at = ((first + member) * sizes.slices as usize + slice) * rows + row;
-            let mut value = if comptime!(measure == Measure::Least) {
+        for member in 0..min(count, left) {
+            let mut value = if is_least {
                 -highest::<F, N>(-sums[member])
             } else {
                 total::<F, N>(sums[member])
             };
-            if sizes.from > 0 {
-                value = if comptime!(measure == Measure::Least) {
-                    min(value, out[at])
+            if !items.is_first_pass() {
+                let earlier = out[(first + member, slice, row)];
+                value = if is_least {
+                    min(value, earlier)
                 } else {
-                    value + out[at]
+                    value + earlier
                 };
             }
-            out[at] = value;
+            out[(first + member, slice, row)] = value;
         }
+    }
+}
+
+/// The measure with one more term in each lane that has a weight.
+#[cube]
+fn join<F: Real, N: Size>(
+    so_far: Vector<F, N>,
+    term: Vector<F, N>,
+    weight: Vector<F, N>,
+    #[comptime] variant: Variant,
+) -> Vector<F, N> {
+    let zero = constant::<F, N>(0.0);
+    let has_weight = weight.greater_than(&zero);
+    match comptime!(variant.measure) {
+        Measure::Sum => fma(weight, term, so_far),
+        Measure::Logs => fma(
+            select_many(has_weight, constant::<F, N>(1.0), zero),
+            term,
+            so_far,
+        ),
+        Measure::Least => min(so_far, select_many(has_weight, term, constant::<F, N>(FAR))),
     }
 }
 
@@ -235,25 +257,22 @@ pub fn sweep<F: Real, N: Size>(
 #[cube(launch)]
 pub fn confusions<F: Real, N: Size>(
     items: Items,
-    sites: &Field<F, N>,
+    ln_priors: &Columns<F, N>,
     values: &mut Buffer<Vector<F, N>>,
-    first: u32,
+    first: usize,
     is_complement: u32,
     #[comptime] has_odds: bool,
 ) {
     for item in items.start()..items.end() {
         let (_, row, strip) = items.position(item);
-        let odds = sites.gap(0usize, first as usize + row, strip);
-        let (depth, is_likely) = if has_odds {
+        let odds = gap::<F, N>(ln_priors, 0usize, first + row, strip);
+        let (distance_sq, is_likely) = if has_odds {
             with_odds::<F, N>(values[item], odds)
         } else {
             (values[item], Vector::<bool, N>::new(false))
         };
-        let tail = scaled_tail::<F, N>(depth)
-            * exp::<F, N>(larger::<F, N>(
-                depth * constant::<F, N>(-0.125),
-                constant::<F, N>(-1e4),
-            ));
+        let exponent = larger::<F, N>(distance_sq * constant(-0.125), constant::<F, N>(-1e4));
+        let tail = scaled_tail::<F, N>(distance_sq) * exp(exponent);
         let rest = constant::<F, N>(1.0) - tail;
         if is_complement != 0 {
             values[item] = select_many(is_likely, tail, rest);

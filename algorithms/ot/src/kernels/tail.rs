@@ -56,7 +56,7 @@ const fn by_precision<F: Real, T: Copy>(single: T, double: T) -> T {
 }
 
 /// The exponential stops falling at this D, well above the subnormal numbers, which are slow.
-pub const fn deepest<F: Real>() -> f64 {
+pub const fn underflow_distance_sq<F: Real>() -> f64 {
     by_precision::<F, _>(500.0, 4800.0)
 }
 
@@ -113,14 +113,14 @@ pub fn scaled_tail<F: Real, N: Size>(square: Vector<F, N>) -> Vector<F, N> {
     )
 }
 
-/// e^(−D/8), with D held between 0 and [`deepest`]. It takes half the operations of a general exponential.
+/// e^(−D/8), with D held between 0 and [`underflow_distance_sq`]. It takes half the operations of a general exponential.
 #[cube]
-pub fn falling<F: Real, N: Size>(square: Vector<F, N>) -> Vector<F, N> {
+pub fn exp_neg_eighth<F: Real, N: Size>(square: Vector<F, N>) -> Vector<F, N> {
     let exponent =
         -larger::<F, N>(square, constant::<F, N>(0.0)) * constant::<F, N>(comptime!(LOG2_E / 8.0));
     let exponent = larger::<F, N>(
         exponent,
-        constant::<F, N>(comptime!(-deepest::<F>() * LOG2_E / 8.0)),
+        constant::<F, N>(comptime!(-underflow_distance_sq::<F>() * LOG2_E / 8.0)),
     );
     let whole = (exponent + constant::<F, N>(0.5)).floor();
     let biased =

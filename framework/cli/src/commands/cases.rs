@@ -25,6 +25,7 @@ pub fn demo(entries: &[Entry], mut session: Session) -> Outcome {
     let mut table = Table::new(&["algorithm", "quantity", "put in", "found"]);
     let mut demos = Vec::new();
     for entry in entries {
+        entry.require_sample()?;
         let workload = entry.sample(SampleSize::Medium, 0);
         let plan = solve(&workload, &mut session).map_err(|failure| failure.about(entry.name))?;
         let findings = plan.findings()?;
@@ -47,6 +48,7 @@ pub fn demo(entries: &[Entry], mut session: Session) -> Outcome {
 }
 
 pub fn sample(entry: &Entry, size: SampleSize, seed: u64, session: Session) -> Outcome {
+    entry.require_sample()?;
     let case = entry.sample(size, seed).to_json()?;
     let text = format!("{case:#}\n");
     session.finish(case, text)

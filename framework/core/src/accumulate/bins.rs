@@ -4,6 +4,7 @@ use super::addition::{add_compensated, count_wrap, unless_finite};
 use super::faults::{LOOPS_CUT, NO_SUCH_BIN, TERM_NOT_FINITE, raise};
 use super::fixed_point;
 use super::strategy::{Cell, Method, is_float, is_signed};
+use crate::launch::loops_were_cut;
 use crate::math::float::ordered;
 use crate::{Arg, Element, Real};
 use cubecl::prelude::*;
@@ -37,7 +38,11 @@ pub struct Bins<T: Element> {
 impl<T: Element> Bins<T> {
     /// bins\[bin\] += value
     pub fn add(&mut self, bin: usize, value: T) {
-        let value = T::Sum::cast_from(value);
+        self.add_sum(bin, T::Sum::cast_from(value));
+    }
+
+    /// The same for a sum of terms, such as a total of a [`UnitHistogram`](super::UnitHistogram).
+    pub fn add_sum(&mut self, bin: usize, value: T::Sum) {
         let place = bin - self.first_bound;
         if place < self.bound_len {
             if comptime!(is_float::<T>()) {
@@ -54,15 +59,7 @@ impl<T: Element> Bins<T> {
     /// [`totals`](super::Accumulator::totals) fail. Use this rather than a cast to `usize`, whose
     /// result for such a place depends on the device.
     pub fn add_at<F: Real>(&mut self, place: F, value: T) {
-        let place = F::Acc::cast_from(place);
-        let rank = ordered::<F::Acc>(place);
-        let mut bin = self.len;
-        if rank >= ordered::<F::Acc>(F::Acc::from_int(0))
-            && rank < ordered::<F::Acc>(F::Acc::from_int(1 << 31))
-        {
-            bin = usize::cast_from(place);
-        }
-        self.add(bin, value);
+        self.add(bin_at::<F>(place, self.len) as usize, value);
     }
 
     fn add_float(&mut self, cell: usize, value: T::Sum) {
@@ -160,22 +157,25 @@ impl<T: Element> Bins<T> {
         self.copy_start = copy * self.copy_stride;
     }
 
-    /// Raises the unit's faults.
-    ///
-    /// Once a unit has used up Mesa's allowance of iterations, each later loop ends after one.
-    /// Retries under contention count against it, so no bound on the host can rule that out.
+    /// Raises the unit's faults. Retries under contention count as loop steps, so no bound on the
+    /// host can rule out that loops were cut.
     pub(super) fn finish(&mut self) {
-        // Always 0b11 or 0b111, but the compiler cannot tell which, and so keeps the loop.
-        let goal = ((self.len & 1) << 2) | 3;
-        let mut reached = 0usize;
-        while reached < goal {
-            reached = 2 * reached + 1;
-        }
         raise(
             &self.faults,
-            self.raised | select(reached != goal, LOOPS_CUT, 0u32),
+            self.raised | select(loops_were_cut(self.len), LOOPS_CUT, 0u32),
         );
     }
+}
+
+/// ⌊place⌋, or `bins` if that is negative, NaN or larger.
+#[cube]
+pub(crate) fn bin_at<F: Real>(place: F, bins: usize) -> u32 {
+    let place = F::Acc::cast_from(place);
+    let rank = ordered::<F::Acc>(place);
+    let is_whole = (rank >= ordered::<F::Acc>(F::Acc::from_int(0)))
+        & (rank < ordered::<F::Acc>(F::Acc::from_int(1 << 31)));
+    let whole = i32::cast_from(select(is_whole, place, F::Acc::from_int(0))) as u32;
+    select(is_whole, min(whole, bins as u32), bins as u32)
 }
 
 #[cube]

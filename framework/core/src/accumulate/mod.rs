@@ -37,15 +37,20 @@
 
 mod addition;
 mod bins;
+mod cube;
 mod faults;
 mod fixed_point;
 mod histogram;
 mod merge;
 mod strategy;
+mod unit;
 
+pub(crate) use bins::bin_at;
 pub use bins::{Bins, BinsExpand};
+pub use cube::{CubeHistogram, CubeHistogramExpand};
 pub use histogram::histogram;
 pub use strategy::Strategy;
+pub use unit::{UnitHistogram, UnitHistogramExpand};
 
 use crate::launch::{Items, Launch, passes};
 use crate::{Device, DeviceArray, Element, Error, Result, launch};

@@ -35,7 +35,8 @@ impl fmt::Display for DeviceKind {
     }
 }
 
-/// Which device to open; parsed from `auto`, `cpu`, `cuda[:N]`, `hip[:N]`, `wgpu[:N]` or `N`.
+/// Which device to open; parsed from `auto`, `cpu`, `cuda[:N]`, `hip[:N]`, `wgpu[:N]`, `N` or
+/// `checked[:gpu]`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum DeviceChoice {
@@ -46,6 +47,11 @@ pub enum DeviceChoice {
     Numbered(DeviceKind, usize),
     /// The real GPU of this number; 0 is the same as `Auto`.
     Gpu(usize),
+    /// [`Device::checked`](super::Device::checked)
+    Checked {
+        /// Whether it has the limits of a GPU.
+        as_gpu: bool,
+    },
 }
 
 impl FromStr for DeviceChoice {
@@ -53,8 +59,11 @@ impl FromStr for DeviceChoice {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let lower = text.to_ascii_lowercase();
-        if lower == "auto" {
-            return Ok(Self::Auto);
+        match lower.as_str() {
+            "auto" => return Ok(Self::Auto),
+            "checked" => return Ok(Self::Checked { as_gpu: false }),
+            "checked:gpu" => return Ok(Self::Checked { as_gpu: true }),
+            _ => {}
         }
         if let Ok(number) = lower.parse() {
             return Ok(Self::Gpu(number));
@@ -66,7 +75,7 @@ impl FromStr for DeviceChoice {
         match (kind, number.parse()) {
             (Some(kind), Ok(number)) => Ok(Self::Numbered(kind, number)),
             _ => Err(Error::input(format!(
-                "unknown device `{text}`: use auto, cpu, cuda[:N], wgpu[:N] or a GPU's number"
+                "unknown device `{text}`: use auto, cpu, cuda[:N], wgpu[:N], a GPU's number or checked[:gpu]"
             ))),
         }
     }

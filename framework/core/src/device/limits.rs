@@ -55,6 +55,8 @@ const LONE_UNIT_STEPS: usize = 1 << 20;
 /// For each unit of a full card: a fifth of a second, at 20 operations a step and at the two f64
 /// operations a cycle of a desktop card's processor.
 const BUSY_UNIT_STEPS: usize = 1 << 14;
+/// The units of a checked cube: enough for a tree of sums to have several levels.
+const CHECKED_UNITS: usize = 8;
 
 impl Limits {
     pub(super) fn of(kind: DeviceKind, properties: &DeviceProperties, threads: usize) -> Self {
@@ -109,12 +111,42 @@ impl Limits {
         }
     }
 
+    /// A CPU's limits for checked mode, where a race needs two units even on one core.
+    pub(super) fn to_check(&self, as_gpu: bool) -> Self {
+        let gpu = Self::of_card(&Card {
+            kind: DeviceKind::Wgpu,
+            processors: Some(1),
+            units: CHECKED_UNITS,
+            shared_bytes: MOST_SHARED_BYTES,
+            buffer_bytes: self.buffer_bytes,
+            memory_bytes: self.memory_bytes,
+            cubes_per_axis: self.cubes_per_axis,
+        });
+        let cpu = Self {
+            units: 2,
+            busy_units: 2,
+            ..self.clone()
+        };
+        Self {
+            steps_per_launch: gpu.steps_per_launch,
+            ..if as_gpu { gpu } else { cpu }
+        }
+    }
+
     /// The `N` of `Vector<T, N>` that fills a register: 1 on a GPU.
     pub fn lanes<T>(&self) -> usize {
         (self.vector_bytes / size_of::<T>()).max(1)
     }
 
-    /// The most that one array of a batch should take, so that several fit at once. Divide larger work.
+    /// The budget of a batch on a device with room to spare, for a bound in a [`Cost`](crate::Cost).
+    pub const BATCH_BUDGET: usize = 96 << 20;
+
+    /// How many items to work on at once, if each needs `item_bytes` of scratch: at least 1.
+    pub fn batch_len(&self, item_bytes: usize) -> usize {
+        (self.batch_bytes().min(Self::BATCH_BUDGET) / item_bytes.max(1)).max(1)
+    }
+
+    /// The most that one array should take, so that several fit at once.
     pub fn batch_bytes(&self) -> usize {
         self.buffer_bytes.min(self.memory_bytes / 8)
     }

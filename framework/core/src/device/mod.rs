@@ -5,24 +5,25 @@ mod choice;
 #[cfg(feature = "cpu")]
 mod cpu;
 mod faults;
-mod foreign;
 mod limits;
 mod memory;
+mod refusal;
 mod selector;
 mod threads;
 
 pub(crate) use block::host_bytes;
 pub use choice::{DeviceChoice, DeviceKind};
-pub(crate) use foreign::check_local;
 pub(crate) use limits::Card;
 pub use limits::Limits;
 pub(crate) use memory::{MOST_POOLED_BYTES, no_host_room, reserve};
+pub(crate) use refusal::{check_local, refuse_argument};
 pub use selector::DeviceSelector;
 pub use threads::limit_threads;
 
 use crate::{Error, Precision, Result, Watch, bf16, f16};
 use cubecl::device::{DeviceId, RuntimeId, WgpuDeviceKind};
 use cubecl::prelude::{Client, Scalar};
+use cubecl::server::ServerError;
 use cubecl_environment::stream::StreamId;
 use faults::Faults;
 use memory::MemoryMeter;
@@ -64,6 +65,7 @@ pub struct Device {
     pub(crate) memory: Arc<MemoryMeter>,
     /// Fills uninitialised arrays with NaN, so that reading one shows.
     pub(crate) poisoned: bool,
+    pub(crate) is_checked: bool,
 }
 
 impl Device {
@@ -80,7 +82,22 @@ impl Device {
             }
             DeviceChoice::Gpu(number) => Self::gpu(number),
             DeviceChoice::Numbered(kind, number) => Self::numbered(kind, number),
+            DeviceChoice::Checked { as_gpu } => Self::checked(as_gpu),
         }
+    }
+
+    /// The CPU in checked mode, which is many times slower. An index out of bounds, a race and a
+    /// missing barrier are errors that name the kernel, and arrays that no kernel has written hold NaN.
+    ///
+    /// With `as_gpu`, it has the [`Limits`] of a small GPU, so that a plugin's cooperative kernels run.
+    pub fn checked(as_gpu: bool) -> Result<Self> {
+        let cpu = Self::numbered(DeviceKind::Cpu, 0)?;
+        Ok(Self {
+            limits: cpu.limits.to_check(as_gpu),
+            poisoned: true,
+            is_checked: true,
+            ..cpu
+        })
     }
 
     /// Every device that opens, the preferred back ends first.
@@ -166,6 +183,7 @@ impl Device {
             is_software: false,
             memory: Arc::default(),
             poisoned: false,
+            is_checked: false,
         }
     }
 
@@ -251,7 +269,7 @@ impl Device {
 
     /// Waits until all launched work is done.
     pub fn sync(&self) -> Result<()> {
-        cubecl::future::block_on(self.client.sync()).map_err(|error| self.failure(error))?;
+        cubecl::future::block_on(self.client.sync()).map_err(|error| self.server_failure(error))?;
         self.check_faults()
     }
 
@@ -273,6 +291,14 @@ impl Device {
             .map_or(Ok(()), |fault| Err(self.failure(fault)))
     }
 
+    /// The same, without the backtrace that CubeCL adds to a reason.
+    pub(crate) fn server_failure(&self, error: ServerError) -> Error {
+        match error {
+            ServerError::Generic { reason, .. } => self.failure(reason),
+            other => self.failure(other),
+        }
+    }
+
     pub(crate) fn failure(&self, error: impl fmt::Display) -> Error {
         Error::Device(format!("{self} failed: {error}"))
     }
@@ -290,6 +316,10 @@ impl Device {
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.kind {
+            _ if self.is_checked && self.limits.cooperative => {
+                write!(f, "checked:gpu ({})", self.name())
+            }
+            _ if self.is_checked => write!(f, "checked ({})", self.name()),
             DeviceKind::Cpu => write!(f, "cpu ({})", self.name()),
             kind => write!(f, "{kind}:{} ({})", self.number, self.name()),
         }

@@ -3,18 +3,20 @@
 use super::float::settled;
 use super::operator::operator;
 use super::trigonometry::{sincos, sincos_turns};
+use crate::lanes::broadcast;
 use crate::{Real, constant};
 use cubecl::prelude::*;
 
-/// `N` complex numbers, with `+`, `-`, `*` and `/` in kernels. A divisor must not be 0; its square
-/// may overflow or underflow.
-#[derive(CubeType, CubeTypeMut, Clone, Copy)]
-#[expand(derive(Clone, Copy))]
-pub struct Complex<F: Real, N: Size> {
-    /// The real parts.
-    pub re: Vector<F, N>,
-    /// The imaginary parts.
-    pub im: Vector<F, N>,
+crate::record! {
+    /// `N` complex numbers, with `+`, `-`, `*` and `/` in kernels. A divisor must not be 0; its square
+    /// may overflow or underflow.
+    /// A [`View`](crate::View) of them holds the real parts, then the imaginary parts, of each in turn.
+    pub struct Complex<F: Real, N: Size> {
+        /// The real parts.
+        pub re: Vector<F, N>,
+        /// The imaginary parts.
+        pub im: Vector<F, N>,
+    }
 }
 
 #[cube]
@@ -22,6 +24,24 @@ impl<F: Real, N: Size> Complex<F, N> {
     /// re + i·im
     pub fn new(re: Vector<F, N>, im: Vector<F, N>) -> Self {
         Complex::<F, N> { re, im }
+    }
+
+    /// 0
+    pub fn zero() -> Self {
+        Self::real(constant::<F, N>(0.0))
+    }
+
+    /// re + 0i
+    pub fn real(re: Vector<F, N>) -> Self {
+        Self::new(re, constant::<F, N>(0.0))
+    }
+
+    /// The number in one lane, in every lane.
+    pub fn broadcast(self, lane: usize) -> Self {
+        Self::new(
+            broadcast::<F, N>(self.re, lane),
+            broadcast::<F, N>(self.im, lane),
+        )
     }
 
     /// e^(i·angle), over the range of [`sincos`](fn@super::sincos).
@@ -68,6 +88,29 @@ impl<F: Real, N: Size> Complex<F, N> {
     /// self · factor
     pub fn scale(self, factor: Vector<F, N>) -> Self {
         Self::new(self.re * factor, self.im * factor)
+    }
+
+    /// −self
+    pub fn negated(self) -> Self {
+        Self::new(-self.re, -self.im)
+    }
+
+    /// i · self
+    pub fn times_i(self) -> Self {
+        Self::new(-self.im, self.re)
+    }
+
+    /// self + factor · term, with fused multiplications.
+    pub fn add_scaled(self, term: Self, factor: Vector<F, N>) -> Self {
+        Self::new(fma(term.re, factor, self.re), fma(term.im, factor, self.im))
+    }
+
+    /// self + a · b, with fused multiplications.
+    pub fn add_product(self, a: Self, b: Self) -> Self {
+        Self::new(
+            fma(a.re, b.re, fma(-a.im, b.im, self.re)),
+            fma(a.re, b.im, fma(a.im, b.re, self.im)),
+        )
     }
 
     /// |self|²

@@ -18,10 +18,16 @@ fn ln_2<F: Real, N: Size>() -> (Vector<F, N>, Vector<F, N>) {
     )
 }
 
+/// eʳ − 1 for |r| ≤ ½ ln 2.
+#[cube]
+pub(super) fn exp_m1_near_zero<F: Real, N: Size>(r: Vector<F, N>) -> Vector<F, N> {
+    settled::<F, N>(fma(r * r, evaluate::<F, N>(EXPONENTIAL, r), r))
+}
+
 /// eʳ for |r| ≤ ½ ln 2.
 #[cube]
 pub(super) fn exp_near_zero<F: Real, N: Size>(r: Vector<F, N>) -> Vector<F, N> {
-    settled::<F, N>(fma(r * r, evaluate::<F, N>(EXPONENTIAL, r), r)) + constant::<F, N>(1.0)
+    exp_m1_near_zero::<F, N>(r) + constant::<F, N>(1.0)
 }
 
 #[cube]

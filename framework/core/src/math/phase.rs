@@ -46,14 +46,15 @@ fn no_phase(frequency: f64, time: f64) -> Error {
     ))
 }
 
-/// `N` phases of high·2⁻³² + low·2⁻⁶⁴ turns, with exact `+` and `-` in kernels.
-#[derive(CubeType, CubeTypeMut, Clone, Copy)]
-#[expand(derive(Clone, Copy))]
-pub struct Phase<N: Size> {
-    /// The leading 32 bits of the fraction of a turn.
-    pub high: Vector<u32, N>,
-    /// The next 32 bits.
-    pub low: Vector<u32, N>,
+crate::record! {
+    /// `N` phases of high·2⁻³² + low·2⁻⁶⁴ turns, with exact `+` and `-` in kernels. A view of single
+    /// ones holds their [`words`].
+    pub struct Phase<N: Size> {
+        /// The leading 32 bits of the fraction of a turn.
+        pub high: Vector<u32, N>,
+        /// The next 32 bits.
+        pub low: Vector<u32, N>,
+    }
 }
 
 #[cube]
@@ -61,6 +62,11 @@ impl<N: Size> Phase<N> {
     /// The phases with these [`words`].
     pub fn new(high: Vector<u32, N>, low: Vector<u32, N>) -> Self {
         Phase::<N> { high, low }
+    }
+
+    /// One phase in every lane.
+    pub fn splat(phase: Phase<Const<1>>) -> Self {
+        Self::new(Vector::cast_from(phase.high), Vector::cast_from(phase.low))
     }
 
     fn plus(self, other: Self) -> Self {

@@ -7,6 +7,8 @@
 use super::blocks::Block;
 use super::record::{Fields, Lanes, set_lanes};
 use super::term::MapReduce;
+use crate::lanes::larger;
+use crate::{Element, View1};
 use cubecl::prelude::*;
 
 /// The sum of `value` over all units, added in pairs.
@@ -77,6 +79,24 @@ pub fn arg_max<T: Numeric>(value: T, index: u32, #[comptime] units: usize) -> (T
     let (best, best_index) = (values[0], indices[0]);
     sync_cube();
     (best, best_index)
+}
+
+/// Leaves the greatest of each segment of the shared `values` in its first place. `segment` is a power of
+/// two that divides their number. It waits for the units' earlier writes, and takes log₂(segment)
+/// loop steps for each value of a unit. No value may be NaN.
+#[cube]
+pub fn segment_maxima<T: Element, N: Size>(values: &mut View1<Vector<T, N>>, segment: usize) {
+    let mut reach = segment / 2;
+    while reach > 0 {
+        sync_cube();
+        for i in range_stepped(UNIT_POS as usize, values.len(), CUBE_DIM as usize) {
+            if i & (segment - 1) < reach {
+                values[i] = larger::<T, N>(values[i], values[i + reach]);
+            }
+        }
+        reach /= 2;
+    }
+    sync_cube();
 }
 
 /// How many units hold a larger `value`, or an equal one with a lower `index`: the top k are the

@@ -42,6 +42,7 @@
 mod blocks;
 pub mod cube;
 mod fold;
+mod max;
 mod peaks;
 mod record;
 mod rows;
@@ -50,6 +51,7 @@ mod sum;
 mod term;
 
 pub use fold::map_reduce;
+pub use max::max;
 pub use peaks::{NO_POSITION, Peaks, arg_max, top_k};
 pub use record::{Lanes, Record};
 pub use rows::Rows;

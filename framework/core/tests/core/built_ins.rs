@@ -1,122 +1,146 @@
-//! No kernel in the workspace calls CubeCL's transcendental functions: they are wrong in f64 on
-//! some devices, and need the toolkit on CUDA.
+//! CubeCL's methods, such as `x.ln()`, against `libm`. `--nocapture` prints the largest errors.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use crate::support::*;
+use scicube_core::device_tests;
+use scicube_core::prelude::*;
 
-const FORBIDDEN: &str = "sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh atan2 \
-                         exp exp_m1 expm1 ln log log1p ln_1p powf powi erf hypot rhypot";
+device_tests!(methods_are_right);
 
-/// `text` up to the bracket that closes its first `open`, and the rest.
-fn split_after_group(text: &str, open: char, close: char) -> (&str, &str) {
-    let mut depth = 0;
-    let end = text.find(|c| {
-        depth += i32::from(c == open) - i32::from(c == close);
-        c == close && depth == 0
-    });
-    text.split_at(end.map_or(text.len(), |end| end + 1))
-}
+type Method = (&'static str, fn(f64, f64) -> f64);
 
-/// The text of each item under `#[cube]`, without comments or the host's `comptime!`.
-fn kernels(source: &str) -> Vec<String> {
-    let code: String = source
-        .lines()
-        .flat_map(|line| line.split("//").next())
-        .collect();
-    let marks = code
-        .match_indices("#[cube")
-        .map(|(start, _)| &code[start..]);
-    let without_comptime = |mut rest: &str| {
-        let mut kept = String::new();
-        while let Some((before, after)) = rest.split_once("comptime!") {
-            kept += before;
-            rest = split_after_group(after, '(', ')').1;
-        }
-        kept + rest
-    };
-    let items = marks.filter(|item| !item.starts_with("#[cube(comptime)]"));
-    items
-        .map(|item| without_comptime(split_after_group(item, '{', '}').0))
-        .collect()
-}
+/// In the order of the kernel's rows.
+const METHODS: [Method; 28] = [
+    ("exp", |x, _| x.exp()),
+    ("ln", |x, _| x.ln()),
+    ("exp_m1", |x, _| x.exp_m1()),
+    ("log1p", |x, _| x.ln_1p()),
+    ("sin", |x, _| x.sin()),
+    ("cos", |x, _| x.cos()),
+    ("tan", |x, _| x.tan()),
+    ("asin", |x, _| x.asin()),
+    ("acos", |x, _| x.acos()),
+    ("atan", |x, _| x.atan()),
+    ("sinh", |x, _| x.sinh()),
+    ("cosh", |x, _| x.cosh()),
+    ("tanh", |x, _| x.tanh()),
+    ("asinh", |x, _| libm::asinh(x)),
+    (
+        "acosh",
+        |x, _| if x < 1.0 { f64::NAN } else { libm::acosh(x) },
+    ),
+    ("atanh", |x, _| libm::atanh(x)),
+    ("erf", |x, _| libm::erf(x)),
+    ("cbrt", |x, _| x.cbrt()),
+    ("inverse_cbrt", |x, _| 1.0 / x.cbrt()),
+    ("atan2", f64::atan2),
+    ("powf", f64::powf),
+    ("hypot", f64::hypot),
+    ("rhypot", |x, y| 1.0 / x.hypot(y)),
+    ("powi(3)", |x, _| x.powf(3.0)),
+    ("powi(-11)", |x, _| x.powf(-11.0)),
+    ("F::exp", |x, _| x.exp()),
+    ("ln of a scalar", |x, _| x.ln()),
+    ("inverse_sqrt", |x, _| 1.0 / x.abs().sqrt()),
+];
 
-/// The built-ins are methods, so a call is `x.name(` or `Type::name(`. Ours are `module::name(`.
-fn forbidden_calls(source: &str) -> Vec<&'static str> {
-    let calls = |kernel: &str, name: &str| {
-        let on_a_type = |(end, _)| {
-            let owner = kernel[..end]
-                .rsplit(|c: char| !c.is_alphanumeric() && c != '_')
-                .next()
-                .unwrap_or("");
-            !owner.starts_with(char::is_lowercase) || ["f32", "f64"].contains(&owner)
-        };
-        kernel.contains(&format!(".{name}("))
-            || kernel.match_indices(&format!("::{name}(")).any(on_a_type)
-    };
-    let kernels = kernels(source);
-    FORBIDDEN
-        .split(' ')
-        .filter(|name| kernels.iter().any(|kernel| calls(kernel, name)))
-        .collect()
-}
-
-fn sources(folder: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .map(|entry| entry.unwrap().path());
-    let expand = |path: PathBuf| match path.is_dir() && !path.ends_with("target") {
-        true => sources(&path),
-        false => vec![path],
-    };
-    paths
-        .flat_map(expand)
-        .filter(|path| path.extension().is_some_and(|extension| extension == "rs"))
-        .collect()
-}
-
-#[test]
-fn no_kernel_calls_them() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let folders = [
-        "algorithms",
-        "benches",
-        "examples",
-        "framework",
-        "src",
-        "tests",
-    ];
-    let mut kernels_seen = 0;
-    for path in folders
-        .iter()
-        .flat_map(|folder| sources(&root.join(folder)))
-        .filter(|path| !path.ends_with(file!()))
-    {
-        let source = fs::read_to_string(&path).unwrap();
-        kernels_seen += kernels(&source).len();
-        let calls = forbidden_calls(&source);
-        assert!(
-            calls.is_empty(),
-            "{} calls {calls:?}: use scicube_core::math",
-            path.display()
-        );
+#[cube(launch)]
+fn apply<F: Real>(items: Items, first: &Buffer<F>, second: &Buffer<F>, out: &mut View2<F>) {
+    for i in items.start()..items.end() {
+        let (x, y) = (first[i], second[i]);
+        out[(0, i)] = x.exp();
+        out[(1, i)] = x.ln();
+        out[(2, i)] = x.exp_m1();
+        out[(3, i)] = x.log1p();
+        out[(4, i)] = x.sin();
+        out[(5, i)] = x.cos();
+        out[(6, i)] = x.tan();
+        out[(7, i)] = x.asin();
+        out[(8, i)] = x.acos();
+        out[(9, i)] = x.atan();
+        out[(10, i)] = x.sinh();
+        out[(11, i)] = x.cosh();
+        out[(12, i)] = x.tanh();
+        out[(13, i)] = x.asinh();
+        out[(14, i)] = x.acosh();
+        out[(15, i)] = x.atanh();
+        out[(16, i)] = x.erf();
+        out[(17, i)] = x.cbrt();
+        out[(18, i)] = x.inverse_cbrt();
+        out[(19, i)] = x.atan2(y);
+        out[(20, i)] = x.powf(y);
+        out[(21, i)] = x.hypot(y);
+        out[(22, i)] = x.rhypot(y);
+        out[(23, i)] = x.powi(3);
+        out[(24, i)] = x.powi(-11);
+        out[(25, i)] = F::exp(x);
+        out[(26, i)] = ln(x);
+        out[(27, i)] = x.abs().inverse_sqrt();
     }
-    assert!(kernels_seen > 50, "only {kernels_seen} kernels were found");
 }
 
-#[test]
-fn the_scan_tells_them_from_ours_and_the_hosts() {
-    let found = |body: &str| {
-        forbidden_calls(&format!(
-            "#[cube(launch)]\nfn f() {{ if a {{ b }} {body} }} fn host() {{ x.erf() }}"
-        ))
+fn methods_are_right<F: Real>(device: &Device) {
+    let spread = |seed, widest: f64| {
+        let signed =
+            move |u: f64| (2.0 * u - 1.0).signum() * widest.powf(2.0 * (2.0 * u - 1.0).abs() - 1.0);
+        noise(3000, seed).into_iter().map(signed)
     };
-    assert_eq!(
-        found("x\n    .sin() + F::exp(x) + Vector::<F, N>::ln(x) + f32::powf(x, y)"),
-        ["sin", "exp", "ln", "powf"]
+    let edges = [
+        1.0,
+        -1.0,
+        0.5,
+        88.0,
+        89.0,
+        709.0,
+        710.0,
+        1.0 + 1e-6,
+        1e-6 - 1.0,
+        f64::NAN,
+    ];
+    let x = Vec::from_iter(
+        spread(0, 4.0)
+            .chain(spread(1, 1e3))
+            .chain(spread(2, 1e30))
+            .chain(edges)
+            .map(rounded::<F>),
     );
-    assert!(
-        found("math::exp(x) + ln::<F, N>(x) + comptime!((2.0).ln()) + x.sqrt() // x.cos()\n")
-            .is_empty()
-    );
+    let y = Vec::from_iter(spread(3, 8.0).map(rounded::<F>).cycle().take(x.len()));
+    let (first, second) = (upload::<F>(device, &x), upload::<F>(device, &y));
+    let out = DeviceArray::uninit(device, [METHODS.len(), x.len()]).unwrap();
+    launch!(
+        Launch::items(x.len()),
+        device,
+        apply::<F>(first.arg(), second.arg(), out.view())
+    )
+    .unwrap();
+    let epsilon = F::PRECISION.epsilon();
+    let mut failures = Vec::new();
+    for ((name, method), row) in METHODS.iter().zip(download(&out).chunks(x.len())) {
+        let mut worst = (0.0, 0.0);
+        for ((&x, &y), &got) in x.iter().zip(&y).zip(row) {
+            let want = rounded::<F>(method(x, y));
+            let is_far_angle =
+                ["sin", "cos", "tan"].contains(name) && x.abs() > either::<F, _>(8192.0, 5e8);
+            if got == want || got.is_nan() && want.is_nan() || is_far_angle && *name == "tan" {
+                continue;
+            }
+            // A shader may return 0 for a subnormal result.
+            let least = F::MIN_POSITIVE.widen() / epsilon;
+            let scale = if is_far_angle {
+                x.abs()
+            } else {
+                want.abs().max(least)
+            };
+            let error = (got - want).abs() / scale / epsilon;
+            if error.is_nan() || error > worst.0 {
+                worst = (if error.is_nan() { f64::INFINITY } else { error }, x);
+            }
+        }
+        println!(
+            "{name} in {} on {device}: {:.1} epsilon",
+            F::PRECISION,
+            worst.0
+        );
+        failures.extend((worst.0 > 4.0).then_some((name, worst)));
+    }
+    assert!(failures.is_empty(), "{failures:?}");
 }

@@ -72,6 +72,7 @@ pub fn run(
     let error_size = size.min(SampleSize::Medium);
     let mut rows = Vec::new();
     for entry in entries {
+        entry.require_sample()?;
         session.note(format!("timing {}", entry.name));
         let timed = entry.sample(size, 0);
         let checked = (error_size != size).then(|| entry.sample(error_size, 0));

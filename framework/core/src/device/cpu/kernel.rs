@@ -1,7 +1,9 @@
 //! A kernel's machine code: from the cache, or compiled.
 
+use super::checked::{Binding, CheckedLaunch, instrument};
 use super::stored::Entry;
 use super::workers::Workers;
+use crate::checked::Checks;
 use crate::device::block::{ALIGNMENT, host_bytes};
 use crate::device::faults::catch_quietly;
 use cubecl::ir::{DeviceProperties, FloatKind, settings::Dim3};
@@ -43,6 +45,8 @@ pub(super) struct Kernel {
     source: Box<dyn CubeKernel>,
     units: Dim3,
     engine: OnceLock<Result<PlironEngine, ServerError>>,
+    /// Set before `engine`, if its launches are checked.
+    checks: OnceLock<Checks>,
     /// The cubes, lengths and scalars of the last launch, if it was brief.
     brief: Mutex<Option<([u32; 3], Vec<u64>)>>,
 }
@@ -54,12 +58,19 @@ pub(super) fn failure(reason: impl ToString) -> ServerError {
     }
 }
 
+/// `square`, from the name of its kernel's type: `plugin::square::Square<f32>`.
+fn function_name(type_name: &str) -> &str {
+    let path = type_name.split('<').next().unwrap_or(type_name);
+    path.rsplit("::").nth(1).unwrap_or(path)
+}
+
 impl Kernel {
     pub fn new(source: Box<dyn CubeKernel>, units: Dim3) -> Self {
         Self {
             source,
             units,
             engine: OnceLock::new(),
+            checks: OnceLock::new(),
             brief: Mutex::default(),
         }
     }
@@ -87,7 +98,11 @@ impl Kernel {
         if let Some(engine) = entry.as_ref().and_then(|entry| entry.load()) {
             return Ok(engine);
         }
-        let definition = cubecl::define_kernel(&*self.source).map_err(failure)?;
+        let mut definition = cubecl::define_kernel(&*self.source).map_err(failure)?;
+        // A checked kernel holds an address in this process, so it is not kept.
+        let is_checked =
+            instrument(&mut definition).is_some_and(|checks| self.checks.set(checks).is_ok());
+        let entry = entry.filter(|_| !is_checked);
         let symbol = definition.settings.kernel_name.clone();
         let compiled = PlironCompiler::default().compile(definition, &target.options);
         let engine = compiled.map_err(failure)?.expect_jit();
@@ -102,12 +117,14 @@ impl Kernel {
     pub unsafe fn run(
         &self,
         workers: &mut Workers,
-        mut buffers: Vec<*mut std::ffi::c_void>,
+        bindings: Vec<Binding>,
         info: Vec<u64>,
         cubes: [u32; 3],
     ) -> Result<(), ServerError> {
         let engine = self.engine()?;
         let needs = engine.requirements();
+        let address = |binding: &Binding| std::ptr::with_exposed_provenance_mut(binding.address);
+        let mut buffers = Vec::from_iter(bindings.iter().map(address));
         let mut shared = Vec::new();
         for (slot, block) in (needs.shared_memories.base..).zip(&needs.shared_memories.blocks) {
             let mut bytes = host_bytes(block.size + block.align.saturating_sub(ALIGNMENT))
@@ -117,10 +134,25 @@ impl Kernel {
             buffers[slot] = start.wrapping_add(start.align_offset(block.align)).cast();
             shared.push(bytes);
         }
+        let Dim3 { x, y, z } = self.units;
+        if let Some(checks) = self.checks.get() {
+            let one_unit = PlironData::new(buffers, info, [1; 3], Vec::new());
+            let launch = CheckedLaunch {
+                checks,
+                bindings,
+                cubes,
+                units: [x, y, z],
+            };
+            let fill_with_nan = &mut || shared.iter_mut().for_each(|bytes| bytes.fill(0xff));
+            let outcome = launch.run(&|| engine.run_kernel(&mut one_unit.clone()), fill_with_nan);
+            let name = checks
+                .formula
+                .unwrap_or_else(|| function_name(self.source.name()));
+            return outcome.map_err(|fault| failure(format!("in `{name}`, {fault}")));
+        }
         let mut brief = self.brief.lock().unwrap_or_else(PoisonError::into_inner);
         let size = Some((cubes, info.clone()));
         let launch = PlironData::new(buffers, info, cubes, Vec::new());
-        let Dim3 { x, y, z } = self.units;
         let unit = |number: u32| {
             let mut data = launch.clone();
             data.set_unit_pos([number % x, number / x % y, number / (x * y)]);

@@ -4,6 +4,7 @@
 //! copies every upload.
 
 mod allocations;
+mod checked;
 mod kernel;
 mod server;
 mod stored;

@@ -1,6 +1,7 @@
 //! What CubeCL's client asks of a device. Work runs in the order in which it came.
 
 use super::allocations::Allocations;
+use super::checked::Binding;
 use super::kernel::{Kernel, Target, failure};
 use super::workers::{Workers, use_allowed_cores};
 use crate::device::threads::threads;
@@ -123,8 +124,15 @@ impl CpuServer {
                 .map(bytemuck::pod_read_unaligned)
                 .ok_or_else(|| failure("a count of cubes takes three u32"))?,
         };
-        let buffers = (arguments.buffers())
-            .map(|buffer| Ok(self.allocations.address(buffer)?.cast()))
+        let bind = |buffer| {
+            Ok(Binding {
+                address: self.allocations.address(buffer)?.expose_provenance(),
+                padded_bytes: buffer.size_in_used() as usize,
+            })
+        };
+        let buffers = arguments
+            .buffers()
+            .map(bind)
             .collect::<Result<_, ServerError>>()?;
         let info = std::mem::take(&mut arguments.info.data);
         // SAFETY: `Server::launch` was promised that the arguments suit the kernel, and they keep

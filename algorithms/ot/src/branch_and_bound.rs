@@ -4,7 +4,7 @@
 //! passes another's total.
 
 use crate::model::Model;
-use crate::sweep::{Runner, Sweeper};
+use crate::sweep::{CandidateBound, Sweeper};
 use crate::whitening::Whitened;
 use crate::{Objective, unheard};
 use scicube_core::{Precision, Real, Result};
@@ -16,15 +16,15 @@ const DOUBT: f64 = 1e-5;
 /// Allowed for in each level, when f32 picks finalists for itself, and when it screens for f64.
 const ROUNDINGS: f64 = 1.0;
 const SCREEN_ROUNDINGS: f64 = 32.0;
-/// The terms of a race in f64 that repay compiling the screen.
+/// The terms of a search in f64 that repay compiling the screen.
 const LEAST_SCREENED: usize = 1 << 26;
 /// The widths in D of the first bands.
 const BANDS: [f64; 2] = [12.0, 28.0];
-/// The candidates that are totalled at once to set a bound, and the few that need no race.
+/// The candidates that are totalled at once to set a bound, and the few that need no bounds.
 const LEADERS: usize = 3;
 
 /// The candidates for one place in a set.
-pub(crate) struct Race<'a> {
+pub(crate) struct BranchAndBound<'a> {
     pub set: &'a Whitened<'a>,
     /// In ascending order.
     pub candidates: &'a [usize],
@@ -64,25 +64,24 @@ impl<F: Real> Sweeper<'_, F> {
     }
 }
 
-impl Race<'_> {
+impl BranchAndBound<'_> {
     /// The winner and its loss; none if no candidate beats the rival. Of tied ones, the first wins.
     pub fn run<F: Real>(&self, sweeper: &Sweeper<'_, F>) -> Result<Option<(usize, f64)>> {
         let model = sweeper.model;
         let beats_rival = |own: &(usize, f64)| own.1 < self.rival.1 - margin::<F>(self.rival.1);
         let among = |finalists: &[(usize, f64)]| Vec::from_iter(finalists.iter().map(|own| own.0));
-        let at_once =
-            (model.device.limits().batch_bytes() / size_of::<f64>() / (model.locations() + 32))
-                .max(2);
+        let column_bytes = size_of::<f64>() * (model.locations() + 32);
+        let at_once = model.device.limits().batch_len(column_bytes).max(2);
         if self.candidates.len() > at_once {
-            let heats = self.candidates.chunks(at_once).map(|candidates| {
-                Race {
+            let parts = self.candidates.chunks(at_once).map(|candidates| {
+                BranchAndBound {
                     candidates,
                     ..*self
                 }
                 .run(sweeper)
             });
-            let winners: Vec<_> = heats.filter_map(Result::transpose).collect::<Result<_>>()?;
-            return Race {
+            let winners: Vec<_> = parts.filter_map(Result::transpose).collect::<Result<_>>()?;
+            return BranchAndBound {
                 candidates: &among(&winners),
                 ..*self
             }
@@ -95,7 +94,7 @@ impl Race<'_> {
             }
             let wide = sweeper.in_precision::<f64>()?;
             let rival = (self.rival.0, wide.ln_loss(self.rival.0)?);
-            return Race {
+            return BranchAndBound {
                 candidates: &among(&finalists),
                 rival,
                 ..*self
@@ -110,7 +109,7 @@ impl Race<'_> {
             }
             _ => self.candidates.to_vec(),
         };
-        Ok(Race {
+        Ok(BranchAndBound {
             candidates,
             ..*self
         }
@@ -143,60 +142,63 @@ impl Race<'_> {
         if self.candidates.is_empty() {
             return Ok(Vec::new());
         }
-        let heat = sweeper.heat(self.set, self.candidates)?;
+        let sweep = sweeper.upload(self.set, self.candidates)?;
         let floors =
             unheard::ln_bounds(sweeper.model, sweeper.objective, self.set, self.candidates);
         // A loss goes as e^(−D/8), so an error in a level counts by √D.
         let margin = |ln_loss: f64| {
             margin::<F>(ln_loss)
-                + roundings * F::PRECISION.epsilon() * heat.largest * (ln_loss.abs() + 8.0).sqrt()
+                + roundings * F::PRECISION.epsilon() * sweep.largest * (ln_loss.abs() + 8.0).sqrt()
         };
-        let rank = |runner: &Runner, doubt: f64| {
-            let bound = runner.ln_loss.max(floors[runner.place]).max(f64::MIN);
+        let rank = |candidate: &CandidateBound, doubt: f64| {
+            let bound = candidate.ln_loss.max(floors[candidate.place]).max(f64::MIN);
             self.rank(
                 sweeper.objective,
-                runner.place,
+                candidate.place,
                 bound + 0.5 * doubt * margin(bound),
             )
         };
-        let is_alive = |runner: &Runner, finished: &[Runner]| {
+        let is_alive = |candidate: &CandidateBound, finished: &[CandidateBound]| {
             let best = finished
                 .iter()
                 .map(|leader| rank(leader, 1.0))
                 .fold(f64::INFINITY, f64::min);
             // A bound from the exponential's floor is no bound.
-            (runner.reached < f64::MAX && heat.is_deep(runner.ln_loss.max(floors[runner.place])))
-                || (runner.ln_loss.max(floors[runner.place]) <= self.rival.1 + margin(self.rival.1)
-                    && rank(runner, -1.0) <= best + self.costs.map_or(0.0, |_| TIE))
+            (candidate.reached < f64::MAX
+                && sweep.underflows(candidate.ln_loss.max(floors[candidate.place])))
+                || (candidate.ln_loss.max(floors[candidate.place])
+                    <= self.rival.1 + margin(self.rival.1)
+                    && rank(candidate, -1.0) <= best + self.costs.map_or(0.0, |_| TIE))
         };
-        let mut open = Vec::from_iter((0..self.candidates.len()).map(Runner::new));
+        let mut open = Vec::from_iter((0..self.candidates.len()).map(CandidateBound::new));
         let mut finished = Vec::new();
         // The pairs that make up the loss lie at about this D or beyond.
-        let mut edge =
-            (sweeper.depth(self.rival.1) - 12.0 * (sweeper.model.locations() as f64).ln()).max(0.0);
+        let mut edge = (sweeper.mahalanobis_sq_at(self.rival.1)
+            - 12.0 * (sweeper.model.locations() as f64).ln())
+        .max(0.0);
         let has_floors = floors.iter().any(|&floor| floor > self.rival.1 - 2.0);
         for width in has_floors.then_some(0.0).into_iter().chain(BANDS) {
-            if open.len() <= LEADERS || heat.is_deep(self.rival.1) {
+            if open.len() <= LEADERS || sweep.underflows(self.rival.1) {
                 break;
             }
             if width > 0.0 {
                 edge += width;
-                heat.advance(&mut open, edge)?;
+                sweep.advance(&mut open, edge)?;
             }
-            open.retain(|runner| is_alive(runner, &finished));
+            open.retain(|candidate| is_alive(candidate, &finished));
             open.sort_by(|a, b| rank(b, 0.0).total_cmp(&rank(a, 0.0)));
             let mut leaders = open.split_off(open.len().saturating_sub(LEADERS));
-            heat.finish(&mut leaders)?;
-            finished.extend(leaders.into_iter().map(Runner::finished));
-            open.retain(|runner| is_alive(runner, &finished));
+            sweep.finish(&mut leaders)?;
+            finished.extend(leaders.into_iter().map(CandidateBound::finished));
+            open.retain(|candidate| is_alive(candidate, &finished));
         }
-        heat.finish(&mut open)?;
-        finished.extend(open.into_iter().map(Runner::finished));
-        finished.sort_by_key(|runner| runner.place);
+        sweep.finish(&mut open)?;
+        finished.extend(open.into_iter().map(CandidateBound::finished));
+        finished.sort_by_key(|candidate| candidate.place);
         Ok(finished
             .iter()
-            .filter(|runner| is_alive(runner, &finished))
-            .map(|runner| (self.candidates[runner.place], runner.ln_loss))
+            .filter(|candidate| is_alive(candidate, &finished))
+            .map(|candidate| (self.candidates[candidate.place], candidate.ln_loss))
             .collect())
     }
 }

@@ -15,7 +15,7 @@ use scicube_core::{Device, Error, Real, Result, Watch};
 /// The peaks of the first pass that are refined before one is chosen.
 const RIVAL_PEAKS: usize = 5;
 
-pub(super) struct Hunt {
+pub(super) struct StarSearch {
     joined: Joined,
     trials: Trials,
     /// The flattened curve, less the transits found so far.
@@ -25,14 +25,14 @@ pub(super) struct Hunt {
 }
 
 /// The signal that a round is following in one star.
-struct Lead {
+struct TrialSignal {
     spectrum: Spectrum,
     /// The first pass's peak.
     peak: usize,
     ephemeris: Ephemeris,
 }
 
-impl Hunt {
+impl StarSearch {
     pub fn new<F: Real>(
         device: &Device,
         star: &Star,
@@ -85,7 +85,7 @@ impl Hunt {
     }
 
     /// Fits the trend again without the transits, which would otherwise pull it down.
-    fn retrend<F: Real>(&mut self, device: &Device, lead: &Ephemeris) -> Result<()> {
+    fn retrend<F: Real>(&mut self, device: &Device, signal: &Ephemeris) -> Result<()> {
         if self.report.window.is_some() {
             let earlier: Vec<Ephemeris> = self
                 .report
@@ -93,7 +93,7 @@ impl Hunt {
                 .iter()
                 .map(|found| mask(&found.ephemeris()))
                 .collect();
-            let all = [&earlier[..], &[mask(lead)]].concat();
+            let all = [&earlier[..], &[mask(signal)]].concat();
             self.remaining = without(
                 &self
                     .joined
@@ -105,13 +105,13 @@ impl Hunt {
         Ok(())
     }
 
-    fn accept(&mut self, lead: Lead, options: &Options) -> Result<()> {
-        let sde = lead.spectrum.detection_efficiency()[lead.peak];
-        let mut candidate = Candidate::vet(&self.remaining, &lead.ephemeris, sde)?;
-        let rest = without(&self.remaining, &[mask(&lead.ephemeris)]);
+    fn accept(&mut self, signal: TrialSignal, options: &Options) -> Result<()> {
+        let sde = signal.spectrum.detection_efficiency()[signal.peak];
+        let mut candidate = Candidate::vet(&self.remaining, &signal.ephemeris, sde)?;
+        let rest = without(&self.remaining, &[mask(&signal.ephemeris)]);
         let curve = std::mem::replace(&mut self.remaining, rest);
         if options.keep_details {
-            (candidate.spectrum, candidate.curve) = (Some(lead.spectrum), Some(curve));
+            (candidate.spectrum, candidate.curve) = (Some(signal.spectrum), Some(curve));
         }
         self.report.candidates.push(candidate);
         Ok(())
@@ -136,17 +136,17 @@ fn no_dip() -> Error {
     Error::input("no period has a dip with data both inside and outside")
 }
 
-/// Adds a candidate to each hunt. Each stage is one batch for all of them.
+/// Adds a candidate to each search. Each stage is one batch for all of them.
 pub(super) fn find_next<F: Real>(
     device: &Device,
-    hunts: &mut [Result<Hunt>],
+    searches: &mut [Result<StarSearch>],
     options: &Options,
     watch: &Watch,
 ) -> Result<()> {
-    let mut live: Vec<&mut Hunt> = hunts
+    let mut live: Vec<&mut StarSearch> = searches
         .iter_mut()
         .flatten()
-        .filter(|hunt| !hunt.exhausted)
+        .filter(|search| !search.exhausted)
         .collect();
     let exact = |zoom: &Zoom| Params {
         oversample: zoom.oversample,
@@ -158,13 +158,13 @@ pub(super) fn find_next<F: Real>(
         oversample: trials::OVERSAMPLE,
         ..Params::new(options.method)
     };
-    let searched = search_each::<F, _>(device, &live, start, &first_pass, watch, |hunt, ()| {
-        hunt.trials.bands.clone()
+    let searched = search_each::<F, _>(device, &live, start, &first_pass, watch, |search, ()| {
+        search.trials.bands.clone()
     })?;
-    let peaks = then(&live, searched, |hunt, ((), fits)| {
+    let peaks = then(&live, searched, |search, ((), fits)| {
         let spectrum = Spectrum {
             fits: fits.concat(),
-            span: hunt.joined.span(),
+            span: search.joined.span(),
             dropped_rows: 0,
         };
         Ok((spectrum.peaks(RIVAL_PEAKS), spectrum))
@@ -177,14 +177,14 @@ pub(super) fn find_next<F: Real>(
         peaks,
         &exact(&Zoom::COARSE),
         &quiet,
-        |hunt, (peaks, _)| {
+        |search, (peaks, _)| {
             peaks
                 .iter()
-                .map(|peak| hunt.zoom(&Zoom::COARSE, &peak.fit.ephemeris()))
+                .map(|peak| search.zoom(&Zoom::COARSE, &peak.fit.ephemeris()))
                 .collect()
         },
     )?;
-    let mut leads = then(&live, zoomed, |hunt, ((peaks, spectrum), fits)| {
+    let mut signals = then(&live, zoomed, |search, ((peaks, spectrum), fits)| {
         let refined = peaks
             .iter()
             .zip(&fits)
@@ -193,44 +193,50 @@ pub(super) fn find_next<F: Real>(
             .rev()
             .max_by(|a, b| a.1.power.total_cmp(&b.1.power))
             .ok_or_else(no_dip)?;
-        Ok(Lead {
+        Ok(TrialSignal {
             spectrum,
             peak,
-            ephemeris: best_harmonic(&hunt.remaining, best.ephemeris(), &hunt.trials),
+            ephemeris: best_harmonic(&search.remaining, best.ephemeris(), &search.trials),
         })
     });
 
-    for (hunt, lead) in live.iter_mut().zip(&mut leads) {
-        if let Ok(found) = lead
-            && let Err(error) = own_fault(hunt.retrend::<F>(device, &found.ephemeris))?
+    for (search, signal) in live.iter_mut().zip(&mut signals) {
+        if let Ok(found) = signal
+            && let Err(error) = own_fault(search.retrend::<F>(device, &found.ephemeris))?
         {
-            *lead = Err(error);
+            *signal = Err(error);
         }
     }
     let zoomed = search_each::<F, _>(
         device,
         &live,
-        leads,
+        signals,
         &exact(&Zoom::FINE),
         &quiet,
-        |hunt, lead| vec![hunt.zoom(&Zoom::FINE, &lead.ephemeris)],
+        |search, signal| vec![search.zoom(&Zoom::FINE, &signal.ephemeris)],
     )?;
     let outcomes: Vec<Result<()>> = (live.par_iter_mut().zip(zoomed))
-        .map(|(hunt, zoomed)| {
-            let (lead, fits) = zoomed?;
+        .map(|(search, zoomed)| {
+            let (signal, fits) = zoomed?;
             let ephemeris = middle_of_best(&fits[0]).ok_or_else(no_dip)?.ephemeris();
-            let ephemeris = polish(&hunt.remaining, ephemeris, &hunt.trials);
-            let ephemeris = middle_duration(&hunt.remaining, ephemeris, &hunt.trials);
-            hunt.accept(Lead { ephemeris, ..lead }, options)
+            let ephemeris = polish(&search.remaining, ephemeris, &search.trials);
+            let ephemeris = middle_duration(&search.remaining, ephemeris, &search.trials);
+            search.accept(
+                TrialSignal {
+                    ephemeris,
+                    ..signal
+                },
+                options,
+            )
         })
         .collect();
 
-    let live = hunts
+    let live = searches
         .iter_mut()
-        .filter(|hunt| hunt.as_ref().is_ok_and(|hunt| !hunt.exhausted));
+        .filter(|search| search.as_ref().is_ok_and(|search| !search.exhausted));
     for (slot, outcome) in live.zip(outcomes) {
         match (&mut *slot, outcome) {
-            (Ok(hunt), Err(_)) if !hunt.report.candidates.is_empty() => hunt.exhausted = true,
+            (Ok(search), Err(_)) if !search.report.candidates.is_empty() => search.exhausted = true,
             (_, Err(error)) => *slot = Err(error),
             _ => {}
         }
@@ -240,14 +246,14 @@ pub(super) fn find_next<F: Real>(
 
 /// A step on the host for each star that has come this far.
 fn then<T: Send, U: Send>(
-    hunts: &[&mut Hunt],
+    searches: &[&mut StarSearch],
     states: Vec<Result<T>>,
-    step: impl Fn(&Hunt, T) -> Result<U> + Sync,
+    step: impl Fn(&StarSearch, T) -> Result<U> + Sync,
 ) -> Vec<Result<U>> {
-    hunts
+    searches
         .par_iter()
         .zip(states)
-        .map(|(hunt, state)| step(hunt, state?))
+        .map(|(search, state)| step(search, state?))
         .collect()
 }
 
@@ -257,22 +263,22 @@ type Searched<T> = Result<(T, Vec<Vec<Fit>>)>;
 /// A step on the device: searches the grids of each star that has come this far, all together.
 fn search_each<F: Real, T: Send>(
     device: &Device,
-    hunts: &[&mut Hunt],
+    searches: &[&mut StarSearch],
     states: Vec<Result<T>>,
     params: &Params,
     watch: &Watch,
-    grids: impl Fn(&Hunt, &T) -> Vec<Grid>,
+    grids: impl Fn(&StarSearch, &T) -> Vec<Grid>,
 ) -> Result<Vec<Searched<T>>> {
-    let curves: Vec<_> = hunts
+    let curves: Vec<_> = searches
         .par_iter()
-        .map(|hunt| Prepared::<F>::new(&hunt.remaining))
+        .map(|search| Prepared::<F>::new(&search.remaining))
         .collect();
     let mut jobs = Vec::new();
     let mut counted = Vec::new();
-    for ((hunt, curve), state) in hunts.iter().zip(&curves).zip(states) {
+    for ((search, curve), state) in searches.iter().zip(&curves).zip(states) {
         counted.push(state.and_then(|state| {
             let curve = curve.as_ref().map_err(Error::clone)?;
-            let own = grids(hunt, &state)
+            let own = grids(search, &state)
                 .into_iter()
                 .map(|grid| Job::new(device.limits(), curve, grid, params));
             let own = own.collect::<Result<Vec<_>>>()?;
