@@ -42,8 +42,8 @@ mod plan;
 mod reference;
 mod region;
 pub mod sample;
+mod screen;
 mod series;
-mod sketch;
 mod snr;
 mod verify;
 

@@ -1,8 +1,8 @@
 //! Stochastic placement: a proposal is kept if no template kept before it matches it well enough.
 
-use crate::engine::{Engine, Located, Pair, Side};
+use crate::engine::{Engine, Located, Pair, WaveformSet};
 use crate::limits::MOST_THRESHOLD;
-use crate::sketch::Sketch;
+use crate::screen::CoarseWaveform;
 use crate::{Binary, Plan, Region};
 use rayon::prelude::*;
 use scicube_core::{Error, Real, Result, Watch, check_positive};
@@ -60,7 +60,7 @@ impl Placement {
 impl<F: Real> Plan<F> {
     /// Tries these proposals in order. How a list is divided among calls changes nothing.
     pub fn propose(&self, placement: &mut Placement, proposals: &[Binary]) -> Result<()> {
-        Side::of_binaries(&self.engine.grid, proposals, "proposals")?
+        WaveformSet::of_binaries(&self.engine.grid, proposals, "proposals")?
             .check_heard(&self.engine.grid, "proposals")?;
         proposals
             .chunks(BATCHES[1] as usize)
@@ -99,7 +99,7 @@ impl<F: Real> Plan<F> {
                 .with_min_len(64)
                 .map(draw)
                 .collect::<Result<Vec<_>>>()?;
-            Side::of_binaries(&self.engine.grid, &proposals, "proposals")?
+            WaveformSet::of_binaries(&self.engine.grid, &proposals, "proposals")?
                 .check_heard(&self.engine.grid, "proposals")?;
             self.try_batch(placement, &proposals, threshold)?;
         }
@@ -119,27 +119,27 @@ impl<F: Real> Plan<F> {
             )));
         }
         let Engine { device, grid, .. } = &self.engine;
-        let sketcher = self.sketcher();
-        let bank = Side::of_binaries(grid, &placement.templates, "seed_bank")?;
-        let own = Side::Binaries(proposals);
+        let screen = self.screen();
+        let bank = WaveformSet::of_binaries(grid, &placement.templates, "seed_bank")?;
+        let own = WaveformSet::Binaries(proposals);
         let batch = Batch {
             plan: self,
             proposals: &own,
-            sketches: sketcher.sketches(device, grid, proposals)?,
+            coarse: screen.coarse_waveforms(device, grid, proposals)?,
             minimal_match: placement.minimal_match,
         };
         let mut open = batch.uncovered(
             Vec::from_iter(0..proposals.len()),
             &bank,
             &Vec::from_iter(0..bank.len()),
-            &sketcher.sketches(device, grid, &placement.templates)?,
+            &screen.coarse_waveforms(device, grid, &placement.templates)?,
         )?;
         let mut is_kept = vec![false; proposals.len()];
         while !open.is_empty() {
             let rest = open.split_off(open.len().min(LIST));
             let kept = batch.settle(&open)?;
             kept.iter().for_each(|&proposal| is_kept[proposal] = true);
-            open = batch.uncovered(rest, &own, &kept, &batch.sketches_of(&kept))?;
+            open = batch.uncovered(rest, &own, &kept, &batch.coarse_of(&kept))?;
         }
         for (proposal, is_kept) in proposals.iter().zip(is_kept) {
             if placement.convergence() >= threshold {
@@ -157,16 +157,16 @@ impl<F: Real> Plan<F> {
 
 struct Batch<'a, F: Real> {
     plan: &'a Plan<F>,
-    proposals: &'a Side<'a>,
-    sketches: Vec<Sketch>,
+    proposals: &'a WaveformSet<'a>,
+    coarse: Vec<CoarseWaveform>,
     minimal_match: f64,
 }
 
 impl<F: Real> Batch<'_, F> {
-    fn sketches_of(&self, proposals: &[usize]) -> Vec<Sketch> {
+    fn coarse_of(&self, proposals: &[usize]) -> Vec<CoarseWaveform> {
         proposals
             .iter()
-            .map(|&proposal| self.sketches[proposal])
+            .map(|&proposal| self.coarse[proposal])
             .collect()
     }
 
@@ -179,13 +179,13 @@ impl<F: Real> Batch<'_, F> {
         &self,
         open: &[usize],
         templates: &[usize],
-        sketches: &[Sketch],
+        coarse: &[CoarseWaveform],
     ) -> Result<Vec<Vec<usize>>> {
         let floor = (self.minimal_match - SCREEN_SLACK) as f32;
-        let lists = self.plan.sketcher().rank(
+        let lists = self.plan.screen().rank(
             &self.plan.engine.device,
-            &self.sketches_of(open),
-            sketches,
+            &self.coarse_of(open),
+            coarse,
             LIST,
             floor,
             &Watch::default(),
@@ -197,7 +197,7 @@ impl<F: Real> Batch<'_, F> {
     }
 
     /// The pairs of a template and a proposal that reach the minimal match.
-    fn covering(&self, bank: &Side<'_>, pairs: &[Pair]) -> Result<Vec<Pair>> {
+    fn covering(&self, bank: &WaveformSet<'_>, pairs: &[Pair]) -> Result<Vec<Pair>> {
         let search = self.plan.search(bank, self.proposals);
         let possible = search
             .locate(pairs, self.plan.halvings(0))?
@@ -205,13 +205,13 @@ impl<F: Real> Batch<'_, F> {
             .filter(|own| own.most >= self.minimal_match);
         let (sure, close): (Vec<Located>, Vec<_>) =
             possible.partition(|own| own.least >= self.minimal_match);
-        let confirmed = close
+        let exact = close
             .iter()
-            .zip(search.confirm(&close)?)
-            .filter(|(_, confirmed)| confirmed.found.value >= self.minimal_match);
+            .zip(search.exact_matches(&close)?)
+            .filter(|(_, exact)| exact.found.value >= self.minimal_match);
         Ok(sure
             .iter()
-            .chain(confirmed.map(|(own, _)| own))
+            .chain(exact.map(|(own, _)| own))
             .map(|own| own.pair)
             .collect())
     }
@@ -220,9 +220,9 @@ impl<F: Real> Batch<'_, F> {
     fn uncovered(
         &self,
         mut open: Vec<usize>,
-        bank: &Side<'_>,
+        bank: &WaveformSet<'_>,
         templates: &[usize],
-        sketches: &[Sketch],
+        coarse: &[CoarseWaveform],
     ) -> Result<Vec<usize>> {
         let mut is_covered = vec![false; self.proposals.len()];
         if !self.is_screened() {
@@ -236,7 +236,7 @@ impl<F: Real> Batch<'_, F> {
                     .for_each(|[_, proposal]| is_covered[proposal] = true);
             }
         } else if !open.is_empty() {
-            let lists = self.candidates(&open, templates, sketches)?;
+            let lists = self.candidates(&open, templates, coarse)?;
             // Most proposals fall to their first candidate.
             for (skipped, count) in [(0, 1), (1, LIST)] {
                 let still = open
@@ -261,7 +261,7 @@ impl<F: Real> Batch<'_, F> {
     /// Those of a few proposals that no earlier one that is kept covers.
     fn settle(&self, open: &[usize]) -> Result<Vec<usize>> {
         let lists = if self.is_screened() {
-            self.candidates(open, open, &self.sketches_of(open))?
+            self.candidates(open, open, &self.coarse_of(open))?
         } else {
             vec![open.to_vec(); open.len()]
         };

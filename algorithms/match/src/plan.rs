@@ -1,9 +1,9 @@
 //! A band and its noise on a device, and the matches of all pairs of two sets.
 
-use crate::engine::{EXACT, Engine, Pair, Search, Side};
+use crate::engine::{EXACT, Engine, Pair, Search, WaveformSet};
 use crate::grid::{Grid, bin_below};
 use crate::limits::MOST_PAIRS;
-use crate::sketch::Sketcher;
+use crate::screen::Screen;
 use crate::{Binary, Complex64, Match, Noise, Params, TemplateMatch, Waveforms};
 use scicube_core::{Device, Precision, Real, Result, Watch, check_count, with_precision};
 use std::sync::OnceLock;
@@ -11,14 +11,14 @@ use std::sync::OnceLock;
 /// A tile of pairs takes about this many bins of transforms, which paces progress.
 const TILE_BINS: usize = 1 << 28;
 const MOST_TILE_PAIRS: usize = 1 << 16;
-/// Where every pair is confirmed, finer cells spare more sums than they cost.
+/// Where every pair is matched exactly, finer cells spare more sums than they cost.
 const PAIR_HALVINGS: u32 = 2;
 
 /// A band, its noise and their tables, for computations in `F` on one device.
 pub struct Plan<F: Real> {
     pub(crate) engine: Engine<F>,
     pub(crate) params: Params,
-    sketcher: OnceLock<Sketcher>,
+    screen: OnceLock<Screen>,
 }
 
 impl<F: Real> Plan<F> {
@@ -27,13 +27,12 @@ impl<F: Real> Plan<F> {
         Ok(Self {
             engine: Engine::new(device, Grid::new(noise, params)?)?,
             params: *params,
-            sketcher: OnceLock::new(),
+            screen: OnceLock::new(),
         })
     }
 
-    pub(crate) fn sketcher(&self) -> &Sketcher {
-        self.sketcher
-            .get_or_init(|| Sketcher::new(&self.engine.grid))
+    pub(crate) fn screen(&self) -> &Screen {
+        self.screen.get_or_init(|| Screen::new(&self.engine.grid))
     }
 
     /// Those `wanted`, unless the plan is exhaustive.
@@ -45,7 +44,11 @@ impl<F: Real> Plan<F> {
         }
     }
 
-    pub(crate) fn search<'a>(&'a self, first: &'a Side<'a>, second: &'a Side<'a>) -> Search<'a, F> {
+    pub(crate) fn search<'a>(
+        &'a self,
+        first: &'a WaveformSet<'a>,
+        second: &'a WaveformSet<'a>,
+    ) -> Search<'a, F> {
         let grid = &self.engine.grid;
         Search {
             engine: &self.engine,
@@ -96,7 +99,7 @@ impl<F: Real> Plan<F> {
             1..=MOST_PAIRS,
         )?;
         let side = |waveforms, name| {
-            Side::new(grid, waveforms, name)
+            WaveformSet::new(grid, waveforms, name)
                 .and_then(|side| side.check_heard(grid, name).map(|()| side))
         };
         let (rows, columns) = (side(first, "first")?, side(second, "second")?);
@@ -108,10 +111,11 @@ impl<F: Real> Plan<F> {
             &Vec::from_iter(0..second.len()),
         ) {
             watch.report(done as f64 / (first.len() * second.len()) as f64)?;
-            let confirmed = search.confirm(&search.locate(&tile, self.halvings(PAIR_HALVINGS))?)?;
+            let exact =
+                search.exact_matches(&search.locate(&tile, self.halvings(PAIR_HALVINGS))?)?;
             tile.iter()
-                .zip(confirmed)
-                .for_each(|(&[row, column], confirmed)| matches[row][column] = confirmed.found);
+                .zip(exact)
+                .for_each(|(&[row, column], exact)| matches[row][column] = exact.found);
             done += tile.len();
         }
         Ok(matches)
@@ -122,7 +126,11 @@ impl<F: Real> Plan<F> {
         Ok(self
             .engine
             .whitened(
-                &Side::of_binaries(&self.engine.grid, std::slice::from_ref(binary), "binary")?,
+                &WaveformSet::of_binaries(
+                    &self.engine.grid,
+                    std::slice::from_ref(binary),
+                    "binary",
+                )?,
                 0,
             )?
             .1)
@@ -145,7 +153,7 @@ pub fn waveform<F: Real>(
         &Params::new(f_low, f_high, delta_f),
     )?;
     let (values, sigma) = engine.whitened(
-        &Side::of_binaries(&engine.grid, std::slice::from_ref(binary), "binary")?,
+        &WaveformSet::of_binaries(&engine.grid, std::slice::from_ref(binary), "binary")?,
         0,
     )?;
     Ok(std::iter::repeat_n(Complex64::ZERO, engine.grid.first)

@@ -88,7 +88,7 @@ pub(crate) fn best(
                 .max(heights[(lag + 1) % lags])
                 .max(heights[(lag + lags - 1) % lags])
     };
-    let summit = |lag: usize| {
+    let refined = |lag: usize| {
         let (mut delay, mut step) = (lag as f64 / lags as f64, 0.5 / lags as f64);
         for _ in 0..if maximum == Maximum::Continuous {
             20
@@ -111,7 +111,7 @@ pub(crate) fn best(
     };
     Ok((0..lags)
         .filter(is_peak)
-        .map(summit)
+        .map(refined)
         .max_by(|a, b| a.value.total_cmp(&b.value))
         .unwrap_or_default())
 }

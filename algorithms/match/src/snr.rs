@@ -1,6 +1,6 @@
 //! The matched filter on a stretch of strain.
 
-use crate::engine::{EXACT, Search, Side};
+use crate::engine::{EXACT, Search, WaveformSet};
 use crate::limits::MOST_GRID;
 use crate::series::{tapered, welch};
 use crate::{Binary, Complex64, Maximum, Noise, Params, Plan, Waveforms};
@@ -148,8 +148,8 @@ impl<'a, F: Real> Filter<'a, F> {
         watch: &Watch,
     ) -> Result<Vec<Option<Trigger>>> {
         let grid = &self.plan.engine.grid;
-        let templates = Side::of_binaries(grid, bank, "bank")?;
-        let data = Side::new(grid, &self.spectrum, "strain")?;
+        let templates = WaveformSet::of_binaries(grid, bank, "bank")?;
+        let data = WaveformSet::new(grid, &self.spectrum, "strain")?;
         let windows = Vec::from_iter(
             bank.iter()
                 .map(|template| self.usable(template))
@@ -169,7 +169,7 @@ impl<'a, F: Real> Filter<'a, F> {
             watch.report(tile[0][0] as f64 / bank.len() as f64)?;
             for (&[template, _], own) in tile
                 .iter()
-                .zip(search.confirm(&search.locate(&tile, EXACT)?)?)
+                .zip(search.exact_matches(&search.locate(&tile, EXACT)?)?)
             {
                 let time = self.strain.start + own.found.delay.rem_euclid(grid.delta_f.recip());
                 triggers[template] = Some(Trigger {
@@ -186,10 +186,11 @@ impl<'a, F: Real> Filter<'a, F> {
     pub fn series(&self, template: &Binary) -> Result<Vec<(f64, Complex64)>> {
         let (engine, grid) = (&self.plan.engine, &self.plan.engine.grid);
         let (own, _) = engine.whitened(
-            &Side::of_binaries(grid, std::slice::from_ref(template), "bank")?,
+            &WaveformSet::of_binaries(grid, std::slice::from_ref(template), "bank")?,
             0,
         )?;
-        let (data, sigma) = engine.whitened(&Side::new(grid, &self.spectrum, "strain")?, 0)?;
+        let (data, sigma) =
+            engine.whitened(&WaveformSet::new(grid, &self.spectrum, "strain")?, 0)?;
         let mut product = vec![F::narrow(0.0); 2 * grid.first];
         product.extend(
             own.iter()

@@ -1,11 +1,11 @@
 //! Fitting factors.
 
-use crate::engine::{Located, Pair, Search, Side};
-use crate::sketch::Sketch;
+use crate::engine::{Located, Pair, Search, WaveformSet};
+use crate::screen::CoarseWaveform;
 use crate::{Binary, Fit, Plan, Waveforms};
 use scicube_core::{Real, Result, Watch};
 
-/// The templates confirmed for each signal at first, and where those leave a doubt.
+/// The templates matched exactly with each signal at first, and where those leave a doubt.
 const SHORT_LIST: usize = 16;
 const LONG_LIST: usize = 256;
 /// The screen is taken to underestimate a good match by at most this.
@@ -40,18 +40,18 @@ fn improve<F: Real>(
             pair: [template, signal],
             ..
         },
-        confirmed,
-    ) in rivals.iter().zip(search.confirm(&rivals)?)
+        exact,
+    ) in rivals.iter().zip(search.exact_matches(&rivals)?)
     {
         let fit = &mut fits[*signal];
         // Of equal templates, the earliest.
-        if confirmed.found.value > fit.fitting_factor
-            || (confirmed.found.value == fit.fitting_factor && Some(*template) < fit.template)
+        if exact.found.value > fit.fitting_factor
+            || (exact.found.value == fit.fitting_factor && Some(*template) < fit.template)
         {
             *fit = Fit {
-                fitting_factor: confirmed.found.value,
+                fitting_factor: exact.found.value,
                 template: Some(*template),
-                sigma: confirmed.sigma,
+                sigma: exact.sigma,
             };
         }
     }
@@ -73,23 +73,27 @@ impl<F: Real> Plan<F> {
         self.fitting_factors_with(&mut None, signals, bank, watch)
     }
 
-    /// The same. The bank's `sketches` are made when they are first needed, and kept.
+    /// The same. The bank's `coarse` waveforms are made when they are first needed, and kept.
     pub(crate) fn fitting_factors_with(
         &self,
-        sketches: &mut Option<Vec<Sketch>>,
+        coarse: &mut Option<Vec<CoarseWaveform>>,
         signals: &Waveforms,
         bank: &Waveforms,
         watch: &Watch,
     ) -> Result<Vec<Fit>> {
         let grid = &self.engine.grid;
-        let templates = Side::new(grid, bank, "bank")?;
-        let signals = Side::new(grid, signals, "signals")?;
+        let templates = WaveformSet::new(grid, bank, "bank")?;
+        let signals = WaveformSet::new(grid, signals, "signals")?;
         let screen = match (&templates, &signals, self.params.exhaustive) {
-            (Side::Binaries(bank), Side::Binaries(signals), false) => {
-                if sketches.is_none() {
-                    *sketches = Some(self.sketcher().sketches(&self.engine.device, grid, bank)?);
+            (WaveformSet::Binaries(bank), WaveformSet::Binaries(signals), false) => {
+                if coarse.is_none() {
+                    *coarse = Some(self.screen().coarse_waveforms(
+                        &self.engine.device,
+                        grid,
+                        bank,
+                    )?);
                 }
-                sketches.as_ref().zip(Some(signals))
+                coarse.as_ref().zip(Some(signals))
             }
             _ => None,
         };
@@ -108,7 +112,7 @@ impl<F: Real> Plan<F> {
                 [batch.start, batch.end].map(|signal| signal as f64 / signals.len() as f64);
             let (mut unsure, mut watch) = (Vec::from_iter(batch.clone()), watch.stage(from, to));
             if let Some((bank, signals)) = &screen {
-                self.screen(
+                self.fit_screened(
                     &search,
                     bank,
                     signals,
@@ -130,16 +134,16 @@ impl<F: Real> Plan<F> {
     }
 
     /// Matches the `open` signals with the templates that the screen ranks highest.
-    fn screen(
+    fn fit_screened(
         &self,
         search: &Search<'_, F>,
-        bank: &[Sketch],
+        bank: &[CoarseWaveform],
         signals: &[Binary],
         mut open: Vec<usize>,
         fits: &mut [Fit],
         watch: &Watch,
     ) -> Result<()> {
-        let (grid, sketcher) = (&self.engine.grid, self.sketcher());
+        let (grid, screen) = (&self.engine.grid, self.screen());
         for (from, keep, watch) in [
             (0, SHORT_LIST, watch.stage(0.0, 0.5)),
             (SHORT_LIST, LONG_LIST, watch.stage(0.5, 1.0)),
@@ -147,12 +151,12 @@ impl<F: Real> Plan<F> {
             if open.is_empty() {
                 break;
             }
-            let sketches = sketcher.sketches(
+            let coarse = screen.coarse_waveforms(
                 &self.engine.device,
                 grid,
                 &Vec::from_iter(open.iter().map(|&signal| signals[signal])),
             )?;
-            let lists = sketcher.rank(&self.engine.device, &sketches, bank, keep, 0.0, &watch)?;
+            let lists = screen.rank(&self.engine.device, &coarse, bank, keep, 0.0, &watch)?;
             let is_rival = |signal: usize, score: f32| {
                 f64::from(score) + SCREEN_ERROR > fits[signal].fitting_factor
             };

@@ -1,12 +1,14 @@
 //! The band in cells of 2^level bins, and rows of models on it.
 
-use super::{Rows, spread, unspread};
+use super::{Rows, stride, sum_strided};
 use crate::grid::Grid;
-use crate::kernels::waveform::{self as kernel, FACTORS, RECORD, RUN, SeriesLaunch};
+use crate::kernels::waveform::{
+    self as kernel, FACTORS, ModelsLaunch, POWERS, RUN, SeriesLaunch, Waveform,
+};
 use crate::model::{Envelope, INSPIRAL_TERMS, LATER_TERMS, Model, Node, TERMS, Terms};
 use crate::{Approximant, Binary};
 use rayon::prelude::*;
-use scicube_core::prelude::{Device, DeviceArray, Launch, Precision, Real};
+use scicube_core::prelude::{Device, DeviceArray, Launch, Precision, Real, Records};
 use scicube_core::{Element, Result, launch};
 use std::f64::consts::TAU;
 
@@ -14,7 +16,9 @@ use std::f64::consts::TAU;
 const LARGEST_TERM: f64 = 256.0;
 /// An x that no band reaches, and that f32 holds.
 const NEVER: f64 = 1e30;
+/// The fields of a [`kernel::Cell`] and of a [`Waveform`].
 const CELL_FIELDS: usize = 5;
+const WAVEFORM_FIELDS: usize = 15;
 
 pub(super) struct Axis<F: Real> {
     /// The vectors of a row.
@@ -24,7 +28,13 @@ pub(super) struct Axis<F: Real> {
     cells: DeviceArray<F>,
     terms: DeviceArray<F>,
     term_words: DeviceArray<u32>,
-    order: DeviceArray<u32>,
+}
+
+/// One binary, as the kernel takes it.
+struct Coefficients {
+    waveform: [f64; WAVEFORM_FIELDS],
+    factors: [f64; FACTORS],
+    polynomials: [f64; POWERS],
 }
 
 /// Odd, so that rows do not fall on the same lines of a cache.
@@ -78,7 +88,7 @@ impl<F: Real> Axis<F> {
             &grid.shares[(cell * width).min(grid.len())..((cell + 1) * width).min(grid.len())]
         };
         let x = |cell: usize| middle(cell.min(grid.len() / width));
-        let cells = table(device, CELL_FIELDS, 1, len, |cell, at, rows| {
+        let cells = table(device, 1, CELL_FIELDS, len, |cell, at, rows| {
             let fields: [f64; CELL_FIELDS] = [
                 x(cell),
                 x(cell).cbrt(),
@@ -86,7 +96,9 @@ impl<F: Real> Axis<F> {
                 (cell * width) as f64,
                 1.0 / bins(cell).len().max(1) as f64,
             ];
-            (rows.iter_mut().zip(fields)).for_each(|(row, field)| row[at] = F::narrow(field));
+            let first = CELL_FIELDS * (at - at % lanes) + at % lanes;
+            let places = rows[0][first..].iter_mut().step_by(lanes);
+            (places.zip(fields)).for_each(|(place, field)| *place = F::narrow(field));
         });
         let scaled = |cell: usize| {
             let terms = Node::new(x(cell)).terms.into_iter();
@@ -108,11 +120,10 @@ impl<F: Real> Axis<F> {
             cells: cells?,
             terms: terms?,
             term_words: term_words?,
-            order: DeviceArray::from_vec(device, kernel::order())?,
         })
     }
 
-    fn describe(&self, grid: &Grid, binary: &Binary) -> ([f64; FACTORS], [f64; RECORD]) {
+    fn describe(&self, grid: &Grid, binary: &Binary) -> Coefficients {
         let model = Model::new(binary, grid.unit(), grid.f_low);
         let support = grid.support(binary);
         let factors = std::array::from_fn(|place| {
@@ -134,8 +145,8 @@ impl<F: Real> Axis<F> {
             ..Envelope::default()
         };
         let envelope = model.envelope.unwrap_or(flat);
-        let [height, centre, sharpness] = model.branches[2].ring;
-        let head = [
+        let [height, centre, sharpness] = model.branches[2].ringdown;
+        let waveform = [
             support.start as f64,
             support.end as f64,
             count as f64,
@@ -144,69 +155,69 @@ impl<F: Real> Axis<F> {
             height / TAU,
             centre,
             sharpness,
+            envelope.joins[0],
+            envelope.joins[1],
+            envelope.speed,
+            envelope.late[0],
+            envelope.late[1],
+            envelope.late[2],
+            envelope.late[3],
         ];
-        let mut values = head
-            .into_iter()
-            .chain(envelope.joins)
-            .chain([envelope.speed])
-            .chain(envelope.early)
-            .chain(envelope.middle)
-            .chain(envelope.late);
-        (
+        let mut polynomials = [0.0; POWERS];
+        let (early, middle) = polynomials.split_at_mut(envelope.early.len());
+        early.copy_from_slice(&envelope.early);
+        middle.copy_from_slice(&envelope.middle);
+        Coefficients {
+            waveform,
             factors,
-            std::array::from_fn(|_| values.next().unwrap_or(0.0)),
-        )
+            polynomials,
+        }
     }
 
     pub fn rows(&self, grid: &Grid, binaries: &[Binary]) -> Result<Rows<F>> {
-        let device = self.cells.device();
-        let (lanes, spread) = (device.limits().lanes::<F>(), spread(device));
-        let (factors, records): (Vec<_>, Vec<_>) = binaries
-            .par_iter()
-            .with_min_len(64)
+        let (device, count) = (self.cells.device(), binaries.len());
+        let (lanes, stride) = (device.limits().lanes::<F>(), stride(device));
+        let all: Vec<_> = (binaries.par_iter().with_min_len(64))
             .map(|binary| self.describe(grid, binary))
-            .unzip();
-        let narrowed = |values: &[f64]| DeviceArray::<F>::from_f64(device, values.iter().copied());
-        let (plain, fixed) = if Self::IS_FIXED {
-            (&[0.0][..], factors.as_flattened())
-        } else {
-            (factors.as_flattened(), &[0.0][..])
-        };
-        let factors = narrowed(plain)?;
-        let factor_words = DeviceArray::from_vec(
-            device,
-            fixed.iter().flat_map(|&factor| words(factor)).collect(),
-        )?;
-        let records = narrowed(records.as_flattened())?;
-        let blocks = self.pitch.div_ceil(spread * RUN);
+            .collect();
+        let (plain, fixed) = all.split_at(if Self::IS_FIXED { 0 } else { count });
+        let factors = DeviceArray::<F>::from_f64(device, plain.iter().flat_map(|own| own.factors))?;
+        let factor_words = fixed.iter().flat_map(|own| own.factors).flat_map(words);
+        let factor_words = DeviceArray::from_vec(device, factor_words.collect())?;
+        let polynomials =
+            DeviceArray::<F>::from_f64(device, all.iter().flat_map(|own| own.polynomials))?;
+        let waveforms =
+            Records::<Waveform<F>>::from_f64(device, all.iter().map(|own| own.waveform))?;
+        let terms = |is_used: bool| [TERMS, if is_used { self.pitch } else { 0 }];
+        let blocks = self.pitch.div_ceil(stride * RUN);
         let values = DeviceArray::<F>::uninit(device, 2 * binaries.len() * self.pitch * lanes)?;
-        let powers = DeviceArray::<F>::uninit(device, blocks * binaries.len() * spread)?;
+        let powers = DeviceArray::<F>::uninit(device, blocks * binaries.len() * stride)?;
         let has_mergers = binaries
             .iter()
             .any(|binary| binary.approximant == Approximant::ImrPhenomD);
         launch!(
-            Launch::grid([blocks, binaries.len(), spread]).steps(RUN * (FACTORS + 8)),
+            Launch::grid([blocks, binaries.len(), stride]).steps(RUN * (FACTORS + 8)),
             device,
             kernel::generate::<F>[lanes](
-                SeriesLaunch::new(
-                    self.terms.arg(),
-                    factors.arg(),
-                    self.term_words.arg(),
-                    factor_words.arg(),
+                ModelsLaunch::new(
+                    waveforms.view(),
+                    SeriesLaunch::new(
+                        self.terms.view_as(terms(!Self::IS_FIXED)),
+                        factors.view_as([plain.len(), FACTORS]),
+                        self.term_words.view_as(terms(Self::IS_FIXED)),
+                        factor_words.view_as([fixed.len(), FACTORS]),
+                    ),
+                    polynomials.view_as([count, POWERS]),
+                    has_mergers,
                 ),
-                self.order.arg(),
-                self.cells.arg(),
-                records.arg(),
-                values.arg(),
+                self.cells.view(),
+                stride,
+                values.view_as([count, self.pitch]),
                 powers.arg(),
-                self.pitch as u32,
-                spread as u32,
-                Self::IS_FIXED,
-                has_mergers,
             )
         )?;
         let mut squares = vec![0.0; binaries.len()];
-        for (item, power) in unspread(powers, 1)?.into_iter().enumerate() {
+        for (item, power) in sum_strided(powers, 1)?.into_iter().enumerate() {
             squares[item % binaries.len()] += power;
         }
         Ok(Rows {

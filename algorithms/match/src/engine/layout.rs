@@ -3,7 +3,7 @@
 //! The overlap lives at the delays by which one waveform's frequencies arrive after the other's.
 //! Cells need resolve only the span of those, which is far shorter than the signals if they are alike.
 
-use super::{EXACT, Pair, Search, Side};
+use super::{EXACT, Pair, Search, WaveformSet};
 use crate::Maximum;
 use crate::model::{Model, Node};
 use rayon::prelude::*;
@@ -43,7 +43,7 @@ impl<F: Real> Search<'_, F> {
             )
         });
         let arrivals = match self.sides {
-            [Side::Binaries(_), Side::Binaries(_)]
+            [WaveformSet::Binaries(_), WaveformSet::Binaries(_)]
                 if halvings < EXACT && self.maximum == Maximum::Continuous =>
             {
                 Some([0, 1].map(|side| self.arrivals(pairs, side, &nodes)))
@@ -100,7 +100,7 @@ impl<F: Real> Search<'_, F> {
         side: usize,
         nodes: &[Node; NODES],
     ) -> (Vec<u32>, Vec<Arrivals>) {
-        let (Side::Binaries(binaries), grid) = (self.sides[side], &self.engine.grid) else {
+        let (WaveformSet::Binaries(binaries), grid) = (self.sides[side], &self.engine.grid) else {
             return Default::default();
         };
         let (mut places, mut used) = (vec![u32::MAX; binaries.len()], Vec::new());

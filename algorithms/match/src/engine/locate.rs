@@ -3,7 +3,7 @@
 use super::layout::Layout;
 use super::{Pair, Search};
 use crate::Maximum;
-use crate::kernels::peaks::{JOB, PEAK_VALUES, PEAKS};
+use crate::kernels::peaks::{LagPeak, PEAKS, PairSearch};
 use scicube_core::{Real, Result};
 
 /// The error of a height from the interpolating filter, and from cells, over their number.
@@ -57,11 +57,10 @@ impl<F: Real> Search<'_, F> {
                         Vec::from_iter(alike.iter().map(|&(member, place)| {
                             self.job(block.slots[member], pairs[place], bits)
                         }));
-                    for (&(member, place), found) in alike.iter().zip(
-                        self.engine
-                            .transform(&block, &jobs, bits)?
-                            .chunks(PEAK_VALUES),
-                    ) {
+                    for (&(member, place), found) in alike
+                        .iter()
+                        .zip(self.engine.transform(&block, &jobs, bits)?.chunks(PEAKS))
+                    {
                         located[place] = self.read(
                             pairs[place],
                             layouts[place],
@@ -77,16 +76,16 @@ impl<F: Real> Search<'_, F> {
         Ok(located)
     }
 
-    fn job(&self, [first, second]: [u32; 2], pair: Pair, bits: u32) -> [u32; JOB] {
+    fn job(&self, [first, second]: [usize; 2], pair: Pair, bits: u32) -> PairSearch {
         let window = self.window(pair);
         let lag = |delay: f64| (delay * f64::from(1u32 << bits)) as u32;
-        [
+        PairSearch {
             first,
             second,
-            self.grid_lags(pair) as u32,
-            lag(window.start),
-            lag(window.end),
-        ]
+            grid_lags: self.grid_lags(pair) as u32,
+            first_lag: lag(window.start),
+            end_lag: lag(window.end),
+        }
     }
 
     fn read(
@@ -94,7 +93,7 @@ impl<F: Real> Search<'_, F> {
         pair: Pair,
         layout: Layout,
         halvings: u32,
-        found: &[F],
+        found: &[LagPeak<F>],
         [first_norm, second_norm]: [f64; 2],
     ) -> Located {
         let (norms, period) = (first_norm * second_norm, 0.5f64.powi(layout.level as i32));
@@ -106,7 +105,8 @@ impl<F: Real> Search<'_, F> {
             };
         }
         let mut peaks: [_; PEAKS] = std::array::from_fn(|peak| {
-            let [square, lag, offset] = [0, 1, 2].map(|value| found[3 * peak + value].widen());
+            let LagPeak { power, lag, offset } = found[peak];
+            let [square, lag, offset] = [power, lag, offset].map(F::widen);
             let delay = (lag + offset) / f64::from(1u32 << layout.bits) * period;
             (square > 0.0).then(|| Peak {
                 height: square.sqrt() / norms,

@@ -1,35 +1,35 @@
 //! Matches of listed pairs, in two steps: a transform *locates* the peaks of the overlap, on cells
-//! as wide as the pair allows, and sums over every frequency *confirm* those that matter.
+//! as wide as the pair allows, and sums over every frequency give the *exact* height of those that matter.
 //!
 //! Delays are in periods of 1/Δf here.
 
 mod axis;
-mod climb;
-mod confirm;
+mod exact;
 mod filter;
 mod layout;
 mod locate;
-mod side;
+mod refine;
+mod set;
 mod transform;
 
 pub(crate) use locate::Located;
-pub(crate) use side::Side;
+pub(crate) use set::WaveformSet;
 
 use crate::grid::Grid;
+use crate::kernels::RowSetsLaunch;
 use crate::kernels::moments::{MOMENTS, RUN};
-use crate::kernels::peaks::{JOB, PEAK_VALUES};
+use crate::kernels::peaks::{PEAKS, PairSearch};
 use crate::{Complex64, Maximum, TemplateMatch};
 use axis::Axis;
 use rayon::prelude::*;
+use scicube_core::prelude::Size;
 use scicube_core::reduce::{self, Rows as Lines};
-use scicube_core::{Algorithm, Device, DeviceArray, Real, Result};
+use scicube_core::{Algorithm, Device, DeviceArray, Limits, Real, Result, Stored};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 use transform::Transform;
 
-/// For the rows of one side.
-const BLOCK_BYTES: usize = 96 << 20;
 const MOST_PAIRS_IN_BLOCK: usize = 1 << 16;
 
 /// So many halvings leave one bin in a cell.
@@ -45,7 +45,7 @@ pub(crate) fn peak_bytes(bins: usize, sides: [usize; 2], size: usize) -> u64 {
     // With its padding, and the factors of its model.
     let row = 2 * (bins + 128) * size;
     let rows: usize = sides
-        .map(|len| (len * row).min(BLOCK_BYTES.max(row)))
+        .map(|len| (len * row).min(Limits::BATCH_BUDGET.max(row)))
         .iter()
         .sum();
     let lags = (2 * bins + 2)
@@ -53,10 +53,11 @@ pub(crate) fn peak_bytes(bins: usize, sides: [usize; 2], size: usize) -> u64 {
         .max(1 << layout::LEAST_BITS);
     let transform = 2 * lags * size;
     let scratch = (pairs * transform).min(transform::MOST_SCRATCH_BYTES.max(256 * transform));
-    let peaks = pairs * (4 * JOB + PEAK_VALUES * size);
-    // The shortest grids have every lag confirmed, with its two neighbours.
+    let peaks = pairs * (4 * PairSearch::PARTS + 3 * PEAKS * size);
+    // The shortest grids have an exact sum at every lag, with its two neighbours.
     let probes = pairs * (3 << (layout::LEAST_BITS - 1));
-    let sums = (probes * 2 * MOMENTS * 32 * bins.div_ceil(32 * RUN)).min(confirm::MOST_SUMS);
+    let sums =
+        (probes * 2 * MOMENTS * 32 * bins.div_ceil(32 * RUN)).min(Limits::BATCH_BUDGET / size);
     // Those of all levels and lengths.
     let tables = 1024 * (bins + 128);
     (rows + tables + (scratch + peaks).max(2 * sums * size)) as u64
@@ -70,17 +71,17 @@ struct Rows<F: Real> {
 }
 
 /// How far apart the vectors of one item lie, so that a GPU's loads coalesce.
-fn spread(device: &Device) -> usize {
+fn stride(device: &Device) -> usize {
     if device.limits().cooperative { 32 } else { 1 }
 }
 
-/// Adds up each [`spread`] items' `values` values on the device, so that less is read back.
-fn unspread<F: Real>(sums: DeviceArray<F>, values: usize) -> Result<Vec<f64>> {
-    match spread(sums.device()) {
+/// Adds up each [`stride`] items' `values` values on the device, so that less is read back.
+fn sum_strided<F: Real>(sums: DeviceArray<F>, values: usize) -> Result<Vec<f64>> {
+    match stride(sums.device()) {
         1 => sums.to_f64(),
-        spread => reduce::sum(
+        stride => reduce::sum(
             &sums,
-            &Lines::along(&[sums.len() / (spread * values), spread, values], 1)?,
+            &Lines::along(&[sums.len() / (stride * values), stride, values], 1)?,
         )?
         .to_f64(),
     }
@@ -128,20 +129,15 @@ impl<F: Real> Engine<F> {
         self.device.limits().lanes::<F>()
     }
 
-    fn room(&self) -> usize {
-        BLOCK_BYTES.min(self.device.limits().batch_bytes())
-    }
-
     /// The rows of one side that are held at once.
     pub fn capacity(&self, level: u32) -> usize {
-        (self.room()
-            / (2 * axis::pitch(&self.grid, level, self.lanes()) * self.lanes() * size_of::<F>()))
-        .max(1)
+        let numbers = 2 * axis::pitch(&self.grid, level, self.lanes()) * self.lanes();
+        self.device.limits().batch_len(numbers * size_of::<F>())
     }
 
-    fn rows(&self, side: &Side<'_>, members: &[usize], level: u32) -> Result<Rows<F>> {
+    fn rows(&self, side: &WaveformSet<'_>, members: &[usize], level: u32) -> Result<Rows<F>> {
         match side {
-            Side::Binaries(binaries) => {
+            WaveformSet::Binaries(binaries) => {
                 let axis = self
                     .axes
                     .get(level, || Axis::new(&self.device, &self.grid, level))?;
@@ -150,7 +146,7 @@ impl<F: Real> Engine<F> {
                     &Vec::from_iter(members.iter().map(|&member| binaries[member])),
                 )
             }
-            Side::Spectra(spectra) => {
+            WaveformSet::Spectra(spectra) => {
                 let (lanes, grid) = (self.lanes(), &self.grid);
                 let pitch = axis::pitch(grid, 0, lanes);
                 let write = |(row, &member): (&mut [F], &usize)| {
@@ -174,7 +170,7 @@ impl<F: Real> Engine<F> {
     }
 
     /// One member in the band, whitened, with a norm of 1; and its σ.
-    pub fn whitened(&self, side: &Side<'_>, member: usize) -> Result<(Vec<Complex64>, f64)> {
+    pub fn whitened(&self, side: &WaveformSet<'_>, member: usize) -> Result<(Vec<Complex64>, f64)> {
         let (rows, lanes) = (self.rows(side, &[member], 0)?, self.lanes());
         let scale = if rows.norms[0] > 0.0 {
             rows.norms[0].recip()
@@ -194,13 +190,13 @@ impl<F: Real> Engine<F> {
 /// Which lags of which sides are searched.
 pub(crate) struct Search<'a, F: Real> {
     pub engine: &'a Engine<F>,
-    pub sides: [&'a Side<'a>; 2],
+    pub sides: [&'a WaveformSet<'a>; 2],
     pub maximum: Maximum,
     /// The grid's lags in one period.
     pub lags: usize,
     /// For each of the first side, the delays that count, if not all do.
     pub windows: Option<&'a [Range<f64>]>,
-    /// Each side's last rows of spectra, which locating and confirming both ask for.
+    /// Each side's last rows of spectra, which both steps ask for.
     pub kept: [Mutex<Option<KeptRows<F>>>; 2],
 }
 
@@ -213,12 +209,18 @@ pub(crate) struct KeptRows<F: Real> {
 struct Block<F: Real> {
     rows: [Arc<Rows<F>>; 2],
     /// Each pair's two rows.
-    slots: Vec<[u32; 2]>,
+    slots: Vec<[usize; 2]>,
 }
 
 impl<F: Real> Block<F> {
     fn norms(&self, pair: usize) -> [f64; 2] {
-        [0, 1].map(|side| self.rows[side].norms[self.slots[pair][side] as usize])
+        [0, 1].map(|side| self.rows[side].norms[self.slots[pair][side]])
+    }
+
+    fn arg<N: Size>(&self) -> RowSetsLaunch<F, N> {
+        let [first, second] =
+            (self.rows.each_ref()).map(|rows| rows.values.view_as([rows.norms.len(), rows.pitch]));
+        RowSetsLaunch::new(first, second)
     }
 }
 
@@ -257,7 +259,7 @@ impl<F: Real> Search<'_, F> {
             Some(kept) => kept.rows,
             None => Arc::new(self.engine.rows(self.sides[side], members, level)?),
         };
-        if matches!(self.sides[side], Side::Spectra(_)) {
+        if matches!(self.sides[side], WaveformSet::Spectra(_)) {
             let (members, rows) = (members.to_vec(), rows.clone());
             *kept = Some(KeptRows { members, rows });
         }
@@ -266,7 +268,7 @@ impl<F: Real> Search<'_, F> {
 
     /// The block of as many of the first pairs as fit.
     fn block(&self, pairs: impl Iterator<Item = Pair>, level: u32) -> Result<Block<F>> {
-        const ABSENT: u32 = u32::MAX;
+        const ABSENT: usize = usize::MAX;
         let (capacity, mut slots) = (self.engine.capacity(level), Vec::new());
         let mut known = self.sides.map(|side| vec![ABSENT; side.len()]);
         let mut members = [Vec::new(), Vec::new()];
@@ -279,7 +281,7 @@ impl<F: Real> Search<'_, F> {
             slots.push([0, 1].map(|side| {
                 let slot = &mut known[side][pair[side]];
                 if *slot == ABSENT {
-                    *slot = members[side].len() as u32;
+                    *slot = members[side].len();
                     members[side].push(pair[side]);
                 }
                 *slot

@@ -1,11 +1,11 @@
 //! The launches that take pairs of rows to the peaks of their overlaps.
 
 use super::{Block, Engine};
-use crate::kernels::peaks::{JOB, PEAK_STEPS, PEAK_VALUES};
-use crate::kernels::transform::{self as kernel, MOST_PEAKS_OF_UNIT};
+use crate::kernels::peaks::{LagPeak, PEAK_STEPS, PEAKS, PairSearch};
+use crate::kernels::transform::{self as kernel, MOST_PEAKS_OF_UNIT, PeakSearchLaunch};
 use rayon::prelude::*;
 use scicube_core::fft::{Fft, cube_steps};
-use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
+use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Records};
 use scicube_core::{Limits, Result, launch};
 use std::f64::consts::TAU;
 
@@ -44,7 +44,7 @@ impl Schedule {
 /// The tables of one length.
 pub(super) struct Transform<F: Real> {
     fft: Fft<F>,
-    turns: DeviceArray<F>,
+    lane_twiddles: DeviceArray<F>,
 }
 
 impl<F: Real> Transform<F> {
@@ -60,25 +60,25 @@ impl<F: Real> Transform<F> {
                 [vectors[lane], vectors[lanes + lane]] = [cosine, sine].map(F::narrow);
             }
         };
-        let fill = |turns: &mut [F]| {
-            let each = turns.par_chunks_mut(2 * lanes).zip(&steps);
+        let fill = |twiddles: &mut [F]| {
+            let each = twiddles.par_chunks_mut(2 * lanes).zip(&steps);
             each.with_min_len(1024).for_each(write)
         };
         Ok(Self {
             fft: Fft::new(device, len)?,
-            turns: DeviceArray::filled_by(device, 2 * lanes * steps.len(), fill)?,
+            lane_twiddles: DeviceArray::filled_by(device, 2 * lanes * steps.len(), fill)?,
         })
     }
 }
 
 impl<F: Real> Engine<F> {
-    /// The [`PEAK_VALUES`] of each job, from transforms of 2^`bits` lags.
+    /// The [`PEAKS`] of each job, from transforms of 2^`bits` lags.
     pub(super) fn transform(
         &self,
         block: &Block<F>,
-        jobs: &[[u32; JOB]],
+        jobs: &[PairSearch],
         bits: u32,
-    ) -> Result<Vec<F>> {
+    ) -> Result<Vec<LagPeak<F>>> {
         let schedule = Schedule::of::<F>(self.device.limits(), 1 << bits);
         let at_once = if let Schedule::Memory(pairs) = schedule {
             pairs
@@ -89,9 +89,9 @@ impl<F: Real> Engine<F> {
         let launched = jobs
             .chunks(at_once)
             .map(|batch| self.launch(schedule, block, batch, bits));
-        let mut found = Vec::with_capacity(jobs.len() * PEAK_VALUES);
+        let mut found = Vec::with_capacity(jobs.len() * PEAKS);
         for out in launched.collect::<Result<Vec<_>>>()? {
-            out.read(|out| found.extend_from_slice(out))?;
+            found.extend(out.to_vec()?);
         }
         Ok(found)
     }
@@ -100,35 +100,33 @@ impl<F: Real> Engine<F> {
         &self,
         schedule: Schedule,
         block: &Block<F>,
-        jobs: &[[u32; JOB]],
+        jobs: &[PairSearch],
         bits: u32,
-    ) -> Result<DeviceArray<F>> {
-        let (device, [first, second]) = (&self.device, &block.rows);
+    ) -> Result<Records<LagPeak<F>>> {
+        let device = &self.device;
         let (limits, lanes, len, count) =
             (device.limits(), self.lanes(), 1usize << bits, jobs.len());
         let tables = self.transforms.get(bits, || Transform::new(device, bits))?;
-        let jobs = DeviceArray::from_slice(device, jobs.as_flattened())?;
-        let out = DeviceArray::<F>::uninit(device, count * PEAK_VALUES)?;
+        let jobs = Records::new(device, jobs)?;
+        let search = || PeakSearchLaunch::new(jobs.view(), self.filter.arg(), bits - lanes.ilog2());
+        let out = Records::uninit(device, count * PEAKS)?;
         let scratch = |rows: usize| DeviceArray::<F>::uninit(device, 2 * len * rows);
         let places = len.div_ceil(limits.units);
         let peak_steps = 4 * places + (places.min(MOST_PEAKS_OF_UNIT as usize) + 1) * PEAK_STEPS;
         match schedule {
             Schedule::Lanes => {
-                let scratch = scratch(limits.units.min(count))?;
+                let rows = limits.units.min(count);
+                let scratch = scratch(rows)?;
                 launch!(
                     Launch::items(count).steps(len),
                     device,
                     kernel::in_lanes::<F>[lanes](
-                        jobs.arg(),
-                        first.values.arg(),
-                        second.values.arg(),
-                        tables.turns.arg(),
+                        search(),
+                        block.arg(),
+                        tables.lane_twiddles.view(),
                         tables.fft.twiddles().arg(),
-                        self.filter.arg(),
-                        scratch.arg(),
-                        out.arg(),
-                        first.pitch as u32,
-                        bits - lanes.ilog2(),
+                        scratch.view_as([rows, len / lanes]),
+                        out.view(),
                     )
                 )?;
             }
@@ -136,43 +134,27 @@ impl<F: Real> Engine<F> {
                 Launch::cubes(count).steps(places + cube_steps(limits, len, bits) + peak_steps),
                 device,
                 kernel::in_shared::<F>(
-                    jobs.arg(),
-                    first.values.arg(),
-                    second.values.arg(),
+                    search(),
+                    block.arg(),
                     tables.fft.twiddles().arg(),
-                    self.filter.arg(),
-                    out.arg(),
-                    first.pitch as u32,
-                    bits,
+                    out.view(),
                     held,
                     limits.units,
                 )
             )?,
             Schedule::Memory(_) => {
                 let scratch = scratch(count)?;
+                let transforms = || scratch.view_as([count, len]);
                 launch!(
                     Launch::grid([count, len]),
                     device,
-                    kernel::products::<F>(
-                        jobs.arg(),
-                        first.values.arg(),
-                        second.values.arg(),
-                        scratch.arg(),
-                        first.pitch as u32
-                    )
+                    kernel::products::<F>(jobs.view(), block.arg(), transforms())
                 )?;
                 tables.fft.scramble(&scratch)?;
                 launch!(
                     Launch::cubes(count).steps(peak_steps),
                     device,
-                    kernel::in_memory::<F>(
-                        jobs.arg(),
-                        scratch.arg(),
-                        self.filter.arg(),
-                        out.arg(),
-                        bits,
-                        limits.units
-                    )
+                    kernel::in_memory::<F>(search(), transforms(), out.view(), limits.units)
                 )?;
             }
         }

@@ -48,7 +48,7 @@ impl Algorithm for TemplateMatch {
         let grid = grid::Grid::new(&case.setup, &case.params)?;
         case.input
             .iter()
-            .try_for_each(|set| engine::Side::new(&grid, set, "waveform").map(drop))?;
+            .try_for_each(|set| engine::WaveformSet::new(&grid, set, "waveform").map(drop))?;
         let [first, second] = case
             .input
             .each_ref()

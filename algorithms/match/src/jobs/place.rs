@@ -3,7 +3,7 @@
 use crate::grid::Grid;
 use crate::{
     Band, Binary, Noise, Params, Placement, Plan, Region, TemplateMatch, Waveforms, engine, limits,
-    reference, sample, sketch,
+    reference, sample, screen,
 };
 #[cfg(feature = "cli")]
 use scicube_cli::values::positive;
@@ -295,7 +295,7 @@ impl Algorithm for Place {
             [bank, batch],
             precision.bytes(),
         );
-        Cost::new(items as u64, bytes + sketch::peak_bytes(bank, batch))
+        Cost::new(items as u64, bytes + screen::peak_bytes(bank, batch))
     }
 
     /// A match within rounding of the minimal one may go either way, and change those after it.

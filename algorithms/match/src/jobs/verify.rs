@@ -1,7 +1,7 @@
 //! `match-verify`
 
 use crate::grid::Grid;
-use crate::sketch::{self, Sketch};
+use crate::screen::{self, CoarseWaveform};
 use crate::{
     Fit, Noise, Params, Plan, TemplateMatch, Waveforms, engine, limits, reference, sample,
 };
@@ -27,7 +27,7 @@ pub struct BankInNoise {
 pub struct BankPlan<F: Real> {
     plan: Plan<F>,
     bank: Waveforms,
-    sketches: Option<Vec<Sketch>>,
+    coarse: Option<Vec<CoarseWaveform>>,
 }
 
 fn case(params: Params, bank: Vec<crate::Binary>, signals: Vec<crate::Binary>) -> Case<Verify> {
@@ -55,13 +55,13 @@ impl Algorithm for Verify {
         Ok(BankPlan {
             plan: Plan::new(device, &setup.noise, params)?,
             bank: setup.bank.clone(),
-            sketches: None,
+            coarse: None,
         })
     }
 
     fn run<F: Real>(own: &mut BankPlan<F>, signals: &Waveforms, watch: &Watch) -> Result<Vec<Fit>> {
         own.plan
-            .fitting_factors_with(&mut own.sketches, signals, &own.bank, watch)
+            .fitting_factors_with(&mut own.coarse, signals, &own.bank, watch)
     }
 
     /// It leaves σ out.
@@ -115,7 +115,7 @@ impl Algorithm for Verify {
         let bytes = engine::peak_bytes(bins.min(limits::MOST_BINS), sides, precision.bytes());
         Cost::new(
             (sides[0] * sides[1]) as u64,
-            bytes + sketch::peak_bytes(sides[0], sides[1]),
+            bytes + screen::peak_bytes(sides[0], sides[1]),
         )
     }
 

@@ -1,10 +1,9 @@
-//! The device code. A *row* is a whitened waveform: a vector of real parts, one of imaginary parts, and so on.
+//! The device code. A *row* is one whitened waveform, h̃(f)/√Sₙ(f), in vectors of bins.
 
 #![allow(
     clippy::needless_range_loop,
     reason = "kernels have no iterator adapters"
 )]
-#![allow(clippy::too_many_arguments, reason = "each array is an argument")]
 
 pub mod moments;
 pub mod peaks;
@@ -15,7 +14,11 @@ pub mod waveform;
 use scicube_core::math::Complex;
 use scicube_core::prelude::*;
 
-#[cube]
-fn complex_at<F: Real, N: Size>(values: &[Vector<F, N>], number: usize) -> Complex<F, N> {
-    Complex::<F, N>::new(values[2 * number], values[2 * number + 1])
+type One = Const<1>;
+
+/// The rows a and b of two sets of waveforms.
+#[derive(CubeLaunch, CubeType)]
+pub struct RowSets<F: Real, N: Size> {
+    pub first: View2<Complex<F, N>>,
+    pub second: View2<Complex<F, N>>,
 }

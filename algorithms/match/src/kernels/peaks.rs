@@ -1,20 +1,14 @@
 //! The highest peaks of an overlap, between the lags of its transform too.
 //!
-//! The product fills at most half of the transform, so a short filter interpolates it. Lane r of a
-//! scrambled transform holds the lags r, r + N, r + 2N and so on.
+//! The product fills at most half of the transform, so a short filter interpolates it.
 
-use super::complex_at;
+use super::One;
 use scicube_core::lanes::any;
 use scicube_core::math::Complex;
 use scicube_core::prelude::*;
 
-type One = Const<1>;
-
-/// The peaks kept for a pair, highest first, each as its height, its lag and the offset from that.
+/// The peaks kept for a pair, highest first.
 pub const PEAKS: usize = 4;
-pub const PEAK_VALUES: usize = 3 * PEAKS;
-/// The rows of both waveforms; the lags of the grid that peaks must lie on, or 0; and the first and end lags to search.
-pub const JOB: usize = 5;
 /// The filter is a polynomial in the offset for each tap, good to [`REACH`] lags either way.
 pub const TAPS: usize = 21;
 pub const POWERS: usize = 12;
@@ -26,45 +20,78 @@ pub const LEAST_SHARE: f64 = 0.24;
 /// The loop steps of one peak.
 pub const PEAK_STEPS: usize = TAPS * (POWERS + 1) + 8 * POWERS + 2 * PEAKS;
 
-/// Where a transform is, and how long.
-#[derive(CubeType, Clone, Copy)]
-#[expand(derive(Clone, Copy))]
-pub struct Lags {
-    pub start: usize,
-    /// Of its length in vectors.
+record! {
+    /// A pair of rows, and where to look for the peaks of their overlap.
+    pub struct PairSearch {
+        pub first: usize,
+        pub second: usize,
+        /// The lags of the grid that peaks must lie on; 0 for any delay.
+        pub grid_lags: u32,
+        pub first_lag: u32,
+        pub end_lag: u32,
+    }
+}
+
+record! {
+    /// |z|² at `lag` + `offset`; 0 if there is no peak.
+    pub struct LagPeak<F: Real> {
+        pub power: F,
+        pub lag: F,
+        pub offset: F,
+    }
+}
+
+/// z at every lag, as 2^`bits` vectors in bit-reversed order. Lane r holds the lags r, r + N, r + 2N and so on.
+#[derive(CubeType)]
+pub struct Overlap<F: Real, N: Size> {
+    pub values: View1<Complex<F, N>>,
     pub bits: u32,
+    pub search: PairSearch,
 }
 
 #[cube]
-impl Lags {
+impl<F: Real, N: Size> Overlap<F, N> {
+    pub fn new(values: &View1<Complex<F, N>>, bits: u32, search: PairSearch) -> Self {
+        Overlap::<F, N> {
+            values: values.clone(),
+            bits,
+            search,
+        }
+    }
+
     /// From a vector's place to its number in order of time, or back.
-    pub fn unscrambled(self, vector: usize) -> usize {
+    fn bit_reversed(&self, vector: usize) -> usize {
         ((vector as u32).reverse_bits() >> (32 - self.bits)) as usize
     }
 
-    pub fn vectors(self) -> usize {
+    pub fn vectors(&self) -> usize {
         (1u32 << self.bits) as usize
     }
-}
 
-/// The overlap at a lag, which wraps.
-#[cube]
-fn sample<F: Real, N: Size>(data: &[Vector<F, N>], lags: Lags, lag: usize) -> Complex<F, One> {
-    let value = complex_at::<F, N>(
-        data,
-        lags.start + lags.unscrambled((lag / N::value()) & (lags.vectors() - 1)),
-    );
-    let lanes = N::value();
-    if comptime!(lanes == 1) {
-        Complex::<F, One>::new(
-            Vector::new(value.re.extract(0usize)),
-            Vector::new(value.im.extract(0usize)),
-        )
-    } else {
-        Complex::<F, One>::new(
-            Vector::new(value.re.extract_dynamic(lag % N::value())),
-            Vector::new(value.im.extract_dynamic(lag % N::value())),
-        )
+    fn lags(&self) -> usize {
+        self.vectors() * N::value()
+    }
+
+    /// z at a lag, which wraps.
+    fn at(&self, lag: usize) -> Complex<F, One> {
+        let value = self.values[self.bit_reversed((lag / N::value()) & (self.vectors() - 1))];
+        let lanes = N::value();
+        if comptime!(lanes == 1) {
+            Complex::<F, One>::new(Vector::cast_from(value.re), Vector::cast_from(value.im))
+        } else {
+            Complex::<F, One>::new(
+                Vector::new(value.re.extract_dynamic(lag % N::value())),
+                Vector::new(value.im.extract_dynamic(lag % N::value())),
+            )
+        }
+    }
+
+    /// |z|² at each lane of one vector; 0 if it lies outside the lags that are searched.
+    pub fn powers(&self, place: usize) -> Vector<F, N> {
+        let lag = (self.bit_reversed(place) * N::value()) as u32;
+        let is_wanted =
+            lag + N::value() as u32 > self.search.first_lag && lag < self.search.end_lag;
+        self.values[place].norm_sqr() * Vector::new(select(is_wanted, F::new(1.0), F::new(0.0)))
     }
 }
 
@@ -73,132 +100,112 @@ fn power<F: Real>(value: Complex<F, One>) -> F {
     value.norm_sqr().extract(0usize)
 }
 
-/// |z|² at each lane of one vector; 0 if it lies outside the job's lags.
+/// z about a lag, as a polynomial in the offset: Σₜ (−i)ᵗ·z[lag + t − TAPS/2]·`filter[t]`(offset).
+/// The quarter turn for each lag moves the band's middle to 0.
 #[cube]
-pub fn powers_at<F: Real, N: Size>(
-    data: &[Vector<F, N>],
-    lags: Lags,
-    place: usize,
-    jobs: &[u32],
-    job: usize,
-) -> Vector<F, N> {
-    let lag = (lags.unscrambled(place) * N::value()) as u32;
-    let is_wanted = lag + N::value() as u32 > jobs[job * JOB + 3] && lag < jobs[job * JOB + 4];
-    complex_at::<F, N>(data, lags.start + place).norm_sqr()
-        * Vector::new(select(is_wanted, F::from_int(1), F::from_int(0)))
+fn interpolant<F: Real, N: Size>(
+    z: &Overlap<F, N>,
+    lag: usize,
+    filter: &Buffer<F>,
+) -> View1<Complex<F, One>> {
+    let mut polynomial = View1::<Complex<F, One>>::private(POWERS);
+    for power in 0..POWERS {
+        polynomial[power] = Complex::<F, One>::zero();
+    }
+    let mut turn = Complex::<F, One>::real(constant::<F, One>(1.0));
+    for tap in 0..TAPS {
+        let value = z.at(lag + z.lags() + tap - TAPS / 2) * turn;
+        turn = turn.times_i().negated();
+        for power in 0..POWERS {
+            let factor = Vector::<F, One>::new(filter[tap * POWERS + power]);
+            polynomial[power] = polynomial[power].add_scaled(value, factor);
+        }
+    }
+    polynomial
 }
 
 /// |z|² at an offset, and Newton's step towards its peak.
 #[cube]
-fn evaluate<F: Real>(polynomial: &[Vector<F, One>], offset: F) -> (F, F) {
-    let (zero, at) = (constant::<F, One>(0.0), Vector::<F, One>::new(offset));
-    let mut value = Complex::<F, One>::new(zero, zero);
-    let mut slope = Complex::<F, One>::new(zero, zero);
-    let mut half_curve = Complex::<F, One>::new(zero, zero);
+fn evaluate<F: Real>(polynomial: &View1<Complex<F, One>>, offset: F) -> (F, F) {
+    let at = Vector::<F, One>::new(offset);
+    let mut value = Complex::<F, One>::zero();
+    let mut slope = Complex::<F, One>::zero();
+    let mut half_curve = Complex::<F, One>::zero();
     for done in 0..POWERS {
         half_curve = half_curve.scale(at) + slope;
         slope = slope.scale(at) + value;
-        value = value.scale(at) + complex_at::<F, One>(polynomial, POWERS - 1 - done);
+        value = value.scale(at) + polynomial[POWERS - 1 - done];
     }
     let rise = (value.conj() * slope).re.extract(0usize);
-    let bend = power::<F>(slope) + F::from_int(2) * (value.conj() * half_curve).re.extract(0usize);
-    let uphill = select(rise > F::from_int(0), F::new(0.25), F::new(-0.25));
+    let bend = power::<F>(slope) + F::new(2.0) * (value.conj() * half_curve).re.extract(0usize);
+    let newton = clamp(-rise / bend, F::new(-0.5), F::new(0.5));
+    let uphill = select(rise > F::new(0.0), F::new(0.25), F::new(-0.25));
     (
         power::<F>(value),
-        select(
-            bend < F::from_int(0),
-            clamp(-rise / bend, F::new(-0.5), F::new(0.5)),
-            uphill,
-        ),
+        select(bend < F::new(0.0), newton, uphill),
     )
 }
 
-/// The highest |z|² about a lag, and its offset; among the points of a grid of `grid` lags, unless that is 0.
+/// The highest |z|² about a lag; among the points of the search's grid, if it has one.
 #[cube]
-fn summit<F: Real, N: Size>(
-    data: &[Vector<F, N>],
-    lags: Lags,
-    lag: usize,
-    filter: &[F],
-    grid: u32,
-) -> (F, F) {
-    let (zero, len) = (constant::<F, One>(0.0), lags.vectors() * N::value());
-    let mut polynomial = Array::<Vector<F, One>>::new(2 * POWERS);
-    for value in 0..2 * POWERS {
-        polynomial[value] = zero;
-    }
-    // A quarter turn a lag moves the band's middle to 0.
-    let mut turn = Complex::<F, One>::new(constant::<F, One>(1.0), zero);
-    for tap in 0..TAPS {
-        let value = sample::<F, N>(data, lags, lag + len + tap - TAPS / 2) * turn;
-        turn = Complex::<F, One>::new(turn.im, -turn.re);
-        for power in 0..POWERS {
-            let factor = Vector::<F, One>::new(filter[tap * POWERS + power]);
-            polynomial[2 * power] = fma(value.re, factor, polynomial[2 * power]);
-            polynomial[2 * power + 1] = fma(value.im, factor, polynomial[2 * power + 1]);
-        }
-    }
-    let mut best = F::from_int(-1);
-    let mut best_offset = F::from_int(0);
-    let mut offset = F::from_int(0);
-    let spacing = F::cast_from(len) / F::cast_from(max(grid, 1u32));
+fn refine<F: Real, N: Size>(z: &Overlap<F, N>, lag: usize, filter: &Buffer<F>) -> LagPeak<F> {
+    let (polynomial, grid) = (interpolant::<F, N>(z, lag, filter), z.search.grid_lags);
+    let spacing = F::cast_from(z.lags()) / F::cast_from(max(grid, 1u32));
+    let mut best = F::new(-1.0);
+    let mut best_offset = F::new(0.0);
+    let mut offset = F::new(0.0);
     // Four of Newton's steps; then, on a grid, the points on either side.
     for round in 0..select(grid == 0, 4u32, 6u32) {
         if round == 4 {
-            let past = F::cast_from((lag as u32 * grid) & (len as u32 - 1)) / F::cast_from(len);
+            let remainder = (lag as u32 * grid) & (z.lags() as u32 - 1);
+            let past = F::cast_from(remainder) / F::cast_from(z.lags());
             offset = ((past + best_offset / spacing).floor() - past) * spacing;
-            best = F::from_int(-1);
+            best = F::new(-1.0);
         }
-        let (height, step) = evaluate::<F>(polynomial.as_slice(), offset);
+        let (height, step) = evaluate::<F>(&polynomial, offset);
         if height > best && offset.abs() <= F::new(REACH) {
             best = height;
             best_offset = offset;
         }
-        offset = select(
-            round < 4,
-            clamp(offset + step, F::from_int(-1), F::from_int(1)),
-            offset + spacing,
-        );
+        let newton = clamp(offset + step, F::new(-1.0), F::new(1.0));
+        offset = select(round < 4, newton, offset + spacing);
     }
-    (best, best_offset)
+    LagPeak::<F> {
+        power: best,
+        lag: F::cast_from(lag),
+        offset: best_offset,
+    }
 }
 
-/// Puts the peaks of one vector into the list `found`, and returns how many it looked at. `top` is the highest |z|².
+/// Puts the peaks of one vector into the list `found`, and returns how many it refined. `top` is the highest |z|².
 #[cube]
 pub fn collect<F: Real, N: Size>(
-    data: &[Vector<F, N>],
-    lags: Lags,
+    z: &Overlap<F, N>,
     place: usize,
     top: F,
-    jobs: &[u32],
-    job: usize,
-    filter: &[F],
-    found: &mut [F],
+    filter: &Buffer<F>,
+    found: &mut View1<LagPeak<F>>,
 ) -> u32 {
-    let (powers, grid) = (
-        powers_at::<F, N>(data, lags, place, jobs, job),
-        jobs[job * JOB + 2],
-    );
-    let least = top * select(grid == 0, F::new(0.45), F::new(LEAST_SHARE));
+    let has_grid = z.search.grid_lags != 0;
+    let least = top * select(has_grid, F::new(LEAST_SHARE), F::new(0.45));
     let mut count = 0u32;
-    if any::<N>(powers.greater_than(&Vector::new(least))) {
+    if any::<N>(z.powers(place).greater_than(&Vector::new(least))) {
         for lane in 0..N::value() {
-            let lag = lags.unscrambled(place) * N::value() + lane;
-            let own = power::<F>(sample::<F, N>(data, lags, lag));
-            let (before, after) = (lag + lags.vectors() * N::value() - 1, lag + 1);
+            let lag = z.bit_reversed(place) * N::value() + lane;
+            let own = power::<F>(z.at(lag));
             let mut is_peak = false;
             if own > least {
-                is_peak = own >= power::<F>(sample::<F, N>(data, lags, after))
-                    && own > power::<F>(sample::<F, N>(data, lags, before));
+                is_peak =
+                    own >= power::<F>(z.at(lag + 1)) && own > power::<F>(z.at(lag + z.lags() - 1));
             }
             // The band's edge ripples a flat top at the rate of the lags, so a peak may hide on a slope of the samples.
             if is_peak || own > top * F::new(NEAR_TOP) {
-                let (height, offset) = summit::<F, N>(data, lags, lag, filter, grid);
-                if is_peak || grid != 0 || offset.abs() <= F::new(0.55) {
-                    insert::<F>(found, height, F::cast_from(lag), offset);
-                } else if offset.abs() >= F::from_int(1) {
+                let peak = refine::<F, N>(z, lag, filter);
+                if is_peak || has_grid || peak.offset.abs() <= F::new(0.55) {
+                    insert::<F>(found, peak);
+                } else if peak.offset.abs() >= F::new(1.0) {
                     // A shoulder, which may be a peak where cells smooth it away.
-                    insert::<F>(found, own, F::cast_from(lag), F::from_int(0));
+                    insert::<F>(found, at_lag::<F>(own, peak.lag));
                 }
                 count += 1;
             }
@@ -208,25 +215,34 @@ pub fn collect<F: Real, N: Size>(
 }
 
 #[cube]
-fn insert<F: Real>(found: &mut [F], height: F, lag: F, offset: F) {
-    for done in 0..PEAKS {
-        let at = 3 * (PEAKS - 1 - done);
-        if height > found[at] {
-            if done > 0 {
-                found[at + 3] = found[at];
-                found[at + 4] = found[at + 1];
-                found[at + 5] = found[at + 2];
-            }
-            found[at] = height;
-            found[at + 1] = lag;
-            found[at + 2] = offset;
-        }
+fn at_lag<F: Real>(power: F, lag: F) -> LagPeak<F> {
+    LagPeak::<F> {
+        power,
+        lag,
+        offset: F::new(0.0),
     }
 }
 
 #[cube]
-pub fn clear<F: Real>(found: &mut [F]) {
-    for value in 0..PEAK_VALUES {
-        found[value] = F::from_int(0);
+fn insert<F: Real>(found: &mut View1<LagPeak<F>>, peak: LagPeak<F>) {
+    for done in 0..PEAKS {
+        let rank = PEAKS - 1 - done;
+        let other = found[rank];
+        if peak.power > other.power {
+            if done > 0 {
+                found[rank + 1] = other;
+            }
+            found[rank] = peak;
+        }
     }
+}
+
+/// An empty list for [`collect`].
+#[cube]
+pub fn no_peaks<F: Real>() -> View1<LagPeak<F>> {
+    let mut found = View1::<LagPeak<F>>::private(PEAKS);
+    for rank in 0..PEAKS {
+        found[rank] = at_lag::<F>(F::new(0.0), F::new(0.0));
+    }
+    found
 }

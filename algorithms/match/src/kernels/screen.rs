@@ -1,96 +1,118 @@
 //! A quick estimate of every template's match with every signal, which only ranks them.
 
+use super::One;
 use scicube_core::lanes::{any, larger, store};
 use scicube_core::prelude::*;
 
-/// A sketch has the amplitude and the unwrapped phase of each cell of the band.
+/// The cells of the band in a coarse waveform.
 pub const CELLS: usize = 32;
 
-/// Keeps each item's `keep` best templates in order, where an item is one slice of the templates and
-/// one signal. A pass takes the tiles `from..to` of each slice. The lists start out at their floor.
-///
-/// With weights u = a·b, a line is fitted to the difference of the phases against `positions`. The
-/// estimate is Σ u·max(0, 1 − r²/4)² over its residuals r: like Σ u·cos r, but with no false revivals.
+record! {
+    /// One cell of `N` coarse waveforms. The phase is unwrapped.
+    pub struct Cell<N: Size> {
+        amplitude: Vector<f32, N>,
+        phase: Vector<f32, N>,
+    }
+}
+
+/// For each item, its best templates in order. The scores start out at their floor.
+#[derive(CubeLaunch, CubeType)]
+pub struct Ranking {
+    pub scores: View2<f32>,
+    pub templates: View2<u32>,
+}
+
+/// Ranks one slice of the templates for one signal in each item. The long loop is over the slice's
+/// `per_slice` vectors of templates; `frequencies` are those of the cells, on any linear scale.
 #[cube(launch)]
 pub fn screen<N: Size>(
     items: Items,
-    signals: &Buffer<f32>,
-    templates: &Buffer<Vector<f32, N>>,
-    positions: &Buffer<f32>,
-    scores: &mut Buffer<f32>,
-    places: &mut Buffer<u32>,
-    tiles: u32,
-    per_slice: u32,
-    from: u32,
-    to: u32,
-    keep: u32,
+    signals: &View2<Cell<One>>,
+    templates: &View2<Cell<N>>,
+    frequencies: &Buffer<f32>,
+    per_slice: usize,
+    ranking: &mut Ranking,
 ) {
-    let (zero, keep) = (constant::<f32, N>(0.0), keep as usize);
-    let mut own = Array::<f32>::new(2 * CELLS);
-    let mut estimates = Array::<f32>::new(N::value());
+    let mut signal = View1::<Cell<One>>::private(CELLS);
+    let mut lanes = Array::<f32>::new(N::value());
     for item in items.start()..items.end() {
-        let (_, slice, signal) = items.position(item);
-        for value in 0..2 * CELLS {
-            own[value] = signals[signal * 2 * CELLS + value];
+        let (_, slice, member) = items.position(item);
+        for cell in 0..CELLS {
+            signal[cell] = signals[(member, cell)];
         }
-        let (start, list) = (slice * per_slice as usize, item * keep);
-        for tile in start + from as usize..min(start + to as usize, tiles as usize) {
-            let mut weight = zero;
-            let mut first = zero;
-            let mut second = zero;
-            let mut level = zero;
-            let mut tilt = zero;
-            for cell in 0..CELLS {
-                let at = 2 * (tile * CELLS + cell);
-                let (u, gap) = (
-                    templates[at] * Vector::new(own[2 * cell]),
-                    templates[at + 1] - Vector::new(own[2 * cell + 1]),
-                );
-                let x = Vector::<f32, N>::new(positions[cell]);
-                let moment = u * x;
-                weight += u;
-                first += moment;
-                second = fma(moment, x, second);
-                level = fma(u, gap, level);
-                tilt = fma(moment, gap, tilt);
-            }
-            let per_weight =
-                constant::<f32, N>(1.0) / larger::<f32, N>(weight, constant::<f32, N>(1e-20));
-            let (centre, mean) = (first * per_weight, level * per_weight);
-            let slope = (tilt - first * mean)
-                / larger::<f32, N>(second - first * centre, constant::<f32, N>(1e-6));
-            let intercept = mean - slope * centre;
-            let mut estimate = zero;
-            for cell in 0..CELLS {
-                let at = 2 * (tile * CELLS + cell);
-                let residual = templates[at + 1]
-                    - Vector::new(own[2 * cell + 1])
-                    - fma(slope, Vector::new(positions[cell]), intercept);
-                let root =
-                    larger::<f32, N>(fma(-residual, residual, constant::<f32, N>(4.0)), zero);
-                estimate = fma(
-                    templates[at] * Vector::new(own[2 * cell]),
-                    root * root,
-                    estimate,
-                );
-            }
-            estimate *= constant::<f32, N>(0.0625);
-            if any::<N>(estimate.greater_than(&Vector::new(scores[list + keep - 1]))) {
-                store::<f32, N>(estimates.as_mut_slice(), 0usize, estimate);
+        let (start, last) = (slice * per_slice, ranking.scores.shape(1) - 1);
+        for tile in start + items.loop_start()..min(start + items.loop_end(), templates.len()) {
+            let scores = estimate::<N>(&signal, &templates.row(tile), frequencies);
+            if any::<N>(scores.greater_than(&Vector::new(ranking.scores[(item, last)]))) {
+                store::<f32, N>(lanes.as_mut_slice(), 0usize, scores);
                 for lane in 0..N::value() {
-                    let score = estimates[lane];
-                    let mut at = keep - 1;
-                    if score > scores[list + at] {
-                        while at > 0 && score > scores[list + max(at, 1usize) - 1] {
-                            scores[list + at] = scores[list + at - 1];
-                            places[list + at] = places[list + at - 1];
-                            at -= 1;
-                        }
-                        scores[list + at] = score;
-                        places[list + at] = (tile * N::value() + lane) as u32;
-                    }
+                    insert(ranking, item, lanes[lane], tile * N::value() + lane);
                 }
             }
         }
+    }
+}
+
+/// The weight u = a·b and the difference of the phases.
+#[cube]
+fn product<N: Size>(signal: Cell<One>, template: Cell<N>) -> (Vector<f32, N>, Vector<f32, N>) {
+    (
+        template.amplitude * Vector::cast_from(signal.amplitude),
+        template.phase - Vector::cast_from(signal.phase),
+    )
+}
+
+/// Σ u·max(0, 1 − r²/4)², where r is what a line in frequency, fitted with weights u, leaves of the
+/// difference of the phases. It is like the match Σ u·cos r, but does not rise again at r = 2π.
+#[cube]
+fn estimate<N: Size>(
+    signal: &View1<Cell<One>>,
+    template: &View1<Cell<N>>,
+    frequencies: &Buffer<f32>,
+) -> Vector<f32, N> {
+    let zero = constant::<f32, N>(0.0);
+    let mut sum_u = zero;
+    let mut sum_ux = zero;
+    let mut sum_uxx = zero;
+    let mut sum_uy = zero;
+    let mut sum_uxy = zero;
+    for cell in 0..CELLS {
+        let (u, y) = product::<N>(signal[cell], template[cell]);
+        let x = Vector::<f32, N>::new(frequencies[cell]);
+        let ux = u * x;
+        sum_u += u;
+        sum_ux += ux;
+        sum_uxx = fma(ux, x, sum_uxx);
+        sum_uy = fma(u, y, sum_uy);
+        sum_uxy = fma(ux, y, sum_uxy);
+    }
+    let per_weight = constant::<f32, N>(1.0) / larger::<f32, N>(sum_u, constant::<f32, N>(1e-20));
+    let (mean_x, mean_y) = (sum_ux * per_weight, sum_uy * per_weight);
+    let scatter = larger::<f32, N>(sum_uxx - sum_ux * mean_x, constant::<f32, N>(1e-6));
+    let slope = (sum_uxy - sum_ux * mean_y) / scatter;
+    let intercept = mean_y - slope * mean_x;
+    let mut sum = zero;
+    for cell in 0..CELLS {
+        let (u, y) = product::<N>(signal[cell], template[cell]);
+        let r = y - fma(slope, Vector::new(frequencies[cell]), intercept);
+        let root = larger::<f32, N>(fma(-r, r, constant::<f32, N>(4.0)), zero);
+        sum = fma(u, root * root, sum);
+    }
+    sum * constant::<f32, N>(0.0625)
+}
+
+#[cube]
+fn insert(ranking: &mut Ranking, item: usize, score: f32, template: usize) {
+    let mut scores = ranking.scores.row(item);
+    let mut templates = ranking.templates.row(item);
+    let mut rank = scores.len() - 1;
+    if score > scores[rank] {
+        while rank > 0 && score > scores[max(rank, 1usize) - 1] {
+            scores[rank] = scores[rank - 1];
+            templates[rank] = templates[rank - 1];
+            rank -= 1;
+        }
+        scores[rank] = score;
+        templates[rank] = template as u32;
     }
 }

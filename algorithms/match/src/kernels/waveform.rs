@@ -1,239 +1,261 @@
-//! Whitened waveforms from their coefficients.
+//! Whitened waveforms from their coefficients. x is the frequency over the grid's unit.
 
 use crate::model::{INSPIRAL_TERMS, LATER_TERMS};
 use scicube_core::lanes::{any, total};
-use scicube_core::math::{Complex, atan2, exp};
+use scicube_core::math::Complex;
 use scicube_core::prelude::*;
+use std::ops::Range;
 
 /// The vectors of one item.
 pub const RUN: usize = 32;
-/// A waveform's factors: the inspiral's, then those of the two later branches.
+/// A waveform's factors of the phase: the inspiral's, then those of the two later branches.
 pub const FACTORS: usize = INSPIRAL_TERMS + 8;
-/// Where the parts of a waveform's record start: its first and end bins, the number of its inspiral's
-/// terms, its phase's joins and ring, and the fields of its envelope.
-const SUPPORT: usize = 0;
-const COUNT: usize = 2;
-const JOINS: usize = 3;
-const RING: usize = 5;
-const ENVELOPE_JOINS: usize = 8;
-const SPEED: usize = 10;
-const EARLY: usize = 11;
-const MIDDLE: usize = 21;
-const LATE: usize = 26;
-pub const RECORD: usize = 30;
+/// The coefficients of the amplitude's two polynomials: the inspiral's, then the intermediate one's.
+const INSPIRAL_POWERS: usize = 10;
+const INTERMEDIATE_POWERS: usize = 5;
+pub const POWERS: usize = INSPIRAL_POWERS + INTERMEDIATE_POWERS;
 
-/// The phase's terms and their factors, in turns. In f64 they are plain. In f32 both are integers
-/// with 32 bits after the point, as two words, so that whole turns drop out of their products.
+record! {
+    /// `N` cells of the frequency axis.
+    pub struct Cell<F: Real, N: Size> {
+        x: Vector<F, N>,
+        cube_root: Vector<F, N>,
+        /// The root of the cell's share of ∫f^(−7/3)/Sₙ·df.
+        weight: Vector<F, N>,
+        first_bin: Vector<F, N>,
+        inverse_width: Vector<F, N>,
+    }
+}
+
+record! {
+    /// A factor `height` on a function of y = (x − `centre`)·`sharpness`.
+    pub struct Ringdown<F: Real> {
+        height: F,
+        centre: F,
+        sharpness: F,
+    }
+}
+
+record! {
+    /// The x at which the intermediate branch starts, and that at which the merger and ringdown do.
+    pub struct Joins<F: Real> {
+        intermediate: F,
+        merger: F,
+    }
+}
+
+record! {
+    pub struct Waveform<F: Real> {
+        first_bin: F,
+        end_bin: F,
+        inspiral_terms: F,
+        phase_joins: Joins<F>,
+        phase_ringdown: Ringdown<F>,
+        amplitude_joins: Joins<F>,
+        /// The orbital speed at x = 1.
+        speed: F,
+        amplitude_ringdown: Ringdown<F>,
+        decay: F,
+    }
+}
+
+/// The phase's terms, by cell, and their factors, by waveform, in turns. In f64 they are plain. In f32
+/// both are a word before the point and a word after it, so that whole turns drop out of their products.
 #[derive(CubeLaunch, CubeType)]
 pub struct Series<F: Real, N: Size> {
-    pub terms: Buffer<Vector<F, N>>,
-    pub factors: Buffer<F>,
-    pub term_words: Buffer<Vector<u32, N>>,
-    pub factor_words: Buffer<u32>,
+    pub terms: View2<Vector<F, N>>,
+    pub factors: View2<F>,
+    pub term_words: View2<(Vector<u32, N>, Vector<u32, N>)>,
+    pub factor_words: View2<(u32, u32)>,
 }
 
-/// The sum of `count` factors from `first` times the terms that `order` lists, at one vector.
+/// The waveforms of one launch.
+#[derive(CubeLaunch, CubeType)]
+pub struct Models<F: Real, N: Size> {
+    pub waveforms: View1<Waveform<F>>,
+    pub series: Series<F, N>,
+    pub polynomials: View2<F>,
+    #[cube(comptime)]
+    pub has_mergers: bool,
+}
+
+/// Σ factor·term, in whichever form `F` takes.
+#[derive(CubeType, CubeTypeMut)]
+struct SeriesSum<F: Real, N: Size> {
+    plain: Vector<F, N>,
+    fraction: Vector<u32, N>,
+}
+
 #[cube]
-fn turns<F: Real, N: Size>(
-    series: &Series<F, N>,
-    order: &[u32],
-    own: usize,
-    first: usize,
-    count: usize,
-    at: usize,
-    pitch: usize,
-    #[comptime] is_fixed: bool,
-) -> Vector<F, N> {
-    let mut sum = constant::<F, N>(0.0);
-    if is_fixed {
-        let mut fraction = Vector::<u32, N>::new(0u32);
-        for place in first..first + count {
-            let (term, factor) = (2 * (order[place] as usize * pitch + at), 2 * (own + place));
-            let (whole, part) = (
-                Vector::<u32, N>::new(series.factor_words[factor]),
-                Vector::<u32, N>::new(series.factor_words[factor + 1]),
-            );
-            let term_part = series.term_words[term + 1];
-            fraction += whole * term_part + part * series.term_words[term] + part.mul_hi(term_part);
-        }
-        sum = Vector::<F, N>::cast_from(Vector::<i32, N>::reinterpret(fraction))
-            * constant::<F, N>(comptime!(0.5f64.powi(32)));
-    } else {
-        for place in first..first + count {
-            sum = fma(
-                Vector::new(series.factors[own + place]),
-                series.terms[order[place] as usize * pitch + at],
-                sum,
-            );
+impl<F: Real, N: Size> SeriesSum<F, N> {
+    fn zero() -> Self {
+        SeriesSum::<F, N> {
+            plain: constant::<F, N>(0.0),
+            fraction: Vector::new(0u32),
         }
     }
-    sum
+
+    fn include(&mut self, series: &Series<F, N>, factor: (usize, usize), term: (usize, usize)) {
+        if comptime!(F::PRECISION == Precision::F32) {
+            let (whole, part) = series.factor_words[factor];
+            let (whole, part) = (Vector::<u32, N>::new(whole), Vector::<u32, N>::new(part));
+            let (term_whole, term_part) = series.term_words[term];
+            self.fraction += whole * term_part + part * term_whole + part.mul_hi(term_part);
+        } else {
+            let factor = Vector::new(series.factors[factor]);
+            self.plain = fma(factor, series.terms[term], self.plain);
+        }
+    }
+
+    fn turns(&self) -> Vector<F, N> {
+        if comptime!(F::PRECISION == Precision::F32) {
+            Vector::<F, N>::cast_from(Vector::<i32, N>::reinterpret(self.fraction))
+                * constant::<F, N>(comptime!(0.5f64.powi(32)))
+        } else {
+            self.plain
+        }
+    }
 }
 
-/// The term of each of a waveform's factors.
-pub fn order() -> Vec<u32> {
-    (0..INSPIRAL_TERMS)
-        .chain(LATER_TERMS.into_iter().flatten())
-        .map(|term| term as u32)
-        .collect()
-}
-
+/// The series of the intermediate branch (0) or of the merger (1).
 #[cube]
-fn field<F: Real, N: Size>(records: &[F], at: usize) -> Vector<F, N> {
-    Vector::new(records[at])
+fn later_series<F: Real, N: Size>(
+    series: &Series<F, N>,
+    member: usize,
+    at: usize,
+    #[comptime] branch: usize,
+) -> Vector<F, N> {
+    let mut sum = SeriesSum::<F, N>::zero();
+    #[unroll]
+    for place in 0..4usize {
+        let factor = comptime!(INSPIRAL_TERMS + 4 * branch + place).runtime();
+        let term = comptime!(LATER_TERMS[branch][place]).runtime();
+        sum.include(series, (member, factor), (term, at));
+    }
+    sum.turns()
+}
+
+/// Ψ(x) in turns: a series in each branch, and an arctangent in the last (Khan et al. 2016, eqs. 28, 16 and 14).
+#[cube]
+fn phase<F: Real, N: Size>(
+    models: &Models<F, N>,
+    member: usize,
+    at: usize,
+    x: Vector<F, N>,
+) -> Vector<F, N> {
+    let (waveform, series) = (models.waveforms[member], &models.series);
+    let is_inspiral = x.less_than(&Vector::new(waveform.phase_joins.intermediate));
+    let mut inspiral = SeriesSum::<F, N>::zero();
+    if any::<N>(is_inspiral) {
+        for term in 0..usize::cast_from(waveform.inspiral_terms) {
+            inspiral.include(series, (member, term), (term, at));
+        }
+    }
+    let mut turns = inspiral.turns();
+    if comptime!(models.has_mergers) {
+        if any::<N>(x.greater_equal(&Vector::new(waveform.phase_joins.intermediate))) {
+            let merger = Vector::<F, N>::new(waveform.phase_joins.merger);
+            let mut later = constant::<F, N>(0.0);
+            if any::<N>(x.less_than(&merger)) {
+                later = later_series::<F, N>(series, member, at, 0usize);
+            }
+            if any::<N>(x.greater_equal(&merger)) {
+                let ringdown = waveform.phase_ringdown;
+                let angle = atan2::<F, N>(detuning::<F, N>(ringdown, x), constant::<F, N>(1.0));
+                let last = later_series::<F, N>(series, member, at, 1usize);
+                let last = fma(angle, Vector::new(ringdown.height), last);
+                later = select_many(x.less_than(&merger), later, last);
+            }
+            turns = select_many(is_inspiral, turns, later);
+        }
+    }
+    turns
+}
+
+/// y
+#[cube]
+fn detuning<F: Real, N: Size>(ringdown: Ringdown<F>, x: Vector<F, N>) -> Vector<F, N> {
+    (x - Vector::new(ringdown.centre)) * Vector::new(ringdown.sharpness)
 }
 
 #[cube]
 fn polynomial<F: Real, N: Size>(
-    records: &[F],
-    first: usize,
+    coefficients: &View1<F>,
     x: Vector<F, N>,
-    #[comptime] count: usize,
+    #[comptime] powers: Range<usize>,
 ) -> Vector<F, N> {
-    let mut sum = field::<F, N>(records, first + count - 1);
+    let mut sum = Vector::<F, N>::new(coefficients[comptime!(powers.end - 1)]);
     #[unroll]
-    for done in 1..count {
-        sum = fma(sum, x, field::<F, N>(records, first + count - 1 - done));
+    for done in 1..comptime!(powers.len()) {
+        let coefficient = coefficients[comptime!(powers.end - 1 - done)];
+        sum = fma(sum, x, Vector::new(coefficient));
     }
     sum
 }
 
-/// B(x), as [`Envelope`](crate::model::Envelope) defines it.
+/// B(x), as [`Envelope`](crate::model::Envelope) defines it (Khan et al. 2016, eqs. 30, 21 and 19).
 #[cube]
 fn envelope<F: Real, N: Size>(
-    records: &[F],
-    own: usize,
-    x: Vector<F, N>,
-    root: Vector<F, N>,
+    models: &Models<F, N>,
+    member: usize,
+    cell: Cell<F, N>,
 ) -> Vector<F, N> {
-    let (start, end) = (
-        field::<F, N>(records, own + ENVELOPE_JOINS),
-        field::<F, N>(records, own + ENVELOPE_JOINS + 1),
-    );
-    let mut value = polynomial::<F, N>(records, own + MIDDLE, (x - start) / (end - start), 5usize);
-    if any::<N>(x.greater_equal(&end)) {
-        let y =
-            (x - field::<F, N>(records, own + LATE + 1)) * field::<F, N>(records, own + LATE + 2);
-        let late = field::<F, N>(records, own + LATE)
-            * exp::<F, N>(-y * field::<F, N>(records, own + LATE + 3))
+    let (waveform, coefficients) = (models.waveforms[member], models.polynomials.row(member));
+    let start = Vector::<F, N>::new(waveform.amplitude_joins.intermediate);
+    let end = Vector::<F, N>::new(waveform.amplitude_joins.merger);
+    let share = (cell.x - start) / (end - start);
+    let mut value = polynomial::<F, N>(&coefficients, share, comptime!(INSPIRAL_POWERS..POWERS));
+    if any::<N>(cell.x.greater_equal(&end)) {
+        let y = detuning::<F, N>(waveform.amplitude_ringdown, cell.x);
+        let late = Vector::new(waveform.amplitude_ringdown.height)
+            * exp::<F, N>(-y * Vector::new(waveform.decay))
             / fma(y, y, constant::<F, N>(1.0));
-        value = select_many(x.less_than(&end), value, late);
+        value = select_many(cell.x.less_than(&end), value, late);
     }
-    if any::<N>(x.less_than(&start)) {
-        value = select_many(
-            x.less_than(&start),
-            polynomial::<F, N>(
-                records,
-                own + EARLY,
-                root * field::<F, N>(records, own + SPEED),
-                10usize,
-            ),
-            value,
-        );
+    if any::<N>(cell.x.less_than(&start)) {
+        let speed = cell.cube_root * Vector::new(waveform.speed);
+        let early = polynomial::<F, N>(&coefficients, speed, comptime!(0..INSPIRAL_POWERS));
+        value = select_many(cell.x.less_than(&start), early, value);
     }
     value
 }
 
-/// weight·B·e^(−iΨ) in each cell of an axis, and the power in each item. An item is one waveform's
-/// [`RUN`] vectors, `spread` apart. A cell that a waveform only partly covers gets that share of the power.
-///
-/// `cells` has x, ∛x, the weight, the first bin and the inverse width of all cells, `pitch` vectors each.
+/// weight·B·e^(−iΨ) in each cell, and the power in each item. An item is one waveform's [`RUN`]
+/// vectors, `stride` apart. A cell that a waveform only partly covers gets that share of the power.
 #[cube(launch)]
 pub fn generate<F: Real, N: Size>(
     items: Items,
-    series: &Series<F, N>,
-    order: &Buffer<u32>,
-    cells: &Buffer<Vector<F, N>>,
-    records: &Buffer<F>,
-    rows: &mut Buffer<Vector<F, N>>,
+    models: &Models<F, N>,
+    cells: &View1<Cell<F, N>>,
+    stride: usize,
+    rows: &mut View2<Complex<F, N>>,
     powers: &mut Buffer<F>,
-    pitch: u32,
-    spread: u32,
-    #[comptime] is_fixed: bool,
-    #[comptime] has_mergers: bool,
 ) {
-    let (pitch, spread, zero, one) = (
-        pitch as usize,
-        spread as usize,
-        constant::<F, N>(0.0),
-        constant::<F, N>(1.0),
-    );
+    let (zero, one) = (constant::<F, N>(0.0), constant::<F, N>(1.0));
     for item in items.start()..items.end() {
         let (block, member, offset) = items.position(item);
-        let (own, factors) = (member * RECORD, member * FACTORS);
+        let (waveform, start) = (models.waveforms[member], block * stride * RUN);
         let mut power = zero;
         for at in range_stepped(
-            block * spread * RUN + offset,
-            min((block + 1) * spread * RUN, pitch),
-            spread,
+            start + offset,
+            min(start + stride * RUN, cells.len()),
+            stride,
         ) {
-            let (first_bin, per_width) = (cells[3 * pitch + at], cells[4 * pitch + at]);
-            let cover = min(
-                (field::<F, N>(records, own + SUPPORT + 1) - first_bin) * per_width,
-                one,
-            ) - max(
-                (field::<F, N>(records, own + SUPPORT) - first_bin) * per_width,
-                zero,
-            );
-            let mut value = Complex::<F, N>::new(zero, zero);
+            let cell = cells[at];
+            let from = (Vector::new(waveform.first_bin) - cell.first_bin) * cell.inverse_width;
+            let to = (Vector::new(waveform.end_bin) - cell.first_bin) * cell.inverse_width;
+            let cover = min(to, one) - max(from, zero);
+            let mut value = Complex::<F, N>::zero();
             if any::<N>(cover.greater_than(&zero)) {
-                let (x, count) = (cells[at], usize::cast_from(records[own + COUNT]));
-                let mut amplitude = cells[2 * pitch + at] * max(cover, zero).sqrt();
-                let mut phase = zero;
-                let (second, third) = (
-                    field::<F, N>(records, own + JOINS),
-                    field::<F, N>(records, own + JOINS + 1),
-                );
-                if any::<N>(x.less_than(&second)) {
-                    phase =
-                        turns::<F, N>(series, order, factors, 0usize, count, at, pitch, is_fixed);
-                }
-                if has_mergers {
-                    if any::<N>(x.greater_equal(&second)) {
-                        let mut later = zero;
-                        if any::<N>(x.less_than(&third)) {
-                            later = turns::<F, N>(
-                                series,
-                                order,
-                                factors,
-                                INSPIRAL_TERMS,
-                                4usize,
-                                at,
-                                pitch,
-                                is_fixed,
-                            );
-                        }
-                        if any::<N>(x.greater_equal(&third)) {
-                            let ring = atan2::<F, N>(
-                                (x - field::<F, N>(records, own + RING + 1))
-                                    * field::<F, N>(records, own + RING + 2),
-                                one,
-                            );
-                            let last = turns::<F, N>(
-                                series,
-                                order,
-                                factors,
-                                comptime!(INSPIRAL_TERMS + 4),
-                                4usize,
-                                at,
-                                pitch,
-                                is_fixed,
-                            );
-                            later = select_many(
-                                x.less_than(&third),
-                                later,
-                                fma(ring, field::<F, N>(records, own + RING), last),
-                            );
-                        }
-                        phase = select_many(x.less_than(&second), phase, later);
-                    }
-                    amplitude *= envelope::<F, N>(records, own, x, cells[pitch + at]);
+                let mut amplitude = cell.weight * max(cover, zero).sqrt();
+                let turns = phase::<F, N>(models, member, at, cell.x);
+                if comptime!(models.has_mergers) {
+                    amplitude *= envelope::<F, N>(models, member, cell);
                 }
                 power = fma(amplitude, amplitude, power);
-                value = Complex::<F, N>::unit_turns(-phase).scale(amplitude);
+                value = Complex::<F, N>::unit_turns(-turns).scale(amplitude);
             }
-            rows[2 * (member * pitch + at)] = value.re;
-            rows[2 * (member * pitch + at) + 1] = value.im;
+            rows[(member, at)] = value;
         }
         powers[item] = total::<F, N>(power);
     }

@@ -51,32 +51,33 @@ impl Node {
     }
 }
 
-/// Ψ in one range of x: the terms, and `ring[0]`·atan((x − `ring[1]`)·`ring[2]`).
+/// Ψ in one range of x: the terms, and `ringdown[0]`·atan((x − `ringdown[1]`)·`ringdown[2]`).
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Branch {
     pub factors: Terms,
-    pub ring: [f64; 3],
+    pub ringdown: [f64; 3],
 }
 
 impl Branch {
     fn value(&self, node: &Node) -> f64 {
-        let [height, centre, sharpness] = self.ring;
-        let ring = if height == 0.0 {
+        let [height, centre, sharpness] = self.ringdown;
+        let ringdown = if height == 0.0 {
             0.0
         } else {
             height * ((node.x - centre) * sharpness).atan()
         };
-        ring + self
-            .factors
-            .iter()
-            .zip(&node.terms)
-            .map(|(factor, term)| factor * term)
-            .sum::<f64>()
+        ringdown
+            + self
+                .factors
+                .iter()
+                .zip(&node.terms)
+                .map(|(factor, term)| factor * term)
+                .sum::<f64>()
     }
 
     /// dΨ/dx
     fn slope(&self, node: &Node) -> f64 {
-        let [height, centre, sharpness] = self.ring;
+        let [height, centre, sharpness] = self.ringdown;
         let powers: f64 = (0..TERMS)
             .map(|term| self.factors[term] * node.terms[term] * f64::from(TWELFTHS[term]))
             .sum();

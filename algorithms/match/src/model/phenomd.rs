@@ -203,7 +203,7 @@ pub(super) fn model(binary: &Binary, unit: f64, f_ref: f64) -> Model {
     fitted
         .into_iter()
         .for_each(|(branch, term, factor)| branches[branch].factors[term] = factor / eta);
-    branches[2].ring = [alpha4 / eta, alpha5 * ring / u, u / damping];
+    branches[2].ringdown = [alpha4 / eta, alpha5 * ring / u, u / damping];
     let peak_slope = branches[2].slope(&Node::new(envelope.joins[1]));
 
     let joins = [PHASE_JOIN / u, 0.5 * ring / u];

@@ -104,7 +104,7 @@ pub(super) fn neighbours<T: Element>(
         // Near the array's end, `lanes::load` would move all the lanes back.
         let mut vector = Vector::<T, Lanes>::zeroed();
         for lane in 0..Lanes::value() {
-            vector.insert_dynamic(lane, values[start + lane]);
+            vector.insert_dynamic(lane, values[min(start + lane, values.len() - 1)]);
         }
         vector
     }

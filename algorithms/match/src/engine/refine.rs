@@ -7,7 +7,7 @@ use std::f64::consts::PI;
 /// Σ y·xⁿ, where y·e^(i·x·step) are the overlap's terms a step later.
 pub(super) type Moments = [Complex64; MOMENTS];
 
-pub(super) struct Summit {
+pub(super) struct RefinedPeak {
     pub step: f64,
     pub value: Complex64,
     /// An estimate of what the cubic leaves out.
@@ -15,7 +15,7 @@ pub(super) struct Summit {
 }
 
 /// The peak of the cubic that the moments give. No term's x is farther than `reach` from any other's.
-pub(super) fn climb([m0, m1, m2, m3]: Moments, reach: f64) -> Summit {
+pub(super) fn refine_peak([m0, m1, m2, m3]: Moments, reach: f64) -> RefinedPeak {
     // About the frequency that dominates here, the overlap changes only as fast as its envelope.
     let c = if m0 == Complex64::ZERO {
         0.0
@@ -56,7 +56,7 @@ pub(super) fn climb([m0, m1, m2, m3]: Moments, reach: f64) -> Summit {
     } else {
         0.0
     };
-    Summit {
+    RefinedPeak {
         step,
         value: at(step)[0] * Complex64::cis(c * step),
         error: error + reach * (reach * m2.norm() + m3.norm()) * step.powi(4) / 24.0,

@@ -71,7 +71,7 @@ impl<'a> Spectrum<'a> {
     }
 }
 
-pub(crate) enum Side<'a> {
+pub(crate) enum WaveformSet<'a> {
     Binaries(&'a [Binary]),
     Spectra(Vec<Spectrum<'a>>),
 }
@@ -80,7 +80,7 @@ fn about(name: &'static str, row: usize, error: &Error) -> Error {
     error.clone().in_argument(name).at_row(row)
 }
 
-impl<'a> Side<'a> {
+impl<'a> WaveformSet<'a> {
     /// `name` is the argument that holds them.
     pub fn new(grid: &Grid, waveforms: &'a Waveforms, name: &'static str) -> Result<Self> {
         check_count(

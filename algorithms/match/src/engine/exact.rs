@@ -1,26 +1,25 @@
 //! Exact matches from located peaks.
 
-use super::climb::{Moments, climb, on_grid};
 use super::locate::Peak;
-use super::{Block, Located, Pair, Search, spread, unspread};
-use crate::kernels::moments::{self as kernel, MOMENTS, RUN};
+use super::refine::{Moments, on_grid, refine_peak};
+use super::{Block, Located, Pair, Search, stride, sum_strided};
+use crate::kernels::moments::{self as kernel, DelayedPair, MOMENTS, RUN};
 use crate::{Complex64, Match, Maximum};
 use scicube_core::math::phase;
-use scicube_core::prelude::{DeviceArray, Launch, Precision, Real};
+use scicube_core::prelude::{DeviceArray, Launch, Precision, Real, Records};
 use scicube_core::{Result, launch};
 use std::f64::consts::{PI, TAU};
 
 const MOST_ROUNDS: usize = 24;
-pub(super) const MOST_SUMS: usize = 1 << 22;
 
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Confirmed {
+pub(crate) struct ExactMatch {
     pub found: Match,
     /// The second waveform's σ.
     pub sigma: f64,
 }
 
-/// One peak on its way to its summit.
+/// A located peak while it is refined.
 struct Probe {
     /// The pair's place in its block.
     member: usize,
@@ -31,8 +30,8 @@ struct Probe {
 }
 
 impl<F: Real> Search<'_, F> {
-    pub fn confirm(&self, located: &[Located]) -> Result<Vec<Confirmed>> {
-        let mut confirmed = vec![Confirmed::default(); located.len()];
+    pub fn exact_matches(&self, located: &[Located]) -> Result<Vec<ExactMatch>> {
+        let mut exact = vec![ExactMatch::default(); located.len()];
         // Where more peaks may be the highest than were kept, finer cells must choose.
         let is_crowded = |own: &Located| !own.is_exact && self.rivals(own).len() == own.peaks.len();
         let (mut doubted, heard): (Vec<_>, Vec<_>) = (0..located.len())
@@ -52,7 +51,7 @@ impl<F: Real> Search<'_, F> {
                     best: (-1.0, Match::default()),
                 }));
             }
-            self.ascend(&block, &mut probes)?;
+            self.refine(&block, &mut probes)?;
             for own in probes.chunk_by(|a, b| a.member == b.member) {
                 let (member, place) = (own[0].member, places[own[0].member]);
                 let (height, found) =
@@ -62,7 +61,7 @@ impl<F: Real> Search<'_, F> {
                             own[0].best,
                             |best, other| if other.0 > best.0 { other } else { best },
                         );
-                confirmed[place] = Confirmed {
+                exact[place] = ExactMatch {
                     found,
                     sigma: self.sides[1].sigma(
                         &self.engine.grid,
@@ -85,10 +84,10 @@ impl<F: Real> Search<'_, F> {
             )?;
             doubted
                 .into_iter()
-                .zip(self.confirm(&again)?)
-                .for_each(|(place, exact)| confirmed[place] = exact);
+                .zip(self.exact_matches(&again)?)
+                .for_each(|(place, again)| exact[place] = again);
         }
-        Ok(confirmed)
+        Ok(exact)
     }
 
     /// The peaks that may be the highest.
@@ -109,7 +108,7 @@ impl<F: Real> Search<'_, F> {
             .collect()
     }
 
-    fn ascend(&self, block: &Block<F>, probes: &mut [Probe]) -> Result<()> {
+    fn refine(&self, block: &Block<F>, probes: &mut [Probe]) -> Result<()> {
         let is_on_grid = self.maximum != Maximum::Continuous;
         let mut going = Vec::from_iter(probes);
         for _ in 0..MOST_ROUNDS {
@@ -157,12 +156,12 @@ impl<F: Real> Search<'_, F> {
     /// Whether the probe needs another round.
     fn step(&self, probe: &mut Probe, moments: Moments) -> bool {
         let (grid, delay) = (&self.engine.grid, probe.peak.delay);
-        let summit = climb(
+        let refined = refine_peak(
             moments,
             PI * self.shared(probe.pair).len() as f64 / grid.len() as f64,
         );
-        let later = 0.5 * summit.step / grid.len() as f64;
-        let is_done = summit.error
+        let later = 0.5 * refined.step / grid.len() as f64;
+        let is_done = refined.error
             < if F::PRECISION == Precision::F64 {
                 1e-13
             } else {
@@ -170,7 +169,7 @@ impl<F: Real> Search<'_, F> {
             };
         let (overlap, at) = if is_done {
             (
-                summit.value * Complex64::cis(TAU * grid.centre.round() * later),
+                refined.value * Complex64::cis(TAU * grid.centre.round() * later),
                 delay + later,
             )
         } else {
@@ -201,46 +200,44 @@ impl<F: Real> Search<'_, F> {
 
     /// For each member of the block, its pair and a delay. x is π at one band's width from the centre.
     fn moments(&self, block: &Block<F>, wanted: &[(usize, Pair, f64)]) -> Result<Vec<Moments>> {
-        let (engine, [first, second]) = (self.engine, &block.rows);
+        let engine = self.engine;
         let device = &engine.device;
         let grid = &engine.grid;
         let lanes = engine.lanes();
-        let spread = spread(&engine.device);
-        let blocks = first.pitch.div_ceil(spread * RUN);
-        let axis = DeviceArray::from_slice(
-            device,
-            &[grid.centre.round(), PI / grid.len() as f64].map(F::narrow),
-        )?;
+        let stride = stride(&engine.device);
+        let blocks = block.rows[0].pitch.div_ceil(stride * RUN);
         let mut all = vec![Moments::default(); wanted.len()];
-        let most_sums = MOST_SUMS.min(device.limits().batch_bytes() / size_of::<F>() / 2);
-        let at_once = most_sums.div_ceil(2 * MOMENTS * blocks * spread);
+        let at_once = (device.limits()).batch_len(2 * MOMENTS * blocks * stride * size_of::<F>());
         for (wanted, all) in wanted.chunks(at_once).zip(all.chunks_mut(at_once)) {
-            let mut probes = Vec::new();
+            let mut pairs = Vec::new();
             for &(member, pair, delay) in wanted {
-                probes.extend(
-                    block.slots[member]
-                        .into_iter()
-                        .chain([self.shared(pair).end.div_ceil(lanes) as u32])
-                        .chain(phase::words(1.0, delay)?),
-                );
+                let [first, second] = block.slots[member];
+                let [delay_high, delay_low] = phase::words(1.0, delay)?;
+                let end = self.shared(pair).end.div_ceil(lanes);
+                pairs.push(DelayedPair {
+                    first,
+                    second,
+                    end,
+                    delay_high,
+                    delay_low,
+                });
             }
-            let probes = DeviceArray::from_vec(device, probes)?;
+            let pairs = Records::new(device, &pairs)?;
             let sums =
-                DeviceArray::<F>::uninit(device, 2 * MOMENTS * blocks * wanted.len() * spread)?;
+                DeviceArray::<F>::uninit(device, 2 * MOMENTS * blocks * wanted.len() * stride)?;
             launch!(
-                Launch::grid([blocks, wanted.len(), spread]).steps(2 * RUN),
+                Launch::grid([blocks, wanted.len(), stride]).steps(2 * RUN),
                 device,
                 kernel::moments::<F>[lanes](
-                    probes.arg(),
-                    first.values.arg(),
-                    second.values.arg(),
-                    axis.arg(),
-                    sums.arg(),
-                    first.pitch as u32,
-                    spread as u32,
+                    pairs.view(),
+                    block.arg(),
+                    F::narrow(grid.centre.round()),
+                    F::narrow(PI / grid.len() as f64),
+                    stride,
+                    sums.view_as([blocks * wanted.len() * stride, MOMENTS]),
                 )
             )?;
-            for (item, own) in unspread(sums, 2 * MOMENTS)?
+            for (item, own) in sum_strided(sums, 2 * MOMENTS)?
                 .chunks_exact(2 * MOMENTS)
                 .enumerate()
             {

@@ -2,26 +2,25 @@
 
 use crate::Binary;
 use crate::grid::Grid;
-use crate::kernels::screen::{CELLS, screen};
+use crate::kernels::screen::{CELLS, RankingLaunch, screen};
 use crate::model::{Model, Node};
 use rayon::prelude::*;
-use scicube_core::launch::passes;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Watch};
-use scicube_core::{Result, launch};
+use scicube_core::{Limits, Result, launch};
 use std::ops::Range;
 
 /// The templates of one pass, which stay in a core's cache.
 const TEMPLATES_IN_PASS: usize = 1024;
-const TEMPLATES_IN_BUFFER: usize = 1 << 18;
 /// The host merges each slice's list, so more would cost it more than they gain a GPU.
 const MOST_LISTS: usize = 1 << 16;
 
-pub(crate) type Sketch = [f32; 2 * CELLS];
+/// The amplitude and the unwrapped phase in each cell.
+pub(crate) type CoarseWaveform = [f32; 2 * CELLS];
 
 /// A template and its estimated match.
 pub(crate) type Ranked = (usize, f32);
 
-pub(crate) struct Sketcher {
+pub(crate) struct Screen {
     cells: Vec<(Range<usize>, Node)>,
     /// The sum of the grid's shares before each bin.
     before: Vec<f64>,
@@ -29,7 +28,7 @@ pub(crate) struct Sketcher {
     positions: Vec<f64>,
 }
 
-impl Sketcher {
+impl Screen {
     /// Cells have equal parts of ∫w^(1/3)·f^(−2/3)·df, which evens out their errors.
     pub fn new(grid: &Grid) -> Self {
         let running = |terms: &mut dyn Iterator<Item = f64>| {
@@ -82,7 +81,7 @@ impl Sketcher {
     }
 
     /// Phases lose their straight line, which the screen fits anew, so that f32 keeps more of the rest.
-    fn sketch(&self, grid: &Grid, binary: &Binary) -> Sketch {
+    fn coarse_waveform(&self, grid: &Grid, binary: &Binary) -> CoarseWaveform {
         let model = Model::new(binary, grid.unit(), grid.f_low);
         let support = grid.support(binary);
         let (mut values, mut square, mut mean, mut slope) = ([[0.0; 2]; CELLS], 0.0, 0.0, 0.0);
@@ -108,27 +107,27 @@ impl Sketcher {
         std::array::from_fn(|at| if at % 2 == 0 { values[at / 2][0] * scale } else { values[at / 2][1] - mean - slope * self.positions[at / 2] } as f32)
     }
 
-    pub fn sketches(
+    pub fn coarse_waveforms(
         &self,
         device: &Device,
         grid: &Grid,
         binaries: &[Binary],
-    ) -> Result<Vec<Sketch>> {
-        let mut sketches = Vec::with_capacity(binaries.len());
+    ) -> Result<Vec<CoarseWaveform>> {
+        let mut coarse = Vec::with_capacity(binaries.len());
         for run in binaries.chunks(1 << 15) {
             device.check_cancelled()?;
             let run = run.par_iter().with_min_len(64);
-            sketches.par_extend(run.map(|binary| self.sketch(grid, binary)));
+            coarse.par_extend(run.map(|binary| self.coarse_waveform(grid, binary)));
         }
-        Ok(sketches)
+        Ok(coarse)
     }
 
     /// For each signal, best first, up to `keep` templates that score above `floor`, which is not negative.
     pub fn rank(
         &self,
         device: &Device,
-        signals: &[Sketch],
-        templates: &[Sketch],
+        signals: &[CoarseWaveform],
+        templates: &[CoarseWaveform],
         keep: usize,
         floor: f32,
         watch: &Watch,
@@ -143,15 +142,15 @@ impl Sketcher {
         )?;
         let own = DeviceArray::from_slice(device, signals.as_flattened())?;
         let mut ranked = vec![Vec::new(); signals.len()];
-        let in_buffer = (limits.batch_bytes() / size_of::<Sketch>()).clamp(1, TEMPLATES_IN_BUFFER);
+        let in_buffer = limits.batch_len(size_of::<CoarseWaveform>());
         for (first, part) in (0..).step_by(in_buffer).zip(templates.chunks(in_buffer)) {
             let tiles = part.len().div_ceil(lanes);
             let mut values = vec![0f32; tiles * 2 * CELLS * lanes];
-            for (place, sketch) in part.iter().enumerate() {
+            for (place, waveform) in part.iter().enumerate() {
                 values[place / lanes * 2 * CELLS * lanes + place % lanes..]
                     .iter_mut()
                     .step_by(lanes)
-                    .zip(sketch)
+                    .zip(waveform)
                     .for_each(|(out, &value)| *out = value);
             }
             let slices = (limits.busy_units.min(MOST_LISTS).div_ceil(signals.len()))
@@ -166,30 +165,24 @@ impl Sketcher {
             } else {
                 TEMPLATES_IN_PASS / lanes
             };
-            for start in (0..per_slice).step_by(at_once) {
-                watch.report(
-                    (first + start * lanes * slices) as f64
-                        / templates.len().max(tiles * lanes) as f64,
-                )?;
-                for pass in passes(limits, at_once.min(per_slice - start), steps + 2 * CELLS) {
-                    launch!(
-                        Launch::grid([slices, signals.len()]).steps(pass.len() * steps + 2 * CELLS),
-                        device,
-                        screen[lanes](
-                            own.arg(),
-                            values.arg(),
-                            positions.arg(),
-                            scores.arg(),
-                            places.arg(),
-                            tiles as u32,
-                            per_slice as u32,
-                            (start + pass.start) as u32,
-                            (start + pass.end) as u32,
-                            keep as u32,
-                        )
-                    )?;
-                }
-            }
+            let done = |count: usize| count as f64 / templates.len() as f64;
+            let work = Launch::grid([slices, signals.len()])
+                .steps(2 * CELLS)
+                .long_loop(per_slice, steps)
+                .longest_pass(at_once)
+                .watch(&watch.stage(done(first), done(first + part.len())));
+            let lists = [slices * signals.len(), keep];
+            launch!(
+                work,
+                device,
+                screen[lanes](
+                    own.view_as([signals.len(), CELLS]),
+                    values.view_as([tiles, CELLS]),
+                    positions.arg(),
+                    per_slice,
+                    RankingLaunch::new(scores.view_as(lists), places.view_as(lists)),
+                )
+            )?;
             for (at, (score, place)) in scores
                 .to_vec()?
                 .into_iter()
@@ -211,7 +204,7 @@ impl Sketcher {
 /// An upper bound on the device memory of ranking so many templates for so many signals.
 pub(crate) fn peak_bytes(templates: usize, signals: usize) -> u64 {
     let lists = templates.saturating_mul(signals).min(MOST_LISTS + signals);
-    let sketches = templates.min(TEMPLATES_IN_BUFFER) + signals + 64;
+    let coarse = templates.min(Limits::BATCH_BUDGET / size_of::<CoarseWaveform>()) + signals + 64;
     // A list holds up to 256 scores and places.
-    (2 * sketches * size_of::<Sketch>() + lists * 256 * 8) as u64
+    (2 * coarse * size_of::<CoarseWaveform>() + lists * 256 * 8) as u64
 }
