@@ -77,7 +77,7 @@ bench:
 
 # `make compare ONLY=bls` times one algorithm.
 compare: build package-under-test $(PEERS)/installed
-	cargo build $(CARGO_FLAGS) --example write_workloads --example host_sum
+	cargo build $(CARGO_FLAGS) --example write_workloads --example host_sum --example plain_plugins
 	$(TARGET)/release/examples/write_workloads $(TARGET)/workloads
 	PYTHONPATH=benches:$(TARGET)/package-under-test $(PEERS)/bin/python -m compare $(TARGET)/release/scicube $(TARGET)/workloads $(ONLY)
 

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from . import bls, lsp, match, mie, ot, scaling, start
+from . import bls, lsp, match, mie, ot, plugins, scaling, start
 from .harness import CORES, Bench
 
 ALGORITHMS = {
@@ -12,6 +12,7 @@ ALGORITHMS = {
     "match": match.compare,
     "ot": ot.compare,
     "mie": mie.compare,
+    "plugins": plugins.compare,
     "start": start.compare,
     "scaling": scaling.compare,
 }

@@ -38,4 +38,5 @@ examples! {
     reduce "../../examples/reduce.rs",
     shared_memory "../../examples/shared_memory.rs",
     stencil "../../examples/stencil.rs",
+    sum_of_squares "../../examples/sum_of_squares.rs",
 }
