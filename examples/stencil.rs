@@ -6,11 +6,7 @@ use scicube::{prelude::*, *};
 /// u + ⅕·∇²u, by the five-point Laplacian
 #[cube]
 fn diffuse<F: Real>(i: usize, j: usize, u: &View2<F>) -> F {
-    let mut next = u[(i, j)];
-    if i > 0 && j > 0 && i + 1 < u.shape(0) && j + 1 < u.shape(1) {
-        next = F::new(0.2) * (next + u[(i - 1, j)] + u[(i + 1, j)] + u[(i, j - 1)] + u[(i, j + 1)]);
-    }
-    next
+    F::new(0.2) * (u[(i, j)] + u[(i - 1, j)] + u[(i + 1, j)] + u[(i, j - 1)] + u[(i, j + 1)])
 }
 
 pub struct Heat;
@@ -26,8 +22,11 @@ impl Job for Heat {
     fn run<F: Real>(device: &Device, steps: &usize, plate: &Matrix) -> Result<Matrix> {
         check_finite("plate", plate.as_slice())?;
         let mut u = DeviceArray::<F, _>::from_matrix(device, plate)?;
+        let mut next = DeviceArray::from_matrix(device, plate)?;
+        let inside = plate.shape().map(|len| 1..len.saturating_sub(1));
         for _ in 0..*steps {
-            u = formula::map(device, plate.shape(), formula!(diffuse::<F>(u.view())))?;
+            formula::map_into(&mut next, inside.clone(), formula!(diffuse::<F>(u.view())))?;
+            std::mem::swap(&mut u, &mut next);
         }
         u.to_matrix()
     }

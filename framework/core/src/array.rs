@@ -8,7 +8,11 @@ use cubecl::bytes::Bytes;
 use cubecl::prelude::*;
 use cubecl::server::Handle;
 use ndarray::{ArrayRef, ArrayViewMut, Dimension, IntoDimension, Ix1};
+use rayon::prelude::*;
 use std::marker::PhantomData;
+
+/// From this many values on, a conversion repays waking the other cores.
+pub(crate) const PARALLEL_LEN: usize = 1 << 20;
 
 /// Arrays take a whole number of the widest vectors, and at least one.
 const PADDING_BYTES: usize = 64;
@@ -298,7 +302,10 @@ impl<F: Real, D: Dimension> DeviceArray<F, D> {
     pub fn to_f64(&self) -> Result<Vec<f64>> {
         let mut copy = Vec::new();
         reserve(&mut copy, self.len())?;
-        self.read(|values| copy.extend(values.iter().map(|value| value.widen())))?;
+        self.read(|values| match values.len() < PARALLEL_LEN {
+            true => copy.extend(values.iter().map(|value| value.widen())),
+            false => copy.par_extend(values.par_iter().map(|value| value.widen())),
+        })?;
         Ok(copy)
     }
 }

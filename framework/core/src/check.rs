@@ -26,7 +26,7 @@ pub fn check_positive(name: &str, value: f64) -> Result<()> {
 
 /// Fails with an [`Error::Input`] that gives the index of the first value that is not finite.
 pub fn check_finite(name: &str, values: &[f64]) -> Result<()> {
-    match values.iter().position(|value| !value.is_finite()) {
+    match first_where(values, |value| !value.is_finite()) {
         Some(index) => Err(Error::input(format!(
             "{name} must be finite, but value {index} is {}",
             values[index]
@@ -37,11 +37,18 @@ pub fn check_finite(name: &str, values: &[f64]) -> Result<()> {
 
 /// Fails if a finite value is infinite in `F`.
 pub(crate) fn check_range<F: Real>(values: &[f64]) -> Result<()> {
-    let overflows = |value: &&f64| value.is_finite() && F::narrow(**value).widen().is_infinite();
-    values.iter().find(overflows).map_or(Ok(()), |value| {
+    let overflows = |value: f64| value.is_finite() & F::narrow(value).widen().is_infinite();
+    first_where(values, overflows).map_or(Ok(()), |index| {
         Err(Error::input(format!(
-            "{value:e} is too large for {}: use another unit",
+            "{:e} is too large for {}: use another unit",
+            values[index],
             F::PRECISION
         )))
     })
+}
+
+/// For a test that is rarely true. A first pass that cannot stop early is done in vectors.
+fn first_where(values: &[f64], test: impl Fn(f64) -> bool) -> Option<usize> {
+    let is_any = values.iter().fold(false, |any, &value| any | test(value));
+    is_any.then(|| values.iter().position(|&value| test(value)))?
 }

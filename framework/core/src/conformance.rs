@@ -83,7 +83,7 @@ fn faults<A: Algorithm>(device: &Device, precision: Precision) -> Vec<String> {
             let got = case.open(device, precision)?.run(&input, &Watch::default());
             match (&got, &sound) {
                 (Ok(got), Some(Ok(sound))) => new_nan(got, sound).map_or(Ok(()), |field| {
-                    Err(Fault(format!("it gave NaN in {field}, and no error")))
+                    Err(Fault(format!("it gave NaN in {field}, and no error: refuse such input, as `check_finite` does")))
                 }),
                 _ => Ok(()),
             }

@@ -1,7 +1,7 @@
 //! Vector access to a slice of scalars, at any offset, with one bounds check for all lanes.
 //!
 //! Each lane is addressed on its own, which is right on every back end; on a CPU, LLVM joins
-//! them into one unaligned instruction. As in a checked CubeCL kernel, an offset past the end
+//! them into one unaligned instruction. An offset past the end
 //! is moved back inside the slice, which must hold at least one vector. In
 //! [checked mode](crate::Device::checked), it is an error.
 

@@ -89,7 +89,7 @@ pub mod prelude {
     pub use crate::launch::{Items, ItemsExpand, Launch};
     pub use crate::math::{atan2, cbrt, erfc, exp, ln, pow, sincos, sincos_turns};
     pub use crate::{Buffer, Device, DeviceArray, Fixed, Precision, Real, Watch, constant, launch};
-    pub use crate::{Records, View1, View2, View3, View4, formula, record};
+    pub use crate::{Records, Registry, View1, View2, View3, View4, formula, record};
     pub use cubecl;
     pub use cubecl::prelude::*;
 }

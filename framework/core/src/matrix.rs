@@ -1,8 +1,10 @@
 //! A table of numbers on the host.
 
+use crate::array::PARALLEL_LEN;
 use crate::check::check_range;
 use crate::{Device, DeviceArray, Real};
 use ndarray::{Array2, Ix2};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize, Serializer};
 use std::ops::{Index, IndexMut};
 use std::slice::{ChunksExact, ChunksExactMut};
@@ -56,8 +58,17 @@ impl Matrix {
 impl<F: Real> DeviceArray<F, Ix2> {
     /// The nearest values in `F`. Fails if one overflows.
     pub fn from_matrix(device: &Device, matrix: &Matrix) -> crate::Result<Self> {
-        check_range::<F>(&matrix.values)?;
-        DeviceArray::from_f64(device, matrix.values.iter().copied())?.into_shape(matrix.shape())
+        let mut checked = Ok(());
+        let array = DeviceArray::filled_by(device, matrix.shape(), |narrowed| {
+            // A piece is still in the cache when it is read again.
+            let pieces = (narrowed.par_chunks_mut(1 << 14)).zip(matrix.values.par_chunks(1 << 14));
+            checked =
+                (pieces.with_min_len(PARALLEL_LEN >> 15)).try_for_each(|(narrowed, values)| {
+                    (narrowed.iter_mut().zip(values)).for_each(|(to, &from)| *to = F::narrow(from));
+                    check_range::<F>(values)
+                });
+        });
+        checked.and(array)
     }
 
     /// A copy on the host.

@@ -16,15 +16,22 @@ pub fn skip(reason: &str) {
 }
 
 /// The device of this kind if it computes in this precision; otherwise reports a skip. It is the
-/// first, unless `SCICUBE_TEST_DEVICE` gives another number.
+/// first, unless `SCICUBE_TEST_DEVICE` gives another number. If that is `checked` or `checked:gpu`, the
+/// CPU is in [checked mode](Device::checked).
 ///
 /// # Panics
 /// If the environment has `SCICUBE_REQUIRE_DEVICES` and `cpu` or `wgpu` is missing, or lacks f32 or f64.
 pub fn device(kind: DeviceKind, precision: Precision) -> Option<Device> {
-    let number = std::env::var("SCICUBE_TEST_DEVICE").map_or(0, |number| {
-        number.parse().expect("SCICUBE_TEST_DEVICE is a number")
+    let opened = Device::open(match std::env::var("SCICUBE_TEST_DEVICE") {
+        Ok(name) if name.starts_with("checked") && kind == DeviceKind::Cpu => {
+            name.parse().expect("it is checked or checked:gpu")
+        }
+        Ok(number) if !number.starts_with("checked") => DeviceChoice::Numbered(
+            kind,
+            number.parse().expect("SCICUBE_TEST_DEVICE is a number"),
+        ),
+        _ => DeviceChoice::Numbered(kind, 0),
     });
-    let opened = Device::open(DeviceChoice::Numbered(kind, number));
     match opened.and_then(|device| device.require(precision).map(|()| device)) {
         Ok(device) => Some(device),
         Err(error) => {

@@ -29,6 +29,12 @@ pub fn demo(entries: &[Entry], mut session: Session) -> Outcome {
         let workload = entry.sample(SampleSize::Medium, 0);
         let plan = solve(&workload, &mut session).map_err(|failure| failure.about(entry.name))?;
         let findings = plan.findings()?;
+        if findings.is_empty() {
+            session.note(format!(
+                "{} has no findings to show: try `check`",
+                entry.name
+            ));
+        }
         for finding in &findings {
             table.push([
                 entry.name.into(),

@@ -62,14 +62,20 @@ fn fresh(len: usize) -> Option<Box<[u8]>> {
         spare().clear();
         allocate()
     })?;
+    advise_huge_pages(storage.as_ptr(), len);
+    Some(storage)
+}
+
+/// For a large allocation of so many bytes that is about to be filled.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub(super) fn advise_huge_pages(start: *const u8, len: usize) {
     #[cfg(target_os = "linux")]
     if len >= 4 << 20 {
-        let skipped = storage.as_ptr().align_offset(PAGE_BYTES);
-        let pages = storage[skipped..].as_ptr().cast_mut().cast();
-        // SAFETY: the pages are ours, and the advice changes no contents.
+        let skipped = start.align_offset(PAGE_BYTES);
+        let pages = start.wrapping_add(skipped).cast_mut().cast();
+        // SAFETY: the advice changes no contents.
         unsafe { libc::madvise(pages, len - skipped, libc::MADV_HUGEPAGE) };
     }
-    Some(storage)
 }
 
 impl Drop for Block {

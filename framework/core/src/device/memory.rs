@@ -119,7 +119,10 @@ impl Device {
 /// Makes room for `len` values in all. Rust's own way ends the process if there is none.
 pub(crate) fn reserve<T>(values: &mut Vec<T>, len: usize) -> Result<()> {
     let more = len.saturating_sub(values.len());
-    (values.try_reserve_exact(more)).map_err(|_| no_host_room(len.saturating_mul(size_of::<T>())))
+    (values.try_reserve_exact(more))
+        .map_err(|_| no_host_room(len.saturating_mul(size_of::<T>())))?;
+    super::block::advise_huge_pages(values.as_ptr().cast(), len * size_of::<T>());
+    Ok(())
 }
 
 pub(crate) fn no_host_room(bytes: usize) -> Error {

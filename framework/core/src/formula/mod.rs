@@ -32,7 +32,7 @@ mod pair_sums;
 pub use call::Formula;
 #[doc(hidden)]
 pub use call::bind;
-pub use map::{map, map_records};
+pub use map::{map, map_into, map_records};
 pub use map_reduce::{max, sum};
 pub use pair_histogram::pair_histogram;
 pub use pair_sums::pair_sums;

@@ -87,13 +87,19 @@ fn add_pairs<M: Evaluate<Value: Plain>>(
             }
             let start = (run * partial.len() + slice) * RUN;
             for j in start..min(start + RUN, sources) {
-                for k in 0..count {
-                    let terms = parts_of::<M::Value>(M::at(formula, 0usize, first + k, j));
-                    let is_own = is_within.runtime() && k as u32 == (j - first) as u32;
-                    #[unroll]
-                    for part in 0..parts {
-                        let term = Sum::<M::Value>::cast_from(terms[part]);
-                        sums[(part, k)] += select(is_own, Sum::<M::Value>::from_int(0), term);
+                // The targets before j and those after it: a test of each k would cost a CPU more.
+                let own = select(
+                    is_within.runtime() && j >= first,
+                    min(j - first, count),
+                    count,
+                );
+                for side in 0..comptime!(tile.min(1 + usize::from(is_within))) {
+                    for k in select(side == 0, 0usize, own + 1)..select(side == 0, own, count) {
+                        let terms = parts_of::<M::Value>(M::at(formula, 0usize, first + k, j));
+                        #[unroll]
+                        for part in 0..parts {
+                            sums[(part, k)] += Sum::<M::Value>::cast_from(terms[part]);
+                        }
                     }
                 }
             }

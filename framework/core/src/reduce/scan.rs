@@ -81,7 +81,7 @@ fn scan_blocks<T: Element>(
 }
 
 #[cube]
-fn before_block<T: Element>(block_sums: &[T], block: &Block) -> Vector<T, Lanes> {
+fn before_block<T: Element>(block_sums: &Buffer<T>, block: &Block) -> Vector<T, Lanes> {
     let mut before = Vector::<T, Lanes>::zeroed();
     if block.position > 0 {
         before = neighbours::<T>(block_sums, block.slot - block.stride, false);
@@ -91,7 +91,7 @@ fn before_block<T: Element>(block_sums: &[T], block: &Block) -> Vector<T, Lanes>
 
 /// A vector from `values[start..]`, of which only the first `count` lanes matter.
 #[cube]
-fn load_first<T: Element>(values: &[T], start: usize, count: usize) -> Vector<T::Sum, Lanes> {
+fn load_first<T: Element>(values: &Buffer<T>, start: usize, count: usize) -> Vector<T::Sum, Lanes> {
     Vector::cast_from(if count >= Lanes::value() {
         neighbours::<T>(values, start, true)
     } else {
@@ -101,7 +101,7 @@ fn load_first<T: Element>(values: &[T], start: usize, count: usize) -> Vector<T:
 
 #[cube]
 fn scan_across<T: Element>(
-    values: &[T],
+    values: &Buffer<T>,
     sums: &mut [T::Sum],
     block: &Block,
     before: Vector<T::Sum, Lanes>,
@@ -116,7 +116,7 @@ fn scan_across<T: Element>(
 
 #[cube]
 fn scan_along<T: Element>(
-    values: &[T],
+    values: &Buffer<T>,
     sums: &mut [T::Sum],
     block: &Block,
     before: T::Sum,
@@ -151,9 +151,9 @@ fn scan_in_cube<T: Element>(
 ) {
     let mut running = Vector::<T::Sum, Lanes>::zeroed();
     for i in 0..block.len.div_ceil(units) {
-        // Units past the block's end come last, so what they read reaches no sum that is kept.
+        // Units past the block's end come last, so their repeats reach no sum that is kept.
         let offset = i * units + UNIT_POS as usize;
-        let value = T::Sum::cast_from(values[block.index + offset]);
+        let value = T::Sum::cast_from(values[block.index + min(offset, block.len - 1)]);
         let sum = running + Vector::new(cube::exclusive_sum::<T::Sum>(value, units) + value);
         if live && offset < block.len {
             sums[block.index + offset] = before + sum.extract(0usize);

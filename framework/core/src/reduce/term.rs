@@ -94,7 +94,7 @@ fn counting(first: usize, #[comptime] rising: bool) -> Vector<u32, Lanes> {
 
 #[cube]
 pub(super) fn neighbours<T: Element>(
-    values: &[T],
+    values: &Buffer<T>,
     start: usize,
     #[comptime] full: bool,
 ) -> Vector<T, Lanes> {
@@ -104,7 +104,9 @@ pub(super) fn neighbours<T: Element>(
         // Near the array's end, `lanes::load` would move all the lanes back.
         let mut vector = Vector::<T, Lanes>::zeroed();
         for lane in 0..Lanes::value() {
-            vector.insert_dynamic(lane, values[min(start + lane, values.len() - 1)]);
+            if start + lane < values.len() {
+                vector.insert_dynamic(lane, values[start + lane]);
+            }
         }
         vector
     }

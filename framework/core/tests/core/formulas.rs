@@ -1,7 +1,7 @@
 //! Formulas over grids and pairs, against plain loops.
 
 use crate::support::*;
-use scicube_core::formula::{Pairs, map, map_records, pair_histogram, pair_sums};
+use scicube_core::formula::{Pairs, map, map_into, map_records, pair_histogram, pair_sums};
 use scicube_core::prelude::*;
 use scicube_core::{DeviceKind, device_tests, testing};
 
@@ -25,6 +25,20 @@ fn maps<F: Real>(device: &Device) {
         assert_eq!(got.shape(), shape);
         assert_same(&download(&got), &Vec::from_iter(want), shape);
     }
+    let (shape, region) = ([3, 4, 4200], [1..3, 2..3, 5..4199]);
+    let mut out = DeviceArray::<F, _>::zeros(device, shape).unwrap();
+    let step = || formula!(place::<F>(F::narrow(0.25)));
+    map_into(&mut out, region.clone(), step()).unwrap();
+    let places = scicube_core::ndarray::indices(shape).into_iter();
+    let want = places.map(|(i, j, k)| {
+        let is_inside = region
+            .iter()
+            .zip([i, j, k])
+            .all(|(range, at)| range.contains(&at));
+        f64::from(is_inside) * (0.25 * i as f64 + (j * 10_000 + k) as f64)
+    });
+    assert_same(&download(&out), &Vec::from_iter(want), shape);
+    assert!(map_into(&mut out, [0..1, 0..5, 0..1], step()).is_err());
     let x = upload::<F>(device, &[1.0, 2.0]);
     let pairs = map_records(device, [2], formula!(both_signs::<F>(x.arg()))).unwrap();
     assert_eq!(pairs.to_f64().unwrap(), [[1.0, -1.0], [2.0, -2.0]]);

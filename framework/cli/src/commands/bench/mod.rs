@@ -20,6 +20,7 @@ struct Row {
 
 struct Figures {
     timing: Timing,
+    /// NaN if the algorithm states no cost.
     items_per_second: f64,
     verdict: Verdict,
 }
@@ -48,7 +49,10 @@ fn measure(
         plan.run(&Default::default())?;
     }
     Ok(Figures {
-        items_per_second: timed.cost(precision).items as f64 / timing.seconds,
+        items_per_second: match timed.cost(precision).items {
+            0 => f64::NAN,
+            items => items as f64 / timing.seconds,
+        },
         verdict: plan.verdict()?,
         timing,
     })

@@ -96,7 +96,10 @@ pub fn text(rows: &[Row]) -> String {
                 row.precision.to_string(),
                 rounded(1e3 * timing.seconds, 3),
                 format!("{:.0}", 1e3 * timing.compile_seconds),
-                format!("{items_per_second:.1e}"),
+                match items_per_second.is_nan() {
+                    true => String::new(),
+                    false => format!("{items_per_second:.1e}"),
+                },
                 format!("{:.1e}", verdict.error),
             ]);
         }
