@@ -24,7 +24,9 @@ RADII = ["--least", "0.05", "--most", "0.8"]
 def brute_force(points, bins):
     i, j = np.triu_indices(len(points), 1)
     distances = np.linalg.norm(points[i, :3] - points[j, :3], axis=1)
-    counts, _ = np.histogram(distances, np.geomspace(0.05, 0.8, bins + 1), weights=points[i, 3] * points[j, 3])
+    counts, _ = np.histogram(
+        distances, np.geomspace(0.05, 0.8, bins + 1), weights=points[i, 3] * points[j, 3]
+    )
     return pytest.approx(list(counts), rel=1e-12)
 
 
