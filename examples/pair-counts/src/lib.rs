@@ -60,12 +60,17 @@ impl Job for PairCounts {
         let edges = radii.edges();
         let mut counts = vec![0.0; radii.bins];
         for (i, p) in rows.iter().enumerate() {
+            // One running sum of millions of pairs would be less accurate than the device.
+            let mut partners = vec![0.0; radii.bins];
             for q in &rows[..i] {
                 let distance = (p[0] - q[0]).hypot(p[1] - q[1]).hypot(p[2] - q[2]);
                 let above = edges.partition_point(|&edge| edge <= distance);
                 if (1..=radii.bins).contains(&above) {
-                    counts[above - 1] += p[3] * q[3];
+                    partners[above - 1] += q[3];
                 }
+            }
+            for (count, weight) in counts.iter_mut().zip(partners) {
+                *count += p[3] * weight;
             }
         }
         Ok(counts)

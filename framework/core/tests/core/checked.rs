@@ -164,7 +164,7 @@ fn a_race_is_named() {
 #[test]
 fn a_missing_barrier_is_named() {
     assert_caught::<NO_BARRIER>(
-        "in `rotate_in_cube`, a race at index 0 of shared array 1, which one unit writes and another reads: a `sync_cube()` is missing",
+        "in `rotate_in_cube`, a race at index 1 of shared array 1, which one unit reads and another writes: a `sync_cube()` is missing",
     );
     assert_caught::<NO_SECOND_BARRIER>("a `sync_cube()` is missing");
     assert_caught::<BARRIER_IN_A_BRANCH>("units 0 and 1 of cube 0 do not reach the same barrier");
