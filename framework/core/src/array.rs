@@ -304,7 +304,13 @@ impl<F: Real, D: Dimension> DeviceArray<F, D> {
         reserve(&mut copy, self.len())?;
         self.read(|values| match values.len() < PARALLEL_LEN {
             true => copy.extend(values.iter().map(|value| value.widen())),
-            false => copy.par_extend(values.par_iter().map(|value| value.widen())),
+            // `par_extend` would not convert in vectors.
+            false => {
+                (copy.spare_capacity_mut().par_iter_mut().zip(values))
+                    .for_each(|(to, from)| _ = to.write(from.widen()));
+                // SAFETY: there was room for all the values, and each is written.
+                unsafe { copy.set_len(values.len()) };
+            }
         })?;
         Ok(copy)
     }

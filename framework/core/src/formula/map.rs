@@ -10,6 +10,9 @@ use cubecl::prelude::*;
 use ndarray::IntoDimension;
 use std::ops::Range;
 
+/// The f32 values in a line of a CPU's cache.
+const ALIGNED: usize = 16;
+
 /// An array of this shape, of 1, 2 or 3 axes, that holds the formula's value at each place.
 pub fn map<T: Element, const RANK: usize>(
     device: &Device,
@@ -112,12 +115,18 @@ fn map_runs<M: Evaluate<Value: Plain>>(
         let (layer, row, number) = items.position(item);
         let (layer, row) = (region.layer + layer, region.row + row);
         let line = (layer * region.height + row) * region.width;
+        let start = region.column + number * run;
         let end = region.column + min((number + 1) * run, region.len);
-        for column in region.column + number * run..end {
-            let parts = parts_of::<M::Value>(M::at(formula, layer, row, column));
-            #[unroll]
-            for part in 0..parts.len() {
-                out[(part, line + column)] = parts[part];
+        // A long run is split at the first line of the cache, so that no vector is stored across two.
+        let unaligned = (ALIGNED - (line + start) % ALIGNED) % ALIGNED;
+        let split = select(end - start < TILE, end, start + unaligned);
+        for side in 0..comptime!(run.min(2)) {
+            for column in select(side == 0, start, split)..select(side == 0, split, end) {
+                let parts = parts_of::<M::Value>(M::at(formula, layer, row, column));
+                #[unroll]
+                for part in 0..parts.len() {
+                    out[(part, line + column)] = parts[part];
+                }
             }
         }
     }
