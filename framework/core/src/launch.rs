@@ -305,11 +305,13 @@ impl Items {
     /// An item's (layer, row, column) in a [`Launch::grid`]; axes that
     /// the grid lacks come first and are 0.
     pub fn position(&self, item: usize) -> (usize, usize, usize) {
-        let line = item / self.columns as usize;
+        // LLVM would repeat an unsigned division inside the loops that use its result.
+        let (item, rows, columns) = (item as i32, self.rows as i32, self.columns as i32);
+        let line = item / columns;
         (
-            line / self.rows as usize,
-            line % self.rows as usize,
-            item % self.columns as usize,
+            (line / rows) as usize,
+            (line % rows) as usize,
+            (item % columns) as usize,
         )
     }
 }

@@ -162,15 +162,17 @@ fn extend<F: Real>(
     aside: usize,
 ) {
     let lap = whole_bins::<F>(&trial.period);
-    // Backwards, so that no bin is read after a repeat was added to it.
+    // Backwards, so that no bin is read after a repeat was added to it. A bin gets its two repeats at once.
+    let mut next_early = Sums::<F>::zero();
     for done in 0..repeated {
         let bin = repeated - 1 - done;
         let (early, late) = (histogram[bin], histogram[aside + bin]);
         histogram[aside + bin] = Sums::<F>::zero();
         histogram[bin] = early.plus(late);
-        histogram[bin + lap] = histogram[bin + lap].plus(early);
-        histogram[bin + lap + 1] = histogram[bin + lap + 1].plus(late);
+        histogram[bin + lap + 1] = histogram[bin + lap + 1].plus(late).plus(next_early);
+        next_early = early;
     }
+    histogram[lap] = histogram[lap].plus(next_early);
     for k in 0..trial.job.seam {
         histogram[trial.bins - 1 + k] = histogram[k];
     }
