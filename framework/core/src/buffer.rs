@@ -36,9 +36,13 @@ pub struct Buffer<C: CubePrimitive> {
 #[cube]
 impl<C: CubePrimitive> Buffer<C> {
     /// The number of elements in the array: scalars, even where `C` is a vector.
-    #[allow(clippy::len_without_is_empty, reason = "a kernel loops up to it")]
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// Whether the array has no elements. Its padded slice may have some all the same.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
     }
 }
 

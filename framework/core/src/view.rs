@@ -434,7 +434,7 @@ impl<T, const RANK: usize> ViewArg<T, RANK> {
 
 impl<S: Stored, const RANK: usize> LaunchArg for View<S, RANK> {
     type RuntimeArg = ViewArg<<S::Part as CubePrimitive>::Scalar, RANK>;
-    /// With whether the layout is [`Layout::Columns`].
+    /// With whether the layout is `Layout::Columns`.
     type CompilationArg = (BufferCompilationArg, bool);
 
     fn register(arg: Self::RuntimeArg, launcher: &mut KernelLauncher) -> Self::CompilationArg {

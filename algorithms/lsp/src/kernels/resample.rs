@@ -50,7 +50,7 @@ pub fn pick<F: Real>(
             + Draw::<One>::new((key_low, key_high), counter)
                 .below(count)
                 .extract(0usize);
-        if given.len() > 0 {
+        if !given.is_empty() {
             source = given[item];
         }
         draws.weights[(draw, point)] = curve.weights[source as usize];

@@ -137,6 +137,10 @@ fn later_series<F: Real, N: Size>(
 
 /// Ψ(x) in turns: a series in each branch, and an arctangent in the last (Khan et al. 2016, eqs. 28, 16 and 14).
 #[cube]
+#[allow(
+    clippy::collapsible_if,
+    reason = "the outer test is made at compile time"
+)]
 fn phase<F: Real, N: Size>(
     models: &Models<F, N>,
     member: usize,

@@ -5,6 +5,9 @@ use scicube_core::prelude::*;
 
 pub const STOKES_VALUES: usize = 9;
 
+/// (F_θ, F_φ)
+type Amplitudes<F, N> = (Complex<F, N>, Complex<F, N>);
+
 record! {
     /// The fields of [`Stokes`](crate::Stokes), for a tile of directions.
     pub struct StokesTile<F: Real, N: Size> {
@@ -21,11 +24,11 @@ record! {
 }
 
 /// The means of I = |F_θ|² + |F_φ|², Q = |F_θ|² − |F_φ|², U = −2·Re(F_θ·F̄_φ) and V = 2·Im(F_θ·F̄_φ)
-/// (eq. 2.84), and the degrees of polarisation. `amplitudes` has (F_θ, F_φ) by (tile, incoherent wave).
+/// (eq. 2.84), and the degrees of polarisation. `amplitudes` is by (tile, incoherent wave).
 #[cube(launch)]
 pub fn stokes<F: Real, N: Size>(
     items: Items,
-    amplitudes: &View2<(Complex<F, N>, Complex<F, N>)>,
+    amplitudes: &View2<Amplitudes<F, N>>,
     out: &mut View1<StokesTile<F, N>>,
 ) {
     let zero = constant::<F, N>(0.0);

@@ -15,7 +15,7 @@ pub struct CubeHistogram<F: Real> {
 
 #[cube]
 impl<F: Real> CubeHistogram<F> {
-    /// Bins with arbitrary contents: [`clear`](Self::clear) or [`set`](Self::set) them first.
+    /// Bins with arbitrary contents: `clear` or `set` them first.
     pub fn new(#[comptime] most_bins: usize) -> Self {
         CubeHistogram::<F> {
             words: Shared::<[Atomic<u32>]>::new_slice(comptime!(most_bins * fixed::words::<F>())),

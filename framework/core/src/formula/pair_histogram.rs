@@ -85,7 +85,7 @@ impl<F: Real, T: Element, M: Evaluate<Value = (F, T)>> Scatter<T> for PairTerms<
         } else {
             let turn = item / runs;
             (
-                select(turn % 2 == 0, turn / 2, this.rows - 1 - turn / 2),
+                select(turn & 1 == 0, turn / 2, this.rows - 1 - turn / 2),
                 item % runs,
             )
         };

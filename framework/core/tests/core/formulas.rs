@@ -91,6 +91,7 @@ fn sums_and_maxima<F: Real>(device: &Device) {
 
 /// The second part is NaN for a member with itself.
 #[cube]
+#[allow(clippy::eq_op)]
 fn gap<F: Real>(i: usize, j: usize, x: &Buffer<F>, y: &Buffer<F>) -> (F, F) {
     let apart = F::cast_from(i) - F::cast_from(j);
     (x[i] - y[j], apart / apart)

@@ -137,25 +137,27 @@ fn run_cube(
             }
             state.clock.since_barrier = state.clock.turn + 1;
         });
-        let mut barriers = Vec::new();
+        let mut first_barrier = None;
         for (number, unit) in units.iter_mut().enumerate() {
             with_state(|state| {
                 state.unit = number;
                 state.clock.turn += 1;
             });
-            barriers.push(
-                match unit.0.as_mut().expect("it has not ended").resume(()) {
-                    CoroutineResult::Yield(Pause::Fault(fault)) => return Err(fault),
-                    CoroutineResult::Yield(Pause::Barrier(site)) => Some(site),
-                    CoroutineResult::Return(()) => None,
-                },
-            );
+            let barrier = match unit.0.as_mut().expect("it has not ended").resume(()) {
+                CoroutineResult::Yield(Pause::Fault(fault)) => return Err(fault),
+                CoroutineResult::Yield(Pause::Barrier(site)) => Some(site),
+                CoroutineResult::Return(()) => None,
+            };
+            // Compared at once, since later units would show only the races that follow from it.
+            if number == 0 {
+                first_barrier = barrier;
+            } else if barrier != first_barrier {
+                return Err(format!(
+                    "units 0 and {number} of cube {cube} do not reach the same barrier: every unit must make each `sync_cube()`"
+                ));
+            }
         }
-        if let Some(other) = barriers.iter().position(|&barrier| barrier != barriers[0]) {
-            return Err(format!(
-                "units 0 and {other} of cube {cube} do not reach the same barrier: every unit must make each `sync_cube()`"
-            ));
-        } else if barriers[0].is_none() {
+        if first_barrier.is_none() {
             stacks.extend(
                 units
                     .iter_mut()
