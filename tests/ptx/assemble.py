@@ -44,7 +44,7 @@ def kernels_in_source() -> dict[str, bool]:
             ]
             for name, generics in LAUNCHED.findall(file.read_text()):
                 path = "::".join([source.parent.name, *modules, name])
-                found[path] = bool(re.search("Real|Element|MapReduce", generics))
+                found[path] = bool(re.search("Real|Element|MapReduce|Evaluate", generics))
     return found
 
 

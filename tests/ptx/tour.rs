@@ -3,14 +3,17 @@
 use crate::{Outcome, Recorder};
 use scicube::accumulate::{Accumulator, Bins, Scatter, Strategy, histogram};
 use scicube::fft::{Direction, Fft};
+use scicube::formula::{self, Pairs};
 use scicube::prelude::*;
 use scicube::reduce::{self, Rows};
 use scicube::{Element, bf16, f16};
 
 pub fn everything(recorder: &mut Recorder) -> Outcome {
     arrays::<f32>(recorder)?;
+    formulas::<f32>(recorder)?;
     plugins(recorder)?;
     arrays::<f64>(recorder)?;
+    formulas::<f64>(recorder)?;
     plugins(recorder)?;
     arrays::<f16>(recorder)?;
     arrays::<bf16>(recorder)
@@ -79,5 +82,32 @@ fn arrays<F: Real>(recorder: &mut Recorder) -> Outcome {
     accumulators::<Fixed<F>>(recorder)?;
     recorder.compile("fft", |device| {
         Fft::<F>::new(device, 1024)?.transform(&values, Direction::Forward)
+    })
+}
+
+/// CubeCL's own versions of these methods would need libdevice.
+#[cube]
+fn methods<F: Real>(i: usize, j: usize, x: &Buffer<F>) -> (F, F) {
+    let (a, b) = (x[i], x[j]);
+    (a.hypot(b).ln() + a.tan(), a.powf(b).erf() + b.asinh())
+}
+
+#[cube]
+fn decay<F: Real>(i: usize, x: &Buffer<F>) -> F {
+    (-x[i]).exp()
+}
+
+fn formulas<F: Real>(recorder: &mut Recorder) -> Outcome {
+    const LEN: usize = 1 << 10;
+    let x = DeviceArray::<F>::uninit(&recorder.device, LEN)?;
+    recorder.compile("one index", |device| {
+        formula::map(device, [LEN], formula!(decay::<F>(x.arg())))?;
+        formula::sum(device, [LEN], formula!(decay::<F>(x.arg())))?;
+        formula::max(device, [LEN], formula!(decay::<F>(x.arg())))
+    })?;
+    recorder.compile("pairs", |device| {
+        let pairs = Pairs::Within(LEN);
+        formula::pair_sums(device, pairs, formula!(methods::<F>(x.arg())))?;
+        formula::pair_histogram(device, pairs, 20, formula!(methods::<F>(x.arg())))
     })
 }
