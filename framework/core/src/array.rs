@@ -221,11 +221,8 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
     /// Waits for the kernels that write it and lends its elements to `read`, without a further
     /// copy. A kernel that failed to compile or to run gives an error here.
     pub fn read<R>(&self, read: impl FnOnce(&[T]) -> R) -> Result<R> {
-        let client = self.device.client();
-        let bytes = client
-            .read_one(self.handle.clone())
-            .map_err(|error| self.device.server_failure(error))?;
-        self.device.check_faults()?;
+        let handle = self.handle.clone();
+        let bytes = self.device.wait(|client| client.read_one(handle))?;
         let bytes = &bytes[..self.len() * size_of::<T>()];
         Ok(match bytemuck::try_cast_slice(bytes) {
             Ok(values) => read(values),

@@ -269,8 +269,28 @@ impl Device {
 
     /// Waits until all launched work is done.
     pub fn sync(&self) -> Result<()> {
-        cubecl::future::block_on(self.client.sync()).map_err(|error| self.server_failure(error))?;
-        self.check_faults()
+        self.wait(|client| cubecl::future::block_on(client.sync()))
+    }
+
+    /// Makes a call that blocks until the device is done, and fails if work was lost.
+    pub(crate) fn wait<R: Send + 'static>(
+        &self,
+        call: impl FnOnce(&Client) -> Result<R, ServerError> + Send,
+    ) -> Result<R> {
+        let call = || call(&self.client);
+        let outcome = match self.kind {
+            // If another thread's work finishes just as a wait times out, wgpu 30 panics on the thread
+            // that polls, and all later waits hang (gfx-rs/wgpu#9958). So keep other threads out.
+            DeviceKind::Wgpu => self.client.exclusive(call).flatten(),
+            _ => call(),
+        };
+        match (outcome, self.faults.first()) {
+            // The reason alone, without the backtrace that CubeCL adds.
+            (Err(ServerError::Generic { reason, .. }), _) => Err(self.failure(reason)),
+            (Err(error), _) => Err(self.failure(error)),
+            (Ok(_), Some(fault)) => Err(self.failure(fault)),
+            (Ok(value), None) => Ok(value),
+        }
     }
 
     /// Waits for earlier work if so many more steps would make the queue longer than one full
@@ -282,21 +302,6 @@ impl Device {
             return self.sync();
         }
         Ok(())
-    }
-
-    /// Fails if work was lost. Ask only after waiting for the device.
-    pub(crate) fn check_faults(&self) -> Result<()> {
-        self.faults
-            .first()
-            .map_or(Ok(()), |fault| Err(self.failure(fault)))
-    }
-
-    /// The same, without the backtrace that CubeCL adds to a reason.
-    pub(crate) fn server_failure(&self, error: ServerError) -> Error {
-        match error {
-            ServerError::Generic { reason, .. } => self.failure(reason),
-            other => self.failure(other),
-        }
     }
 
     pub(crate) fn failure(&self, error: impl fmt::Display) -> Error {
@@ -390,5 +395,21 @@ fn is_gpu(device: &cubecl::Device) -> bool {
         cubecl::Device::Cpu(_) => false,
         cubecl::Device::Wgpu(adapter) => adapter.kind != WgpuDeviceKind::Cpu,
         _ => true,
+    }
+}
+
+#[cfg(all(test, feature = "wgpu"))]
+mod tests {
+    use super::*;
+    use std::thread;
+
+    /// All work passes through that thread, so none is submitted meanwhile.
+    #[test]
+    fn a_wait_on_wgpu_occupies_the_devices_thread() {
+        if let Some(device) = crate::testing::device(DeviceKind::Wgpu, Precision::F32) {
+            let here = || thread::current().id();
+            let its_own = device.client.exclusive(here).unwrap();
+            assert_eq!(device.wait(|_| Ok(here())), Ok(its_own));
+        }
     }
 }
