@@ -84,7 +84,7 @@ fn scan_blocks<T: Element>(
 fn before_block<T: Element>(block_sums: &Buffer<T>, block: &Block) -> Vector<T, Lanes> {
     let mut before = Vector::<T, Lanes>::zeroed();
     if block.position > 0 {
-        before = neighbours::<T>(block_sums, block.slot - block.stride, false);
+        before = neighbours::<T, T>(block_sums, block.slot - block.stride, false);
     }
     before
 }
@@ -92,11 +92,11 @@ fn before_block<T: Element>(block_sums: &Buffer<T>, block: &Block) -> Vector<T, 
 /// A vector from `values[start..]`, of which only the first `count` lanes matter.
 #[cube]
 fn load_first<T: Element>(values: &Buffer<T>, start: usize, count: usize) -> Vector<T::Sum, Lanes> {
-    Vector::cast_from(if count >= Lanes::value() {
-        neighbours::<T>(values, start, true)
+    if count >= Lanes::value() {
+        neighbours::<T, T::Sum>(values, start, true)
     } else {
-        neighbours::<T>(values, start, false)
-    })
+        neighbours::<T, T::Sum>(values, start, false)
+    }
 }
 
 #[cube]

@@ -56,13 +56,13 @@ impl At {
 
     /// `values[index]`
     pub fn load<T: Element>(&self, values: &PerTerm<T>) -> Vector<T, Lanes> {
-        neighbours::<T>(&values.values, self.index, self.full)
+        neighbours::<T, T>(&values.values, self.index, self.full)
     }
 
     /// `values[row]`
     pub fn load_row<T: Element>(&self, values: &PerRow<T>) -> Vector<T, Lanes> {
         if comptime!(self.across) {
-            neighbours::<T>(&values.values, self.row, self.full)
+            neighbours::<T, T>(&values.values, self.row, self.full)
         } else {
             Vector::new(values.values[self.row])
         }
@@ -92,21 +92,22 @@ fn counting(first: usize, #[comptime] rising: bool) -> Vector<u32, Lanes> {
     }
 }
 
+/// A vector from `values[start..]`, as `U`. It casts before any branches join, since LLVM rounds a
+/// bf16 that crosses one, which not every processor can do.
 #[cube]
-pub(super) fn neighbours<T: Element>(
+pub(super) fn neighbours<T: Element, U: Element>(
     values: &Buffer<T>,
     start: usize,
     #[comptime] full: bool,
-) -> Vector<T, Lanes> {
+) -> Vector<U, Lanes> {
     if full {
-        lanes::load::<T, Lanes>(values, start)
+        Vector::cast_from(lanes::load::<T, Lanes>(values, start))
     } else {
         // Near the array's end, `lanes::load` would move all the lanes back.
-        let mut vector = Vector::<T, Lanes>::zeroed();
+        let mut vector = Vector::<U, Lanes>::zeroed();
         for lane in 0..Lanes::value() {
-            if start + lane < values.len() {
-                vector.insert_dynamic(lane, values[start + lane]);
-            }
+            let value = values[min(start + lane, values.len() - 1)];
+            vector.insert_dynamic(lane, U::cast_from(value));
         }
         vector
     }
