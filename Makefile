@@ -101,6 +101,6 @@ $(PTXAS):
 gpu-bundle:
 	@scripts/setup.sh
 	mkdir -p $(TARGET)
-	cargo build $(CARGO_FLAGS) --bin scicube --example gpu_report --test scicube --test core \
+	cargo build $(CARGO_FLAGS) --example gpu_report --test scicube --test core \
 		--message-format json-render-diagnostics >$(TARGET)/programs.json
 	benches/gpu_report/pack.sh $(TARGET)/programs.json $(TARGET)

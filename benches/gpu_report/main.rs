@@ -6,7 +6,7 @@ mod workloads;
 
 use clap::Parser;
 use scicube::{Device, Precision};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 /// Checks and times scicube on this machine's GPUs, and writes report.json in the current folder
@@ -43,6 +43,11 @@ fn run(options: &Options) -> Result<bool, Box<dyn std::error::Error>> {
 }
 
 fn main() -> ExitCode {
+    // The bundle's `scicube` is a link to this program, which spares it a copy of the plugins.
+    let called = std::env::args_os().next().unwrap_or_default();
+    if Path::new(&called).ends_with("scicube") {
+        return scicube_cli::main(scicube::program());
+    }
     match run(&Options::parse()) {
         Ok(passed) => ExitCode::from(u8::from(!passed)),
         Err(error) => {

@@ -8,18 +8,19 @@ rm -rf "$bundle"
 mkdir -p "$bundle/bin" "$bundle/tests"
 grep -o '"executable":"[^"]*"' "$1" | cut -d'"' -f4 | sort -u | while read -r program; do
     case "$program" in
-    */release/scicube | */examples/gpu_report) cp "$program" "$bundle/bin" ;;
+    */examples/gpu_report) cp "$program" "$bundle/bin" ;;
     */deps/core-* | */deps/scicube-*)
         name=${program##*/}
         cp "$program" "$bundle/bin/test-${name%-*}"
         ;;
     esac
 done
+ln -s gpu_report "$bundle/bin/scicube"
 cp -r tests/data "$bundle/tests"
 cp benches/gpu_report/run benches/gpu_report/cupy_baselines.py LICENSE-* "$bundle"
 cp docs/gpu.md "$bundle/README.md"
 
-# Each program holds LLVM, and three hold all the plugins. A dictionary as long as two programs stores those once.
+# Each program holds LLVM, and two hold all the plugins. A dictionary as long as two programs stores those once.
 tar -C "$2" --sort=name -cf - gpu-bundle | xz --threads=1 --lzma2=preset=6,dict=256MiB >"$bundle.tar.xz"
 bytes=$(wc -c <"$bundle.tar.xz")
 echo "$bundle.tar.xz: $bytes bytes"
