@@ -169,6 +169,19 @@ def listed(curves: Any) -> Iterable[Curve]:
     return several
 
 
+def is_several(curves: Any) -> bool:
+    """Whether it is a list of curves, or a collection of lightkurve's."""
+    is_list = isinstance(curves, list | tuple) or hasattr(curves, "stitch")
+    return is_list and all(isinstance(own, LightCurve | tuple) or is_path(own) or is_table(own) for own in curves)
+
+
+def finished(parts: Sequence[dict[str, Any]], found: dict[str, Any]) -> Result:
+    """The result for one object, with what reading its parts has told."""
+    if "dropped_rows" in found:
+        found["dropped_rows"] += sum(part.get("dropped_rows", 0) for part in parts)
+    return Result(id=parts[0]["id"], **result(found), bands=parts[0].get("bands"))
+
+
 def single(time: Any, *columns: Any) -> Curve:
     """The arguments of a function for one curve, which may be a file or a table alone."""
     if columns[0] is not None:
@@ -191,10 +204,7 @@ def run_batches(
     def finish_batch() -> None:
         found = iter(run([member for member in batch if "fault" not in member]))
         for member in batch:
-            own = {"status": member["fault"]} if "fault" in member else next(found)
-            if "dropped_rows" in own:
-                own["dropped_rows"] += member.get("dropped_rows", 0)
-            results.append(Result(id=member["id"], **result(own), bands=member.get("bands")))
+            results.append(finished([member], {"status": member["fault"]} if "fault" in member else next(found)))
         batch.clear()
 
     rows = 0

@@ -1,14 +1,19 @@
 //! Transit search.
 
 use crate::curves::curve;
+use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use scicube::bls::{Bls, BlsSearch, Ephemeris, Fit, Grid, Periods, files, grid, vet};
+use pyo3::types::IntoPyDict;
+use scicube::bls::search::Report;
+use scicube::bls::{Bls, BlsSearch, Ephemeris, Fit, Grid, Periods, cli, files, grid, vet};
+use scicube::formats::output;
 use scicube::{Case, check_count, check_positive};
 use scicube_python::{
     Object, Options, Shared, Target, array, exception, file_exception, interruptible, object,
     with_status,
 };
 use serde_json::json;
+use std::path::PathBuf;
 
 fn ephemeris(options: &Options<'_>) -> PyResult<Ephemeris> {
     Ok(Ephemeris::new(
@@ -28,19 +33,42 @@ impl BlsPlan {
         Shared::new(options.py(), Target::of(&options)?, options.parse()?, ()).map(Self)
     }
 
-    fn run<'py>(&self, py: Python<'py>, curves: Vec<Options<'py>>) -> PyResult<Vec<Object<'py>>> {
-        let star = |columns| {
-            Ok(files::star(vec![curve(columns)?])
-                .map_err(file_exception)?
-                .0)
+    /// Each star is a list of its parts. `plot` is the file for the vetting sheet of the first, and its title.
+    #[pyo3(signature = (stars, plot=None))]
+    fn run<'py>(
+        &self,
+        py: Python<'py>,
+        stars: Vec<Vec<Options<'py>>>,
+        plot: Option<(PathBuf, String)>,
+    ) -> PyResult<Vec<Object<'py>>> {
+        if let Some((path, _)) = &plot {
+            output::check_destination(path, &["svg", "png"]).map_err(file_exception)?;
+        }
+        let star = |parts: &Vec<_>| {
+            files::star(parts.iter().map(curve).collect::<PyResult<_>>()?).map_err(file_exception)
         };
-        let mut stars = curves.iter().map(star).collect::<PyResult<_>>()?;
+        let mut stars = stars.iter().map(star).collect::<PyResult<_>>()?;
         let reports = self
             .0
             .compute(py, move |solver, watch| solver.run_each(&mut stars, watch))?;
+        if let (Some((path, title)), Some(Ok(report))) = (&plot, reports.first()) {
+            let image = cli::vetting_sheet(path, title, report)
+                .map_err(|failure| PyRuntimeError::new_err(failure.to_string()))?;
+            output::write_whole(path, &image).map_err(file_exception)?;
+        }
+        let convert = |mut report: Report| {
+            let own = object(py, &report)?;
+            if let Some(flattened) = report.flattened.take() {
+                let columns = flattened
+                    .into_columns()
+                    .map(|(name, values)| (name, array(py, values)));
+                own.set_item("flattened", columns.into_py_dict(py)?)?;
+            }
+            Ok(own)
+        };
         reports
             .into_iter()
-            .map(|report| with_status(py, report, |own| object(py, &own)))
+            .map(|report| with_status(py, report, convert))
             .collect()
     }
 }

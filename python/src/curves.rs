@@ -17,6 +17,8 @@ pub fn curve(columns: &Options<'_>) -> PyResult<LightCurve> {
         magnitudes: columns.item("magnitudes")?.is_truthy()?,
         may_be_magnitudes: columns.item("may_be_magnitudes")?.is_truthy()?,
         stellar_density: columns.optional("density", Options::get)?,
+        time_origin: columns.optional("time_origin", Options::get)?,
+        id: columns.item("id")?.str()?.to_string(),
         ..LightCurve::default()
     })
 }

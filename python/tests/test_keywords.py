@@ -45,6 +45,8 @@ def test_the_defaults_are_those_of_the_commands():
                 assert own in (None, ()), (function, name)
             elif isinstance(own, bool | str):
                 assert str(own).lower() == rusts, (function, name)
+            elif isinstance(own, tuple):
+                assert ",".join(map(str, own)) == rusts, (function, name)
             else:
                 assert own == float(rusts), (function, name)
     assert compared > 80

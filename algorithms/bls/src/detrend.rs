@@ -38,15 +38,24 @@ impl Biweight {
     /// The trend at each row; divide the fluxes and errors by it. It is NaN at an unusable row,
     /// and where the masks leave a window empty.
     pub fn trend<F: Real>(&self, device: &Device, curve: &LightCurve) -> Result<Vec<f64>> {
+        self.masks.iter().try_for_each(Ephemeris::check)?;
+        let is_masked = |row: usize| self.masks.iter().any(|mask| mask.contains(curve.time[row]));
+        self.trend_without::<F>(device, curve, is_masked)
+    }
+
+    /// The same, with these rows left out in place of the masks.
+    pub(crate) fn trend_without<F: Real>(
+        &self,
+        device: &Device,
+        curve: &LightCurve,
+        is_left_out: impl Fn(usize) -> bool,
+    ) -> Result<Vec<f64>> {
         Bls::require::<F>(device)?;
         check_positive("the detrending window", self.window)?;
         check_positive("the gap that splits a trend", self.gap)?;
-        self.masks.iter().try_for_each(Ephemeris::check)?;
         let rows = curve.usable_rows()?;
         let sorted = curve.select(&rows);
-        let kept: Vec<usize> = (0..rows.len())
-            .filter(|&i| !self.masks.iter().any(|mask| mask.contains(sorted.time[i])))
-            .collect();
+        let kept = Vec::from_iter((0..rows.len()).filter(|&i| !is_left_out(rows[i])));
         let source = sorted.select(&kept);
 
         let (places, windows): (Vec<usize>, Vec<Range<usize>>) = self
@@ -66,7 +75,7 @@ impl Biweight {
     }
 
     /// For each time, the `sources` of its segment in [t − window/2, t + window/2).
-    pub(crate) fn windows<'a>(
+    fn windows<'a>(
         &'a self,
         times: &'a [f64],
         sources: &'a [f64],

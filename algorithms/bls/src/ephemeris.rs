@@ -1,5 +1,6 @@
 use scicube_core::{Error, Result, check_positive};
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
 /// When a periodic box happens.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +41,27 @@ impl Ephemeris {
     /// The number of the nearest transit, 0 being the one at `transit_time`.
     pub fn epoch(&self, time: f64) -> i64 {
         ((time - self.transit_time) / self.period).round() as i64
+    }
+
+    /// The number of each transit with some of these ascending times within `reach` of its middle, and their rows.
+    pub(crate) fn rows<'a>(
+        self,
+        time: &'a [f64],
+        reach: f64,
+    ) -> impl Iterator<Item = (i64, Range<usize>)> + 'a {
+        let (mut done, mut epoch) = (0, i64::MIN);
+        std::iter::from_fn(move || {
+            loop {
+                let next = ((time.get(done)? - reach - self.transit_time) / self.period).ceil();
+                epoch = (next as i64).max(epoch + 1);
+                let middle = self.transit_time + epoch as f64 * self.period;
+                let start = done + time[done..].partition_point(|&time| time <= middle - reach);
+                done = start + time[start..].partition_point(|&time| time < middle + reach);
+                if start < done {
+                    return Some((epoch, start..done));
+                }
+            }
+        })
     }
 
     /// The same box every `multiple` periods, starting `shift` periods later.

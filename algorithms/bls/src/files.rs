@@ -17,19 +17,19 @@ pub fn with_dips(mut curve: light_curve::LightCurve) -> LightCurve {
     columns(curve)
 }
 
-/// One star's curves on one clock, with a part for each band and segment; and that clock's origin.
-pub fn star(mut curves: Vec<light_curve::LightCurve>) -> Result<(Star, Option<f64>)> {
+/// One star's curves on one clock, with a part for each band and segment.
+pub fn star(mut curves: Vec<light_curve::LightCurve>) -> Result<Star> {
     let magnitudes = curves.iter().any(|curve| curve.magnitudes);
     if curves.iter().any(|curve| curve.magnitudes != magnitudes) {
         refuse!("one star's curves cannot mix magnitudes with fluxes");
     }
     to_one_clock(&mut curves)?;
-    let time_origin = curves.first().and_then(|curve| curve.time_origin);
     let mut star = Star {
         parts: Vec::new(),
         magnitudes,
         may_be_magnitudes: curves.iter().all(|curve| curve.may_be_magnitudes),
         density: curves.iter().find_map(|curve| curve.stellar_density),
+        time_origin: curves.first().and_then(|curve| curve.time_origin),
     };
     for curve in curves {
         let zero_points = curve.zero_points();
@@ -38,5 +38,5 @@ pub fn star(mut curves: Vec<light_curve::LightCurve>) -> Result<(Star, Option<f6
         let parts = zero_points.and_then(|zero_points| whole.split(&zero_points).ok());
         star.parts.extend(parts.unwrap_or_else(|| vec![whole]));
     }
-    Ok((star, time_origin))
+    Ok(star)
 }

@@ -31,6 +31,7 @@ pub mod grid;
 mod jobs;
 mod kernels;
 mod limits;
+mod noise;
 mod params;
 mod peaks;
 mod periods;
@@ -38,6 +39,8 @@ mod reference;
 pub mod sample;
 pub mod search;
 mod spectrum;
+mod spline;
+pub mod transit;
 pub mod vet;
 mod window;
 

@@ -79,7 +79,8 @@ pub fn spectra<F: Real>(
         .zip(problems)
         .map(job)
         .collect::<Result<Vec<_>>>()?;
-    let fits = run_jobs(device, &jobs, params, watch)?;
+    let mut fits = run_jobs(device, &jobs, params, watch)?;
+    make_peaks_exact(device, &jobs, params, &mut fits, &watch.standstill())?;
     let spectrum = |(fits, curve): (_, &Prepared<F>)| Spectrum {
         fits,
         span: curve.span(),
@@ -108,9 +109,7 @@ pub(crate) fn run_jobs<F: Real>(
         };
         return jobs.iter().enumerate().map(search).collect();
     }
-    let mut fits = binned::best_fits(device, jobs, params.objective, watch)?;
-    make_peaks_exact(device, jobs, params, &mut fits, &watch.standstill())?;
-    Ok(fits)
+    binned::best_fits(device, jobs, params.objective, watch)
 }
 
 /// Rounding moves a peak by a per cent or two, so anything this close to the top may be the top.

@@ -75,7 +75,7 @@ impl Panel {
 }
 
 /// The panels in rows of `columns`, as PNG or SVG according to the extension of `path`.
-pub(crate) fn render(path: &Path, columns: usize, mut panels: Vec<Panel>) -> Outcome<Vec<u8>> {
+pub fn render(path: &Path, columns: usize, mut panels: Vec<Panel>) -> Outcome<Vec<u8>> {
     // A shard may be empty, and its job must still succeed.
     if panels.is_empty() {
         let layout = Layout::new((0.0, 1.0), (0.0, 1.0)).with_title("nothing to show");

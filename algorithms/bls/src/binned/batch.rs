@@ -27,6 +27,7 @@ struct Batch<'a, F: Real> {
     launch: Launch,
     jobs: Records<JobRecord>,
     widths: DeviceArray<u32>,
+    weights: DeviceArray<F>,
     trials: Records<TrialRecord>,
     rests: DeviceArray<F>,
     results: Records<BestBox<F>>,
@@ -62,6 +63,7 @@ pub(super) fn run<F: Real>(
             .watch(watch),
         jobs: Records::new(device, &records.jobs)?,
         widths: DeviceArray::from_slice(device, &records.widths)?,
+        weights: DeviceArray::from_slice(device, &records.weights)?,
         trials: Records::new(device, &records.trials)?,
         rests: DeviceArray::from_slice(device, &records.rests)?,
         results: Records::uninit(device, records.rests.len())?,
@@ -92,6 +94,7 @@ impl<F: Real> Batch<'_, F> {
         TrialsLaunch::new(
             self.jobs.view(),
             self.widths.view(),
+            self.weights.view(),
             self.trials.view(),
             self.rests.arg(),
             self.likelihood,
@@ -192,7 +195,7 @@ fn best_of<F: Real>(
     stretches: impl Iterator<Item = BestBox<F>>,
     objective: Objective,
 ) -> Fit {
-    let mut best = (Fit::none(period), 0);
+    let mut best = (Fit::none(period), f64::NEG_INFINITY, 0);
     for BestBox {
         duration,
         first_bin,
@@ -212,9 +215,10 @@ fn best_of<F: Real>(
             centre % period
         };
         if let Some(fit) = job.curve.fit(period, length, centre, [s, v], objective)
-            && (fit.power > best.0.power || (fit.power == best.0.power && duration < best.1))
+            && let weighted = fit.power * job.weights[duration as usize]
+            && (weighted > best.1 || (weighted == best.1 && duration < best.2))
         {
-            best = (fit, duration);
+            best = (fit, weighted, duration);
         }
     }
     best.0

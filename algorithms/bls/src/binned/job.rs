@@ -30,6 +30,8 @@ pub(crate) struct Job<'a, F: Real> {
     /// m for each duration.
     pub(super) widths: Vec<u32>,
     pub(super) widest: usize,
+    /// The factor on each duration's power, when the best box of a period is chosen.
+    pub weights: Vec<f64>,
     /// o with astropy's seam, 0 if the bins wrap round.
     pub(super) seam: usize,
     /// n at the longest period.
@@ -61,6 +63,7 @@ impl<'a, F: Real> Job<'a, F> {
             curve,
             bin,
             widest: widths.iter().copied().max().unwrap_or(0) as usize,
+            weights: vec![1.0; widths.len()],
             widths,
             seam: if params.method == Method::Astropy {
                 params.oversample

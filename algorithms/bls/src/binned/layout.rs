@@ -97,6 +97,7 @@ impl<F: Real> Tables<F> {
 pub(super) struct TrialList<F: Real> {
     pub jobs: Vec<JobRecord>,
     pub widths: Vec<u32>,
+    pub weights: Vec<F>,
     pub trials: Vec<TrialRecord>,
     pub rests: Vec<F>,
     data: usize,
@@ -120,6 +121,8 @@ impl<F: Real> TrialList<F> {
             end_width: self.widths.len() + job.widths.len(),
         });
         self.widths.extend(&job.widths);
+        self.weights
+            .extend(job.weights.iter().map(|weight| F::narrow(weight * weight)));
         self.data += job.data_len();
         self.trials.reserve(periods.len());
         self.rests.reserve(periods.len());

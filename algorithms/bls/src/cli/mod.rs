@@ -3,7 +3,10 @@
 mod plot;
 mod report;
 mod search;
+mod sheet;
 mod spectrum;
+
+pub use sheet::vetting_sheet;
 
 use scicube_cli::{Command, CommonFlags, Outcome, Program, Session};
 
@@ -21,8 +24,8 @@ struct Bls {
 
 #[derive(clap::Subcommand)]
 enum Job {
-    /// Clean and detrend light curves, then find and vet transiting planets
-    Search(search::Arguments),
+    /// Clean and detrend light curves, then find, vet and fit transiting planets
+    Search(Box<search::Arguments>),
     /// The best box at each trial period, with no cleaning but dropping unusable rows
     Spectrum(spectrum::Arguments),
 }
@@ -43,5 +46,19 @@ fn depth_text(depth: f64, relative: bool) -> String {
         format!("{:.0} ppm", 1e6 * depth)
     } else {
         format!("{depth:.4e}")
+    }
+}
+
+/// A value to the second digit of its error.
+fn with_error(value: f64, error: f64) -> String {
+    let decimals = (1.0 - error.log10().floor()).clamp(0.0, 12.0) as usize;
+    format!("{value:.decimals$} ± {error:.decimals$}")
+}
+
+fn chance_text(probability: f64) -> String {
+    match probability {
+        ..1e-20 => "<1e-20".into(),
+        ..1e-3 => format!("{probability:.0e}"),
+        _ => format!("{probability:.3}"),
     }
 }

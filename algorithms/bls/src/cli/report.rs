@@ -1,7 +1,8 @@
 //! The results of `scicube bls search` as notes, text, JSON and a table.
 
-use super::depth_text;
-use crate::search::{Candidate, Flag, Report};
+use super::{chance_text, depth_text, with_error};
+use crate::search::{Candidate, Flag, Options, Report};
+use crate::transit::TransitFit;
 use crate::vet::Depth;
 use scicube_cli::batch::{Cells, Headers, Record};
 use scicube_cli::{Outcome, Session, Table};
@@ -19,6 +20,7 @@ pub struct Source {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Summary {
     pub candidates: usize,
+    single_transits: usize,
     dropped_rows: usize,
     /// How it was searched; `None` if it was not.
     notes: Option<Vec<String>>,
@@ -62,14 +64,15 @@ impl Searched {
         object
     }
 
-    pub fn record(self, no_detrend: bool, session: &Session) -> Record<Summary> {
+    pub fn record(self, options: &Options, session: &Session) -> Record<Summary> {
         let (report, dropped_rows) = (self.outcome.as_ref().ok(), self.dropped_rows());
         let relative = report.is_some_and(|report| report.relative_depths);
         let vetted = |candidate| {
             format!(
-                "\nVetting of {} d\n{}",
+                "\nVetting of {} d\n{}{}",
                 period_text(candidate),
-                vetting(candidate, relative)
+                vetting(candidate, relative),
+                candidate.fit.as_ref().map(fit_text).unwrap_or_default()
             )
         };
         Record {
@@ -84,11 +87,17 @@ impl Searched {
                 .iter()
                 .map(|candidate| line(&self.source.id, candidate, relative))
                 .collect(),
-            details: self.candidates().iter().map(vetted).collect(),
+            details: self
+                .candidates()
+                .iter()
+                .map(vetted)
+                .chain(report.and_then(singles_text))
+                .collect(),
             table: self.table(),
             summary: Summary {
                 candidates: self.candidates().len(),
-                notes: report.map(|report| notes_on(report, dropped_rows, no_detrend)),
+                notes: report.map(|report| notes_on(report, dropped_rows, options)),
+                single_transits: report.map_or(0, |report| report.single_transits.len()),
                 dropped_rows,
             },
             id: self.source.id,
@@ -100,14 +109,21 @@ impl Searched {
     fn table(&self) -> Vec<Cells> {
         let rows = || (0..self.candidates().len().max(1)).map(|rank| self.candidates().get(rank));
         let mut table = vec![Cells::Text(rows().map(|_| self.status()).collect())];
-        table.extend(NUMBERS.map(|(_, field)| {
+        let numbers = |(_, field): (_, Field)| {
             Cells::Numbers(rows().map(|row| row.map_or(f64::NAN, field)).collect())
-        }));
+        };
+        table.extend(NUMBERS.map(numbers));
         table.push(Cells::Text(
             rows()
                 .map(|row| row.map(flags).unwrap_or_default())
                 .collect(),
         ));
+        table.extend(LATER_NUMBERS.map(numbers));
+        let singles = self
+            .outcome
+            .as_ref()
+            .map_or(f64::NAN, |report| report.single_transits.len() as f64);
+        table.push(Cells::Numbers(rows().map(|_| singles).collect()));
         table
     }
 }
@@ -127,27 +143,46 @@ pub fn notes(summaries: &[Summary]) -> Vec<String> {
         .filter(|summary| summary.notes.is_none())
         .count();
     let dropped: usize = summaries.iter().map(|summary| summary.dropped_rows).sum();
-    vec![format!(
+    let mut notes = vec![format!(
         "{} objects, of which {failed} could not be searched; dropped {dropped} flagged or unusable rows",
         summaries.len()
-    )]
+    )];
+    let with_singles = summaries
+        .iter()
+        .filter(|summary| summary.single_transits > 0)
+        .count();
+    if with_singles > 0 {
+        notes.push(format!(
+            "{with_singles} objects have single transits, which --json lists"
+        ));
+    }
+    notes
 }
 
-fn notes_on(report: &Report, dropped_rows: usize, no_detrend: bool) -> Vec<String> {
+fn notes_on(report: &Report, dropped_rows: usize, options: &Options) -> Vec<String> {
+    let star = match report.density_known {
+        true => format!("{:.2} solar densities", report.density),
+        false => "any density".into(),
+    };
     let mut notes = vec![
         format!(
-            "{} points, after dropping {} flagged or unusable rows and clipping {} high outliers",
+            "{} points, after dropping {} flagged or unusable rows and {} in outliers, flares and ramps",
             report.points, dropped_rows, report.clipped_rows
         ),
         format!(
-            "{} periods from {:.4} to {:.4} d, for a star of {:.2} solar densities",
-            report.periods, report.min_period, report.max_period, report.density
+            "{} periods from {:.4} to {:.4} d, for a star of {star}",
+            report.periods, report.min_period, report.max_period
         ),
     ];
-    match report.window {
-        Some(window) => notes.push(format!("detrended with a biweight window of {window:.2} d")),
-        None if no_detrend => {}
-        None => notes.push("not detrended: the sampling is too broken for a trend to spare transits (--window forces one)".into()),
+    if let Some(window) = report.window {
+        let method = if options.window.is_some() {
+            "biweight"
+        } else {
+            "spline"
+        };
+        notes.push(format!(
+            "detrended by a {method} with a window of {window:.2} d"
+        ));
     }
     if report.errors_estimated {
         notes.push("no errors were given, so they are estimated from the scatter".into());
@@ -186,6 +221,8 @@ pub fn headers() -> Headers {
             "duration (h)",
             "depth",
             "SNR",
+            "red SNR",
+            "false alarm",
             "SDE",
             "transits",
             "flags",
@@ -194,6 +231,8 @@ pub fn headers() -> Headers {
             &["id", "status"],
             &NUMBERS.map(|(name, _)| name)[..],
             &["flags"],
+            &LATER_NUMBERS.map(|(name, _)| name)[..],
+            &["single_transits"],
         ]
         .concat(),
         drops_lone_id: false,
@@ -208,6 +247,8 @@ fn line(id: &str, candidate: &Candidate, relative: bool) -> Vec<String> {
         format!("{:.2}", 24.0 * candidate.duration),
         depth_text(candidate.depth, relative),
         format!("{:.1}", candidate.snr),
+        format!("{:.1}", candidate.red_snr),
+        chance_text(candidate.false_alarm_probability),
         // One trial period has no spread to measure a peak by.
         match candidate.sde.is_nan() {
             true => "-".into(),
@@ -248,7 +289,18 @@ fn vetting(candidate: &Candidate, relative: bool) -> Table {
             "odd less even",
             format!("{:.1} σ", candidate.odd_even_sigma),
         ),
-        ("secondary eclipse", depth(statistics.depth_phased)),
+        ("half a period later", depth(statistics.depth_phased)),
+        (
+            "secondary eclipse",
+            candidate.secondary.map_or("none".into(), |own| {
+                format!(
+                    "{} at phase {:.3}, SNR {:.1}",
+                    depth_text(own.depth, relative),
+                    own.phase,
+                    own.snr
+                )
+            }),
+        ),
         (
             "box against sine",
             format!(
@@ -270,6 +322,38 @@ fn vetting(candidate: &Candidate, relative: bool) -> Table {
         table.push([format!("  {name}"), value]);
     }
     table
+}
+
+fn fit_text(fit: &TransitFit) -> String {
+    let hours = (24.0 * fit.duration, 24.0 * fit.duration_error);
+    let mut table = Table::new(&[
+        "  mid-transit",
+        &with_error(fit.transit_time, fit.transit_time_error),
+    ]);
+    for (name, estimate) in [
+        ("period (d)", Some(fit.period).zip(fit.period_error)),
+        ("radius ratio", fit.radius_ratio.zip(fit.radius_ratio_error)),
+        ("first to last contact (h)", Some(hours)),
+        ("impact parameter", fit.impact.zip(fit.impact_error)),
+    ] {
+        if let Some((value, error)) = estimate {
+            table.push([format!("  {name}"), with_error(value, error)]);
+        }
+    }
+    format!("\nLimb-darkened fit\n{table}")
+}
+
+fn singles_text(report: &Report) -> Option<String> {
+    let mut table = Table::new(&["  mid-transit", "duration (h)", "depth", "red SNR"]);
+    for single in &report.single_transits {
+        table.push([
+            format!("  {:.4}", single.time),
+            format!("{:.2}", 24.0 * single.duration),
+            depth_text(single.depth, report.relative_depths),
+            format!("{:.1}", single.snr),
+        ]);
+    }
+    (!report.single_transits.is_empty()).then(|| format!("\nSingle transits\n{table}"))
 }
 
 type Field = fn(&Candidate) -> f64;
@@ -298,5 +382,56 @@ const NUMBERS: [(&str, Field); 14] = [
     }),
     ("harmonic_delta_log_likelihood", |candidate| {
         candidate.statistics.harmonic_delta_log_likelihood
+    }),
+];
+
+fn fitted<T: Into<Option<f64>>>(candidate: &Candidate, field: fn(TransitFit) -> T) -> f64 {
+    candidate
+        .fit
+        .and_then(|fit| field(fit).into())
+        .unwrap_or(f64::NAN)
+}
+
+/// The columns after the flags.
+const LATER_NUMBERS: [(&str, Field); 14] = [
+    ("red_snr", |candidate| candidate.red_snr),
+    ("false_alarm_probability", |candidate| {
+        candidate.false_alarm_probability
+    }),
+    ("secondary_phase", |candidate| {
+        candidate.secondary.map_or(f64::NAN, |own| own.phase)
+    }),
+    ("secondary_depth", |candidate| {
+        candidate.secondary.map_or(f64::NAN, |own| own.depth)
+    }),
+    ("fit_period", |candidate| {
+        fitted(candidate, |fit| fit.period)
+    }),
+    ("fit_period_error", |candidate| {
+        fitted(candidate, |fit| fit.period_error)
+    }),
+    ("fit_transit_time", |candidate| {
+        fitted(candidate, |fit| fit.transit_time)
+    }),
+    ("fit_transit_time_error", |candidate| {
+        fitted(candidate, |fit| fit.transit_time_error)
+    }),
+    ("fit_radius_ratio", |candidate| {
+        fitted(candidate, |fit| fit.radius_ratio)
+    }),
+    ("fit_radius_ratio_error", |candidate| {
+        fitted(candidate, |fit| fit.radius_ratio_error)
+    }),
+    ("fit_duration", |candidate| {
+        fitted(candidate, |fit| fit.duration)
+    }),
+    ("fit_duration_error", |candidate| {
+        fitted(candidate, |fit| fit.duration_error)
+    }),
+    ("fit_impact", |candidate| {
+        fitted(candidate, |fit| fit.impact)
+    }),
+    ("fit_impact_error", |candidate| {
+        fitted(candidate, |fit| fit.impact_error)
     }),
 ];

@@ -1,8 +1,8 @@
 //! `scicube bls search`
 
-use super::plot;
 use super::report::{self, Searched, Source, Summary};
-use crate::search::{Options, Report, Star};
+use super::sheet;
+use crate::search::{Flattened, Options, Report, Star};
 use crate::{BlsSearch, files};
 use scicube_cli::batch::{
     self, Fed, Files, Headers, Item, Listed, Record, Resuming, Search, fingerprint,
@@ -11,9 +11,13 @@ use scicube_cli::figure::Panel;
 use scicube_cli::light_curves::{Object, Reading, note_on_merged_bands};
 use scicube_cli::{Failure, Outcome, Session};
 use scicube_core::{Solver, Watch};
+use scicube_formats::output::{self, Column};
 use serde_json::{Value, json};
+use std::path::PathBuf;
 
 const MOST_PLOTTED_CANDIDATES: usize = 10;
+/// `--flattened` is held in memory until the end.
+const MOST_FLATTENED_ROWS: usize = 20_000_000;
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
@@ -23,6 +27,9 @@ pub struct Arguments {
     /// Take all the files as one star, normalising each on its own
     #[arg(long, conflicts_with = "shard")]
     join: bool,
+    /// Write each star's time, flux, flux_err and trend after detrending, as .csv, .npy or .parquet
+    #[arg(long, value_name = "FILE")]
+    flattened: Option<PathBuf>,
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
@@ -37,10 +44,10 @@ fn star(Object { id, curves, .. }: Object) -> (Source, Outcome<Star>) {
     let star = curves.and_then(|curves| Ok(files::star(curves)?));
     let source = Source {
         id,
-        time_origin: star.as_ref().ok().and_then(|own| own.1),
+        time_origin: star.as_ref().ok().and_then(|own| own.time_origin),
         dropped_rows,
     };
-    (source, star.map(|own| own.0))
+    (source, star)
 }
 
 impl Arguments {
@@ -51,6 +58,7 @@ impl Arguments {
         settings["join"] = self.join.into();
         settings["method"] = format!("{:?}", self.options.method).into();
         settings["no_detrend"] = (settings["detrend"].take() == false).into();
+        settings["significance"] = "red noise".into();
         settings
     }
 
@@ -84,26 +92,53 @@ struct Run<'a> {
     solvers: [Solver<BlsSearch>; 2],
     /// `None` without `--plot`.
     panels: Option<Vec<Panel>>,
+    /// Each star's id and rows, with `--flattened`.
+    flattened: Vec<(String, Flattened)>,
 }
 
 impl Run<'_> {
-    fn draw(&mut self, id: &str, report: &mut Report) {
-        for candidate in &mut report.candidates {
-            let details = candidate
-                .spectrum
-                .take()
-                .zip(candidate.curve.take())
-                .filter(|_| self.is_drawing());
-            if let Some(((spectrum, curve), panels)) = details.zip(self.panels.as_mut()) {
-                panels.push(plot::spectrum(id, "SNR", &spectrum, candidate.period));
-                panels.push(plot::folded(
-                    &curve,
-                    &candidate.ephemeris(),
-                    report.relative_depths,
-                ));
+    fn has_room_to_draw(&self) -> bool {
+        let has_room = |panels: &Vec<_>| panels.len() < sheet::PANELS * MOST_PLOTTED_CANDIDATES;
+        self.panels.as_ref().is_some_and(has_room)
+    }
+
+    /// Takes what the plot and `--flattened` need.
+    fn keep(&mut self, id: &str, report: &mut Report) {
+        for candidate in &report.candidates {
+            if self.has_room_to_draw()
+                && let Some(panels) = &mut self.panels
+            {
+                panels.extend(sheet::panels(id, report, candidate));
             }
         }
+        let rows = report
+            .flattened
+            .take()
+            .filter(|_| self.arguments.flattened.is_some());
+        self.flattened
+            .extend(rows.map(|rows| (id.to_owned(), rows)));
     }
+}
+
+/// Several stars' rows have their `id` first.
+fn flattened_table(
+    path: &std::path::Path,
+    stars: Vec<(String, Flattened)>,
+    has_ids: bool,
+) -> Outcome<Vec<u8>> {
+    let (mut ids, mut numbers) = (Vec::new(), Flattened::default().into_columns());
+    for (id, rows) in stars {
+        ids.extend(std::iter::repeat_n(
+            id,
+            usize::from(has_ids) * rows.time.len(),
+        ));
+        for (all, own) in numbers.iter_mut().zip(rows.into_columns()) {
+            all.1.extend(own.1);
+        }
+    }
+    let mut columns = Vec::from_iter(has_ids.then_some(("id", Column::Text(&ids))));
+    columns.extend(output::number_columns(&numbers));
+    Ok(output::table_bytes(path, &columns)?)
 }
 
 impl Search for Run<'_> {
@@ -114,23 +149,10 @@ impl Search for Run<'_> {
         report::headers()
     }
 
-    /// That of scicube 0.1, unless the star may be searched otherwise than it was then.
     fn fingerprint(&self, object: &Object) -> u32 {
-        let marks = object.curves.iter().flatten().map(|curve| {
-            let reaches_zero = !curve.magnitudes && curve.value.iter().any(|&value| value <= 0.0);
-            (curve.zero_points(), reaches_zero, curve.may_be_magnitudes)
-        });
-        let own = match Vec::from_iter(marks.filter(|marks| *marks != (None, false, false))) {
-            marks if marks.is_empty() => object.fingerprint(),
-            marks => fingerprint(&(object.fingerprint(), marks)),
-        };
         let curves = object.curves.iter().flatten();
-        let mut time = Vec::from_iter(curves.flat_map(|curve| &curve.time).copied());
-        time.sort_by(f64::total_cmp);
-        match crate::search::Cadence::of(&time).is_uneven {
-            true => fingerprint(&(own, "uneven")),
-            false => own,
-        }
+        let more = curves.map(|curve| (curve.zero_points(), curve.may_be_magnitudes));
+        fingerprint(&(object.fingerprint(), Vec::from_iter(more)))
     }
 
     fn search(
@@ -147,7 +169,7 @@ impl Search for Run<'_> {
         // Spectra are large, so they are kept only for the stars that may be drawn.
         let drawn = stars
             .len()
-            .min(usize::from(self.is_drawing()) * MOST_PLOTTED_CANDIDATES);
+            .min(usize::from(self.has_room_to_draw()) * MOST_PLOTTED_CANDIDATES);
         let split = drawn as f64 / stars.len().max(1) as f64;
         let mut others = stars.split_off(drawn);
         let [detailed, plain] = &mut self.solvers;
@@ -164,16 +186,26 @@ impl Search for Run<'_> {
             });
             outcome
                 .iter_mut()
-                .for_each(|report| self.draw(&source.id, report));
-            Searched { source, outcome }.record(!self.arguments.options.detrend, session)
+                .for_each(|report| self.keep(&source.id, report));
+            Searched { source, outcome }.record(&self.arguments.options, session)
         };
-        Ok(sources.into_iter().map(record).collect())
+        let records = sources.into_iter().map(record).collect();
+        if self
+            .flattened
+            .iter()
+            .map(|own| own.1.time.len())
+            .sum::<usize>()
+            > MOST_FLATTENED_ROWS
+        {
+            return Err(Failure::input(format!(
+                "--flattened would have over {MOST_FLATTENED_ROWS} rows: give fewer stars at a time, as with --shard"
+            )));
+        }
+        Ok(records)
     }
 
     fn is_drawing(&self) -> bool {
-        self.panels
-            .as_ref()
-            .is_some_and(|panels| panels.len() < 2 * MOST_PLOTTED_CANDIDATES)
+        self.has_room_to_draw() || self.arguments.flattened.is_some()
     }
 
     fn conclude(self, summaries: &[Summary], session: &mut Session) -> Outcome<Value> {
@@ -181,27 +213,31 @@ impl Search for Run<'_> {
             .into_iter()
             .for_each(|note| session.note(note));
         if let Some(panels) = self.panels {
-            if panels.len()
-                < 2 * summaries
-                    .iter()
-                    .map(|summary| summary.candidates)
-                    .sum::<usize>()
-            {
-                session.note(format!(
-                    "the plot shows the first {} candidates",
-                    panels.len() / 2
-                ));
+            let drawn = panels.len() / sheet::PANELS;
+            if drawn < summaries.iter().map(|summary| summary.candidates).sum() {
+                session.note(format!("the plot shows the first {drawn} candidates"));
             }
-            session.draw(2, panels)?;
+            session.draw(sheet::COLUMNS, panels)?;
+        }
+        if let Some(path) = &self.arguments.flattened {
+            let has_ids = summaries.len() > 1 || self.arguments.files.is_shard();
+            session.add_file(
+                path.clone(),
+                flattened_table(path, self.flattened, has_ids)?,
+            );
         }
         Ok(json!({}))
     }
 }
 
 pub fn run(arguments: &Arguments, session: Session) -> Outcome {
+    if let Some(path) = &arguments.flattened {
+        session.claim_output("--flattened", path, output::TABLE_EXTENSIONS)?;
+    }
     let open = |keep_details| {
         let options = Options {
             keep_details,
+            keep_flattened: keep_details || arguments.flattened.is_some(),
             ..arguments.options.clone()
         };
         session.open::<BlsSearch>(&options, &())
@@ -210,11 +246,15 @@ pub fn run(arguments: &Arguments, session: Session) -> Outcome {
         arguments,
         solvers: [open(true)?, open(false)?],
         panels: session.wants_plot().then(Vec::new),
+        flattened: Vec::new(),
     };
     let files = arguments.files.list(&session)?;
-    let partial = arguments
+    let mut partial = arguments
         .resuming
         .beside_table(|| arguments.settings(), &session)?;
+    if let Some(partial) = &mut partial {
+        partial.derived = &["significance", "limb_darkening"];
+    }
     batch::run(
         run,
         arguments.files.is_shard(),

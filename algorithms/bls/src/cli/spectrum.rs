@@ -94,7 +94,7 @@ pub fn run(arguments: Arguments, mut session: Session) -> Outcome {
         };
         let panels = vec![
             plot::spectrum(&id, power, &spectrum, best.period),
-            plot::folded(curve, &best.ephemeris(), false),
+            plot::folded(curve, &best.ephemeris()),
         ];
         session.draw(2, panels)?;
     }

@@ -1,6 +1,6 @@
 //! `bls-search`
 
-use crate::grid::{Keplerian, central_duration};
+use crate::grid::central_duration;
 use crate::sample::{self, Simulation};
 use crate::search::{Options, Report, Star, search};
 use crate::{Bls, Grid, Params, binned};
@@ -26,7 +26,7 @@ fn simulations(size: SampleSize, seed: u64) -> Vec<Simulation> {
 
 impl Algorithm for BlsSearch {
     const NAME: &'static str = "bls-search";
-    const SUMMARY: &'static str = "Clean and detrend light curves, then find and vet transits";
+    const SUMMARY: &'static str = "Clean and detrend light curves, then find, vet and fit transits";
     const LEAST_PRECISION: Option<(Precision, &str)> = Bls::LEAST_PRECISION;
 
     type Params = Options;
@@ -63,22 +63,14 @@ impl Algorithm for BlsSearch {
         let parts = Vec::from_iter(input.iter().flat_map(|star| star.parts.clone()));
         let (mut items, mut peak_bytes) = (0, 0);
         for star in input {
-            let keplerian = Keplerian {
-                density: params.density_of(star),
-                oversample: params.period_oversample,
-                min_period: params.min_period,
-                max_period: params.max_period,
-                ..Keplerian::default()
-            };
-            let times = star.parts.iter().flat_map(|part| &part.time);
-            let [first, last] =
-                [f64::min, f64::max].map(|end| times.clone().copied().fold(f64::NAN, end));
-            let Ok(periods) = keplerian.periods(last - first) else {
+            let periods = star.rough_periods(params);
+            if periods.is_empty() {
                 continue;
-            };
-            items += (times.count() * periods.len() * params.planets) as u64;
+            }
+            items += (star.points() * periods.len() * params.planets) as u64;
             let shortest = periods.iter().copied().fold(f64::MAX, f64::min);
-            let usual = vec![0.25 * central_duration(shortest, keplerian.density)];
+            let usual =
+                vec![0.25 * central_duration(shortest, params.density_of(star).unwrap_or(1.0))];
             let grid = Grid::new(periods, params.durations.clone().unwrap_or(usual));
             peak_bytes =
                 binned::peak_bytes(&parts, &grid, &Params::default(), precision).max(peak_bytes);
@@ -112,8 +104,14 @@ impl Algorithm for BlsSearch {
     }
 
     fn variants() -> Vec<Variant<Self>> {
-        vec![Variant::new("detrending", || {
-            Self::sample(SampleSize::Tiny, 0)
-        })]
+        let with = |window, keep_details| {
+            let mut case = Self::sample(SampleSize::Tiny, 0);
+            (case.params.window, case.params.keep_details) = (window, keep_details);
+            case
+        };
+        vec![
+            Variant::new("spline and model", move || with(None, true)),
+            Variant::new("biweight", move || with(Some(0.75), false)),
+        ]
     }
 }

@@ -146,13 +146,14 @@ fn best_box<F: Real>(
     let mut best_key = 0u32;
     for duration in 0..trial.widths.len() {
         let width = trial.widths[duration];
+        let weight = trial.weights[duration];
         let left = max(trial.boxes(width), trial.first_box) - trial.first_box;
         for first in range_stepped(UNIT_POS as usize, min(left, span - trial.job.widest), units) {
             let inside = running.in_box(first, width);
             let dip = Vector::new(Fixed::<F>::from_int(0) - inside.s);
             let (gain, divisor) =
                 score::<F, One>(dip, Vector::new(inside.w), comptime!(trial.likelihood));
-            let score = (gain / divisor).extract(0usize);
+            let score = (gain / divisor).extract(0usize) * weight;
             if divisor.extract(0usize) > F::new(0.0) && score > best {
                 best = score;
                 best_key = (duration * span + first) as u32;

@@ -210,11 +210,14 @@ fn best_box<F: Real, N: Size>(trial: &Trial<F>, running: &RunningSums<F>) -> Bes
     let mut best = constant::<F, N>(NO_SCORE);
     // A box's key is duration·stride + first bin.
     let mut best_key = Vector::<i32, N>::from_int(-1);
-    // Just under the best score so far. Few tiles reach it, and the rest need no division.
-    let mut bar = constant::<F, N>(NO_SCORE);
+    let mut top = F::new(NO_SCORE);
     for duration in 0..trial.widths.len() {
         let width = trial.widths[duration];
         let boxes = trial.boxes(width);
+        let weight = trial.weights[duration];
+        let just_under = F::new(comptime!(1.0 - 4.0 * F::PRECISION.epsilon())) / weight;
+        // Just under the best score so far. Few tiles reach it, and the rest need no division.
+        let mut bar = Vector::<F, N>::new(top * just_under);
         for number in 0..boxes.div_ceil(tile) {
             let first = min(number * tile, max(boxes, tile) - tile);
             let scores = running.scores::<N>(first, width, comptime!(trial.likelihood));
@@ -232,17 +235,20 @@ fn best_box<F: Real, N: Size>(trial: &Trial<F>, running: &RunningSums<F>) -> Bes
                     let key = lanes::indices::<i32, N>()
                         + Vector::cast_from(duration * stride + first + part * N::value());
                     let is_admissible = divisor.greater_than(&zero).vec_and(key.less_than(&end));
-                    let score =
-                        select_many(is_admissible, gain / divisor, constant::<F, N>(NO_SCORE));
+                    let score = select_many(
+                        is_admissible,
+                        gain / divisor * Vector::new(weight),
+                        constant::<F, N>(NO_SCORE),
+                    );
                     best_key = select_many(score.greater_than(&best), key, best_key);
                     best = lanes::larger::<F, N>(score, best);
                 }
-                let just_under = F::new(comptime!(1.0 - 4.0 * F::PRECISION.epsilon()));
-                bar = Vector::new(lanes::highest::<F, N>(best) * just_under);
+                top = lanes::highest::<F, N>(best);
+                bar = Vector::new(top * just_under);
             }
         }
     }
-    let is_top = best.equal(&Vector::new(lanes::highest::<F, N>(best)));
+    let is_top = best.equal(&Vector::new(top));
     let key = -lanes::highest::<i32, N>(select_many(is_top, -best_key, Vector::new(-i32::MAX)));
     let duration = (max(key, 0) as u32 / stride as u32) as usize;
     let first = (max(key, 0) as u32 % stride as u32) as usize;

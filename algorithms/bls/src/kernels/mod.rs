@@ -7,4 +7,6 @@ pub mod cooperative;
 pub mod direct;
 pub mod fold;
 pub mod lanes;
+pub mod noise;
 pub mod records;
+pub mod transit;

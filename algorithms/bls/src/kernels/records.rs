@@ -108,6 +108,8 @@ pub struct Trials<F: Real> {
     pub jobs: View1<JobRecord>,
     /// Each job's durations, in bins.
     pub widths: View1<usize>,
+    /// The factor on each one's score.
+    pub weights: View1<F>,
     pub records: View1<TrialRecord>,
     /// The rest of each trial's period.
     pub rests: Buffer<F>,
@@ -121,6 +123,7 @@ pub struct Trials<F: Real> {
 pub struct Trial<F: Real> {
     pub job: JobRecord,
     pub widths: View1<usize>,
+    pub weights: View1<F>,
     pub bins: usize,
     pub period: Length<F>,
     pub last_cycle: i32,
@@ -137,6 +140,7 @@ impl<F: Real> Trials<F> {
         Trial::<F> {
             job,
             widths: self.widths.between(job.first_width, job.end_width),
+            weights: self.weights.between(job.first_width, job.end_width),
             bins: record.bins as usize,
             period: Length::<F> {
                 whole: record.whole as i32,

@@ -1,19 +1,30 @@
 //! A candidate, and the warnings that its numbers raise.
 
+use super::Secondary;
 use super::refine::{TIE, aliases};
-use crate::vet::{Statistics, depth_and_transits, statistics};
+use crate::transit::{Alternation, TransitFit};
+use crate::vet::{Statistics, statistics};
 use crate::{Alias, Ephemeris, LightCurve, Spectrum};
 use scicube_core::Result;
 use serde::Serialize;
 use std::fmt;
 
+const MOST_FALSE_ALARM: f64 = 0.01;
 /// The Kepler mission's threshold of detection.
 const LEAST_SNR: f64 = 7.1;
 const ODD_EVEN_SIGMAS: f64 = 3.0;
-/// At a high SNR, how a planet's ingresses happen to be sampled makes depths differ by many σ.
-const ODD_EVEN_SHARE: f64 = 0.1;
 const SINGLE_SHARE: f64 = 0.9;
-const SECONDARY_SIGMAS: f64 = 4.0;
+
+/// What the search knows of a signal, beside its box.
+pub(super) struct Evidence {
+    pub red_snr: f64,
+    pub false_alarm_probability: f64,
+    pub sde: f64,
+    pub alternation: Alternation,
+    pub secondary: Option<Secondary>,
+    pub is_lone: bool,
+    pub fit: Option<TransitFit>,
+}
 
 /// A periodic dip.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -30,14 +41,23 @@ pub struct Candidate {
     pub depth: f64,
     /// The standard error of the depth.
     pub depth_err: f64,
-    /// `depth / depth_err`
+    /// `depth / depth_err`, which assumes white noise.
     pub snr: f64,
+    /// The matched filter's response, over its scatter at this duration where there is no transit.
+    pub red_snr: f64,
+    /// The chance that a whole search of this star's noise gives as significant a signal.
+    pub false_alarm_probability: f64,
     /// [`Spectrum::detection_efficiency`] at the peak that led to this candidate.
     pub sde: f64,
     /// The transits that have data.
     pub transits: usize,
     /// The difference of the odd and even depths, in standard errors; 0 if either has no data.
+    /// For a binary whose period was doubled, that of its two eclipses.
     pub odd_even_sigma: f64,
+    /// A significant eclipse at another phase.
+    pub secondary: Option<Secondary>,
+    /// The limb-darkened fit, unless the data fix no model.
+    pub fit: Option<TransitFit>,
     /// Reasons to look twice.
     pub flags: Vec<Flag>,
     /// The same box at a third, half, twice and three times the period.
@@ -47,9 +67,12 @@ pub struct Candidate {
     /// The first pass in which it was found, with [`keep_details`](super::Options::keep_details).
     #[serde(skip)]
     pub spectrum: Option<Spectrum>,
-    /// The flattened curve less earlier candidates' transits, with the same option.
+    /// The change in the flattened flux, less earlier candidates' transits, with the same option.
     #[serde(skip)]
     pub curve: Option<LightCurve>,
+    /// The fitted change against the time since mid-transit, with the same option.
+    #[serde(skip)]
+    pub model: Option<Vec<(f64, f64)>>,
 }
 
 /// A reason to doubt a candidate or its period.
@@ -57,15 +80,17 @@ pub struct Candidate {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Flag {
+    /// The false-alarm probability is over 1%.
+    NotSignificant,
     /// The SNR is under 7.1.
     LowSnr,
-    /// One transit gives over 90% of the gain in likelihood, so the period is unknown.
+    /// One transit makes the signal, so the period is unknown.
     SingleTransit,
     /// One of the aliases fits as well: the transits that tell them apart have no data.
     AmbiguousPeriod,
-    /// Odd and even depths differ by over 3σ and over 10%, as for a binary at twice the period.
+    /// Alternate transits differ in depth or time, as the two eclipses of a binary do.
     OddEvenMismatch,
-    /// There is a dip of over 4σ half a period later.
+    /// There is a [`Secondary`].
     SecondaryEclipse,
     /// A sine fits better than the box.
     Sinusoidal,
@@ -78,23 +103,22 @@ impl fmt::Display for Flag {
 }
 
 impl Candidate {
-    pub(super) fn vet(curve: &LightCurve, ephemeris: &Ephemeris, sde: f64) -> Result<Self> {
-        let cycles = match depth_and_transits(curve, ephemeris).1[..] {
-            [only] => only as f64,
-            _ => ((curve.time[0] - ephemeris.transit_time) / ephemeris.period).ceil(),
-        };
-        let ephemeris = ephemeris.every(1.0, cycles);
-        let statistics = statistics(curve, &ephemeris)?;
+    /// The curve is 0 out of transit.
+    pub(super) fn vet(
+        curve: &LightCurve,
+        ephemeris: &Ephemeris,
+        evidence: Evidence,
+    ) -> Result<Self> {
+        let mut statistics = statistics(curve, ephemeris)?;
+        statistics.flux_inside += 1.0;
+        statistics.flux_outside += 1.0;
         let depth = statistics.depth;
-        let odd = statistics.depth_odd;
-        let even = statistics.depth_even;
-        let odd_even_sigma = (odd.value - even.value).abs() / odd.error.hypot(even.error);
         let transits = statistics
             .transits
             .iter()
             .filter(|transit| transit.count > 0)
             .count();
-        let aliases = aliases(curve, &ephemeris);
+        let aliases = aliases(curve, ephemeris);
         let gains = || {
             statistics
                 .transits
@@ -103,10 +127,14 @@ impl Candidate {
         };
         let strongest = gains().fold(0.0, f64::max);
         let flags = [
+            (
+                Flag::NotSignificant,
+                evidence.false_alarm_probability > MOST_FALSE_ALARM,
+            ),
             (Flag::LowSnr, depth.snr() < LEAST_SNR),
             (
                 Flag::SingleTransit,
-                strongest > SINGLE_SHARE * gains().sum::<f64>(),
+                evidence.is_lone || strongest > SINGLE_SHARE * gains().sum::<f64>(),
             ),
             (
                 Flag::AmbiguousPeriod,
@@ -116,13 +144,9 @@ impl Candidate {
             ),
             (
                 Flag::OddEvenMismatch,
-                odd_even_sigma > ODD_EVEN_SIGMAS
-                    && (odd.value - even.value).abs() > ODD_EVEN_SHARE * depth.value,
+                evidence.alternation.exceeds(ODD_EVEN_SIGMAS),
             ),
-            (
-                Flag::SecondaryEclipse,
-                statistics.depth_phased.snr() > SECONDARY_SIGMAS,
-            ),
+            (Flag::SecondaryEclipse, evidence.secondary.is_some()),
             (
                 Flag::Sinusoidal,
                 statistics.harmonic_delta_log_likelihood > 0.0,
@@ -135,9 +159,13 @@ impl Candidate {
             depth: depth.value,
             depth_err: depth.error,
             snr: depth.snr(),
-            sde,
+            red_snr: evidence.red_snr,
+            false_alarm_probability: evidence.false_alarm_probability,
+            sde: evidence.sde,
             transits,
-            odd_even_sigma,
+            odd_even_sigma: evidence.alternation.depth_sigma.abs(),
+            secondary: evidence.secondary,
+            fit: evidence.fit,
             flags: flags
                 .into_iter()
                 .filter_map(|(flag, raised)| raised.then_some(flag))
@@ -146,6 +174,7 @@ impl Candidate {
             statistics,
             spectrum: None,
             curve: None,
+            model: None,
         })
     }
 

@@ -1,22 +1,29 @@
-//! The whole job: clean, detrend, search, refine, vet, mask, and search again. Times are in days.
+//! The whole job: clean, detrend, search, refine, fit, vet, mask, and search again. Times are in days.
 
 mod candidate;
 mod clean;
+mod events;
+mod filter;
+mod flatten;
 mod options;
-mod polish;
 mod refine;
+mod round;
+mod sampling;
+mod signal;
+mod significance;
 mod star;
 mod star_search;
+mod trend;
 mod trials;
 mod values;
 
 pub use candidate::{Candidate, Flag};
-#[cfg(feature = "cli")]
-pub(crate) use clean::Cadence;
 pub use options::Options;
-pub use star::{Report, Star};
+pub use significance::Secondary;
+pub use star::{Flattened, Report, SingleTransit, Star};
 
 use crate::Bls;
+use rayon::prelude::*;
 use scicube_core::{Algorithm, Device, Error, Real, Result, Watch};
 use star_search::StarSearch;
 use values::Values;
@@ -67,28 +74,44 @@ fn search_as<F: Real>(
 ) -> Result<Vec<Result<Report>>> {
     let mut reports = Vec::with_capacity(stars.len());
     while reports.len() < stars.len() {
-        let (mut searches, mut size) = (Vec::new(), 0);
-        for &(star, values) in &stars[reports.len()..] {
-            device.check_cancelled()?;
-            let search = own_fault(StarSearch::new::<F>(device, star, values, options))?;
-            size += search.as_ref().map_or(0, StarSearch::size);
-            searches.push(search);
-            if size >= GROUP_SIZE {
-                break;
+        let (rest, mut size) = (&stars[reports.len()..], 0);
+        let has_room = |(star, _): &&(&Star, Values)| {
+            let before = size;
+            size += star.size(options);
+            before < GROUP_SIZE
+        };
+        let group = &rest[..rest.iter().take_while(has_room).count()];
+        let start = |&(star, values): &(&Star, Values)| {
+            own_fault(StarSearch::new::<F>(device, star, values, options))
+        };
+        let mut searches = group.par_iter().map(start).collect::<Result<Vec<_>>>()?;
+        let done = |planets: usize| {
+            (reports.len() as f64 + (group.len() * planets) as f64 / options.planets as f64)
+                / stars.len() as f64
+        };
+        for planets in 1..=options.planets {
+            let mut watch = watch.stage(done(planets - 1), done(planets));
+            let wants_more =
+                |search: &Result<StarSearch>| search.as_ref().is_ok_and(|own| own.wants(planets));
+            while searches.iter().any(wants_more) {
+                let mut slots =
+                    Vec::from_iter(searches.iter_mut().filter(|search| wants_more(search)));
+                let mut live = Vec::from_iter(slots.iter_mut().flat_map(|slot| slot.as_mut()));
+                let outcomes = round::run::<F>(device, &mut live, options, &watch)?;
+                for (slot, outcome) in slots.into_iter().zip(outcomes) {
+                    if let (Ok(search), Err(error)) = (&mut *slot, outcome)
+                        && let Err(error) = search.give_up(error)
+                    {
+                        *slot = Err(error);
+                    }
+                }
+                watch = watch.standstill();
             }
         }
-        for round in 0..options.planets {
-            let done = |round: usize| {
-                (reports.len() as f64 + (searches.len() * round) as f64 / options.planets as f64)
-                    / stars.len() as f64
-            };
-            let watch = watch.stage(done(round), done(round + 1));
-            star_search::find_next::<F>(device, &mut searches, options, &watch)?;
-        }
-        reports.extend(
+        reports.par_extend(
             searches
-                .into_iter()
-                .map(|search| search.map(StarSearch::into_report)),
+                .into_par_iter()
+                .map(|search| search?.into_report::<F>(device, options)),
         );
     }
     Ok(reports)

@@ -1,35 +1,33 @@
-//! The search of one star as it goes, and the round that gives many stars one more candidate.
+//! The search of one star as it goes: what is masked, and what has been found.
 
 use super::clean::Joined;
-use super::polish::{middle_duration, polish};
-use super::refine::{Zoom, best_harmonic, middle_of_best};
-use super::trials::{self, Trials};
-use super::{Candidate, Options, Report, Star, Values, own_fault};
-use crate::binned::Job;
-use crate::curve::Prepared;
-use crate::spectrum::run_jobs;
-use crate::{Ephemeris, Fit, Grid, LightCurve, Method, Params, Spectrum};
-use rayon::prelude::*;
-use scicube_core::{Device, Error, Real, Result, Watch};
+use super::events::{self, Event, Kind};
+use super::flatten::{Flat, Flattening};
+use super::refine::Refiner;
+use super::signal::{Concluded, Searched, mask};
+use super::trials::Trials;
+use super::{Candidate, Flag, Options, Report, SingleTransit, Star, Values};
+use crate::Ephemeris;
+use scicube_core::{Device, Error, Real, Result};
 
-/// The peaks of the first pass that are refined before one is chosen.
-const RIVAL_PEAKS: usize = 5;
+/// The searches that may be repeated without a single transit.
+const MOST_REPEATS: usize = 5;
+/// A single transit is listed if it has this significance, and so many points.
+const LEAST_SINGLE: (f64, usize) = (6.0, 3);
+/// A known planet's transit is on another clock if it lies more days than this from the data.
+const ANOTHER_CLOCK: f64 = 2e4;
 
 pub(super) struct StarSearch {
     joined: Joined,
     trials: Trials,
-    /// The flattened curve, less the transits found so far.
-    remaining: LightCurve,
+    /// The rows of known planets, and of what has been found.
+    is_masked: Vec<bool>,
+    flat: Flat,
     report: Report,
-    exhausted: bool,
-}
-
-/// The signal that a round is following in one star.
-struct TrialSignal {
-    spectrum: Spectrum,
-    /// The first pass's peak.
-    peak: usize,
-    ephemeris: Ephemeris,
+    /// The first signal that was only one transit. It is listed if nothing significant lies beneath it.
+    set_aside: Option<Candidate>,
+    repeats: usize,
+    is_exhausted: bool,
 }
 
 impl StarSearch {
@@ -41,255 +39,201 @@ impl StarSearch {
     ) -> Result<Self> {
         let joined = Joined::new(star, values)?;
         let density = options.density_of(star);
-        let trials = Trials::new(joined.span(), density, options)?;
-        let max_period = trials.periods().next_back().unwrap_or_default();
-        let window = joined.window(options, max_period, density);
-        let flat = joined.flatten::<F>(device, window, &[])?;
-        let report = Report {
-            candidates: Vec::new(),
-            points: flat.curve.len(),
-            dropped_rows: joined.dropped,
-            clipped_rows: flat.clipped,
-            errors_estimated: !joined.has_errors(),
-            error_scale: flat.error_scale,
-            relative_depths: joined.relative,
-            taken_as_magnitudes: values == Values::Magnitudes && !star.magnitudes,
-            window,
-            density,
-            min_period: trials.periods().next().unwrap_or_default(),
-            max_period,
-            periods: trials.periods().count(),
-        };
-        Ok(Self {
-            joined,
-            trials,
-            remaining: flat.curve,
-            report,
-            exhausted: false,
-        })
-    }
-
-    pub fn size(&self) -> usize {
-        self.report.points + self.report.periods
-    }
-
-    pub fn into_report(mut self) -> Report {
-        self.report
-            .candidates
-            .sort_by(|a, b| b.snr.total_cmp(&a.snr));
-        self.report
-    }
-
-    fn zoom(&self, zoom: &Zoom, around: &Ephemeris) -> Grid {
-        zoom.grid(around, self.joined.span(), &self.trials)
-    }
-
-    /// Fits the trend again without the transits, which would otherwise pull it down.
-    fn retrend<F: Real>(&mut self, device: &Device, signal: &Ephemeris) -> Result<()> {
-        if self.report.window.is_some() {
-            let earlier: Vec<Ephemeris> = self
-                .report
-                .candidates
-                .iter()
-                .map(|found| mask(&found.ephemeris()))
-                .collect();
-            let all = [&earlier[..], &[mask(signal)]].concat();
-            self.remaining = without(
-                &self
-                    .joined
-                    .flatten::<F>(device, self.report.window, &all)?
-                    .curve,
-                &earlier,
+        let trials = Trials::new(&joined, density, options)?;
+        let time = &joined.curve.time;
+        let mut is_masked = vec![false; time.len()];
+        for &[period, given, duration] in options.mask.iter().flatten() {
+            // Catalogues give Julian dates, and missions count from their own origins.
+            let clocks = [given, given - star.time_origin.unwrap_or(0.0)];
+            let Some(transit_time) = clocks
+                .into_iter()
+                .find(|own| (own - time[0]).abs() < ANOTHER_CLOCK)
+            else {
+                return Err(Error::input(format!(
+                    "the masked transit at {given} is not on the clock of times that start at {}",
+                    time[0]
+                )));
+            };
+            mask(
+                &mut is_masked,
+                time,
+                Ephemeris::new(period, 1.5 * duration, transit_time),
             );
         }
-        Ok(())
-    }
-
-    fn accept(&mut self, signal: TrialSignal, options: &Options) -> Result<()> {
-        let sde = signal.spectrum.detection_efficiency()[signal.peak];
-        let mut candidate = Candidate::vet(&self.remaining, &signal.ephemeris, sde)?;
-        let rest = without(&self.remaining, &[mask(&signal.ephemeris)]);
-        let curve = std::mem::replace(&mut self.remaining, rest);
-        if options.keep_details {
-            (candidate.spectrum, candidate.curve) = (Some(signal.spectrum), Some(curve));
-        }
-        self.report.candidates.push(candidate);
-        Ok(())
-    }
-}
-
-/// Twice the box, which covers ingress and egress.
-fn mask(transits: &Ephemeris) -> Ephemeris {
-    Ephemeris {
-        duration: (2.0 * transits.duration).min(0.9 * transits.period),
-        ..*transits
-    }
-}
-
-fn without(curve: &LightCurve, masks: &[Ephemeris]) -> LightCurve {
-    let kept =
-        (0..curve.len()).filter(|&row| !masks.iter().any(|mask| mask.contains(curve.time[row])));
-    curve.select(&kept.collect::<Vec<_>>())
-}
-
-fn no_dip() -> Error {
-    Error::input("no period has a dip with data both inside and outside")
-}
-
-/// Adds a candidate to each search. Each stage is one batch for all of them.
-pub(super) fn find_next<F: Real>(
-    device: &Device,
-    searches: &mut [Result<StarSearch>],
-    options: &Options,
-    watch: &Watch,
-) -> Result<()> {
-    let mut live: Vec<&mut StarSearch> = searches
-        .iter_mut()
-        .flatten()
-        .filter(|search| !search.exhausted)
-        .collect();
-    let exact = |zoom: &Zoom| Params {
-        oversample: zoom.oversample,
-        ..Params::new(Method::Exact)
-    };
-    let start = live.iter().map(|_| Ok(())).collect();
-
-    let first_pass = Params {
-        oversample: trials::OVERSAMPLE,
-        ..Params::new(options.method)
-    };
-    let searched = search_each::<F, _>(device, &live, start, &first_pass, watch, |search, ()| {
-        search.trials.bands.clone()
-    })?;
-    let peaks = then(&live, searched, |search, ((), fits)| {
-        let spectrum = Spectrum {
-            fits: fits.concat(),
-            span: search.joined.span(),
-            dropped_rows: 0,
+        let flattening = Flattening {
+            device,
+            star: &joined,
+            options,
+            longest: trials.longest_duration(),
         };
-        Ok((spectrum.peaks(RIVAL_PEAKS), spectrum))
-    });
-
-    let quiet = watch.standstill();
-    let zoomed = search_each::<F, _>(
-        device,
-        &live,
-        peaks,
-        &exact(&Zoom::COARSE),
-        &quiet,
-        |search, (peaks, _)| {
-            peaks
-                .iter()
-                .map(|peak| search.zoom(&Zoom::COARSE, &peak.fit.ephemeris()))
-                .collect()
-        },
-    )?;
-    let mut signals = then(&live, zoomed, |search, ((peaks, spectrum), fits)| {
-        let refined = peaks
-            .iter()
-            .zip(&fits)
-            .filter_map(|(peak, fits)| Some((peak.index, middle_of_best(fits)?)));
-        let (peak, best) = refined
-            .rev()
-            .max_by(|a, b| a.1.power.total_cmp(&b.1.power))
-            .ok_or_else(no_dip)?;
-        Ok(TrialSignal {
-            spectrum,
-            peak,
-            ephemeris: best_harmonic(&search.remaining, best.ephemeris(), &search.trials),
-        })
-    });
-
-    for (search, signal) in live.iter_mut().zip(&mut signals) {
-        if let Ok(found) = signal
-            && let Err(error) = own_fault(search.retrend::<F>(device, &found.ephemeris))?
-        {
-            *signal = Err(error);
-        }
+        let flat = flattening.run::<F>(&is_masked, events::deep_dips(&joined, &is_masked))?;
+        let open = || (0..time.len()).filter(|&row| !is_masked[row]);
+        let points = open().filter(|&row| flat.is_searched(row)).count();
+        let [min_period, max_period] = trials.ends();
+        let report = Report {
+            points,
+            dropped_rows: joined.dropped,
+            clipped_rows: open().count() - points,
+            errors_estimated: joined.curve.error.is_none(),
+            relative_depths: joined.relative,
+            taken_as_magnitudes: values == Values::Magnitudes && !star.magnitudes,
+            density: trials.density,
+            density_known: density.is_some(),
+            min_period,
+            max_period,
+            periods: trials.periods().count(),
+            ..Report::default()
+        };
+        let mut search = Self {
+            joined,
+            trials,
+            is_masked,
+            flat,
+            report,
+            set_aside: None,
+            repeats: 0,
+            is_exhausted: false,
+        };
+        search.record_trend(options);
+        Ok(search)
     }
-    let zoomed = search_each::<F, _>(
-        device,
-        &live,
-        signals,
-        &exact(&Zoom::FINE),
-        &quiet,
-        |search, signal| vec![search.zoom(&Zoom::FINE, &signal.ephemeris)],
-    )?;
-    let outcomes: Vec<Result<()>> = (live.par_iter_mut().zip(zoomed))
-        .map(|(search, zoomed)| {
-            let (signal, fits) = zoomed?;
-            let ephemeris = middle_of_best(&fits[0]).ok_or_else(no_dip)?.ephemeris();
-            let ephemeris = polish(&search.remaining, ephemeris, &search.trials);
-            let ephemeris = middle_duration(&search.remaining, ephemeris, &search.trials);
-            search.accept(
-                TrialSignal {
-                    ephemeris,
-                    ..signal
-                },
+
+    pub fn as_searched<'a>(&'a self, device: &'a Device, options: &'a Options) -> Searched<'a> {
+        Searched {
+            flattening: Flattening {
+                device,
+                star: &self.joined,
                 options,
-            )
-        })
-        .collect();
-
-    let live = searches
-        .iter_mut()
-        .filter(|search| search.as_ref().is_ok_and(|search| !search.exhausted));
-    for (slot, outcome) in live.zip(outcomes) {
-        match (&mut *slot, outcome) {
-            (Ok(search), Err(_)) if !search.report.candidates.is_empty() => search.exhausted = true,
-            (_, Err(error)) => *slot = Err(error),
-            _ => {}
+                longest: self.trials.longest_duration(),
+            },
+            trials: &self.trials,
+            flat: &self.flat,
+            is_masked: &self.is_masked,
         }
     }
-    Ok(())
-}
 
-/// A step on the host for each star that has come this far.
-fn then<T: Send, U: Send>(
-    searches: &[&mut StarSearch],
-    states: Vec<Result<T>>,
-    step: impl Fn(&StarSearch, T) -> Result<U> + Sync,
-) -> Vec<Result<U>> {
-    searches
-        .par_iter()
-        .zip(states)
-        .map(|(search, state)| step(search, state?))
-        .collect()
-}
-
-/// A star's state, and its fits on each of its grids.
-type Searched<T> = Result<(T, Vec<Vec<Fit>>)>;
-
-/// A step on the device: searches the grids of each star that has come this far, all together.
-fn search_each<F: Real, T: Send>(
-    device: &Device,
-    searches: &[&mut StarSearch],
-    states: Vec<Result<T>>,
-    params: &Params,
-    watch: &Watch,
-    grids: impl Fn(&StarSearch, &T) -> Vec<Grid>,
-) -> Result<Vec<Searched<T>>> {
-    let curves: Vec<_> = searches
-        .par_iter()
-        .map(|search| Prepared::<F>::new(&search.remaining))
-        .collect();
-    let mut jobs = Vec::new();
-    let mut counted = Vec::new();
-    for ((search, curve), state) in searches.iter().zip(&curves).zip(states) {
-        counted.push(state.and_then(|state| {
-            let curve = curve.as_ref().map_err(Error::clone)?;
-            let own = grids(search, &state)
-                .into_iter()
-                .map(|grid| Job::new(device.limits(), curve, grid, params));
-            let own = own.collect::<Result<Vec<_>>>()?;
-            let count = own.len();
-            jobs.extend(own);
-            Ok((state, count))
-        }));
+    /// Whether it has fewer candidates than this, and could have more.
+    pub fn wants(&self, candidates: usize) -> bool {
+        !self.is_exhausted && self.report.candidates.len() < candidates
     }
-    let mut fits = run_jobs(device, &jobs, params, watch)?.into_iter();
-    Ok(counted
-        .into_iter()
-        .map(|counted| counted.map(|(state, count)| (state, fits.by_ref().take(count).collect())))
-        .collect())
+
+    /// Ends the search after a failed round, which is an error unless something was found before.
+    pub fn give_up(&mut self, error: Error) -> Result<()> {
+        self.is_exhausted = true;
+        self.report.candidates.extend(self.set_aside.take());
+        if self.report.candidates.is_empty() {
+            Err(error)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn record_trend(&mut self, options: &Options) {
+        self.report.window = self.flat.trend.window();
+        self.report.error_scale = self.flat.errors(&self.joined).1;
+        self.report.flattened = options
+            .keep_flattened
+            .then(|| self.flat.to_table(&self.joined));
+    }
+
+    /// Lists a signal and masks it. If it is only the transit `lone`, that is masked and the round is repeated.
+    pub fn accept<F: Real>(
+        &mut self,
+        device: &Device,
+        options: &Options,
+        found: Concluded,
+        lone: Option<Event>,
+    ) -> Result<()> {
+        let Concluded {
+            candidate,
+            flat,
+            is_masked,
+        } = found;
+        if let Some(event) = lone.filter(|_| self.repeats < MOST_REPEATS) {
+            self.repeats += 1;
+            self.set_aside.get_or_insert(candidate);
+            let mut is_masked = self.is_masked.clone();
+            is_masked[event.rows(&self.joined.curve.time)].fill(true);
+            let is_suspect = events::deep_dips(&self.joined, &is_masked);
+            self.flat = self
+                .as_searched(device, options)
+                .flattening
+                .run::<F>(&is_masked, is_suspect)?;
+            let single = self.measure_singles::<F>(device, options, &[event])?;
+            self.report.single_transits.extend(single);
+            self.is_masked = is_masked;
+
+            self.record_trend(options);
+            return Ok(());
+        }
+        let is_significant = !candidate.flags.contains(&Flag::NotSignificant);
+        (self.flat, self.is_masked) = (flat, is_masked);
+        // A trend fitted round a peak of noise would make that peak look like a transit.
+        if is_significant {
+            self.record_trend(options);
+        }
+        let instead = self.set_aside.take_if(|_| !is_significant);
+        self.report.candidates.push(instead.unwrap_or(candidate));
+        Ok(())
+    }
+
+    /// Those of some dips that look like whole transits.
+    fn measure_singles<F: Real>(
+        &self,
+        device: &Device,
+        options: &Options,
+        dips: &[Event],
+    ) -> Result<Vec<SingleTransit>> {
+        if dips.is_empty() {
+            return Ok(Vec::new());
+        }
+        let filter = &self.flat.filter::<F>(
+            self.as_searched(device, options).flattening,
+            &self.is_masked,
+        )?;
+        let refiner = Refiner {
+            filter,
+            spreads: &self.flat.spreads,
+            trials: &self.trials,
+        };
+        let single = |dip: &Event| {
+            let (own, snr) = refiner.climb(Ephemeris::new(
+                10.0 * self.trials.span,
+                dip.duration,
+                dip.time,
+            ));
+            let (time, duration) = (own.transit_time, own.duration);
+            let count = |from: f64, to: f64| {
+                filter.before(time + to * duration) - filter.before(time + from * duration)
+            };
+            let is_whole =
+                count(-0.6, 0.6) >= LEAST_SINGLE.1 && count(-1.5, -0.6) > 0 && count(0.6, 1.5) > 0;
+            let depth = self.flat.depth(&self.joined, own);
+            (is_whole && self.flat.spreads.at(duration).as_gaussian(snr) > LEAST_SINGLE.0)
+                .then_some(SingleTransit {
+                    time,
+                    duration,
+                    depth,
+                    snr,
+                })
+        };
+        Ok(dips
+            .iter()
+            .filter(|dip| dip.kind == Kind::Dip)
+            .filter_map(single)
+            .collect())
+    }
+
+    pub fn into_report<F: Real>(self, device: &Device, options: &Options) -> Result<Report> {
+        let singles = self.measure_singles::<F>(device, options, &self.flat.dips)?;
+        let mut report = self.report;
+        report.single_transits.extend(singles);
+        report
+            .single_transits
+            .sort_by(|a, b| b.snr.total_cmp(&a.snr));
+        report
+            .candidates
+            .sort_by(|a, b| b.red_snr.total_cmp(&a.red_snr));
+        Ok(report)
+    }
 }

@@ -1,85 +1,144 @@
 //! The periods and durations of a search's first pass.
 
 use super::Options;
+use super::clean::Joined;
 use crate::Grid;
 use crate::grid::{Keplerian, central_duration};
 use scicube_core::Result;
 use std::ops::RangeInclusive;
 
 const SHORTEST_PERIOD: f64 = 0.5;
+/// An alias is followed down to an hour, unless the user has set a limit.
+const SHORTEST_ALIAS: f64 = 1.0 / 24.0;
 /// The phase steps in the shortest duration.
 pub(super) const OVERSAMPLE: usize = 4;
-/// Durations in those steps: from a quarter of a central transit to twice it, a fourth apart.
-const WIDTHS: [f64; 10] = [4.0, 5.0, 6.0, 8.0, 10.0, 13.0, 16.0, 20.0, 25.0, 32.0];
-const CENTRAL_WIDTH: f64 = 16.0;
 /// No box is longer than this share of its period.
 pub(super) const LONGEST_DUTY: f64 = 0.3;
+/// Single transits are looked for up to this duration, at least.
+const LONGEST_SINGLE: f64 = 1.5;
+
+/// Durations in phase steps, and the steps in a central transit.
+struct Widths(&'static [f64], f64);
+
+/// From a quarter of a central transit to twice it.
+const OF_KNOWN_STAR: Widths = Widths(
+    &[4.0, 5.0, 6.0, 8.0, 10.0, 13.0, 16.0, 20.0, 25.0, 32.0],
+    16.0,
+);
+/// And on to eight times, for a giant of 0.002 solar densities.
+const OF_ANY_STAR: Widths = Widths(
+    &[
+        4.0, 5.0, 6.0, 8.0, 10.0, 13.0, 16.0, 20.0, 25.0, 32.0, 45.0, 64.0, 90.0, 128.0,
+    ],
+    16.0,
+);
+/// Down to a twelfth, for white dwarfs.
+const OF_COMPACT_STAR: Widths = Widths(&[4.0, 6.0, 9.0], 48.0);
+/// Those need so many times the periods. They are tried up to this period, and in up to this span.
+const COMPACT: (f64, f64, f64) = (2.5, 10.0, 100.0);
 
 pub(super) struct Trials {
-    /// Periods in rising order, in bands of up to a factor of two that share their durations.
-    pub bands: Vec<Grid>,
+    /// Each has its own spectrum: periods in rising order, in bands of up to a factor of two that share
+    /// their durations. The first covers all the periods.
+    pub families: Vec<Vec<Grid>>,
     /// The periods that a candidate may have: the user's limits, where there are any.
     pub allowed: RangeInclusive<f64>,
-    pub density: f64,
-    period_oversample: f64,
     /// The durations that a candidate may have.
     pub durations: RangeInclusive<f64>,
+    /// The star's, or else the Sun's.
+    pub density: f64,
+    pub span: f64,
+    pub cadence: f64,
 }
 
 impl Trials {
-    pub fn new(span: f64, density: f64, options: &Options) -> Result<Self> {
+    pub fn new(star: &Joined, density: Option<f64>, options: &Options) -> Result<Self> {
+        let (span, cadence) = (star.span(), star.sampling.cadence);
         // A default gives way to the other limit, or to a short span.
         let shortest = options
             .min_period
             .unwrap_or(SHORTEST_PERIOD.min(options.max_period.unwrap_or(0.5 * span) / 2.0));
         let keplerian = Keplerian {
-            density,
+            density: density.unwrap_or(1.0),
             oversample: options.period_oversample,
             min_period: Some(shortest),
             max_period: options.max_period,
             ..Keplerian::default()
         };
-        let mut periods = keplerian.periods(span)?;
-        periods.reverse();
-
-        let (bands, durations) = match &options.durations {
-            Some(durations) => {
-                let grid = Grid::new(periods, durations.clone());
-                let range =
-                    grid.shortest_duration()..=durations.iter().copied().fold(0.0, f64::max);
-                (vec![grid], range)
-            }
-            None => (bands(&periods, density), 0.0..=f64::INFINITY),
+        let rising = |grid: &Keplerian| {
+            grid.periods(span)
+                .map(|periods| Vec::from_iter(periods.into_iter().rev()))
         };
-        bands.iter().try_for_each(Grid::check)?;
-        let allowed = shortest..=options.max_period.unwrap_or(f64::INFINITY);
+        let periods = rising(&keplerian)?;
+
+        let mut durations = 0.0..=f64::INFINITY;
+        let families = match (&options.durations, density) {
+            (Some(given), _) => {
+                let grid = Grid::new(periods, given.clone());
+                durations = grid.shortest_duration()..=given.iter().copied().fold(0.0, f64::max);
+                vec![vec![grid]]
+            }
+            (None, Some(density)) => vec![bands(&periods, density, &OF_KNOWN_STAR)],
+            (None, None) => {
+                let mut families = vec![bands(&periods, 1.0, &OF_ANY_STAR)];
+                if span <= COMPACT.2 {
+                    let oversample = COMPACT.0 * keplerian.oversample;
+                    let mut finer = rising(&Keplerian {
+                        oversample,
+                        ..keplerian
+                    })?;
+                    finer.retain(|&period| {
+                        period <= COMPACT.1 && central_duration(period, 1.0) > 10.0 * cadence
+                    });
+                    families
+                        .extend((!finer.is_empty()).then(|| bands(&finer, 1.0, &OF_COMPACT_STAR)));
+                }
+                families
+            }
+        };
+        families.iter().flatten().try_for_each(Grid::check)?;
         Ok(Self {
-            bands,
-            allowed,
-            density,
-            period_oversample: options.period_oversample,
+            families,
+            allowed: options.min_period.unwrap_or(SHORTEST_ALIAS.min(shortest))
+                ..=options.max_period.unwrap_or(f64::INFINITY),
             durations,
+            density: density.unwrap_or(1.0),
+            span,
+            cadence,
         })
     }
 
     pub fn periods(&self) -> impl DoubleEndedIterator<Item = f64> + '_ {
-        self.bands.iter().flat_map(|band| &band.periods).copied()
+        self.families[0]
+            .iter()
+            .flat_map(|band| &band.periods)
+            .copied()
     }
 
-    /// How far one step of the grid shifts the last transit.
-    pub fn drift_per_step(&self, period: f64) -> f64 {
-        central_duration(period, self.density) / self.period_oversample
+    /// The shortest and the longest period.
+    pub fn ends(&self) -> [f64; 2] {
+        [self.periods().next(), self.periods().next_back()].map(Option::unwrap_or_default)
+    }
+
+    pub fn longest_duration(&self) -> f64 {
+        let durations = self.families[0].iter().flat_map(|band| &band.durations);
+        durations.copied().fold(LONGEST_SINGLE, f64::max)
+    }
+
+    /// A shorter one would hold the same points, or fewer.
+    pub fn shortest_duration(&self) -> f64 {
+        self.cadence.min(0.02).max(*self.durations.start())
     }
 }
 
-fn bands(mut periods: &[f64], density: f64) -> Vec<Grid> {
+fn bands(mut periods: &[f64], density: f64, Widths(widths, central_width): &Widths) -> Vec<Grid> {
     let mut bands = Vec::new();
     while let Some(&shortest) = periods.first() {
         let (band, rest) =
             periods.split_at(periods.partition_point(|&period| period <= 2.0 * shortest));
         let central = central_duration((shortest * band[band.len() - 1]).sqrt(), density);
-        let step = (central / CENTRAL_WIDTH).min(LONGEST_DUTY * shortest / CENTRAL_WIDTH);
-        let durations = WIDTHS
+        let step = central.min(LONGEST_DUTY * shortest) / central_width;
+        let durations = widths
             .iter()
             .map(|width| width * step)
             .filter(|&duration| duration <= LONGEST_DUTY * shortest);

@@ -71,7 +71,7 @@ pub trait Search {
         watch: &Watch,
     ) -> Outcome<Vec<Record<Self::Summary>>>;
 
-    /// Whether the plot has room for more objects.
+    /// Whether the plot, or another file that `OUT.partial` does not hold, needs more objects.
     fn is_drawing(&self) -> bool;
 
     /// Gives the notes and the plot, and returns the JSON object's own members.

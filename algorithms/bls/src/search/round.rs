@@ -1,0 +1,157 @@
+//! One more signal for each of many stars. What runs on the device is one batch for all of them.
+
+use super::events::{Event, Kind};
+use super::filter::Filter;
+use super::signal::{Searched, Signal};
+use super::star_search::StarSearch;
+use super::{Options, own_fault, trials};
+use crate::binned::Job;
+use crate::curve::Prepared;
+use crate::spectrum::run_jobs;
+use crate::transit::fit_all;
+use crate::{Fit, Params, Spectrum};
+use rayon::prelude::*;
+use scicube_core::{Device, Error, Real, Result, Watch};
+
+/// A signal is flattened and fitted at most so often.
+const MOST_FITS: usize = 4;
+
+/// Gives each search a candidate, or masks a single transit. It gives each one's own error, if any.
+pub(super) fn run<F: Real>(
+    device: &Device,
+    searches: &mut [&mut StarSearch],
+    options: &Options,
+    watch: &Watch,
+) -> Result<Vec<Result<()>>> {
+    let stars = Vec::from_iter(
+        searches
+            .iter()
+            .map(|search| search.as_searched(device, options)),
+    );
+    let filters = each(
+        &stars,
+        stars.iter().map(|_| Ok(())).collect(),
+        |star, ()| {
+            let filter = star.flat.filter::<F>(star.flattening, star.is_masked)?;
+            Ok((Prepared::<F>::new(&filter.to_curve())?, filter))
+        },
+    )?;
+    let searched = first_pass(device, &stars, filters, options, watch)?;
+    let mut signals = each(&stars, searched, |star, (filter, spectra)| {
+        Signal::pick(star, &filter, spectra)
+    })?;
+
+    for fit in 1..=MOST_FITS {
+        if signals.iter().flatten().all(|signal| signal.is_settled) {
+            break;
+        }
+        let measured = each(&stars, signals, |star, mut signal| {
+            let transits = if signal.is_settled {
+                None
+            } else {
+                signal.transits::<F>(star)?
+            };
+            Ok((signal, transits))
+        })?;
+        let transits = Vec::from_iter(measured.iter().flatten().filter_map(|own| own.1.as_ref()));
+        let mut fits = fit_all(device, &transits, options.limb_darkening)?.into_iter();
+        let fitted = measured
+            .into_iter()
+            .map(|own| own.map(|(signal, transits)| (signal, transits.and_then(|_| fits.next()?))));
+        signals = each(&stars, fitted.collect(), |star, (mut signal, fitted)| {
+            if !signal.is_settled {
+                signal.review::<F>(star, fitted, fit < MOST_FITS)?;
+            }
+            Ok(signal)
+        })?;
+    }
+
+    let concluded = each(&stars, signals, |star, signal| {
+        let duration = signal.trapezoid.duration;
+        let lone = signal.lone_transit.map(|time| Event {
+            kind: Kind::Dip,
+            time,
+            duration,
+            snr: 0.0,
+        });
+        Ok((signal.conclude::<F>(star)?, lone))
+    })?;
+    let accepted = searches
+        .par_iter_mut()
+        .zip(concluded)
+        .map(|(search, concluded)| {
+            own_fault(
+                concluded
+                    .and_then(|(found, lone)| search.accept::<F>(device, options, found, lone)),
+            )
+        });
+    accepted.collect()
+}
+
+/// A step for each star that has come this far.
+fn each<T: Send, U: Send>(
+    stars: &[Searched<'_>],
+    states: Vec<Result<T>>,
+    step: impl Fn(Searched<'_>, T) -> Result<U> + Sync,
+) -> Result<Vec<Result<U>>> {
+    let own = |(&star, state): (&Searched<'_>, Result<T>)| {
+        star.flattening.device.check_cancelled()?;
+        own_fault(state.and_then(|state| step(star, state)))
+    };
+    stars.par_iter().zip(states).map(own).collect()
+}
+
+/// Each star's spectra, in which a box's power is its SNR in that star's noise.
+fn first_pass<F: Real>(
+    device: &Device,
+    stars: &[Searched<'_>],
+    filters: Vec<Result<(Prepared<F>, Filter)>>,
+    options: &Options,
+    watch: &Watch,
+) -> Result<Vec<Result<(Filter, Vec<Spectrum>)>>> {
+    let params = Params {
+        oversample: trials::OVERSAMPLE,
+        ..Params::new(options.method)
+    };
+    let mut jobs = Vec::new();
+    let queued = Vec::from_iter(stars.iter().zip(&filters).map(|(star, filter)| {
+        let (curve, _) = filter.as_ref().map_err(Error::clone)?;
+        let own = star.trials.families.iter().flatten().map(|grid| {
+            let mut job = Job::new(device.limits(), curve, grid.clone(), &params)?;
+            let deviations = grid
+                .durations
+                .iter()
+                .map(|&duration| star.flat.spreads.at(duration).deviation);
+            let least = deviations.clone().fold(f64::INFINITY, f64::min);
+            job.weights = deviations.map(|own| (least / own).max(1e-3)).collect();
+            Ok(job)
+        });
+        jobs.extend(own.collect::<Result<Vec<_>>>()?);
+        Ok(())
+    }));
+    let mut bands = run_jobs(device, &jobs, &params, watch)?.into_iter();
+    let searched =
+        stars
+            .iter()
+            .zip(filters)
+            .zip(queued)
+            .map(|((star, filter), queued): (_, Result<()>)| {
+                let (_, filter) = queued.and(filter)?;
+                let in_noise = |fit: Fit| Fit {
+                    power: fit.power / star.flat.spreads.at(fit.duration).deviation,
+                    ..fit
+                };
+                let spectrum = |family: &Vec<_>| Spectrum {
+                    fits: bands
+                        .by_ref()
+                        .take(family.len())
+                        .flatten()
+                        .map(in_noise)
+                        .collect(),
+                    span: star.trials.span,
+                    dropped_rows: 0,
+                };
+                Ok((filter, star.trials.families.iter().map(spectrum).collect()))
+            });
+    Ok(searched.collect())
+}

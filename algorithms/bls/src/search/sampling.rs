@@ -1,0 +1,89 @@
+//! How a curve is sampled: its cadence, its stretches between gaps, and its bins.
+
+use super::clean::Joined;
+use crate::window::median;
+use std::ops::Range;
+
+/// A gap is longer than this many days, and this many usual steps.
+const LEAST_GAP: (f64, f64) = (0.2, 8.0);
+/// Data are nightly if most lie in stretches shorter than this.
+const LONGEST_NIGHT: f64 = 1.5;
+/// A trend joins nights, since one night cannot tell it from a transit. Only this long a gap parts them.
+const SEASONAL_GAP: f64 = 20.0;
+/// The trend and the red noise are fitted to bins of this many days.
+const BIN: f64 = 0.0175;
+
+pub(super) struct Sampling {
+    /// The median step.
+    pub cadence: f64,
+    /// The rows that share a trend.
+    pub stretches: Vec<Range<usize>>,
+    pub is_nightly: bool,
+}
+
+impl Sampling {
+    /// Of times in ascending order, which span some time.
+    pub fn of(time: &[f64]) -> Self {
+        let steps = time.windows(2).map(|pair| pair[1] - pair[0]);
+        let cadence = median(&mut Vec::from_iter(steps.filter(|&step| step > 0.0)));
+        let split = |gap: f64| {
+            let mut end = 0;
+            let runs = time.chunk_by(|a, b| b - a <= gap.max(LEAST_GAP.1 * cadence));
+            Vec::from_iter(runs.map(|run| {
+                end += run.len();
+                end - run.len()..end
+            }))
+        };
+        let stretches = split(LEAST_GAP.0);
+        let is_short = |rows: &&Range<usize>| time[rows.end - 1] - time[rows.start] < LONGEST_NIGHT;
+        let is_nightly = 2 * stretches
+            .iter()
+            .filter(is_short)
+            .map(Range::len)
+            .sum::<usize>()
+            > time.len();
+        Self {
+            cadence,
+            stretches: if is_nightly {
+                split(SEASONAL_GAP)
+            } else {
+                stretches
+            },
+            is_nightly,
+        }
+    }
+}
+
+/// The weighted means of neighbouring rows.
+#[derive(Default)]
+pub(super) struct Bins {
+    pub time: Vec<f64>,
+    pub flux: Vec<f64>,
+    pub weight: Vec<f64>,
+    /// The bins of each of the sampling's stretches.
+    pub stretches: Vec<Range<usize>>,
+}
+
+impl Bins {
+    pub fn new(star: &Joined, is_left_out: &[bool]) -> Self {
+        let (time, flux) = (&star.curve.time, &star.curve.flux);
+        let mut bins = Self::default();
+        for stretch in &star.sampling.stretches {
+            let first_bin = bins.time.len();
+            let mut rows = stretch.clone().filter(|&row| !is_left_out[row]).peekable();
+            while let Some(&first) = rows.peek() {
+                let [mut weight, mut since, mut sum] = [0.0; 3];
+                while let Some(row) = rows.next_if(|&row| time[row] - time[first] < BIN) {
+                    weight += star.weight[row];
+                    since += star.weight[row] * (time[row] - time[first]);
+                    sum += star.weight[row] * flux[row];
+                }
+                bins.time.push(time[first] + since / weight);
+                bins.flux.push(sum / weight);
+                bins.weight.push(weight);
+            }
+            bins.stretches.push(first_bin..bins.time.len());
+        }
+        bins
+    }
+}

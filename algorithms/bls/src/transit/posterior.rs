@@ -1,0 +1,99 @@
+//! From the fits at each impact parameter to medians and errors.
+
+use super::alternation::Alternation;
+use super::fit::{Fitted, Node, Problem};
+use super::{Model, TransitFit};
+use crate::Ephemeris;
+use scicube_core::Real;
+use std::f64::consts::{PI, SQRT_2};
+
+/// The share of a Gaussian within one standard deviation.
+const ONE_SIGMA: f64 = 0.682_689;
+
+/// Where a rising function reaches 0, between two ends.
+fn bisect(excess: impl Fn(f64) -> f64, [mut low, mut high]: [f64; 2]) -> f64 {
+    for _ in 0..18 {
+        let middle = 0.5 * (low + high);
+        *(if excess(middle) < 0.0 { &mut low } else { &mut high }) = middle;
+    }
+    0.5 * (low + high)
+}
+
+/// The median of a mixture of Gaussians (share, mean, deviation), and the distance from it that holds 68%.
+fn estimate(parts: &[(f64, f64, f64)]) -> (f64, f64) {
+    let below = |x: f64| -> f64 {
+        let own = |&(share, mean, deviation): &(f64, f64, f64)| 0.5 * share * libm::erfc((mean - x) / (SQRT_2 * deviation));
+        parts.iter().map(own).sum()
+    };
+    let [low, high] = [-1.0, 1.0].map(|side: f64| side * parts.iter().map(|part| side * part.1 + 2.0 * part.2).fold(f64::MIN, f64::max));
+    let median = bisect(|x| below(x) - 0.5, [low, high]);
+    (median, bisect(|reach| below(median + reach) - below(median - reach) - ONE_SIGMA, [0.0, high - low]))
+}
+
+pub(super) fn summarise<F: Real>(problem: &Problem<'_, F>) -> Option<Fitted> {
+    let best = problem.best();
+    if !best.chi_sq().is_finite() {
+        return None;
+    }
+    let (data, inflation) = (problem.data, problem.inflation());
+    let nodes = Vec::from_iter(
+        problem
+            .shares()
+            .into_iter()
+            .zip(&problem.nodes)
+            .filter(|own| own.0 > 1e-5),
+    );
+    // Each node gives a mean and a variance.
+    let over_nodes = |gaussian: &dyn Fn(&Node) -> (f64, f64)| {
+        estimate(&Vec::from_iter(nodes.iter().map(|&(share, node)| {
+            let (mean, variance) = gaussian(node);
+            (share, mean, variance.sqrt())
+        })))
+    };
+    let covariance = |node: &Node, i: usize, j: usize| -inflation * node.solved[i][j];
+
+    let Ephemeris { period, transit_time, .. } = data.start;
+    let lever = problem.lever(0);
+    let (shift, transit_time_error) = over_nodes(&|node| {
+        let variance = covariance(node, 0, 0) + lever * (2.0 * covariance(node, 0, 1) + lever * covariance(node, 1, 1));
+        (period * (node.at[0] + lever * node.at[1]), period * period * variance)
+    });
+    let per_drift = period / problem.reach;
+    let (change, period_error) = over_nodes(&|node| (per_drift * node.at[1], per_drift.powi(2) * covariance(node, 1, 1)));
+    let (radius_ratio, radius_ratio_error) = over_nodes(&|node| (node.at[2].exp(), (2.0 * node.at[2]).exp() * covariance(node, 2, 2)));
+    let (duration, duration_error) = over_nodes(&|node| {
+        let angle = (-node.at[3]).exp().min(0.999).asin();
+        (period / PI * angle, (period / PI * angle.tan()).powi(2) * covariance(node, 3, 3))
+    });
+    let (impact, impact_error) = over_nodes(&|node| (node.impact * (1.0 + node.at[2].exp()), (0.5 * problem.spacing).powi(2)));
+
+    let ephemeris = Ephemeris::new(period + change, duration, transit_time + shift);
+    let if_relative = |value: f64| data.relative.then_some(value);
+    let u2 = problem.limb_darkening[1];
+    Some(Fitted {
+        fit: TransitFit {
+            period: ephemeris.period,
+            period_error: (data.transits.len() > 1).then_some(period_error),
+            transit_time: ephemeris.transit_time,
+            transit_time_error,
+            radius_ratio: if_relative(radius_ratio),
+            radius_ratio_error: if_relative(radius_ratio_error),
+            duration,
+            duration_error,
+            impact: if_relative(impact),
+            impact_error: if_relative(impact_error),
+        },
+        model: Model {
+            ephemeris: Ephemeris {
+                duration: duration.min(0.5 * ephemeris.period),
+                ..ephemeris
+            },
+            radius_ratio,
+            impact: impact.min(0.999 * (1.0 + radius_ratio)),
+            limb_darkening: [best.at[4].max(-2.0 * u2).max(0.0).min(1.0 - u2), u2],
+        },
+        scale: data.scale,
+        exposure: data.exposure,
+        alternation: Alternation::of(&data.transits, &best.products),
+    })
+}
