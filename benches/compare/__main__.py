@@ -3,11 +3,12 @@
 import sys
 from pathlib import Path
 
-from . import bls, lsp, match, mie, ot, plugins, scaling, start
+from . import bls, bls_search, lsp, match, mie, ot, plugins, scaling, start
 from .harness import CORES, Bench
 
 ALGORITHMS = {
     "bls": bls.compare,
+    "bls-search": bls_search.compare,
     "lsp": lsp.compare,
     "match": match.compare,
     "ot": ot.compare,

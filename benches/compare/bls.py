@@ -14,7 +14,7 @@ from . import bls_astropy
 from .harness import CORES, HERE, MOST_MEGABYTES, Bench, timed, whole_process
 
 # Ratios to astropy: for its own numbers in f64, and for the fast fold in f32.
-TARGETS = {"tess": (5, 50), "kepler": (6, 15), "ground": (6, 15)}
+TARGETS = {"tess": (15, 100), "kepler": (10, 40), "ground": (7, 30)}
 
 
 @dataclass

@@ -25,16 +25,16 @@ def coloured(rng: np.random.Generator, time: np.ndarray, power: Callable[[np.nda
 def red(rng: np.random.Generator, time: np.ndarray) -> np.ndarray:
     """An Ornstein-Uhlenbeck process of 1 to 6 hours."""
     timescale = np.exp(rng.uniform(np.log(1), np.log(6))) / 24
-    return SIGMA * rng.uniform(0.3, 0.7) * coloured(rng, time, lambda f: 1 / (1 + (2 * np.pi * f * timescale) ** 2))
+    return SIGMA * rng.uniform(0.6, 1.1) * coloured(rng, time, lambda f: 1 / (1 + (2 * np.pi * f * timescale) ** 2))
 
 
 def flicker(rng: np.random.Generator, time: np.ndarray) -> np.ndarray:
-    return SIGMA * rng.uniform(0.5, 1.0) * coloured(rng, time, lambda f: 1 / f)
+    return SIGMA * rng.uniform(0.8, 1.4) * coloured(rng, time, lambda f: 1 / f)
 
 
 def granulation(rng: np.random.Generator, time: np.ndarray) -> np.ndarray:
     corner = rng.uniform(0.7, 4)
-    return SIGMA * rng.uniform(0.3, 0.7) * coloured(rng, time, lambda f: 1 / (1 + (f / corner) ** 4))
+    return SIGMA * rng.uniform(0.6, 1.1) * coloured(rng, time, lambda f: 1 / (1 + (f / corner) ** 4))
 
 
 def spots(rng: np.random.Generator, time: np.ndarray) -> np.ndarray:
@@ -90,7 +90,8 @@ def planet(rng: np.random.Generator, time: np.ndarray, sigma: float, snr: float)
     impact, model.a = rng.uniform(0, 0.9), 4.208 * model.per ** (2 / 3)
     model.inc, model.ecc, model.w = np.degrees(np.arccos(impact / model.a)), 0, 90
     model.limb_dark, model.u, model.rp = "quadratic", [rng.uniform(0.25, 0.55), rng.uniform(0.15, 0.3)], 0.03
-    exposures = batman.TransitModel(model, time, supersample_factor=9, exp_time=np.diff(time).min())
+    # batman samples both ends of an exposure, so this length gives the middles of 21 equal parts.
+    exposures = batman.TransitModel(model, time, supersample_factor=21, exp_time=np.diff(time).min() * 20 / 21)
     for _ in range(3):
         model.rp *= np.sqrt(snr * sigma / np.linalg.norm(1 - exposures.light_curve(model)))
     chord = np.sqrt(((1 + model.rp) ** 2 - impact**2) / (model.a**2 - impact**2))

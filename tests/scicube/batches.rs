@@ -231,10 +231,13 @@ fn partial_batches_of_format_one_open() {
         .unwrap();
         let output = scicube(&format!("--json {line}"), &[&out]);
         let notes = String::from_utf8(output.stderr).unwrap();
-        assert!(
-            output.status.success() && notes.contains("going on"),
-            "{notes}"
-        );
+        // No star is searched as it was then.
+        let said = if name == "bls" {
+            "all of it is redone"
+        } else {
+            "going on"
+        };
+        assert!(output.status.success() && notes.contains(said), "{notes}");
         let got = answers(serde_json::from_slice(&output.stdout).unwrap());
         assert_eq!(got.len(), want.len());
         // The stored part was computed on another machine.

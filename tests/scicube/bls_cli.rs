@@ -218,20 +218,20 @@ fn bad_input_names_its_cause_and_writes_nothing() {
 }
 
 #[test]
-fn uneven_times_are_detrended_unless_nights_part_them() {
+fn uneven_times_and_nights_are_detrended() {
     let mut rng = fastrand::Rng::with_seed(3);
     let mut random = |count| Vec::from_iter((0..count).map(|_| 27.0 * rng.f64()));
     let visits = (0..2700).map(|k| f64::from(k / 5) * 0.05 + f64::from(k % 5) * 1e-3);
     let nights = random(9000).into_iter().filter(|time| time % 1.0 < 0.45);
     let folder = tempdir().unwrap();
     let (strong, weak) = ((8e-3, 4e-3), (2e-3, 1.5e-3));
-    for (times, (variability, depth), is_detrended) in [
-        (Vec::from_iter(nights), strong, false),
-        (Vec::from_iter(visits), strong, true),
-        (random(9000), strong, true),
-        (random(1400), strong, true),
-        (random(600), strong, true),
-        (random(9000), weak, true),
+    for (times, (variability, depth)) in [
+        (Vec::from_iter(nights), strong),
+        (Vec::from_iter(visits), strong),
+        (random(9000), strong),
+        (random(1400), strong),
+        (random(600), strong),
+        (random(9000), weak),
     ] {
         let mut rng = fastrand::Rng::with_seed(4);
         let mut text = String::from("time,flux,flux_err\n");
@@ -243,11 +243,7 @@ fn uneven_times_are_detrended_unless_nights_part_them() {
         }
         let found = json("bls search", &[&file(&folder, "star.csv", &text)]);
         let star = &found["objects"][0];
-        let has_trend = star["window"].is_number();
-        assert_eq!(has_trend, is_detrended, "{} points: {star}", times.len());
-        if is_detrended {
-            assert_near(number(&star["candidates"][0]["period"]), 3.7, 0.01);
-        }
+        assert_near(number(&star["candidates"][0]["period"]), 3.7, 0.01);
     }
 }
 
@@ -263,7 +259,10 @@ fn a_resume_redoes_a_star_that_is_now_detrended() {
     let line = "--json bls search --max-period 4 --device cpu --resume --out";
     let output = scicube(line, &[&out, &stars]);
     let notes = String::from_utf8(output.stderr).unwrap();
-    assert!(notes.contains("searched uneven otherwise"), "{notes}");
+    assert!(
+        notes.contains("another detrending: all of it is redone"),
+        "{notes}"
+    );
     let found: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
     for star in 0..2 {
         let period = &found["objects"][star]["candidates"][0]["period"];

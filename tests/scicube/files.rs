@@ -9,23 +9,6 @@ use std::fs;
 use std::process::Command;
 use tempfile::tempdir;
 
-/// Puts the path of each word's file, gzipped or not, in place of `@NAME`.
-fn within(folder: &str, line: &str) -> String {
-    let path = |name| {
-        let path = test_data(&format!("untidy/{folder}/{name}"));
-        if path.exists() {
-            path
-        } else {
-            path.with_added_extension("gz")
-        }
-    };
-    let words = line.split(' ').map(|word| {
-        word.strip_prefix('@')
-            .map_or(word.into(), |name| path(name).display().to_string())
-    });
-    Vec::from_iter(words).join(" ")
-}
-
 fn run(folder: &str, line: &str) -> Value {
     json(&within(folder, line), &[])
 }

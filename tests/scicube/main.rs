@@ -5,6 +5,7 @@ mod bls_cli;
 mod bls_library;
 mod bls_real_files;
 mod bls_reference;
+mod bls_search;
 mod cancelling;
 mod commands;
 mod examples;

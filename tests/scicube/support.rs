@@ -177,3 +177,20 @@ pub fn file(folder: &tempfile::TempDir, name: &str, text: &str) -> PathBuf {
     std::fs::write(folder.path().join(name), text).unwrap();
     folder.path().join(name)
 }
+
+/// Puts the path of each word's file, gzipped or not, in place of `@NAME`.
+pub fn within(folder: &str, line: &str) -> String {
+    let path = |name| {
+        let path = test_data(&format!("untidy/{folder}/{name}"));
+        if path.exists() {
+            path
+        } else {
+            path.with_added_extension("gz")
+        }
+    };
+    let words = line.split(' ').map(|word| {
+        word.strip_prefix('@')
+            .map_or(word.into(), |name| path(name).display().to_string())
+    });
+    Vec::from_iter(words).join(" ")
+}

@@ -67,6 +67,13 @@ impl Noise {
 
     /// Replaces values y by C⁻¹y. The sum of those under a transit is its matched filter.
     pub fn solve(self, time: &[f64], weight: &[f64], values: &mut [f64]) {
+        if self.variance == 0.0 {
+            let white = self.white.recip();
+            return values
+                .iter_mut()
+                .zip(weight)
+                .for_each(|(value, weight)| *value *= weight * white);
+        }
         let updates =
             Vec::from_iter(self.updates(time.iter().copied().zip(weight.iter().copied())));
         let mut mean = 0.0;

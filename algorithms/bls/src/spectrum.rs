@@ -103,7 +103,10 @@ pub(crate) fn run_jobs<F: Real>(
                 device,
                 job.curve,
                 &job.grid,
-                params,
+                &Params {
+                    oversample: job.oversample,
+                    ..*params
+                },
                 &watch.stage(share(index), share(index + 1)),
             )
         };

@@ -104,19 +104,27 @@ fn points(curve: &LightCurve) -> impl Iterator<Item = (f64, f64, f64)> + '_ {
     })
 }
 
-/// The depth of a box in a clean curve, and the number of its transits that have data.
-pub(crate) fn depth_and_transits(curve: &LightCurve, ephemeris: &Ephemeris) -> (Depth, Vec<i64>) {
-    let (mut inside, mut outside, mut epochs) = (Mean::default(), Mean::default(), Vec::new());
-    for (time, flux, weight) in points(curve) {
-        if ephemeris.contains(time) {
-            inside.add(flux, weight);
-            epochs.push(ephemeris.epoch(time));
-        } else {
-            outside.add(flux, weight);
+/// The SNR of any box in a clean curve.
+pub(crate) fn box_snr(curve: &LightCurve) -> impl Fn(&Ephemeris) -> f64 {
+    let mut all = Mean::default();
+    points(curve).for_each(|(_, flux, weight)| all.add(flux, weight));
+    move |ephemeris| {
+        let mut inside = Mean::default();
+        for row in ephemeris
+            .rows(&curve.time, 0.5 * ephemeris.duration)
+            .flat_map(|own| own.1)
+        {
+            inside.add(
+                curve.flux[row] - curve.flux[0],
+                curve.error_at(row).powi(-2),
+            );
         }
+        let outside = Mean {
+            weighted: all.weighted - inside.weighted,
+            weight: all.weight - inside.weight,
+        };
+        inside.below(&outside).snr()
     }
-    epochs.dedup();
-    (inside.below(&outside), epochs)
 }
 
 /// The statistics of a box, from the usable rows of a curve.

@@ -123,19 +123,26 @@ fn every_other<T: Scalar, N: Size>(
     vector
 }
 
-/// In each lane, the sum of the lanes up to and including it.
+/// In each lane, the sum of its own series up to and including it. The lanes hold so many `series` in
+/// turn, which is a power of two.
 #[cube]
-pub fn running_sums<T: Numeric, N: Size>(vector: Vector<T, N>) -> Vector<T, N> {
+pub fn running_sums<T: Numeric, N: Size>(
+    vector: Vector<T, N>,
+    #[comptime] series: usize,
+) -> Vector<T, N> {
     let lanes = N::value();
     let mut sums = vector;
     #[unroll]
-    for level in 0..comptime!(lanes.ilog2() as usize) {
+    for level in comptime!(series.ilog2() as usize)..comptime!(lanes.ilog2() as usize) {
         // The upper half of each block of lanes takes the total of the lower half.
         let mut lower = Vector::<T, N>::from_int(0);
         #[unroll]
         for lane in 0..lanes {
             if comptime!((lane >> level) & 1 == 1) {
-                lower.insert(lane, sums.extract(comptime!((lane >> level << level) - 1)));
+                lower.insert(
+                    lane,
+                    sums.extract(comptime!((lane >> level << level) - series + lane % series)),
+                );
             }
         }
         sums += lower;

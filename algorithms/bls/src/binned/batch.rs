@@ -2,7 +2,7 @@
 
 use super::job::{Fold, Job};
 use super::layout::{Points, Tables, TrialList, ceil};
-use super::schedule::Schedule;
+use super::schedule::{Schedule, group_len};
 use crate::kernels::fold::ROW_PADDING;
 use crate::kernels::records::{
     BestBox, JobRecord, TableLaunch, TimesLaunch, TrialRecord, TrialsLaunch,
@@ -101,11 +101,6 @@ impl<F: Real> Batch<'_, F> {
         )
     }
 
-    /// Each unit's running sums.
-    fn scratch_shape(&self) -> [usize; 3] {
-        [self.device.limits().units, 2, self.capacity]
-    }
-
     fn fold_points(&self, parts: &[Part<F>]) -> Result<()> {
         let Self {
             device, results, ..
@@ -119,7 +114,7 @@ impl<F: Real> Batch<'_, F> {
         match self.schedule {
             Schedule::Lanes => {
                 let histograms = DeviceArray::zeros(device, [units, 4 * self.capacity])?;
-                let scratch = DeviceArray::uninit(device, self.scratch_shape())?;
+                let scratch = DeviceArray::uninit(device, [units, 2, self.capacity])?;
                 launch!(
                     self.launch,
                     device,
@@ -153,21 +148,39 @@ impl<F: Real> Batch<'_, F> {
             device, results, ..
         } = self;
         let limits = device.limits();
-        let mut tables = Tables::<F>::default();
-        parts.iter().for_each(|part| tables.push(part.job));
-        let s = DeviceArray::from_slice(device, &tables.s)?;
-        let w = DeviceArray::from_slice(device, &tables.w)?;
-        let edges = DeviceArray::from_slice(device, &tables.edges)?;
-        let table = || TableLaunch::new(s.arg(), w.arg(), edges.arg(), is_exact);
+        let Tables { sums, edges } = Tables::new(
+            device,
+            &Vec::from_iter(parts.iter().map(|part| part.job)),
+            is_exact,
+        )?;
+        let table = || TableLaunch::new(sums.arg(), edges.arg(), is_exact);
         match self.schedule {
             Schedule::Lanes => {
-                let scratch = DeviceArray::uninit(device, self.scratch_shape())?;
+                let group = parts
+                    .iter()
+                    .map(|part| group_len(limits, part.job))
+                    .min()
+                    .unwrap_or(1);
+                let slots = limits.units * group;
+                let cycles = parts
+                    .iter()
+                    .map(|part| part.job.most_cycles())
+                    .max()
+                    .unwrap_or(0);
+                let cells = DeviceArray::<u32>::uninit(device, 2 * slots * cycles)?;
+                let into = DeviceArray::<F>::uninit(device, slots * cycles)?;
+                let scratch = DeviceArray::uninit(device, [slots, 2, self.capacity])?;
                 launch!(
                     self.launch,
                     device,
                     lanes::fold_rows::<F>[limits.lanes::<F>()](
                         self.trials(),
                         table(),
+                        group,
+                        lanes::StartsLaunch::new(
+                            cells.view_as([slots, cycles]),
+                            into.view_as([slots, cycles])
+                        ),
                         scratch.view(),
                         results.view()
                     )

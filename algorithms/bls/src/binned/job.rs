@@ -32,6 +32,8 @@ pub(crate) struct Job<'a, F: Real> {
     pub(super) widest: usize,
     /// The factor on each duration's power, when the best box of a period is chosen.
     pub weights: Vec<f64>,
+    /// The phase steps in the shortest duration.
+    pub oversample: usize,
     /// o with astropy's seam, 0 if the bins wrap round.
     pub(super) seam: usize,
     /// n at the longest period.
@@ -62,6 +64,7 @@ impl<'a, F: Real> Job<'a, F> {
         let mut job = Self {
             curve,
             bin,
+            oversample: params.oversample,
             widest: widths.iter().copied().max().unwrap_or(0) as usize,
             weights: vec![1.0; widths.len()],
             widths,
@@ -95,6 +98,11 @@ impl<'a, F: Real> Job<'a, F> {
 
     pub fn is_exact(&self) -> bool {
         self.fold != Fold::RoundedRows
+    }
+
+    /// The cycles that start within the curve, at the shortest period.
+    pub(super) fn most_cycles(&self) -> usize {
+        (self.curve.span() / self.shortest_period) as usize + 1
     }
 
     /// The running sums that the longest period needs.
@@ -137,7 +145,8 @@ impl<'a, F: Real> Job<'a, F> {
         for (fold, row_bits, arrays) in exact.into_iter().chain(rounded) {
             (self.fold, self.row_bits) = (fold, row_bits);
             let cost = arrays * per_read * table_reads + 20.0 * self.data_len() as f64;
-            let fits = self.data_len() <= MOST_CELLS.min(device.batch_bytes() / size_of::<F>())
+            let fits = self.data_len()
+                <= MOST_CELLS.min(device.batch_bytes() / (2 * size_of::<F>()))
                 && self.most_bins << row_bits <= i32::MAX as usize / 4
                 && Schedule::of::<F>(device).check(device, self).is_ok();
             if fits && cost < least {

@@ -5,7 +5,8 @@ use super::job::{Fold, Job};
 use crate::curve::split_time;
 use crate::kernels::fold::ROW_PADDING;
 use crate::kernels::records::{JobRecord, TrialRecord, split_length};
-use scicube_core::{Fixed, Real, fixed};
+use rayon::prelude::*;
+use scicube_core::{Device, DeviceArray, Fixed, Real, Result, fixed};
 
 /// Where neighbours in time fall in the same bin and would wait for each other, points are dealt
 /// from this many distant stretches of the curve in turn. No vector has more lanes.
@@ -51,43 +52,63 @@ impl<F: Real> Points<F> {
 
 /// The tables of jobs that fold by rows. With R cells a bin, row r holds the cells r, r + R, …,
 /// so that the cells one bin apart are side by side.
-#[derive(Default)]
 pub(super) struct Tables<F: Real> {
-    /// Σs over the points before each cell.
-    pub s: Vec<Fixed<F>>,
-    /// Σw over the points before each cell.
-    pub w: Vec<Fixed<F>>,
+    /// (Σs, Σw) over the points before each cell.
+    pub sums: DeviceArray<Fixed<F>>,
     /// How far into each cell its time lies; only for exact tables.
-    pub edges: Vec<F>,
+    pub edges: DeviceArray<F>,
 }
 
 impl<F: Real> Tables<F> {
-    pub fn push(&mut self, job: &Job<F>) {
-        let (start, row_length, rows) = (self.s.len(), job.row_length(), 1usize << job.row_bits);
-        let exact = job.fold == Fold::ExactRows;
-        if exact {
-            self.edges.resize(start + job.data_len(), F::narrow(0.0));
-        }
+    pub fn new(device: &Device, jobs: &[&Job<F>], is_exact: bool) -> Result<Self> {
+        let cells: usize = jobs.iter().map(|job| job.data_len()).sum();
+        let mut edges = vec![F::narrow(0.0); usize::from(is_exact) * cells];
+        let sums = DeviceArray::filled_by(device, 2 * cells, |mut sums| {
+            let mut edges = &mut edges[..];
+            let shares = Vec::from_iter(jobs.iter().map(|job| {
+                let own = sums
+                    .split_off_mut(..2 * job.data_len())
+                    .expect("room for each table");
+                (job, own, edges.split_off_mut(..job.data_len()))
+            }));
+            shares
+                .into_par_iter()
+                .for_each(|(job, sums, edges)| Self::fill(job, sums, edges));
+        })?;
+        Ok(Self {
+            sums,
+            edges: DeviceArray::from_vec(device, edges)?,
+        })
+    }
+
+    fn fill(job: &Job<F>, sums: &mut [Fixed<F>], mut edges: Option<&mut [F]>) {
+        let (row_length, rows) = (job.row_length(), 1usize << job.row_bits);
         // The points before each cell, in time order of the cells.
         let mut before = vec![0u32; row_length * rows + 1];
         for elapsed in &job.curve.elapsed {
             let position = elapsed / job.bin * rows as f64;
-            let cell = position as usize + ROW_PADDING * rows;
+            let whole = position as u32;
+            let cell = whole as usize + ROW_PADDING * rows;
             before[cell + 1] += 1;
-            if exact {
-                self.edges[start + cell % rows * row_length + cell / rows] =
-                    F::narrow(position - (position as usize) as f64);
+            if let Some(edges) = &mut edges {
+                edges[(cell & (rows - 1)) * row_length + (cell >> job.row_bits)] =
+                    F::narrow(position - f64::from(whole));
             }
         }
-        for cell in 1..before.len() {
-            before[cell] += before[cell - 1];
+        let mut total = 0;
+        for count in &mut before {
+            total += *count;
+            *count = total;
         }
-        for row in 0..rows {
-            let sums = |column: usize| job.curve.running[before[column * rows + row] as usize];
-            self.s
-                .extend((0..row_length).map(|column| fixed::from_i64::<F>(sums(column)[0])));
-            self.w
-                .extend((0..row_length).map(|column| fixed::from_i64::<F>(sums(column)[1])));
+        for (row, sums) in sums.chunks_mut(2 * row_length).enumerate() {
+            for (pair, &points) in sums
+                .as_chunks_mut()
+                .0
+                .iter_mut()
+                .zip(before[row..].iter().step_by(rows))
+            {
+                *pair = job.curve.running[points as usize].map(fixed::from_i64::<F>);
+            }
         }
     }
 }

@@ -8,6 +8,15 @@ const REDUCTION_BYTES: usize = 32;
 /// The loop steps of the cube's reductions, at most.
 const REDUCTION_STEPS: usize = 64;
 
+/// The periods that a unit folds by rows together, and the most bytes of their running sums.
+pub(super) const GROUP: (usize, usize) = (32, 4 << 20);
+
+/// More periods would gain little: their slabs would drift apart, and outgrow a second-level cache of 512 KiB.
+pub(super) fn group_len<F: Real>(limits: &Limits, job: &Job<F>) -> usize {
+    let bytes = size_of::<F>() * (2 * job.most_entries() + 3 * job.most_cycles());
+    (GROUP.1.min(limits.batch_bytes() / limits.units) / bytes).clamp(1, GROUP.0)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Schedule {
     /// A unit folds a whole period.
@@ -71,7 +80,7 @@ impl Schedule {
 
     /// An upper bound on the loop steps of one unit in one trial.
     pub fn steps<F: Real>(self, limits: &Limits, job: &Job<F>) -> usize {
-        let cycles = (job.curve.span() / job.shortest_period) as usize + 3;
+        let cycles = job.most_cycles() + 2;
         // Bins times cycles: the span once, and the overhang at each cycle.
         let reads = job.row_length() + 3 * job.most_entries() + cycles * (job.widest + 2);
         match self {

@@ -58,7 +58,7 @@ impl Arguments {
         settings["join"] = self.join.into();
         settings["method"] = format!("{:?}", self.options.method).into();
         settings["no_detrend"] = (settings["detrend"].take() == false).into();
-        settings["significance"] = "red noise".into();
+        settings["detrending"] = "spline in red noise".into();
         settings
     }
 
@@ -253,7 +253,8 @@ pub fn run(arguments: &Arguments, session: Session) -> Outcome {
         .resuming
         .beside_table(|| arguments.settings(), &session)?;
     if let Some(partial) = &mut partial {
-        partial.derived = &["significance", "limb_darkening"];
+        partial.derived = &["detrending"];
+        partial.optional = &["limb_darkening"];
     }
     batch::run(
         run,

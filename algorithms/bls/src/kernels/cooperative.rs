@@ -3,7 +3,9 @@
 //! Either fold leaves the running sums F[first_box + i] for up to `span` values of i. A cube tries the
 //! boxes that start in its first `span` − max m bins.
 
-use super::fold::{NO_SCORE, add_cumulative, bin_and_carry, phase, score, whole_bins};
+use super::fold::{
+    NO_SCORE, add_cumulative, bin_and_carry, phase, score, table_position, whole_bins,
+};
 use super::records::{BestBox, Sums, Table, Times, Trial, Trials};
 use scicube_core::accumulate::CubeHistogram;
 use scicube_core::prelude::*;
@@ -71,12 +73,13 @@ pub fn fold_rows<F: Real>(
         for term in 0..select(repeats, 3u32, 1u32) {
             let repeat = select(term == 1, min(bin - last, trial.job.seam), 0usize);
             let source = select(repeats, select(term == 0, last, repeat), bin);
-            let mut s = Array::<Vector<Fixed<F>, One>>::new(1usize);
-            let mut w = Array::<Vector<Fixed<F>, One>>::new(1usize);
+            let mut sums = Array::<Vector<Fixed<F>, One>>::new(2usize);
             for lap in 0..trial.last_cycle + 2 {
-                add_cumulative::<F, One>(&mut s, &mut w, table, &trial, lap - 1, source, 1usize);
+                let position =
+                    table_position::<F>(&trial, lap - 1, source, comptime!(table.is_exact));
+                add_cumulative::<F, One>(&mut sums, table, position, 1usize);
             }
-            let own = Sums::<F>::new(s[0].extract(0usize), w[0].extract(0usize));
+            let own = Sums::<F>::new(sums[0].extract(0usize), sums[1].extract(0usize));
             if term == 2 {
                 sum = sum.minus(own);
             } else {

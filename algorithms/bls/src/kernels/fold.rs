@@ -55,15 +55,24 @@ pub fn whole_bins<F: Real>(period: &Length<F>) -> usize {
     (period.whole - i32::cast_from(period.rest < F::from_int(0))) as usize
 }
 
-/// Where the time `cycle`·P + `bin`·b lies in the table, where the next cell is, and how far into its own it is.
-/// Unless `exact`, the time is rounded to the nearest cell's start.
+/// A time's place in the table.
+#[derive(CubeType)]
+pub struct Position<F: Real> {
+    /// Its cell, and the next one.
+    pub at: usize,
+    pub next: usize,
+    /// How far into its cell it is.
+    pub into: F,
+}
+
+/// That of the time `cycle`·P + `bin`·b. Unless `exact`, the time is rounded to the nearest cell's start.
 #[cube]
-fn table_position<F: Real>(
+pub fn table_position<F: Real>(
     trial: &Trial<F>,
     cycle: i32,
     bin: usize,
     #[comptime] exact: bool,
-) -> (usize, usize, F) {
+) -> Position<F> {
     let drift = F::cast_from(cycle) * trial.period.rest;
     let whole_drift = if exact { drift.floor() } else { drift.round() };
     // A period later, so that no cell is negative: CubeCL's `>>` may lose the sign on a CPU.
@@ -82,40 +91,48 @@ fn table_position<F: Real>(
         first_row + 1,
         at + trial.job.extent,
     );
-    (at, next, drift - whole_drift)
+    Position::<F> {
+        at,
+        next,
+        into: drift - whole_drift,
+    }
 }
 
-/// Adds C(kP + i·b) to the sums, for k = `cycle` and `count` vectors of i from `bin`. In an exact
-/// table, a cell's own time counts if it lies before that.
+/// Adds `count` vectors of cells of C, a bin apart from `position` on, to twice as many of `sums`, where s
+/// and w alternate. In an exact table, a cell's own time counts if it lies before the position.
 #[cube]
 pub fn add_cumulative<F: Real, N: Size>(
-    sum_s: &mut Array<Vector<Fixed<F>, N>>,
-    sum_w: &mut Array<Vector<Fixed<F>, N>>,
+    sums: &mut Array<Vector<Fixed<F>, N>>,
     table: &Table<F>,
-    trial: &Trial<F>,
-    cycle: i32,
-    bin: usize,
+    position: Position<F>,
     #[comptime] count: usize,
 ) {
-    let exact = comptime!(table.is_exact);
-    let (at, next, into) = table_position::<F>(trial, cycle, bin, exact);
-    let s = lanes::load_many::<Fixed<F>, N>(&table.s, at, count);
-    let w = lanes::load_many::<Fixed<F>, N>(&table.w, at, count);
-    if exact {
-        let edge = lanes::load_many::<F, N>(&table.edges, at, count);
-        let next_s = lanes::load_many::<Fixed<F>, N>(&table.s, next, count);
-        let next_w = lanes::load_many::<Fixed<F>, N>(&table.w, next, count);
+    let lanes = N::value();
+    let own = lanes::load_many::<Fixed<F>, N>(&table.sums, 2 * position.at, comptime!(2 * count));
+    if comptime!(table.is_exact) {
+        let edges = lanes::load_many::<F, N>(&table.edges, position.at, count);
+        let next =
+            lanes::load_many::<Fixed<F>, N>(&table.sums, 2 * position.next, comptime!(2 * count));
         #[unroll]
-        for part in 0..count {
-            let passed = edge[part].less_than(&Vector::new(into));
-            sum_s[part] += select_many(passed, next_s[part], s[part]);
-            sum_w[part] += select_many(passed, next_w[part], w[part]);
+        for part in 0..comptime!(2 * count) {
+            let mut edge = Vector::<F, N>::empty();
+            #[unroll]
+            for lane in 0..lanes {
+                edge.insert(
+                    lane,
+                    edges[comptime!(part / 2)].extract(comptime!((part % 2 * lanes + lane) / 2)),
+                );
+            }
+            sums[part] += select_many(
+                edge.less_than(&Vector::new(position.into)),
+                next[part],
+                own[part],
+            );
         }
     } else {
         #[unroll]
-        for part in 0..count {
-            sum_s[part] += s[part];
-            sum_w[part] += w[part];
+        for part in 0..comptime!(2 * count) {
+            sums[part] += own[part];
         }
     }
 }

@@ -2,13 +2,17 @@
 //!
 //! Either fold leaves the running sums F[i] = Σ(s, w) over the bins before i. A box is F[i + m] − F[i].
 
-use super::fold::{NO_SCORE, add_cumulative, bin_and_carry, phase, score, whole_bins};
+use super::fold::{
+    NO_SCORE, Position, add_cumulative, bin_and_carry, phase, score, table_position, whole_bins,
+};
 use super::records::{BestBox, Sums, Table, Times, Trial, Trials};
 use scicube_core::lanes;
 use scicube_core::prelude::*;
 
 /// The vectors of each sum that the row fold keeps in registers, and that the scan tests at once.
 const TILE: usize = 4;
+/// The bins that one period folds before the next has its turn; a whole number of tiles.
+const SLAB: usize = 128;
 /// The points whose bins the scatter fold works out before it adds them.
 const BLOCK: usize = 256;
 
@@ -20,10 +24,10 @@ struct RunningSums<F: Real> {
 
 #[cube]
 impl<F: Real> RunningSums<F> {
-    /// `scratch` is by (unit, s or w, bin).
-    fn of_unit(scratch: &View3<Fixed<F>>) -> Self {
+    /// `scratch` is by (unit and period of its group, s or w, bin).
+    fn of(scratch: &View3<Fixed<F>>, slot: usize) -> Self {
         RunningSums::<F> {
-            rows: scratch.row(UNIT_POS as usize),
+            rows: scratch.row(slot),
         }
     }
 
@@ -63,36 +67,109 @@ impl<F: Real> RunningSums<F> {
     }
 }
 
+/// Where each cycle starts in the table, by (unit and period of its group, cycle).
+#[derive(CubeType, CubeLaunch)]
+pub struct Starts<F: Real> {
+    pub cells: View2<(u32, u32)>,
+    pub into: View2<F>,
+}
+
 /// The row fold, F[i] = Σₖ C(kP + i·b), and the best box of each period.
+///
+/// Neighbouring periods read nearly the same cells. So a `group` of them take turns at a [`SLAB`] of
+/// phase, whose cells stay in the cache.
 #[cube(launch)]
 pub fn fold_rows<F: Real, N: Size>(
     items: Items,
     trials: &Trials<F>,
     table: &Table<F>,
+    group: usize,
+    starts: &mut Starts<F>,
     scratch: &mut View3<Fixed<F>>,
     results: &mut View1<BestBox<F>>,
 ) {
-    for item in items.start()..items.end() {
-        let trial = trials.get(item);
-        let mut running = RunningSums::<F>::of_unit(&*scratch);
-        let length = select(trial.has_seam(), trial.bins, trial.entries());
-        for bin in range_stepped(0, length, TILE * N::value()) {
-            let mut sum_s = Array::<Vector<Fixed<F>, N>>::new(TILE);
-            let mut sum_w = Array::<Vector<Fixed<F>, N>>::new(TILE);
-            // Cycle −1 has data only past the end of the first period.
-            let first_cycle = -i32::cast_from(bin + TILE * N::value() >= trial.bins);
-            for cycle in first_cycle..trial.last_cycle + 1 {
-                add_cumulative::<F, N>(&mut sum_s, &mut sum_w, table, &trial, cycle, bin, TILE);
-            }
-            for part in 0..TILE {
-                running.store::<N>(bin + part * N::value(), sum_s[part], sum_w[part]);
+    let own_slots = UNIT_POS as usize * group;
+    let mut last = Guess {
+        duration: 0usize,
+        first: 0usize,
+    };
+    for first in range_stepped(items.start(), items.end(), group) {
+        let count = min(group, items.end() - first);
+        let mut longest = 0usize;
+        for member in 0..count {
+            let trial = trials.get(first + member);
+            longest = max(longest, trial.entries());
+            for cycle in 0..trial.last_cycle {
+                let start = table_position::<F>(&trial, cycle, 0usize, comptime!(table.is_exact));
+                starts.cells[(own_slots + member, cycle as usize)] =
+                    (start.at as u32, start.next as u32);
+                starts.into[(own_slots + member, cycle as usize)] = start.into;
             }
         }
-        if trial.has_seam() {
-            repeat_first_bins::<F>(&trial, &mut running.rows.row(0));
-            repeat_first_bins::<F>(&trial, &mut running.rows.row(1));
+        for from in range_stepped(0, longest, SLAB) {
+            for member in 0..count {
+                let trial = trials.get(first + member);
+                let mut running = RunningSums::<F>::of(&*scratch, own_slots + member);
+                let end = min(
+                    from + SLAB,
+                    select(trial.has_seam(), trial.bins, trial.entries()),
+                );
+                for bin in range_stepped(from, end, TILE * N::value()) {
+                    fold_tile::<F, N>(
+                        &trial,
+                        table,
+                        &*starts,
+                        own_slots + member,
+                        bin,
+                        &mut running,
+                    );
+                }
+            }
         }
-        results[item] = best_box::<F, N>(&trial, &running);
+        for member in 0..count {
+            let trial = trials.get(first + member);
+            let running = RunningSums::<F>::of(&*scratch, own_slots + member);
+            if trial.has_seam() {
+                repeat_first_bins::<F>(&trial, &mut running.rows.row(0));
+                repeat_first_bins::<F>(&trial, &mut running.rows.row(1));
+            }
+            results[first + member] = best_box::<F, N>(&trial, &running, &mut last);
+        }
+    }
+}
+
+/// A tile of F, from `bin` on.
+#[cube]
+fn fold_tile<F: Real, N: Size>(
+    trial: &Trial<F>,
+    table: &Table<F>,
+    starts: &Starts<F>,
+    slot: usize,
+    bin: usize,
+    running: &mut RunningSums<F>,
+) {
+    let mut sums = Array::<Vector<Fixed<F>, N>>::new(comptime!(2 * TILE));
+    // Past the end of the first period, cycle −1 has data, and one cycle more may run off the table.
+    let is_past = bin + TILE * N::value() >= trial.bins;
+    let whole_cycles = max(trial.last_cycle - i32::cast_from(is_past), 0);
+    for cycle in 0..whole_cycles as usize {
+        let (at, next) = starts.cells[(slot, cycle)];
+        let position = Position::<F> {
+            at: at as usize + bin,
+            next: next as usize + bin,
+            into: starts.into[(slot, cycle)],
+        };
+        add_cumulative::<F, N>(&mut sums, table, position, TILE);
+    }
+    for cycle in whole_cycles..trial.last_cycle + 1 + i32::cast_from(is_past) {
+        let cycle = select(cycle > trial.last_cycle, -1i32, cycle);
+        let position = table_position::<F>(trial, cycle, bin, comptime!(table.is_exact));
+        add_cumulative::<F, N>(&mut sums, table, position, TILE);
+    }
+    #[unroll]
+    for part in 0..TILE {
+        let (s, w) = lanes::unzip::<Fixed<F>, N>(sums[2 * part], sums[2 * part + 1]);
+        running.store::<N>(bin + part * N::value(), s, w);
     }
 }
 
@@ -120,6 +197,12 @@ pub fn fold_points<F: Real, N: Size>(
 ) {
     let aside = scratch.shape(2);
     let mut places = Array::<u32>::new(BLOCK);
+    let lanes = N::value();
+    let mut phases = View1::<Vector<F, N>>::private(comptime!(BLOCK / lanes));
+    let mut last = Guess {
+        duration: 0usize,
+        first: 0usize,
+    };
     for item in items.start()..items.end() {
         let trial = trials.get(item);
         let mut histogram = histograms.row(UNIT_POS as usize);
@@ -130,8 +213,11 @@ pub fn fold_points<F: Real, N: Size>(
         for first in range_stepped(trial.job.data, end, BLOCK) {
             let count = min(end - first, BLOCK);
             for vector in 0..count / N::value() {
-                let phase = phase::<F, N>(times, first / N::value() + vector, &trial.period);
-                let (bin, carry) = bin_and_carry::<F, N>(phase, &trial);
+                phases[vector] = phase::<F, N>(times, first / N::value() + vector, &trial.period);
+            }
+            // A loop of its own: one long chain of operations would leave the processor waiting.
+            for vector in 0..count / N::value() {
+                let (bin, carry) = bin_and_carry::<F, N>(phases[vector], &trial);
                 let is_aside = carry.vec_and(bin.less_than(&Vector::new(repeated as u32)));
                 let place =
                     bin + select_many(is_aside, Vector::new(aside as u32), Vector::new(0u32));
@@ -146,9 +232,9 @@ pub fn fold_points<F: Real, N: Size>(
             );
         }
         extend::<F>(&mut histogram, &trial, repeated, aside);
-        let mut running = RunningSums::<F>::of_unit(&*scratch);
+        let mut running = RunningSums::<F>::of(&*scratch, UNIT_POS as usize);
         cumulate_and_clear::<F, N>(histogram.as_mut_slice(), &mut running, trial.entries() + 2);
-        results[item] = best_box::<F, N>(&trial, &running);
+        results[item] = best_box::<F, N>(&trial, &running, &mut last);
     }
 }
 
@@ -186,36 +272,70 @@ fn cumulate_and_clear<F: Real, N: Size>(
     count: usize,
 ) {
     let lanes = N::value();
-    let mut before_s = Vector::<Fixed<F>, N>::from_int(0);
-    let mut before_w = Vector::<Fixed<F>, N>::from_int(0);
+    // The sums so far, in each pair of lanes.
+    let mut before = Vector::<Fixed<F>, N>::from_int(0);
     for bin in range_stepped(0, count, lanes) {
         let pairs = lanes::load_many::<Fixed<F>, N>(&*histogram, 2 * bin, 2usize);
-        lanes::store::<Fixed<F>, N>(histogram, 2 * bin, Vector::from_int(0));
-        lanes::store::<Fixed<F>, N>(histogram, 2 * bin + lanes, Vector::from_int(0));
-        let (s, w) = lanes::unzip::<Fixed<F>, N>(pairs[0usize], pairs[1usize]);
-        let sums_s = lanes::running_sums::<Fixed<F>, N>(s);
-        let sums_w = lanes::running_sums::<Fixed<F>, N>(w);
-        running.store::<N>(bin, before_s + sums_s - s, before_w + sums_w - w);
-        before_s += Vector::new(sums_s.extract(comptime!(lanes - 1)));
-        before_w += Vector::new(sums_w.extract(comptime!(lanes - 1)));
+        let mut sums = Sequence::<Vector<Fixed<F>, N>>::new();
+        #[unroll]
+        for half in 0..2usize {
+            lanes::store::<Fixed<F>, N>(histogram, 2 * bin + half * lanes, Vector::from_int(0));
+            let within = lanes::running_sums::<Fixed<F>, N>(pairs[half], 2usize);
+            sums.push(before + within - pairs[half]);
+            let mut total = Vector::<Fixed<F>, N>::empty();
+            #[unroll]
+            for lane in 0..lanes {
+                total.insert(lane, within.extract(comptime!(lanes - 2 + lane % 2)));
+            }
+            before += total;
+        }
+        let (s, w) = lanes::unzip::<Fixed<F>, N>(sums[0usize], sums[1usize]);
+        running.store::<N>(bin, s, w);
     }
+}
+
+/// The best box of the period before, which is usually a good one at the next.
+#[derive(CubeType)]
+struct Guess {
+    duration: usize,
+    first: usize,
 }
 
 /// The box with the highest [`score`]: of equals, the first duration, then the earliest.
 #[cube]
-fn best_box<F: Real, N: Size>(trial: &Trial<F>, running: &RunningSums<F>) -> BestBox<F> {
+fn best_box<F: Real, N: Size>(
+    trial: &Trial<F>,
+    running: &RunningSums<F>,
+    guess: &mut Guess,
+) -> BestBox<F> {
     let zero = constant::<F, N>(0.0);
     let stride = trial.entries() + 1;
     let tile = TILE * N::value();
     let mut best = constant::<F, N>(NO_SCORE);
     // A box's key is duration·stride + first bin.
     let mut best_key = Vector::<i32, N>::from_int(-1);
-    let mut top = F::new(NO_SCORE);
+    // Each box that beats all before it costs a mispredicted branch, and few beat the guess.
+    let guessed = min(guess.duration, trial.widths.len() - 1);
+    let start = min(guess.first, trial.boxes(trial.widths[guessed]) - 1);
+    let inside = running
+        .get(start + trial.widths[guessed])
+        .minus(running.get(start));
+    let (gain, divisor) = score::<F, N>(
+        Vector::new(Fixed::<F>::from_int(0) - inside.s),
+        Vector::new(inside.w),
+        comptime!(trial.likelihood),
+    );
+    let is_dip = gain.extract(0usize) > F::new(0.0) && divisor.extract(0usize) > F::new(0.0);
+    let mut top = select(
+        is_dip,
+        (gain / divisor).extract(0usize) * trial.weights[guessed],
+        F::new(NO_SCORE),
+    );
     for duration in 0..trial.widths.len() {
         let width = trial.widths[duration];
         let boxes = trial.boxes(width);
         let weight = trial.weights[duration];
-        let just_under = F::new(comptime!(1.0 - 4.0 * F::PRECISION.epsilon())) / weight;
+        let just_under = F::new(comptime!(1.0 - 8.0 * F::PRECISION.epsilon())) / weight;
         // Just under the best score so far. Few tiles reach it, and the rest need no division.
         let mut bar = Vector::<F, N>::new(top * just_under);
         for number in 0..boxes.div_ceil(tile) {
@@ -243,15 +363,17 @@ fn best_box<F: Real, N: Size>(trial: &Trial<F>, running: &RunningSums<F>) -> Bes
                     best_key = select_many(score.greater_than(&best), key, best_key);
                     best = lanes::larger::<F, N>(score, best);
                 }
-                top = lanes::highest::<F, N>(best);
+                top = max(top, lanes::highest::<F, N>(best));
                 bar = Vector::new(top * just_under);
             }
         }
     }
-    let is_top = best.equal(&Vector::new(top));
+    let is_top = best.equal(&Vector::new(lanes::highest::<F, N>(best)));
     let key = -lanes::highest::<i32, N>(select_many(is_top, -best_key, Vector::new(-i32::MAX)));
     let duration = (max(key, 0) as u32 / stride as u32) as usize;
     let first = (max(key, 0) as u32 % stride as u32) as usize;
+    guess.duration = duration;
+    guess.first = first;
     BestBox::<F> {
         duration: Fixed::<F>::cast_from(select(key < 0, key, duration as i32)),
         first_bin: Fixed::<F>::cast_from(first),

@@ -26,8 +26,8 @@ pub struct Times<F: Real, N: Size> {
 /// C(u) = Σ(s, w) over x < u, at the start of each cell. An exact table has at most one time in a cell.
 #[derive(CubeType, CubeLaunch)]
 pub struct Table<F: Real> {
-    pub s: Buffer<Fixed<F>>,
-    pub w: Buffer<Fixed<F>>,
+    /// s, then w, of each cell.
+    pub sums: Buffer<Fixed<F>>,
     /// How far into each cell its time lies; only for an exact table.
     pub edges: Buffer<F>,
     #[cube(comptime)]

@@ -12,7 +12,7 @@ use std::fmt;
 const MOST_FALSE_ALARM: f64 = 0.01;
 /// The Kepler mission's threshold of detection.
 const LEAST_SNR: f64 = 7.1;
-const ODD_EVEN_SIGMAS: f64 = 3.0;
+const ODD_EVEN_SIGMAS: f64 = 3.5;
 const SINGLE_SHARE: f64 = 0.9;
 
 /// What the search knows of a signal, beside its box.
@@ -90,7 +90,7 @@ pub enum Flag {
     AmbiguousPeriod,
     /// Alternate transits differ in depth or time, as the two eclipses of a binary do.
     OddEvenMismatch,
-    /// There is a [`Secondary`].
+    /// There is a [`Secondary`], or an earlier candidate has the same period.
     SecondaryEclipse,
     /// A sine fits better than the box.
     Sinusoidal,
@@ -176,6 +176,10 @@ impl Candidate {
             curve: None,
             model: None,
         })
+    }
+
+    pub(super) fn is_significant(&self) -> bool {
+        !self.flags.contains(&Flag::NotSignificant)
     }
 
     /// When it transits.

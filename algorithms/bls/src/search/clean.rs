@@ -1,7 +1,7 @@
 //! From a star's parts to one curve in time order, with a weight for each point.
 
 use super::sampling::Sampling;
-use super::{Star, Values};
+use super::{Star, Values, jumps};
 use crate::LightCurve;
 use crate::window::{median, robust_scatter};
 use scicube_core::{Error, Result};
@@ -68,7 +68,7 @@ impl Joined {
                 curve.len()
             )));
         }
-        Ok(Self {
+        let mut star = Self {
             level: unsorted
                 .usable_rows()?
                 .iter()
@@ -79,7 +79,9 @@ impl Joined {
             dropped: star.parts.iter().map(LightCurve::len).sum::<usize>() - curve.len(),
             curve,
             relative,
-        })
+        };
+        star.sampling.split_at(&jumps::find(&star));
+        Ok(star)
     }
 
     pub fn span(&self) -> f64 {

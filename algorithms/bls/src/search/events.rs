@@ -1,16 +1,19 @@
 //! What must not pull on a trend: outliers, single dips, flares, and ramps beside gaps.
 
 use super::clean::Joined;
-use super::filter::{Filter, Profile, Response, Spreads};
+use super::filter::{Filter, Profile, Response, Spread, Spreads};
 use super::sampling::Bins;
 use crate::noise::Noise;
 use crate::window::{SlidingWindow, robust_scatter};
+use rayon::prelude::*;
 use std::ops::Range;
 
 /// A point this many standard deviations from the trend is an outlier.
 pub(super) const OUTLIER_SIGMAS: f64 = 4.0;
 /// A low point is alone if its neighbours, up to so many days away, have under this share of its depth.
 const LONE: (f64, f64) = (0.03, 0.25);
+/// Lone points are transits if they recur so often.
+const LEAST_RECURRENCES: usize = 4;
 /// The significance of a single dip or flare, and of a ramp, which is only looked for beside a gap.
 pub(super) const EVENT_SIGMAS: f64 = 5.0;
 const RAMP_SIGMAS: f64 = 3.5;
@@ -74,8 +77,8 @@ pub(super) fn find(
         .iter()
         .filter(|_| !star.sampling.is_nightly);
     let edges = Vec::from_iter(stretches.flat_map(|rows| [time[rows.start], time[rows.end - 1]]));
-    let mut found = Vec::new();
-    for &(duration, spread) in &spreads.0 {
+    let of_duration = |&(duration, spread): &(f64, Spread)| {
+        let mut found = Vec::new();
         let red = noise.variance * (2.0 * noise.timescale / duration).min(1.0);
         for (middle, response) in filter.slide(Profile::Box, duration) {
             if response.filtered.powi(2)
@@ -83,14 +86,25 @@ pub(super) fn find(
             {
                 continue;
             }
-            let [own, through] = [response, unspared.at(Profile::Box, middle, duration)].map(Response::score);
-            let snr = own.abs().min(through * own.signum()).max(0.0).copysign(own) / spread.deviation;
+            let [own, through] =
+                [response, unspared.at(Profile::Box, middle, duration)].map(Response::score);
+            let snr =
+                own.abs().min(through * own.signum()).max(0.0).copysign(own) / spread.deviation;
             // With no level on one side, a dip cannot be told from a ramp.
             let reach = 0.7 * duration + star.sampling.cadence.min(0.02);
             let edge = edges.get(edges.partition_point(|&edge| edge < middle - reach));
             let (kind, time, length, least) = match edge.filter(|&&edge| edge < middle + reach) {
                 Some(&edge) => {
                     let inside = (edge - middle).abs() + 0.5 * duration;
+                    // A ramp is deepest at the gap. A transit near one is not.
+                    let peaks_there = |own: &&Filter| {
+                        own.at(Profile::Box, edge, 0.7 * inside).depth()
+                            / own.at(Profile::Box, middle, duration).depth()
+                            > 0.7
+                    };
+                    if ![filter, unspared].iter().all(peaks_there) {
+                        continue;
+                    }
                     (
                         Kind::Ramp,
                         edge,
@@ -109,7 +123,7 @@ pub(super) fn find(
             let plain =
                 response.depth() * snr.signum() / (noise.white / response.weight + red).sqrt();
             if spread.as_gaussian(snr.abs()) > least && plain > PLAIN_SIGMAS {
-found.push((
+                found.push((
                     Event {
                         kind,
                         time,
@@ -121,7 +135,9 @@ found.push((
                 ));
             }
         }
-    }
+        found
+    };
+    let mut found: Vec<_> = spreads.0.par_iter().flat_map_iter(of_duration).collect();
     found.sort_by(|a, b| b.0.snr.abs().total_cmp(&a.0.snr.abs()));
 
     let (mut events, mut is_taken, mut strongest_new) = (Vec::new(), vec![false; time.len()], 0.0);
@@ -200,7 +216,7 @@ pub(super) fn deep_dips(star: &Joined, is_masked: &[bool]) -> Vec<bool> {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Quality {
     Good,
-    /// Low by itself, which is a fault unless it recurs.
+    /// Low by itself, and not one of a periodic series.
     Lone,
     /// A cosmic ray, or the peak of a flare.
     High,
@@ -247,5 +263,28 @@ pub(super) fn outliers(
         sigmas if sigmas < -OUTLIER_SIGMAS && is_lone(row) => Quality::Lone,
         _ => Quality::Good,
     };
-    (excess.iter().enumerate().map(quality).collect(), scatter)
+    let mut qualities = Vec::from_iter(excess.iter().enumerate().map(quality));
+    let lone = Vec::from_iter((0..time.len()).filter(|&row| qualities[row] == Quality::Lone));
+    if recur(
+        Vec::from_iter(lone.windows(2).map(|pair| time[pair[1]] - time[pair[0]])),
+        star.sampling.cadence,
+    ) {
+        lone.into_iter()
+            .for_each(|row| qualities[row] = Quality::Good);
+    }
+    (qualities, scatter)
+}
+
+/// Whether most of these intervals are multiples of one, as between transits that are shorter than an exposure.
+fn recur(mut intervals: Vec<f64>, cadence: f64) -> bool {
+    if intervals.len() < LEAST_RECURRENCES {
+        return false;
+    }
+    intervals.sort_by(f64::total_cmp);
+    let period = intervals[intervals.len() / 3];
+    let fits = |interval: &&f64| {
+        let cycles = (*interval / period).round().clamp(1.0, 3.0);
+        (*interval - cycles * period).abs() <= (0.5 + cycles) * cadence
+    };
+    period > 20.0 * cadence && 10 * intervals.iter().filter(fits).count() >= 7 * intervals.len()
 }

@@ -4,6 +4,7 @@
 
 use crate::noise::Noise;
 use crate::{Ephemeris, LightCurve};
+use rayon::prelude::*;
 use std::ops::Add;
 
 /// A box is tried so many times in its own length.
@@ -155,9 +156,13 @@ pub(super) struct Filter {
 impl Filter {
     /// Of at least one point (time, flux, weight), in time order.
     pub fn new(points: impl Iterator<Item = (f64, f64, f64)>, noise: Noise) -> Self {
-        let (time, (flux, weight)): (Vec<_>, (Vec<_>, Vec<_>)) = points
-            .map(|(time, flux, weight)| (time, (flux, weight)))
-            .unzip();
+        let room = points.size_hint().1.unwrap_or(0);
+        let [mut time, mut flux, mut weight] = [(); 3].map(|()| Vec::with_capacity(room));
+        for point in points {
+            time.push(point.0);
+            flux.push(point.1);
+            weight.push(point.2);
+        }
         let mut solved = flux.clone();
         noise.solve(&time, &weight, &mut solved);
         let mut running = Vec::with_capacity(time.len() + 1);
@@ -262,21 +267,31 @@ impl Filter {
         let scores = Vec::from_iter(self.slide(profile, duration).map(|own| own.1.score()));
         // A box under a cadence holds its point for less than its length.
         let overlap = STEPS_PER_BOX.max(scores.len() as f64 / self.time.len() as f64);
-        Spread::of(&scores, overlap)
+        let spread = Spread::of(&scores, overlap);
+        // A trend passes through a handful of points.
+        let most = (0.5 * self.time.len() as f64 - 2.0).max(0.5);
+        Spread {
+            freedom: spread.freedom.min(most),
+            ..spread
+        }
     }
 
     /// From about a cadence to `longest`, or for as long as the data allow.
     pub fn spreads(&self, cadence: f64, longest: f64) -> Spreads {
-        let mut duration = cadence.clamp(LADDER.0, 2.0 * LADDER.0);
-        let mut ladder = vec![(duration, self.spread(Profile::Box, duration))];
-        while duration < longest {
-            duration *= LADDER.1;
-            let spread = self.spread(Profile::Box, duration);
-            if spread.freedom < LEAST_FREEDOM {
-                break;
-            }
-            ladder.push((duration, spread));
-        }
+        let shortest = cadence.clamp(LADDER.0, 2.0 * LADDER.0);
+        let durations = std::iter::successors(Some(shortest), |&own| {
+            (own < longest).then_some(own * LADDER.1)
+        });
+        let each = Vec::from_iter(durations)
+            .into_par_iter()
+            .map(|own| (own, self.spread(Profile::Box, own)));
+        let mut ladder: Vec<_> = each.collect();
+        ladder.truncate(
+            1 + ladder[1..]
+                .iter()
+                .take_while(|own| own.1.freedom >= LEAST_FREEDOM)
+                .count(),
+        );
         Spreads(ladder)
     }
 }

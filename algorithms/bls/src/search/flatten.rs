@@ -18,6 +18,8 @@ const MOST_HARM: f64 = 100.0;
 const LONGEST_IN_WINDOWS: f64 = 2.0;
 /// In days. A longer dip in nightly data is only a night's level.
 const LONGEST_IN_NIGHT: f64 = 0.25;
+/// A spline cuts a spot's corner where it crosses a mask. With this share of its window, it does so a quarter as much.
+const BRIDGING: f64 = 0.8;
 /// Events that would take more than this share of a curve are how the star varies.
 const MOST_LEFT_OUT: f64 = 0.6;
 /// A lone low point counts as so many standard deviations in a search.
@@ -33,6 +35,8 @@ pub(super) struct Flattening<'a> {
     pub options: &'a Options,
     /// The longest transit that is looked for.
     pub longest: f64,
+    /// The shortest window that a spline may have.
+    pub least_window: f64,
 }
 
 /// A star less its trend, row for row.
@@ -84,8 +88,7 @@ impl Flattening<'_> {
         let mut pass = 0;
         loop {
             self.device.check_cancelled()?;
-            let (trend, trend_values, noise) =
-                Trend::choose::<F>(self.device, star, self.options, &was_left_out)?;
+            let (trend, trend_values, noise) = Trend::choose::<F>(self, &was_left_out)?;
             let flux = relative_to(star, &trend_values);
             let mut unspared = None;
             if was_left_out != was_outlying {
@@ -99,17 +102,16 @@ impl Flattening<'_> {
                 [&flux, unspared.as_ref().unwrap_or(&flux)],
                 &was_left_out,
             );
-            let filter = |flux: &[f64], is_used: &dyn Fn(usize) -> bool| {
-                filter_of(star, flux, &quality, scatter, noise, is_used)
+            let open = |flux: &[f64]| {
+                filter_of(star, flux, &quality, scatter, noise, |row| !is_masked[row])
             };
-            let quiet = filter(&flux, &|row| {
-                !was_left_out[row] && quality[row] == Quality::Good
-            })?;
+            let is_quiet = |row: usize| !was_left_out[row] && quality[row] == Quality::Good;
+            let (quiet, (spared, unspared)) = rayon::join(
+                || filter_of(star, &flux, &quality, scatter, noise, is_quiet),
+                || (open(&flux), unspared.as_deref().map(open)),
+            );
+            let (quiet, spared, unspared) = (quiet?, spared?, unspared.transpose()?);
             let spreads = quiet.spreads(star.sampling.cadence, self.longest(trend));
-            let spared = filter(&flux, &|row| !is_masked[row])?;
-            let unspared = unspared
-                .map(|flux| filter(&flux, &|row| !is_masked[row]))
-                .transpose()?;
             let found = events::find(
                 star,
                 [&spared, unspared.as_ref().unwrap_or(&spared)],
@@ -214,6 +216,30 @@ fn filter_of(
 }
 
 impl Flat {
+    /// Prepares the masked rows for measuring. No trend supports a verdict on those points, and flares and ramps are not
+    /// looked for there. So they keep the quality that they had `before`, and its trend if they have none.
+    pub fn bridge<F: Real>(
+        &mut self,
+        flattening: Flattening<'_>,
+        before: &Self,
+        is_masked: &[bool],
+    ) -> Result<()> {
+        if let Trend::Spline(window) = self.trend {
+            let Flattening { device, star, .. } = flattening;
+            self.trend_values =
+                Trend::Spline(BRIDGING * window).at_rows::<F>(device, star, &self.is_left_out)?;
+            self.flux = relative_to(star, &self.trend_values);
+        }
+        for row in (0..is_masked.len()).filter(|&row| is_masked[row]) {
+            self.quality[row] = before.quality[row];
+            if self.flux[row].is_nan() {
+                (self.flux[row], self.trend_values[row]) =
+                    (before.flux[row], before.trend_values[row]);
+            }
+        }
+        Ok(())
+    }
+
     pub fn is_searched(&self, row: usize) -> bool {
         matches!(self.quality[row], Quality::Good | Quality::Lone)
     }

@@ -5,6 +5,7 @@ mod clean;
 mod events;
 mod filter;
 mod flatten;
+mod jumps;
 mod options;
 mod refine;
 mod round;
@@ -100,7 +101,7 @@ fn search_as<F: Real>(
                 let outcomes = round::run::<F>(device, &mut live, options, &watch)?;
                 for (slot, outcome) in slots.into_iter().zip(outcomes) {
                     if let (Ok(search), Err(error)) = (&mut *slot, outcome)
-                        && let Err(error) = search.give_up(error)
+                        && let Err(error) = search.give_up(error, options)
                     {
                         *slot = Err(error);
                     }

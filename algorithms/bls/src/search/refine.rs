@@ -2,7 +2,7 @@
 
 use super::filter::{Filter, Profile, Spreads};
 use super::trials::{LONGEST_DUTY, Trials};
-use crate::vet::depth_and_transits;
+use crate::vet::box_snr;
 use crate::{Alias, Ephemeris, LightCurve};
 
 /// The first and last steps of a climb, in durations.
@@ -10,6 +10,8 @@ const STEPS: (f64, f64) = (0.24, 0.025);
 const MOST_ROUNDS: usize = 100;
 /// Two SNRs closer than this share are those of the same points.
 pub(super) const TIE: f64 = 1e-9;
+/// A box with an SNR within this share of the best one's is as good.
+const CLOSE: f64 = 0.005;
 /// The ratios of a period that are listed, and those that a signal may move to.
 const ALIASES: [[u32; 2]; 4] = [[1, 3], [1, 2], [2, 1], [3, 1]];
 const HARMONICS: [[u32; 2]; 6] = [[1, 7], [1, 5], [1, 3], [1, 2], [2, 1], [3, 1]];
@@ -122,21 +124,23 @@ fn places(base: Ephemeris, [p, q]: [u32; 2]) -> impl Iterator<Item = Ephemeris> 
 
 /// The SNR at a third, half, twice and three times the period.
 pub(super) fn aliases(curve: &LightCurve, base: &Ephemeris) -> Vec<Alias> {
+    let snr = box_snr(curve);
     let alias = |ratio| {
         let own = places(*base, ratio)
             .filter(|own| own.period > base.duration)
             .map(|own| Alias {
                 ratio,
                 period: own.period,
-                snr: depth_and_transits(curve, &own).0.snr(),
+                snr: snr(&own),
             });
         own.max_by(|a, b| a.snr.total_cmp(&b.snr))
     };
     ALIASES.into_iter().filter_map(alias).collect()
 }
 
-/// The box with the highest SNR at these times, from a third of this duration to all of it. Of the
-/// durations that hold the same points, it has the middle one.
+/// The best box at these times, from a third of this duration to all of it. The SNR is so flat about its
+/// maximum that noise would set the length, so it is the longest that comes close. Of the durations that hold the same
+/// points, it has the middle one.
 pub(super) fn best_box(curve: &LightCurve, around: Ephemeris, trials: &Trials) -> Ephemeris {
     let longest = around.duration.min(0.9 * around.period);
     let rows = around
@@ -145,22 +149,28 @@ pub(super) fn best_box(curve: &LightCurve, around: Ephemeris, trials: &Trials) -
     let mut points =
         Vec::from_iter(rows.map(|row| (2.0 * around.offset(curve.time[row]).abs(), row)));
     points.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut dip, mut weight, mut best) = (0.0, 0.0, (f64::NEG_INFINITY, longest));
+    let (mut dip, mut weight, mut boxes) = (0.0, 0.0, Vec::new());
     for (place, &(length, row)) in points.iter().enumerate() {
         let own = (curve.error_at(0) / curve.error_at(row)).powi(2);
         dip -= own * curve.flux[row];
         weight += own;
         let next = points.get(place + 1).map_or(longest, |next| next.0);
-        if next > length && 3.0 * next > longest && dip / weight.sqrt() > best.0 {
-            best = (
+        if next > length && 3.0 * next > longest {
+            boxes.push((
                 dip / weight.sqrt(),
                 0.5 * (length.max(longest / 3.0) + next),
-            );
+            ));
         }
     }
-    let duration = best
-        .1
-        .clamp(*trials.durations.start(), *trials.durations.end());
+    let top = boxes
+        .iter()
+        .map(|own| own.0)
+        .fold(f64::NEG_INFINITY, f64::max);
+    let best = boxes
+        .iter()
+        .rfind(|own| own.0 >= top - CLOSE * top.abs())
+        .map_or(longest, |own| own.1);
+    let duration = best.clamp(*trials.durations.start(), *trials.durations.end());
     Ephemeris { duration, ..around }
 }
 

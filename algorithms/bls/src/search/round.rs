@@ -1,10 +1,10 @@
 //! One more signal for each of many stars. What runs on the device is one batch for all of them.
 
-use super::events::{Event, Kind};
 use super::filter::Filter;
 use super::signal::{Searched, Signal};
 use super::star_search::StarSearch;
-use super::{Options, own_fault, trials};
+use super::trials::Family;
+use super::{Options, own_fault};
 use crate::binned::Job;
 use crate::curve::Prepared;
 use crate::spectrum::run_jobs;
@@ -16,7 +16,7 @@ use scicube_core::{Device, Error, Real, Result, Watch};
 /// A signal is flattened and fitted at most so often.
 const MOST_FITS: usize = 4;
 
-/// Gives each search a candidate, or masks a single transit. It gives each one's own error, if any.
+/// Gives each search a candidate, or prepares it to be repeated. It gives each one's own error, if any.
 pub(super) fn run<F: Real>(
     device: &Device,
     searches: &mut [&mut StarSearch],
@@ -66,24 +66,12 @@ pub(super) fn run<F: Real>(
         })?;
     }
 
-    let concluded = each(&stars, signals, |star, signal| {
-        let duration = signal.trapezoid.duration;
-        let lone = signal.lone_transit.map(|time| Event {
-            kind: Kind::Dip,
-            time,
-            duration,
-            snr: 0.0,
-        });
-        Ok((signal.conclude::<F>(star)?, lone))
-    })?;
+    let concluded = each(&stars, signals, |star, signal| signal.conclude::<F>(star))?;
     let accepted = searches
         .par_iter_mut()
         .zip(concluded)
         .map(|(search, concluded)| {
-            own_fault(
-                concluded
-                    .and_then(|(found, lone)| search.accept::<F>(device, options, found, lone)),
-            )
+            own_fault(concluded.and_then(|found| search.accept::<F>(device, options, found)))
         });
     accepted.collect()
 }
@@ -109,15 +97,25 @@ fn first_pass<F: Real>(
     options: &Options,
     watch: &Watch,
 ) -> Result<Vec<Result<(Filter, Vec<Spectrum>)>>> {
-    let params = Params {
-        oversample: trials::OVERSAMPLE,
-        ..Params::new(options.method)
-    };
+    let params = Params::new(options.method);
     let mut jobs = Vec::new();
     let queued = Vec::from_iter(stars.iter().zip(&filters).map(|(star, filter)| {
         let (curve, _) = filter.as_ref().map_err(Error::clone)?;
-        let own = star.trials.families.iter().flatten().map(|grid| {
-            let mut job = Job::new(device.limits(), curve, grid.clone(), &params)?;
+        let bands = star
+            .trials
+            .families
+            .iter()
+            .flat_map(|family| family.bands.iter().map(|grid| (grid, family.oversample)));
+        let own = bands.map(|(grid, oversample)| {
+            let mut job = Job::new(
+                device.limits(),
+                curve,
+                grid.clone(),
+                &Params {
+                    oversample,
+                    ..params
+                },
+            )?;
             let deviations = grid
                 .durations
                 .iter()
@@ -141,10 +139,10 @@ fn first_pass<F: Real>(
                     power: fit.power / star.flat.spreads.at(fit.duration).deviation,
                     ..fit
                 };
-                let spectrum = |family: &Vec<_>| Spectrum {
+                let spectrum = |family: &Family| Spectrum {
                     fits: bands
                         .by_ref()
-                        .take(family.len())
+                        .take(family.bands.len())
                         .flatten()
                         .map(in_noise)
                         .collect(),

@@ -52,6 +52,15 @@ impl Sampling {
             is_nightly,
         }
     }
+
+    /// Starts a new stretch at each of these rows.
+    pub fn split_at(&mut self, rows: &[usize]) {
+        let ends = self.stretches.iter().flat_map(|own| [own.start, own.end]);
+        let mut ends = Vec::from_iter(ends.chain(rows.iter().copied()));
+        ends.sort_unstable();
+        ends.dedup();
+        self.stretches = ends.windows(2).map(|pair| pair[0]..pair[1]).collect();
+    }
 }
 
 /// The weighted means of neighbouring rows.

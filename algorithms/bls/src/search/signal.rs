@@ -1,14 +1,14 @@
 //! One periodic signal, from the peaks of a spectrum to a candidate.
 
 use super::candidate::{Candidate, Evidence};
-use super::events::{OUTLIER_SIGMAS, Quality};
+use super::events::{Event, Kind, OUTLIER_SIGMAS, Quality};
 use super::filter::{Filter, Profile};
 use super::flatten::{Flat, Flattening};
 use super::refine::{Refiner, best_box};
 use super::significance::{Secondary, coherence, false_alarm, lone_transit};
 use super::trials::Trials;
 use crate::transit::{Alternation, Fitted, Observed, Transits};
-use crate::vet::depth_and_transits;
+use crate::vet::box_snr;
 use crate::window::median;
 use crate::{Ephemeris, LightCurve, Spectrum};
 use scicube_core::{Error, Real, Result};
@@ -19,8 +19,6 @@ const RIVAL_PEAKS: usize = 6;
 const MASK: (f64, f64) = (1.45, 1.25);
 /// Odd and even transits that differ by this much are the two eclipses of a binary, at twice the period.
 const BINARY_SIGMAS: f64 = 5.0;
-/// Lone low points count if they are in so many transits, and in a third of all.
-const LEAST_LONE: usize = 5;
 /// The fit's times stand unless they leave the box under this share of its SNR.
 const KEPT_SNR: f64 = 0.8;
 
@@ -39,9 +37,9 @@ pub(super) struct Signal {
     /// Its peak there.
     peak: usize,
     /// At the matched filter's maximum.
-    pub trapezoid: Ephemeris,
+    trapezoid: Ephemeris,
     /// The middle of its transit, if it is only one.
-    pub lone_transit: Option<f64>,
+    lone_transit: Option<f64>,
     /// Its transits, then the other eclipses of a binary.
     masks: Vec<Ephemeris>,
     /// The star flattened without those.
@@ -59,6 +57,8 @@ pub(super) struct Concluded {
     pub candidate: Candidate,
     pub flat: Flat,
     pub is_masked: Vec<bool>,
+    /// The transit that makes it, if it is only one.
+    pub lone: Option<Event>,
 }
 
 /// Marks the rows within the boxes.
@@ -98,6 +98,7 @@ impl Signal {
         let mut signal = Self {
             spectrum: spectra.swap_remove(family),
             peak,
+
             trapezoid: best,
             lone_transit: lone_transit(&refiner, best),
             masks: vec![Ephemeris {
@@ -140,7 +141,7 @@ impl Signal {
         let is_open = |row: &usize| !star.is_masked[*row] && flat.is_searched(*row);
         let own = self.trapezoid;
         let inside = own
-            .rows(&joined.curve.time, 0.5 * own.duration)
+            .rows(&joined.curve.time, 0.625 * own.duration)
             .flat_map(|own| own.1)
             .filter(is_open);
         let mut inside = Vec::from_iter(inside.map(|row| flat.flux[row]));
@@ -172,12 +173,7 @@ impl Signal {
             .map(|(a, b)| a | b)
             .collect();
         let mut flat = star.flattening.run::<F>(&is_masked, is_suspect)?;
-        // Flares and ramps are not looked for in a mask.
-        for (row, &before) in star.flat.quality.iter().enumerate() {
-            if is_masked[row] && before == Quality::Spoilt {
-                flat.quality[row] = before;
-            }
-        }
+        flat.bridge::<F>(star.flattening, star.flat, &is_masked)?;
 
         let time = &joined.curve.time;
         let mut rows = self.rows(star, &flat);
@@ -286,21 +282,8 @@ impl Signal {
         self.masks[1..]
             .iter()
             .for_each(|&own| mask(&mut is_masked, &star.flattening.star.curve.time, own));
-        let (joined, own) = (star.flattening.star, self.trapezoid);
-        let transits = Vec::from_iter(
-            own.rows(&joined.curve.time, 0.625 * own.duration)
-                .map(|own| own.1),
-        );
-        let is_lone = |row: &usize| flat.quality[*row] == Quality::Lone;
-        let with_lone = transits
-            .iter()
-            .filter(|&rows| rows.clone().any(|row| is_lone(&row)))
-            .count();
-        if with_lone < LEAST_LONE.max(transits.len() / 3) {
-            (0..flat.flux.len())
-                .filter(is_lone)
-                .for_each(|row| is_masked[row] = true);
-        }
+        let qualities = is_masked.iter_mut().zip(&flat.quality);
+        qualities.for_each(|(is_masked, &own)| *is_masked |= own == Quality::Lone);
         // Masking a star's spots would stiffen its trend, and leave them as transits.
         let trend = if star.flat.trend.window() < flat.trend.window() {
             star.flat.trend
@@ -335,7 +318,7 @@ impl Signal {
         );
         let curve = whole.select(&self.rows(star, &flat));
 
-        let snr = |own: &Ephemeris| depth_and_transits(&curve, own).0.snr();
+        let snr = box_snr(&curve);
         let found = best_box(
             &curve,
             Ephemeris {
@@ -359,6 +342,7 @@ impl Signal {
             star.trials.allowed.contains(&own.period) && snr(own) >= KEPT_SNR * snr(&found)
         };
         let ephemeris = fitted.filter(is_fair).unwrap_or(found);
+        drop(snr);
 
         let (red_snr, false_alarm_probability) = self.significance::<F>(star, &flat)?;
         let own = self.fitted.as_ref().map(|own| own.alternation);
@@ -385,10 +369,17 @@ impl Signal {
                 .transpose()?;
             (candidate.spectrum, candidate.curve) = (Some(self.spectrum), Some(curve));
         }
+        let lone = self.lone_transit.map(|time| Event {
+            kind: Kind::Dip,
+            time,
+            duration: self.trapezoid.duration,
+            snr: 0.0,
+        });
         Ok(Concluded {
             candidate,
             flat,
             is_masked,
+            lone,
         })
     }
 }

@@ -5,6 +5,7 @@ use super::events::{self, Event, Kind};
 use super::flatten::{Flat, Flattening};
 use super::refine::Refiner;
 use super::signal::{Concluded, Searched, mask};
+use super::trend::{LEAST_WINDOW, Trend};
 use super::trials::Trials;
 use super::{Candidate, Flag, Options, Report, SingleTransit, Star, Values};
 use crate::Ephemeris;
@@ -14,6 +15,14 @@ use scicube_core::{Device, Error, Real, Result};
 const MOST_REPEATS: usize = 5;
 /// A single transit is listed if it has this significance, and so many points.
 const LEAST_SINGLE: (f64, usize) = (6.0, 3);
+/// A giant's granulation can pass for a trend, which would take its long transits too. So if a window under
+/// the first of these finds nothing of [`SURE_SNR`], one of at least the second is tried.
+const STIFFENING: (f64, f64) = (0.4, 2.0);
+const SURE_SNR: f64 = 12.0;
+/// The share of an orbit at under three stellar radii that a transit takes.
+const GIANT_DUTY: f64 = 0.12;
+/// A candidate shares an earlier one's period if they drift apart by under this share of a duration.
+const SAME_PERIOD: f64 = 0.5;
 /// A known planet's transit is on another clock if it lies more days than this from the data.
 const ANOTHER_CLOCK: f64 = 2e4;
 
@@ -27,6 +36,9 @@ pub(super) struct StarSearch {
     /// The first signal that was only one transit. It is listed if nothing significant lies beneath it.
     set_aside: Option<Candidate>,
     repeats: usize,
+    least_window: f64,
+    /// What was found with the likeliest trend, while a stiffer one is tried.
+    before_stiffening: Option<Concluded>,
     is_exhausted: bool,
 }
 
@@ -65,6 +77,7 @@ impl StarSearch {
             star: &joined,
             options,
             longest: trials.longest_duration(),
+            least_window: LEAST_WINDOW,
         };
         let flat = flattening.run::<F>(&is_masked, events::deep_dips(&joined, &is_masked))?;
         let open = || (0..time.len()).filter(|&row| !is_masked[row]);
@@ -78,7 +91,7 @@ impl StarSearch {
             relative_depths: joined.relative,
             taken_as_magnitudes: values == Values::Magnitudes && !star.magnitudes,
             density: trials.density,
-            density_known: density.is_some(),
+            density_known: trials.is_density_known,
             min_period,
             max_period,
             periods: trials.periods().count(),
@@ -90,7 +103,9 @@ impl StarSearch {
             is_masked,
             flat,
             report,
+            least_window: LEAST_WINDOW,
             set_aside: None,
+            before_stiffening: None,
             repeats: 0,
             is_exhausted: false,
         };
@@ -105,6 +120,7 @@ impl StarSearch {
                 star: &self.joined,
                 options,
                 longest: self.trials.longest_duration(),
+                least_window: self.least_window,
             },
             trials: &self.trials,
             flat: &self.flat,
@@ -118,7 +134,10 @@ impl StarSearch {
     }
 
     /// Ends the search after a failed round, which is an error unless something was found before.
-    pub fn give_up(&mut self, error: Error) -> Result<()> {
+    pub fn give_up(&mut self, error: Error, options: &Options) -> Result<()> {
+        if let Some(before) = self.before_stiffening.take() {
+            self.list(before, options);
+        }
         self.is_exhausted = true;
         self.report.candidates.extend(self.set_aside.take());
         if self.report.candidates.is_empty() {
@@ -136,45 +155,86 @@ impl StarSearch {
             .then(|| self.flat.to_table(&self.joined));
     }
 
-    /// Lists a signal and masks it. If it is only the transit `lone`, that is masked and the round is repeated.
+    fn flatten<F: Real>(
+        &mut self,
+        device: &Device,
+        options: &Options,
+        is_masked: &[bool],
+    ) -> Result<()> {
+        let is_suspect = events::deep_dips(&self.joined, is_masked);
+        self.flat = self
+            .as_searched(device, options)
+            .flattening
+            .run::<F>(is_masked, is_suspect)?;
+        Ok(())
+    }
+
+    /// Lists a signal and masks it; or prepares to repeat the round, without a single transit or with a stiffer trend.
     pub fn accept<F: Real>(
         &mut self,
         device: &Device,
         options: &Options,
-        found: Concluded,
-        lone: Option<Event>,
+        mut found: Concluded,
     ) -> Result<()> {
-        let Concluded {
-            candidate,
-            flat,
-            is_masked,
-        } = found;
-        if let Some(event) = lone.filter(|_| self.repeats < MOST_REPEATS) {
+        let window = |flat: &Flat| match flat.trend {
+            Trend::Spline(window) => window,
+            _ => f64::INFINITY,
+        };
+        if let Some(before) = self.before_stiffening.take() {
+            // Spots stand out from a stiff trend too, but they take much of each turn.
+            let (own, other) = (&found.candidate, &before.candidate);
+            let is_long_transit = own.flags.is_empty()
+                && (window(&before.flat)..GIANT_DUTY * own.period).contains(&own.duration)
+                && own.false_alarm_probability < other.false_alarm_probability;
+            if !is_long_transit {
+                (found, self.least_window) = (before, LEAST_WINDOW);
+            }
+        } else if let Some(event) = found.lone.filter(|_| self.repeats < MOST_REPEATS) {
             self.repeats += 1;
-            self.set_aside.get_or_insert(candidate);
+            self.set_aside.get_or_insert(found.candidate);
             let mut is_masked = self.is_masked.clone();
             is_masked[event.rows(&self.joined.curve.time)].fill(true);
-            let is_suspect = events::deep_dips(&self.joined, &is_masked);
-            self.flat = self
-                .as_searched(device, options)
-                .flattening
-                .run::<F>(&is_masked, is_suspect)?;
+            self.flatten::<F>(device, options, &is_masked)?;
             let single = self.measure_singles::<F>(device, options, &[event])?;
             self.report.single_transits.extend(single);
             self.is_masked = is_masked;
-
             self.record_trend(options);
             return Ok(());
+        } else if found.candidate.red_snr < SURE_SNR
+            && window(&self.flat) < STIFFENING.0
+            && self.trials.allows_giants()
+        {
+            (self.before_stiffening, self.least_window) = (Some(found), STIFFENING.1);
+            return self.flatten::<F>(device, options, &self.is_masked.clone());
         }
-        let is_significant = !candidate.flags.contains(&Flag::NotSignificant);
+        self.list(found, options);
+        Ok(())
+    }
+
+    fn list(&mut self, found: Concluded, options: &Options) {
+        let Concluded {
+            mut candidate,
+            flat,
+            is_masked,
+            ..
+        } = found;
         (self.flat, self.is_masked) = (flat, is_masked);
+        let drift =
+            |other: &Candidate| (other.period / candidate.period - 1.0).abs() * self.trials.span;
+        let is_repeat = self
+            .report
+            .candidates
+            .iter()
+            .any(|other| drift(other) < SAME_PERIOD * other.duration);
+        if is_repeat && !candidate.flags.contains(&Flag::SecondaryEclipse) {
+            candidate.flags.push(Flag::SecondaryEclipse);
+        }
         // A trend fitted round a peak of noise would make that peak look like a transit.
-        if is_significant {
+        if candidate.is_significant() {
             self.record_trend(options);
         }
-        let instead = self.set_aside.take_if(|_| !is_significant);
+        let instead = self.set_aside.take_if(|_| !candidate.is_significant());
         self.report.candidates.push(instead.unwrap_or(candidate));
-        Ok(())
     }
 
     /// Those of some dips that look like whole transits.

@@ -1,17 +1,19 @@
 //! A star's trend and its noise, chosen together by their likelihood.
 
-use super::Options;
-use super::clean::{Joined, LEAST_POINTS};
+use super::clean::Joined;
+use super::flatten::Flattening;
 use super::sampling::Bins;
 use crate::detrend::Biweight;
 use crate::kernels::noise::SERIES;
 use crate::noise::Noise;
 use crate::spline::Spline;
 use crate::window::median;
+use rayon::prelude::*;
 use scicube_core::{Device, Error, Real, Result};
 
+const LEAST_POINTS: usize = 3;
 /// In days. A star that varies faster leaves no transit to be seen.
-const LEAST_WINDOW: f64 = 0.125;
+pub(super) const LEAST_WINDOW: f64 = 0.125;
 /// A window holds at least so many bins, on average over the time that has data.
 const LEAST_WINDOW_BINS: f64 = 4.0;
 /// What each of a spline's parameters must gain in −2 ln L. At twice Akaike's, it prefers red noise
@@ -31,11 +33,16 @@ pub(super) enum Trend {
 impl Trend {
     /// The trend that the options come to, its value at each row, and the noise about it.
     pub fn choose<F: Real>(
-        device: &Device,
-        star: &Joined,
-        options: &Options,
+        flattening: Flattening<'_>,
         is_left_out: &[bool],
     ) -> Result<(Self, Vec<f64>, Noise)> {
+        let Flattening {
+            device,
+            star,
+            options,
+            least_window,
+            ..
+        } = flattening;
         let bins = Bins::new(star, is_left_out);
         if is_left_out.iter().filter(|&&is_out| !is_out).count() < LEAST_POINTS {
             return Err(Error::input(format!(
@@ -44,7 +51,9 @@ impl Trend {
         }
         let fixed = match options.window {
             Some(window) => Self::Biweight(window),
-            None if options.detrend => return Self::likeliest_spline::<F>(device, star, &bins),
+            None if options.detrend => {
+                return Self::likeliest_spline::<F>(device, star, &bins, least_window);
+            }
             None => Self::None,
         };
         let values = fixed.at_rows::<F>(device, star, is_left_out)?;
@@ -73,6 +82,7 @@ impl Trend {
         device: &Device,
         star: &Joined,
         bins: &Bins,
+        least_window: f64,
     ) -> Result<(Self, Vec<f64>, Noise)> {
         let steps = bins
             .stretches
@@ -83,9 +93,9 @@ impl Trend {
             |window: f64| steps.iter().map(|step| step.min(window)).sum::<f64>() / window;
         let longest = ends(star)
             .map(|[start, end]| end - start)
-            .fold(LEAST_WINDOW, f64::max)
+            .fold(least_window, f64::max)
             * 2.0;
-        let mut shortest = LEAST_WINDOW.max(longest / (1 << 16) as f64);
+        let mut shortest = least_window.max(longest / (1 << 16) as f64);
         while LEAST_WINDOW_BINS * parameters(shortest) > steps.len() as f64 {
             shortest *= 1.5;
         }
@@ -100,7 +110,10 @@ impl Trend {
             }
             (residuals, PARAMETER_PENALTY * parameters(window(k)))
         };
-        let series = Vec::from_iter((0..SERIES).map(residuals));
+        let series = (0..SERIES)
+            .into_par_iter()
+            .map(residuals)
+            .collect::<Vec<_>>();
         let (best, noise) = Noise::fit::<F>(device, &bins.time, &bins.weight, &series)?;
         Ok((
             Self::Spline(window(best)),

@@ -10,10 +10,12 @@ use std::ops::RangeInclusive;
 const SHORTEST_PERIOD: f64 = 0.5;
 /// An alias is followed down to an hour, unless the user has set a limit.
 const SHORTEST_ALIAS: f64 = 1.0 / 24.0;
-/// The phase steps in the shortest duration.
-pub(super) const OVERSAMPLE: usize = 4;
+/// The phase steps in the shortest of the durations that a user gives.
+const OVERSAMPLE: usize = 4;
 /// No box is longer than this share of its period.
 pub(super) const LONGEST_DUTY: f64 = 0.3;
+/// In solar units.
+const GIANT_DENSITY: f64 = 0.1;
 /// Single transits are looked for up to this duration, at least.
 const LONGEST_SINGLE: f64 = 1.5;
 
@@ -33,20 +35,28 @@ const OF_ANY_STAR: Widths = Widths(
     16.0,
 );
 /// Down to a twelfth, for white dwarfs.
-const OF_COMPACT_STAR: Widths = Widths(&[4.0, 6.0, 9.0], 48.0);
+const OF_COMPACT_STAR: Widths = Widths(&[2.0, 3.0, 4.0], 24.0);
 /// Those need so many times the periods. They are tried up to this period, and in up to this span.
-const COMPACT: (f64, f64, f64) = (2.5, 10.0, 100.0);
+const COMPACT: (f64, f64, f64) = (2.0, 10.0, 100.0);
+
+/// The trials of one spectrum.
+pub(super) struct Family {
+    /// Periods in rising order, in bands of up to a factor of two that share their durations.
+    pub bands: Vec<Grid>,
+    /// The phase steps in each band's shortest duration.
+    pub oversample: usize,
+}
 
 pub(super) struct Trials {
-    /// Each has its own spectrum: periods in rising order, in bands of up to a factor of two that share
-    /// their durations. The first covers all the periods.
-    pub families: Vec<Vec<Grid>>,
+    /// The first covers all the periods.
+    pub families: Vec<Family>,
     /// The periods that a candidate may have: the user's limits, where there are any.
     pub allowed: RangeInclusive<f64>,
     /// The durations that a candidate may have.
     pub durations: RangeInclusive<f64>,
     /// The star's, or else the Sun's.
     pub density: f64,
+    pub is_density_known: bool,
     pub span: f64,
     pub cadence: f64,
 }
@@ -76,11 +86,14 @@ impl Trials {
             (Some(given), _) => {
                 let grid = Grid::new(periods, given.clone());
                 durations = grid.shortest_duration()..=given.iter().copied().fold(0.0, f64::max);
-                vec![vec![grid]]
+                vec![Family {
+                    bands: vec![grid],
+                    oversample: OVERSAMPLE,
+                }]
             }
-            (None, Some(density)) => vec![bands(&periods, density, &OF_KNOWN_STAR)],
+            (None, Some(density)) => vec![family(&periods, density, &OF_KNOWN_STAR)],
             (None, None) => {
-                let mut families = vec![bands(&periods, 1.0, &OF_ANY_STAR)];
+                let mut families = vec![family(&periods, 1.0, &OF_ANY_STAR)];
                 if span <= COMPACT.2 {
                     let oversample = COMPACT.0 * keplerian.oversample;
                     let mut finer = rising(&Keplerian {
@@ -91,18 +104,22 @@ impl Trials {
                         period <= COMPACT.1 && central_duration(period, 1.0) > 10.0 * cadence
                     });
                     families
-                        .extend((!finer.is_empty()).then(|| bands(&finer, 1.0, &OF_COMPACT_STAR)));
+                        .extend((!finer.is_empty()).then(|| family(&finer, 1.0, &OF_COMPACT_STAR)));
                 }
                 families
             }
         };
-        families.iter().flatten().try_for_each(Grid::check)?;
+        families
+            .iter()
+            .flat_map(|family| &family.bands)
+            .try_for_each(Grid::check)?;
         Ok(Self {
             families,
             allowed: options.min_period.unwrap_or(SHORTEST_ALIAS.min(shortest))
                 ..=options.max_period.unwrap_or(f64::INFINITY),
             durations,
             density: density.unwrap_or(1.0),
+            is_density_known: density.is_some(),
             span,
             cadence,
         })
@@ -110,6 +127,7 @@ impl Trials {
 
     pub fn periods(&self) -> impl DoubleEndedIterator<Item = f64> + '_ {
         self.families[0]
+            .bands
             .iter()
             .flat_map(|band| &band.periods)
             .copied()
@@ -120,8 +138,16 @@ impl Trials {
         [self.periods().next(), self.periods().next_back()].map(Option::unwrap_or_default)
     }
 
+    /// Whether the star is of low or unknown density.
+    pub fn allows_giants(&self) -> bool {
+        self.density < GIANT_DENSITY || !self.is_density_known
+    }
+
     pub fn longest_duration(&self) -> f64 {
-        let durations = self.families[0].iter().flat_map(|band| &band.durations);
+        let durations = self.families[0]
+            .bands
+            .iter()
+            .flat_map(|band| &band.durations);
         durations.copied().fold(LONGEST_SINGLE, f64::max)
     }
 
@@ -131,7 +157,7 @@ impl Trials {
     }
 }
 
-fn bands(mut periods: &[f64], density: f64, Widths(widths, central_width): &Widths) -> Vec<Grid> {
+fn family(mut periods: &[f64], density: f64, Widths(widths, central_width): &Widths) -> Family {
     let mut bands = Vec::new();
     while let Some(&shortest) = periods.first() {
         let (band, rest) =
@@ -145,5 +171,8 @@ fn bands(mut periods: &[f64], density: f64, Widths(widths, central_width): &Widt
         bands.push(Grid::new(band.to_vec(), durations.collect()));
         periods = rest;
     }
-    bands
+    Family {
+        bands,
+        oversample: widths[0] as usize,
+    }
 }

@@ -273,14 +273,14 @@ impl<'a, F: Real> Problem<'a, F> {
         }
     }
 
-    /// Each node's share of the posterior, by Laplace's method and for a uniform prior on β.
+    /// Each node's share of the posterior, by Laplace's method. A transit's SNR goes as (1 − β²)^¼ and the stars
+    /// that show it as SNR³, which gives the prior of those that are found.
     pub fn shares(&self) -> Vec<f64> {
         let (best, inflation) = (self.best(), self.inflation());
         let evidence = |node: &Node| {
-            (-0.5
-                * ((node.chi_sq - best.chi_sq) / inflation + node.log_determinant
-                    - best.log_determinant))
-                .exp()
+            let behind = (node.chi_sq - best.chi_sq) / inflation + node.log_determinant
+                - best.log_determinant;
+            (1.0 - node.impact * node.impact).powf(0.75) * (-0.5 * behind).exp()
         };
         let total: f64 = self.nodes.iter().map(evidence).sum();
         self.nodes

@@ -33,7 +33,7 @@ pub struct Model {
     pub limb_darkening: [f64; 2],
 }
 
-/// The medians of a fit's posterior. Each error is the distance from the median that holds 68% of it.
+/// A fit's parameters. Each, give or take its error, is the shortest range that holds 68% of its posterior.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct TransitFit {

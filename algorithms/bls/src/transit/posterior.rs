@@ -1,4 +1,4 @@
-//! From the fits at each impact parameter to medians and errors.
+//! From the fits at each impact parameter to estimates and errors.
 
 use super::alternation::Alternation;
 use super::fit::{Fitted, Node, Problem};
@@ -9,25 +9,43 @@ use std::f64::consts::{PI, SQRT_2};
 
 /// The share of a Gaussian within one standard deviation.
 const ONE_SIGMA: f64 = 0.682_689;
+/// The steps in which a range is moved, to find the shortest.
+const RANGES: u32 = 12;
 
-/// Where a rising function reaches 0, between two ends.
-fn bisect(excess: impl Fn(f64) -> f64, [mut low, mut high]: [f64; 2]) -> f64 {
-    for _ in 0..18 {
+/// Where a rising function reaches `level`, between two ends.
+fn bisect(rising: impl Fn(f64) -> f64, level: f64, [mut low, mut high]: [f64; 2]) -> f64 {
+    for _ in 0..15 {
         let middle = 0.5 * (low + high);
-        *(if excess(middle) < 0.0 { &mut low } else { &mut high }) = middle;
+        *(if rising(middle) < level {
+            &mut low
+        } else {
+            &mut high
+        }) = middle;
     }
     0.5 * (low + high)
 }
 
-/// The median of a mixture of Gaussians (share, mean, deviation), and the distance from it that holds 68%.
+/// The shortest range that holds 68% of a mixture of Gaussians (share, mean, deviation): its middle, and half its length.
 fn estimate(parts: &[(f64, f64, f64)]) -> (f64, f64) {
     let below = |x: f64| -> f64 {
-        let own = |&(share, mean, deviation): &(f64, f64, f64)| 0.5 * share * libm::erfc((mean - x) / (SQRT_2 * deviation));
+        let own = |&(share, mean, deviation): &(f64, f64, f64)| {
+            0.5 * share * libm::erfc((mean - x) / (SQRT_2 * deviation))
+        };
         parts.iter().map(own).sum()
     };
-    let [low, high] = [-1.0, 1.0].map(|side: f64| side * parts.iter().map(|part| side * part.1 + 2.0 * part.2).fold(f64::MIN, f64::max));
-    let median = bisect(|x| below(x) - 0.5, [low, high]);
-    (median, bisect(|reach| below(median + reach) - below(median - reach) - ONE_SIGMA, [0.0, high - low]))
+    let ends = [-1.0, 1.0].map(|side: f64| {
+        side * parts
+            .iter()
+            .map(|part| side * part.1 + 3.0 * part.2)
+            .fold(f64::MIN, f64::max)
+    });
+    let ranges = (1..RANGES).map(|k| (1.0 - ONE_SIGMA) * f64::from(k) / f64::from(RANGES));
+    let ranges =
+        ranges.map(|share| [share, share + ONE_SIGMA].map(|share| bisect(below, share, ends)));
+    let [low, high] = ranges
+        .min_by(|a, b| (a[1] - a[0]).total_cmp(&(b[1] - b[0])))
+        .unwrap_or(ends);
+    (0.5 * (low + high), 0.5 * (high - low))
 }
 
 pub(super) fn summarise<F: Real>(problem: &Problem<'_, F>) -> Option<Fitted> {
@@ -52,20 +70,46 @@ pub(super) fn summarise<F: Real>(problem: &Problem<'_, F>) -> Option<Fitted> {
     };
     let covariance = |node: &Node, i: usize, j: usize| -inflation * node.solved[i][j];
 
-    let Ephemeris { period, transit_time, .. } = data.start;
+    let Ephemeris {
+        period,
+        transit_time,
+        ..
+    } = data.start;
     let lever = problem.lever(0);
     let (shift, transit_time_error) = over_nodes(&|node| {
-        let variance = covariance(node, 0, 0) + lever * (2.0 * covariance(node, 0, 1) + lever * covariance(node, 1, 1));
-        (period * (node.at[0] + lever * node.at[1]), period * period * variance)
+        let variance = covariance(node, 0, 0)
+            + lever * (2.0 * covariance(node, 0, 1) + lever * covariance(node, 1, 1));
+        (
+            period * (node.at[0] + lever * node.at[1]),
+            period * period * variance,
+        )
     });
     let per_drift = period / problem.reach;
-    let (change, period_error) = over_nodes(&|node| (per_drift * node.at[1], per_drift.powi(2) * covariance(node, 1, 1)));
-    let (radius_ratio, radius_ratio_error) = over_nodes(&|node| (node.at[2].exp(), (2.0 * node.at[2]).exp() * covariance(node, 2, 2)));
+    let (change, period_error) = over_nodes(&|node| {
+        (
+            per_drift * node.at[1],
+            per_drift.powi(2) * covariance(node, 1, 1),
+        )
+    });
+    let (radius_ratio, radius_ratio_error) = over_nodes(&|node| {
+        (
+            node.at[2].exp(),
+            (2.0 * node.at[2]).exp() * covariance(node, 2, 2),
+        )
+    });
     let (duration, duration_error) = over_nodes(&|node| {
         let angle = (-node.at[3]).exp().min(0.999).asin();
-        (period / PI * angle, (period / PI * angle.tan()).powi(2) * covariance(node, 3, 3))
+        (
+            period / PI * angle,
+            (period / PI * angle.tan()).powi(2) * covariance(node, 3, 3),
+        )
     });
-    let (impact, impact_error) = over_nodes(&|node| (node.impact * (1.0 + node.at[2].exp()), (0.5 * problem.spacing).powi(2)));
+    let (impact, impact_error) = over_nodes(&|node| {
+        (
+            node.impact * (1.0 + node.at[2].exp()),
+            (0.5 * problem.spacing).powi(2),
+        )
+    });
 
     let ephemeris = Ephemeris::new(period + change, duration, transit_time + shift);
     let if_relative = |value: f64| data.relative.then_some(value);

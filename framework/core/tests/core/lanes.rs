@@ -105,7 +105,7 @@ fn across_lanes<F: Real, N: Size>(
         let (even, odd) = lanes::unzip::<F, N>(first, second);
         out[0] = even;
         out[1] = odd;
-        out[2] = lanes::running_sums::<F, N>(first);
+        out[2] = lanes::running_sums::<F, N>(first, 1usize);
         out[3] = Vector::new(lanes::highest::<F, N>(lanes::larger::<F, N>(first, second)));
         out[4] = Vector::new(F::cast_from(lanes::any::<N>(first.greater_than(&second))));
         out[5] = Vector::new(lanes::total::<F, N>(first));
