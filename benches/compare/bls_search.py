@@ -1,16 +1,15 @@
 """The whole transit search beside Transit Least Squares, and its detrending beside wotan's."""
 
-import time
 import warnings
 from functools import partial
 from importlib.metadata import version
-from typing import Any
 
 import numpy as np
 from transitleastsquares import transitleastsquares
+from transitleastsquares.results import transitleastsquaresresults
 from wotan import flatten
 
-from scicube import bls
+from scicube import Result, bls
 
 from .bls_stars import NOISES, Star, is_its_period, simulate
 from .harness import CORES, Bench, timed
@@ -22,17 +21,17 @@ WEAK, STRONG = (10, 18), (20, 150)
 METHODS = {"biweight": (0.25, 0.5), "lowess": (0.25, 0.5), "hspline": (0.25, 0.5), "cosine": (0.5, 1.0)}
 
 
-def search(stars: list[Star], **options: Any) -> list[Any]:
+def search(stars: list[Star], **options: bool) -> list[Result]:
     plan = bls.Plan(device="cpu", precision="f32", **options)
     return plan.run([(star.time, star.flux, star.error) for star in stars])
 
 
-def tls(times: np.ndarray, flux: np.ndarray) -> Any:
+def tls(times: np.ndarray, flux: np.ndarray) -> transitleastsquaresresults:
     model = transitleastsquares(times, flux, verbose=False)
     return model.power(period_min=0.5, use_threads=CORES, show_progress_bar=False, verbose=False)
 
 
-def wotan_and_tls(star: Star) -> Any:
+def wotan_and_tls(star: Star) -> transitleastsquaresresults:
     """As TLS's tutorials do it: a biweight, high points clipped, and the search."""
     flat = flatten(star.time, star.flux, window_length=0.5, method="biweight")
     kept = flat < 1 + 4 * 1.4826 * np.nanmedian(np.abs(flat - 1))
@@ -48,10 +47,12 @@ def speed(bench: Bench) -> None:
         ours, printed = bench.warm(["bls", "search", file, "--precision", "f32"], repeat=41)
         period = printed["objects"][0]["candidates"][0]["period"]
         answers = f"{period:.4f} d against {theirs.period:.4f}", is_its_period(star, period)
-        bench.row(f"a sector at {minutes} min", ("whole search, f32", ours), ("TLS alone", seconds), target, answers)
+        bench.row(
+            f"a sector at {minutes} min", ("whole search, f32", ours), ("TLS alone", seconds), target, answers
+        )
 
 
-def covered(stars: list[Star], results: list[Any]) -> dict[str, list[bool]]:
+def covered(stars: list[Star], results: list[Result]) -> dict[str, list[bool]]:
     """Whether each true value is within the fit's error, for the planets that were found."""
     within: dict[str, list[bool]] = {name: [] for name in stars[0].truth}
     for star, best in zip(stars, (result.candidates[0] for result in results), strict=True):
@@ -72,11 +73,19 @@ def injections() -> None:
     peaks = {noise: np.array([wotan_and_tls(star).SDE for star in empty[noise]]) for noise in NOISES}
     threshold = np.sort(np.nan_to_num(np.concatenate(list(peaks.values()))))[-1 - sum(alarms.values())]
     print(f"\n{EMPTY} stars with no planet and {HOSTS} with one in each noise; TLS at SDE {threshold:.1f}\n")
-    print("| noise | false alarms (target: under 3%) | TLS's | planets kept (target: 80%) | TLS's |\n" + "|---" * 5 + "|")
+    print(
+        "| noise | false alarms (target: under 3%) | TLS's | planets kept (target: 80%) | TLS's |\n"
+        + "|---" * 5
+        + "|"
+    )
     for noise, stars in hosts.items():
         best = [result.candidates[0] for result in search(stars)]
-        ours = [not own.flags and is_its_period(star, own.period) for star, own in zip(stars, best, strict=True)]
-        theirs = [(own := wotan_and_tls(star)).SDE > threshold and is_its_period(star, own.period) for star in stars]
+        ours = [
+            not own.flags and is_its_period(star, own.period) for star, own in zip(stars, best, strict=True)
+        ]
+        theirs = [
+            (own := wotan_and_tls(star)).SDE > threshold and is_its_period(star, own.period) for star in stars
+        ]
         shares = alarms[noise] / EMPTY, np.mean(peaks[noise] > threshold), np.mean(ours), np.mean(theirs)
         print(f"| {noise} | " + " | ".join(f"{share:.0%}" for share in shares) + " |", flush=True)
 
@@ -91,7 +100,7 @@ def detrending() -> None:
     """The scatter of 2.5 h means out of transit, and the share of the depth that is left, on spotted stars."""
     stars = [simulate(seed, "spots", (20, 40)) for seed in range(HOSTS)]
 
-    def report(name: str, flattened: list[np.ndarray], seconds: float) -> None:
+    def report(name: str, flattened: list[np.ndarray]) -> None:
         kept, noise = [], []
         for star, flat in zip(stars, flattened, strict=True):
             dip = np.nan_to_num(1 - flat)
@@ -99,16 +108,17 @@ def detrending() -> None:
             kept.append((dip - np.median(outside)) @ star.transits / (star.transits @ star.transits))
             noise.append(np.convolve(outside, np.full(5, 0.2), "valid").std())
         scatter, share, snr = np.median(noise), np.median(kept), np.median(np.divide(kept, noise))
-        print(f"| {name} | {share:.0%} | {1e6 * scatter:.0f} | {1e6 / snr:.0f} | {1e3 * seconds / len(stars):.0f} |")
+        print(f"| {name} | {share:.0%} | {1e6 * scatter:.0f} | {1e6 / snr:.0f} |")
 
-    print("\n| spotted stars | depth kept | ppm in 2.5 h | ppm over the depth kept | ms |\n" + "|---" * 5 + "|")
-    seconds, results = timed(lambda: search(stars, keep_flattened=True), repeat=1)
-    report("scicube, with its search", [result.flattened.flux for result in results], seconds)
+    print("\n| spotted stars | depth kept | ppm in 2.5 h | the same over the depth kept |\n" + "|---" * 4 + "|")
+    report("scicube", [result.flattened.flux for result in search(stars, keep_flattened=True)])
     for method, windows in METHODS.items():
         for window in windows:
-            start = time.perf_counter()
-            flats = [flatten(star.time, star.flux, window_length=window, method=method, robust=True) for star in stars]
-            report(f"wotan's {method}, {window} d", flats, time.perf_counter() - start)
+            flats = [
+                flatten(star.time, star.flux, window_length=window, method=method, robust=True)
+                for star in stars
+            ]
+            report(f"wotan's {method}, {window} d", flats)
 
 
 def compare(bench: Bench) -> None:

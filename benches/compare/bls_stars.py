@@ -12,7 +12,9 @@ HALF_HOUR = 1 / 48
 Noise = Callable[[np.random.Generator, np.ndarray], np.ndarray]
 
 
-def coloured(rng: np.random.Generator, time: np.ndarray, power: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+def coloured(
+    rng: np.random.Generator, time: np.ndarray, power: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
     """Gaussian noise of unit variance with this spectrum, in cycles a day."""
     step = np.diff(time).min()
     places = np.rint((time - time[0]) / step).astype(int)
@@ -25,7 +27,11 @@ def coloured(rng: np.random.Generator, time: np.ndarray, power: Callable[[np.nda
 def red(rng: np.random.Generator, time: np.ndarray) -> np.ndarray:
     """An Ornstein-Uhlenbeck process of 1 to 6 hours."""
     timescale = np.exp(rng.uniform(np.log(1), np.log(6))) / 24
-    return SIGMA * rng.uniform(0.6, 1.1) * coloured(rng, time, lambda f: 1 / (1 + (2 * np.pi * f * timescale) ** 2))
+    return (
+        SIGMA
+        * rng.uniform(0.6, 1.1)
+        * coloured(rng, time, lambda f: 1 / (1 + (2 * np.pi * f * timescale) ** 2))
+    )
 
 
 def flicker(rng: np.random.Generator, time: np.ndarray) -> np.ndarray:
@@ -79,19 +85,25 @@ class Star:
     transits: np.ndarray
 
 
-def planet(rng: np.random.Generator, time: np.ndarray, sigma: float, snr: float) -> tuple[np.ndarray, dict[str, float]]:
+def planet(
+    rng: np.random.Generator, time: np.ndarray, sigma: float, snr: float
+) -> tuple[np.ndarray, dict[str, float]]:
     """The dimming by a planet of a star like the Sun, with three transits or more and this SNR in the white noise."""
     model = batman.TransitParams()
     seen = 0
     while seen < 3:
         model.per = np.exp(rng.uniform(np.log(1), np.log(9)))
         model.t0 = time[0] + rng.uniform(0.05, 0.95) * model.per
-        seen = sum(np.abs(time - middle).min() < HALF_HOUR for middle in np.arange(model.t0, time[-1], model.per))
+        seen = sum(
+            np.abs(time - middle).min() < HALF_HOUR for middle in np.arange(model.t0, time[-1], model.per)
+        )
     impact, model.a = rng.uniform(0, 0.9), 4.208 * model.per ** (2 / 3)
     model.inc, model.ecc, model.w = np.degrees(np.arccos(impact / model.a)), 0, 90
     model.limb_dark, model.u, model.rp = "quadratic", [rng.uniform(0.25, 0.55), rng.uniform(0.15, 0.3)], 0.03
     # batman samples both ends of an exposure, so this length gives the middles of 21 equal parts.
-    exposures = batman.TransitModel(model, time, supersample_factor=21, exp_time=np.diff(time).min() * 20 / 21)
+    exposures = batman.TransitModel(
+        model, time, supersample_factor=21, exp_time=np.diff(time).min() * 20 / 21
+    )
     for _ in range(3):
         model.rp *= np.sqrt(snr * sigma / np.linalg.norm(1 - exposures.light_curve(model)))
     chord = np.sqrt(((1 + model.rp) ** 2 - impact**2) / (model.a**2 - impact**2))

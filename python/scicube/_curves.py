@@ -172,7 +172,9 @@ def listed(curves: Any) -> Iterable[Curve]:
 def is_several(curves: Any) -> bool:
     """Whether it is a list of curves, or a collection of lightkurve's."""
     is_list = isinstance(curves, list | tuple) or hasattr(curves, "stitch")
-    return is_list and all(isinstance(own, LightCurve | tuple) or is_path(own) or is_table(own) for own in curves)
+    return is_list and all(
+        isinstance(own, LightCurve | tuple) or is_path(own) or is_table(own) for own in curves
+    )
 
 
 def finished(parts: Sequence[dict[str, Any]], found: dict[str, Any]) -> Result:
@@ -204,7 +206,9 @@ def run_batches(
     def finish_batch() -> None:
         found = iter(run([member for member in batch if "fault" not in member]))
         for member in batch:
-            results.append(finished([member], {"status": member["fault"]} if "fault" in member else next(found)))
+            results.append(
+                finished([member], {"status": member["fault"]} if "fault" in member else next(found))
+            )
         batch.clear()
 
     rows = 0

@@ -14,7 +14,9 @@ BATCH_ROWS: int
 @final
 class BlsPlan:
     def __new__(cls, options: _Options) -> BlsPlan: ...
-    def run(self, stars: Sequence[Sequence[_Options]], plot: tuple[str, str] | None = None) -> list[_Found]: ...
+    def run(
+        self, stars: Sequence[Sequence[_Options]], plot: tuple[str, str] | None = None
+    ) -> list[_Found]: ...
 
 @final
 class LspPlan:

@@ -11,7 +11,18 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._arrays import Path, numbers, optional
-from ._curves import READING, Curve, LightCurve, Reading, columns_of, finished, in_magnitudes, is_several, run_batches, single
+from ._curves import (
+    READING,
+    Curve,
+    LightCurve,
+    Reading,
+    columns_of,
+    finished,
+    in_magnitudes,
+    is_several,
+    run_batches,
+    single,
+)
 from ._keywords import documented, keywords
 from ._result import Result, only, result
 from ._warm import Warm
@@ -77,7 +88,9 @@ class Plan(Warm):
         If that is "ok", it also has the keys that `search` gives; if not, it is the reason.
         """
         plan = self._native_plan
-        return run_batches(lambda stars: plan.run([[own] for own in stars]), curves, self._reading(), first_id)
+        return run_batches(
+            lambda stars: plan.run([[own] for own in stars]), curves, self._reading(), first_id
+        )
 
 
 def _columns(time: ArrayLike, flux: ArrayLike, error: ArrayLike | None) -> dict[str, Any]:

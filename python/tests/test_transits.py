@@ -32,7 +32,9 @@ def test_sectors_are_joined_flattened_and_drawn(tmp_path):
     assert "odd and even" in (tmp_path / "sheet.svg").read_text()
 
     curves = [as_lightkurve(*own) for own in sectors]
-    assert bls.search(lightkurve.LightCurveCollection(curves)).candidates[0].period == pytest.approx(best.period)
+    assert bls.search(lightkurve.LightCurveCollection(curves)).candidates[0].period == pytest.approx(
+        best.period
+    )
     assert bls.search(curves[0]).candidates[0].transit_time == pytest.approx(1401.1, abs=0.005)
 
 
@@ -46,6 +48,9 @@ def test_a_known_planet_is_masked():
 
 def test_what_cannot_be_used_is_refused(tmp_path):
     star = sector(1400, 1.0)
-    for options, cause in [({"mask": [3.3, 1401.1]}, "mask"), ({"plot": tmp_path / "sheet.doc"}, "sheet.doc")]:
+    for options, cause in [
+        ({"mask": [3.3, 1401.1]}, "mask"),
+        ({"plot": tmp_path / "sheet.doc"}, "sheet.doc"),
+    ]:
         with pytest.raises(ValueError, match=cause):
             bls.search(*star, **options)

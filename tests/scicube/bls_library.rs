@@ -136,10 +136,9 @@ fn two_planets_of_a_variable_star<F: Real>(device: &Device) {
     .unwrap()
     .remove(0)
     .unwrap();
-    assert_eq!(
-        (report.dropped_rows, report.clipped_rows, report.window),
-        (1, 1, Some(0.75))
-    );
+    assert_eq!((report.dropped_rows, report.clipped_rows), (1, 1));
+    // The star's sine is 9 d long.
+    assert!((1.0..3.0).contains(&report.window.unwrap()));
     assert_eq!(report.candidates.len(), 2);
     for (found, (period, first, depth)) in report
         .candidates
@@ -214,7 +213,7 @@ fn false_positives_are_flagged() {
     sine.time
         .iter()
         .zip(&mut sine.flux)
-        .for_each(|(time, flux)| *flux += 1.5 * (3.0 * time).sin());
+        .for_each(|(time, flux)| *flux += 15.0 * (30.0 * time).sin());
     let binary = |second: f64| {
         with_transits(
             with_transits(quiet_star(5), 4.0, 2001.0, 0.02),

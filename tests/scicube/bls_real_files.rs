@@ -27,6 +27,7 @@ fn assert_finds(file: &str, flags: &str, planets: &[Planet]) -> Option<Value> {
             assert_near(number(&found["transit_time"]), transit_time, 0.02);
             assert_close(number(&found["depth"]), depth, 0.1);
             assert_close(number(&found["snr"]), snr, 0.15);
+            assert!(number(&found["false_alarm_probability"]) < 0.01, "{found}");
         }
     }
     Some(object)
@@ -34,7 +35,8 @@ fn assert_finds(file: &str, flags: &str, planets: &[Planet]) -> Option<Value> {
 
 #[test]
 fn wasp_126_b() {
-    let Some(object) = assert_finds(WASP_126, "", &[(3.28883, 1.5e-4, 1327.521, 0.0066, 127.0)])
+    // This sector's own period, from batman's fit to each transit: the last comes two minutes early.
+    let Some(object) = assert_finds(WASP_126, "", &[(3.28869, 1.5e-4, 1327.521, 0.0066, 127.0)])
     else {
         return;
     };
@@ -43,6 +45,12 @@ fn wasp_126_b() {
         (&1973.into(), 2_457_000.0)
     );
     assert_eq!(object["candidates"][0]["flags"], serde_json::json!([]));
+    let fit = &object["candidates"][0]["fit"];
+    assert_near(
+        number(&fit["period"]),
+        3.28883,
+        2.0 * number(&fit["period_error"]),
+    );
 }
 
 #[test]
@@ -95,10 +103,12 @@ fn toi_450() {
 #[test]
 fn hats_8_b() {
     let file = "data/bls/HAT-579-0051858-V0-DR0-e867e20a15f25116548f6cdf8d5105f2-hatlc.csv.gz";
+    // astropy's transit among the data, 180 of its periods on, taken back by the published period.
+    let first = 2_455_105.98 + 180.0 * (3.58371 - 3.583893);
     assert_finds(
         file,
         "--columns time=1,value=33,error=23,band=none,quality=none --magnitudes",
-        &[(3.583893, 4e-4, 2_455_105.98, 0.0055, 11.6)],
+        &[(3.583893, 4e-4, first, 0.0055, 11.6)],
     );
     // With its three filters levelled and its flags used, which the reference does not do.
     let Some(path) = data(file) else { return };

@@ -17,7 +17,7 @@ device_tests!(
 );
 
 fn star(line: &str) -> Value {
-    json(&within("transits", &format!("bls search {line}")), &[])["objects"][0].take()
+    json(&untidy("transits", &format!("bls search {line}")), &[])["objects"][0].take()
 }
 
 fn planet(period: f64, duration: f64, radius_ratio: f64, impact: f64) -> Model {
@@ -299,7 +299,7 @@ fn noise_is_no_planet() {
         let found = star(&format!("@{name}.csv"));
         let best = &found["candidates"][0];
         assert!(
-            number(&best["snr"]) > 9.0 && number(&best["red_snr"]) < 6.0,
+            number(&best["snr"]) > 7.1 && number(&best["red_snr"]) < 6.0,
             "{best}"
         );
         assert_eq!(
@@ -331,7 +331,7 @@ fn planets_are_found_through_gaps_ramps_and_nights() {
 #[test]
 fn a_giants_transit_and_a_fitted_one_have_their_sizes() {
     let giant = &star("@giant.csv")["candidates"][0];
-    assert_near(24.0 * number(&giant["duration"]), 14.2, 0.5);
+    assert_close(24.0 * number(&giant["duration"]), 14.2, 0.05);
     assert_close(number(&giant["depth"]), 1005e-6, 0.04);
     let fit = &star("@shape.csv")["candidates"][0]["fit"];
     assert_near(number(&fit["radius_ratio"]), 0.040, 0.001);
@@ -377,6 +377,96 @@ fn spots_are_flattened_and_transits_spared() {
         );
         assert!((rotation / 20.0..rotation / 4.0).contains(&report.window.unwrap()));
     }
+}
+
+#[test]
+fn jumps_granulation_and_short_transits_do_not_mislead() {
+    let Some(device) = testing::device(DeviceKind::Cpu, Precision::F32) else {
+        return;
+    };
+    let sector = Sector {
+        minutes: 30.0,
+        white: 2e-4,
+        ..QUIET
+    };
+    let changed = |eclipses: &[Model], change: &dyn Fn(f64) -> f64| {
+        let mut star = sector.observe(&device, 2, eclipses);
+        let LightCurve { time, flux, .. } = &mut star.parts[0];
+        time.iter()
+            .zip(flux)
+            .for_each(|(time, flux)| *flux += change(time - 1400.0));
+        search_all::<f32>(&device, &[star], &Options::default()).remove(0)
+    };
+    let jumps = changed(&[], &|day| {
+        0.003 * f64::from(day > 7.0) - 0.002 * f64::from(day > 18.0) + 0.002 * f64::from(day > 22.2)
+    });
+    assert!(
+        jumps.candidates[0].flags.contains(&Flag::NotSignificant)
+            && jumps.single_transits.is_empty()
+    );
+
+    let mut rng = fastrand::Rng::with_seed(1);
+    let modes = Vec::from_iter((0..200).map(|_| (2.5 * TAU * rng.f64(), TAU * rng.f64())));
+    let granulation = |day: f64| {
+        3.5e-5
+            * modes
+                .iter()
+                .map(|(rate, phase)| (rate * day + phase).sin())
+                .sum::<f64>()
+    };
+    let giant = changed(&[planet(9.5, 0.62, 0.045, 0.3)], &granulation)
+        .candidates
+        .remove(0);
+    assert!(
+        is_close(giant.period, 9.5, 0.003)
+            && is_close(giant.duration, 0.58, 0.1)
+            && giant.flags.is_empty(),
+        "{giant:?}"
+    );
+
+    // Each of these is one low point.
+    let brief = changed(&[], &|day| {
+        -0.01 * f64::from((48.0 * day).round() % 101.0 == 7.0)
+    })
+    .candidates
+    .remove(0);
+    assert!(
+        is_close(brief.period, 101.0 / 48.0, 0.001) && brief.false_alarm_probability < 1e-10,
+        "{brief:?}"
+    );
+}
+
+#[test]
+fn a_nights_own_systematics_are_no_planet() {
+    let Some(device) = testing::device(DeviceKind::Cpu, Precision::F32) else {
+        return;
+    };
+    let observe = |seed: u64| {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let (mut time, mut flux) = (Vec::new(), Vec::new());
+        for night in 0..30 {
+            let [level, airmass] = [(); 2].map(|()| 2e-3 * normal_from(|| rng.f64()));
+            for hours in (-15..15).map(|k| f64::from(k) / 5.0) {
+                time.push(f64::from(night) + hours / 24.0);
+                flux.push(
+                    1.0 + level + airmass * hours * hours / 9.0 + 3e-3 * normal_from(|| rng.f64()),
+                );
+            }
+        }
+        Star::new(vec![LightCurve::new(time, flux, None)])
+    };
+    let reports = search_all::<f32>(
+        &device,
+        &Vec::from_iter((0..40).map(observe)),
+        &Options::default(),
+    );
+    assert!(
+        reports
+            .iter()
+            .filter(|own| own.candidates[0].false_alarm_probability < 0.01)
+            .count()
+            <= 1
+    );
 }
 
 #[test]

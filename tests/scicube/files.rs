@@ -2,6 +2,7 @@
 
 use crate::support::{
     assert_close, assert_near, assert_refused, file, json, number, numbers, scicube, test_data,
+    untidy,
 };
 use scicube::formats::light_curve;
 use serde_json::{Value, json};
@@ -10,7 +11,7 @@ use std::process::Command;
 use tempfile::tempdir;
 
 fn run(folder: &str, line: &str) -> Value {
-    json(&within(folder, line), &[])
+    json(&untidy(folder, line), &[])
 }
 
 fn star(line: &str) -> Value {
@@ -18,7 +19,7 @@ fn star(line: &str) -> Value {
 }
 
 fn curve(name: &str) -> light_curve::LightCurve {
-    let path = within("light_curves", &format!("@{name}"));
+    let path = untidy("light_curves", &format!("@{name}"));
     light_curve::read(path.as_ref(), &Default::default())
         .unwrap()
         .curves
@@ -191,7 +192,7 @@ fn curves_of_an_unknown_origin_are_not_joined_across_a_century() {
     let folder = tempdir().unwrap();
     let other = file(&folder, "other.csv", "time,flux\n1400,1\n1401,1.1\n");
     assert_refused(
-        &within("light_curves", "bls search --join @join_mjd.csv"),
+        &untidy("light_curves", "bls search --join @join_mjd.csv"),
         &[&other],
         "other.csv does not say",
     );
@@ -276,7 +277,7 @@ fn matches_use_all_that_a_row_says() {
         ("chi_eff.csv", "--skip-columns chi_eff"),
         ("named.csv", "--signal-approximant"),
     ] {
-        assert_refused(&within("match", &verify(signals)), &[], cause);
+        assert_refused(&untidy("match", &verify(signals)), &[], cause);
     }
 }
 
@@ -290,7 +291,7 @@ fn the_nearest_signal_does_not_outweigh_the_others() {
             &format!("mass1,mass2,distance\n20,10,{distance}\n27,20,500\n"),
         );
         let found = json(
-            &within("match", "match verify --bank @nospin_bank.csv --signals"),
+            &untidy("match", "match verify --bank @nospin_bank.csv --signals"),
             &[&signals],
         );
         number(&found["effective_fitting_factor"])
@@ -328,7 +329,7 @@ fn surveys_tell_their_sensors_and_what_was_not_heard() {
             "--survey @survey_{survey}.csv --readings @test_{readings}.csv"
         ));
         let table =
-            scicube::formats::Table::open(within("ot", &format!("@test_{readings}.csv"))).unwrap();
+            scicube::formats::Table::open(untidy("ot", &format!("@test_{readings}.csv"))).unwrap();
         let right = fixes
             .iter()
             .zip(table.texts("location").unwrap())

@@ -179,7 +179,7 @@ pub fn file(folder: &tempfile::TempDir, name: &str, text: &str) -> PathBuf {
 }
 
 /// Puts the path of each word's file, gzipped or not, in place of `@NAME`.
-pub fn within(folder: &str, line: &str) -> String {
+pub fn untidy(folder: &str, line: &str) -> String {
     let path = |name| {
         let path = test_data(&format!("untidy/{folder}/{name}"));
         if path.exists() {

@@ -156,17 +156,12 @@ impl<F: Real> Batch<'_, F> {
         let table = || TableLaunch::new(sums.arg(), edges.arg(), is_exact);
         match self.schedule {
             Schedule::Lanes => {
-                let group = parts
-                    .iter()
-                    .map(|part| group_len(limits, part.job))
-                    .min()
-                    .unwrap_or(1);
-                let slots = limits.units * group;
                 let cycles = parts
                     .iter()
                     .map(|part| part.job.most_cycles())
-                    .max()
-                    .unwrap_or(0);
+                    .fold(0, usize::max);
+                let group = group_len(limits, size_of::<F>() * (2 * self.capacity + 3 * cycles));
+                let slots = limits.units * group;
                 let cells = DeviceArray::<u32>::uninit(device, 2 * slots * cycles)?;
                 let into = DeviceArray::<F>::uninit(device, slots * cycles)?;
                 let scratch = DeviceArray::uninit(device, [slots, 2, self.capacity])?;

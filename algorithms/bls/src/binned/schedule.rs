@@ -8,13 +8,14 @@ const REDUCTION_BYTES: usize = 32;
 /// The loop steps of the cube's reductions, at most.
 const REDUCTION_STEPS: usize = 64;
 
-/// The periods that a unit folds by rows together, and the most bytes of their running sums.
-pub(super) const GROUP: (usize, usize) = (32, 4 << 20);
+/// The periods that a unit folds by rows together. The slabs of more would drift apart, and outgrow a
+/// second-level cache of 512 KiB.
+const GROUP: usize = 32;
+const MOST_GROUP_BYTES: usize = 4 << 20;
 
-/// More periods would gain little: their slabs would drift apart, and outgrow a second-level cache of 512 KiB.
-pub(super) fn group_len<F: Real>(limits: &Limits, job: &Job<F>) -> usize {
-    let bytes = size_of::<F>() * (2 * job.most_entries() + 3 * job.most_cycles());
-    (GROUP.1.min(limits.batch_bytes() / limits.units) / bytes).clamp(1, GROUP.0)
+/// The periods in a unit's group, if each needs so many bytes of scratch.
+pub(super) fn group_len(limits: &Limits, bytes: usize) -> usize {
+    (MOST_GROUP_BYTES.min(limits.batch_bytes() / limits.units) / bytes).clamp(1, GROUP)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

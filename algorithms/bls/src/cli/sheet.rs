@@ -13,6 +13,7 @@ pub const PANELS: usize = 6;
 const LONGEST_GAP: (f64, f64) = (30.0, 2.0);
 /// More transits than this are too close to mark.
 const MOST_MARKS: usize = 400;
+const LONGEST_TITLE: usize = 48;
 const PHASE_BINS: (f64, f64) = (40.0, 400.0);
 
 /// The sheet of a star that was searched with its details and its flattened curve, as the PNG or SVG that `path` names.
@@ -43,7 +44,10 @@ pub fn panels(id: &str, report: &Report, candidate: &Candidate) -> Vec<Panel> {
     }
     let [with_trend, flat] = time_series(flattened, report, candidate, &fold);
     vec![
-        with_trend.with_title(id),
+        with_trend.with_title(&match id.char_indices().nth(LONGEST_TITLE) {
+            Some((end, _)) => format!("{}…", &id[..end]),
+            None => id.into(),
+        }),
         flat.with_title("flattened, with the transits marked"),
         spectrum,
         with_model(&fold, candidate),

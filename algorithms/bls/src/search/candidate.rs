@@ -11,7 +11,7 @@ use std::fmt;
 
 const MOST_FALSE_ALARM: f64 = 0.01;
 /// The Kepler mission's threshold of detection.
-const LEAST_SNR: f64 = 7.1;
+pub(super) const LEAST_SNR: f64 = 7.1;
 const ODD_EVEN_SIGMAS: f64 = 3.5;
 const SINGLE_SHARE: f64 = 0.9;
 

@@ -84,6 +84,21 @@ impl Joined {
         Ok(star)
     }
 
+    /// The span of even weights whose times spread as these do. A few points far from the rest add little.
+    pub fn weighted_span(&self) -> f64 {
+        let mean = |of: &dyn Fn(f64) -> f64| {
+            let terms = self
+                .curve
+                .time
+                .iter()
+                .zip(&self.weight)
+                .map(|(time, weight)| weight * of(time - self.curve.time[0]));
+            terms.sum::<f64>() / self.weight.iter().sum::<f64>()
+        };
+        let middle = mean(&|time| time);
+        (12.0 * mean(&|time| (time - middle).powi(2))).sqrt()
+    }
+
     pub fn span(&self) -> f64 {
         self.curve.time[self.curve.len() - 1] - self.curve.time[0]
     }

@@ -75,7 +75,7 @@ pub(super) fn find(
         .sampling
         .stretches
         .iter()
-        .filter(|_| !star.sampling.is_nightly);
+        .filter(|_| star.sampling.night.is_none());
     let edges = Vec::from_iter(stretches.flat_map(|rows| [time[rows.start], time[rows.end - 1]]));
     let of_duration = |&(duration, spread): &(f64, Spread)| {
         let mut found = Vec::new();

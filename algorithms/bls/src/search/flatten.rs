@@ -16,8 +16,8 @@ const HARMLESS: f64 = 0.03;
 const MOST_HARM: f64 = 100.0;
 /// A trend leaves little of a dip that is longer than so many of its windows.
 const LONGEST_IN_WINDOWS: f64 = 2.0;
-/// In days. A longer dip in nightly data is only a night's level.
-const LONGEST_IN_NIGHT: f64 = 0.25;
+/// A dip of over half a night is mostly that night's level. That limit is held within these days.
+const LONGEST_IN_NIGHT: (f64, f64) = (0.08, 0.25);
 /// A spline cuts a spot's corner where it crosses a mask. With this share of its window, it does so a quarter as much.
 const BRIDGING: f64 = 0.8;
 /// Events that would take more than this share of a curve are how the star varies.
@@ -61,11 +61,9 @@ pub(super) struct Flat {
 impl Flattening<'_> {
     /// The longest dip that can be told from this trend.
     fn longest(self, trend: Trend) -> f64 {
-        let longest = if self.star.sampling.is_nightly {
-            LONGEST_IN_NIGHT
-        } else {
-            self.longest
-        };
+        let longest = self.star.sampling.night.map_or(self.longest, |night| {
+            (0.5 * night).clamp(LONGEST_IN_NIGHT.0, LONGEST_IN_NIGHT.1)
+        });
         trend
             .window()
             .map_or(longest, |window| longest.min(LONGEST_IN_WINDOWS * window))

@@ -18,7 +18,7 @@ const OTHER_EDGE: (f64, f64, [f64; 2]) = (2.5, 4.0, [0.15, 0.4]);
 
 /// The row after each jump.
 pub(super) fn find(star: &Joined) -> Vec<usize> {
-    if star.sampling.is_nightly {
+    if star.sampling.night.is_some() {
         return Vec::new();
     }
     let bins = Bins::new(star, &vec![false; star.curve.len()]);

@@ -18,7 +18,8 @@ pub(super) struct Sampling {
     pub cadence: f64,
     /// The rows that share a trend.
     pub stretches: Vec<Range<usize>>,
-    pub is_nightly: bool,
+    /// The usual length of a night, if the data are nightly.
+    pub night: Option<f64>,
 }
 
 impl Sampling {
@@ -35,21 +36,18 @@ impl Sampling {
             }))
         };
         let stretches = split(LEAST_GAP.0);
-        let is_short = |rows: &&Range<usize>| time[rows.end - 1] - time[rows.start] < LONGEST_NIGHT;
-        let is_nightly = 2 * stretches
-            .iter()
-            .filter(is_short)
-            .map(Range::len)
-            .sum::<usize>()
-            > time.len();
+        let mut lengths = Vec::from_iter(stretches.iter().flat_map(|rows| {
+            std::iter::repeat_n(time[rows.end - 1] - time[rows.start], rows.len())
+        }));
+        let night = Some(median(&mut lengths)).filter(|&usual| usual < LONGEST_NIGHT);
         Self {
             cadence,
-            stretches: if is_nightly {
+            stretches: if night.is_some() {
                 split(SEASONAL_GAP)
             } else {
                 stretches
             },
-            is_nightly,
+            night,
         }
     }
 

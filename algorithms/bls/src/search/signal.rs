@@ -5,7 +5,7 @@ use super::events::{Event, Kind, OUTLIER_SIGMAS, Quality};
 use super::filter::{Filter, Profile};
 use super::flatten::{Flat, Flattening};
 use super::refine::{Refiner, best_box};
-use super::significance::{Secondary, coherence, false_alarm, lone_transit};
+use super::significance::{Secondary, coherence, false_alarm, lone_transit, time_of_night};
 use super::trials::Trials;
 use crate::transit::{Alternation, Fitted, Observed, Transits};
 use crate::vet::box_snr;
@@ -298,7 +298,11 @@ impl Signal {
         }
         .climb(self.trapezoid);
         let spread = flat.quiet.spread(Profile::Trapezoid, best.duration);
-        let deviation = spread.deviation * coherence(&flat.quiet, best, Profile::Trapezoid, spread);
+        let mut factor = coherence(&flat.quiet, best, Profile::Trapezoid, spread);
+        if star.flattening.star.sampling.night.is_some() {
+            factor = factor.max(time_of_night(&filter, &flat.quiet, best, spread));
+        }
+        let deviation = spread.deviation * factor;
         let snr = filter.folded(Profile::Trapezoid, best).score() / deviation;
         Ok((snr, false_alarm(snr, spread, &best, star.trials)))
     }

@@ -12,12 +12,16 @@ use std::ops::RangeInclusive;
 /// The peaks of noise above z, for each independent period and phase, are this times z²·exp(−z²/2).
 /// The form is that of a smooth Gaussian field in three dimensions; the factor is from simulated stars.
 const PEAK_RATE: f64 = 0.3;
+/// The same for nightly data, where fewer peaks pass [`time_of_night`].
+const NIGHTLY_PEAK_RATE: f64 = 0.12;
 /// Most planets' transits last from and to these shares of a central one. Those durations get most of
 /// the allowance for false alarms: their chances are multiplied by the first factor, and others' by the second.
 const USUAL_DURATIONS: (RangeInclusive<f64>, [f64; 2]) = (0.35..=1.4, [0.5, 2.5]);
 /// The significance of a secondary eclipse half a period later, and the chance of one from noise elsewhere.
 const SECONDARY_SIGMAS: f64 = 4.0;
 const SECONDARY_FALSE_ALARM: f64 = 1e-3;
+/// The nights on each side that are compared with a transit's.
+const NEARBY_NIGHTS: i32 = 30;
 /// Eclipses of one series may differ by this share of their depth, beyond their noise.
 const DEPTH_SCATTER: f64 = 0.3;
 
@@ -26,19 +30,18 @@ pub(super) fn false_alarm(snr: f64, spread: Spread, ephemeris: &Ephemeris, trial
     let z = spread.as_gaussian(snr).max(2.0);
     let duration = ephemeris.duration.max(trials.shortest_duration());
     let [shortest, longest] = trials.ends();
-    let periods = 1.0 + trials.span / duration * (longest / shortest).ln();
+    let periods = 1.0 + trials.weighted_span / duration * (longest / shortest).ln();
     let phases = ephemeris.period.min(longest) / duration;
     let (usual, factors) = USUAL_DURATIONS;
     let is_unusual =
         !usual.contains(&(duration / central_duration(ephemeris.period, trials.density)));
-    -(-PEAK_RATE
-        * factors[usize::from(is_unusual)]
-        * periods
-        * phases
-        * z
-        * z
-        * (-0.5 * z * z).exp())
-    .exp_m1()
+    let rate = if trials.is_nightly {
+        NIGHTLY_PEAK_RATE
+    } else {
+        PEAK_RATE
+    };
+    -(-rate * factors[usize::from(is_unusual)] * periods * phases * z * z * (-0.5 * z * z).exp())
+        .exp_m1()
 }
 
 /// The same box at other phases, half a duration apart.
@@ -64,6 +67,35 @@ pub(super) fn coherence(
     let factor = own.deviation / spread.deviation;
     let chance = 3.0 * (0.5 / own.freedom + 0.5 / spread.freedom).sqrt();
     if factor > 1.0 + chance { factor } else { 1.0 }
+}
+
+/// The same factor at these transits' times of night. Dusk and dawn have their own systematics, and a night's
+/// level is hard to tell from a transit that fills the night or lies at its end.
+pub(super) fn time_of_night(
+    filter: &Filter,
+    quiet: &Filter,
+    ephemeris: Ephemeris,
+    spread: Spread,
+) -> f64 {
+    let (mut variance, mut weight) = (0.0, 0.0);
+    for (epoch, own) in filter.transits(Profile::Trapezoid, ephemeris) {
+        let middle = ephemeris.every(1.0, epoch as f64).transit_time;
+        let nights = (-NEARBY_NIGHTS..=NEARBY_NIGHTS).map(|night| {
+            quiet.at(
+                Profile::Trapezoid,
+                middle + f64::from(night),
+                ephemeris.duration,
+            )
+        });
+        // One night at the usual scatter stands in, if there is no other.
+        let usual = (own.weight * spread.deviation.powi(2), own.weight);
+        let (squares, weights) = nights.fold(usual, |sum, night| {
+            (sum.0 + night.filtered.powi(2), sum.1 + night.weight)
+        });
+        variance += own.weight * squares / weights;
+        weight += own.weight;
+    }
+    (f64::sqrt(variance / weight) / spread.deviation).max(1.0)
 }
 
 /// The middle of the one transit that makes a signal, if the others are missing or far shallower.

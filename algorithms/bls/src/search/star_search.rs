@@ -1,5 +1,6 @@
 //! The search of one star as it goes: what is masked, and what has been found.
 
+use super::candidate::LEAST_SNR;
 use super::clean::Joined;
 use super::events::{self, Event, Kind};
 use super::flatten::{Flat, Flattening};
@@ -269,7 +270,9 @@ impl StarSearch {
             let is_whole =
                 count(-0.6, 0.6) >= LEAST_SINGLE.1 && count(-1.5, -0.6) > 0 && count(0.6, 1.5) > 0;
             let depth = self.flat.depth(&self.joined, own);
-            (is_whole && self.flat.spreads.at(duration).as_gaussian(snr) > LEAST_SINGLE.0)
+            (is_whole
+                && snr > LEAST_SNR
+                && self.flat.spreads.at(duration).as_gaussian(snr) > LEAST_SINGLE.0)
                 .then_some(SingleTransit {
                     time,
                     duration,

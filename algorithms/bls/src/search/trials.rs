@@ -58,7 +58,10 @@ pub(super) struct Trials {
     pub density: f64,
     pub is_density_known: bool,
     pub span: f64,
+    /// What sets the number of independent periods.
+    pub weighted_span: f64,
     pub cadence: f64,
+    pub is_nightly: bool,
 }
 
 impl Trials {
@@ -121,6 +124,8 @@ impl Trials {
             density: density.unwrap_or(1.0),
             is_density_known: density.is_some(),
             span,
+            weighted_span: star.weighted_span(),
+            is_nightly: star.sampling.night.is_some(),
             cadence,
         })
     }

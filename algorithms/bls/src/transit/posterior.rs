@@ -9,6 +9,9 @@ use std::f64::consts::{PI, SQRT_2};
 
 /// The share of a Gaussian within one standard deviation.
 const ONE_SIGMA: f64 = 0.682_689;
+/// Where ingress is lost in the noise, the likelihood is jagged and its curvature promises too much. An edge is
+/// then timed as a step's would be, to about so many durations over SNR². The factor is from simulated stars.
+const JAGGED: f64 = 1.6;
 /// The steps in which a range is moved, to find the shortest.
 const RANGES: u32 = 12;
 
@@ -68,7 +71,19 @@ pub(super) fn summarise<F: Real>(problem: &Problem<'_, F>) -> Option<Fitted> {
             (share, mean, variance.sqrt())
         })))
     };
-    let covariance = |node: &Node, i: usize, j: usize| -inflation * node.solved[i][j];
+    // The slope in ln k is twice the transit itself.
+    let snr_sq = 0.25 * best.products.iter().map(|own| own[1][1]).sum::<f64>();
+    let jagged = (JAGGED / snr_sq).min(0.5);
+    let duty = data.start.duration / data.start.period;
+    let further = [
+        jagged * duty,
+        3f64.sqrt() * jagged * duty,
+        0.0,
+        2.0 * jagged,
+    ];
+    let covariance = |node: &Node, i: usize, j: usize| {
+        -inflation * node.solved[i][j] + if i == j { further[i].powi(2) } else { 0.0 }
+    };
 
     let Ephemeris {
         period,
