@@ -7,6 +7,7 @@ use crate::{Ephemeris, LightCurve};
 use rayon::prelude::*;
 use std::ops::Add;
 
+const CELLS_PER_POINT: usize = 2;
 /// A box is tried so many times in its own length.
 const STEPS_PER_BOX: f64 = 3.0;
 /// The scatter leaves out boxes beyond so many times itself, which takes 0.3% off a Gaussian's.
@@ -144,11 +145,12 @@ impl Spreads {
 }
 
 /// A curve's running sums, which give any box at once.
+#[derive(Clone)]
 pub(super) struct Filter {
     pub time: Vec<f64>,
     /// Over the points before each, then over all.
     running: Vec<Response>,
-    /// The points before each of as many equal cells of time.
+    /// The points before each of some equal cells of time.
     cells: Vec<u32>,
     cells_per_day: f64,
 }
@@ -166,19 +168,26 @@ impl Filter {
         let mut solved = flux.clone();
         noise.solve(&time, &weight, &mut solved);
         let mut running = Vec::with_capacity(time.len() + 1);
-        running.push(Response::default());
-        let cells_per_day = time.len() as f64 / (time[time.len() - 1] - time[0]).max(1e-9);
-        let mut cells = vec![0; time.len() + 2];
+        let mut sum = Response::default();
+        running.push(sum);
+        let cells_per_day =
+            (CELLS_PER_POINT * time.len()) as f64 / (time[time.len() - 1] - time[0]).max(1e-9);
+        let mut cells = vec![0; CELLS_PER_POINT * time.len() + 2];
         for (row, &own) in time.iter().enumerate() {
             let term = Response {
                 filtered: -solved[row] * noise.white,
                 plain: -flux[row] * weight[row],
                 weight: weight[row],
             };
-            running.push(running[row] + term);
+            sum = sum + term;
+            running.push(sum);
             cells[((own - time[0]) * cells_per_day) as u32 as usize + 1] += 1;
         }
-        (1..cells.len()).for_each(|cell| cells[cell] += cells[cell - 1]);
+        let mut before = 0;
+        for count in &mut cells {
+            before += *count;
+            *count = before;
+        }
         Self {
             time,
             running,
@@ -201,15 +210,21 @@ impl Filter {
     }
 
     /// The number of points before a time.
-    #[inline]
+    #[inline(always)]
     pub fn before(&self, time: f64) -> usize {
-        let cell =
-            (((time - self.time[0]) * self.cells_per_day) as u32 as usize).min(self.time.len());
+        let cell = (((time - self.time[0]) * self.cells_per_day) as u32 as usize)
+            .min(self.cells.len() - 2);
         let [first, end] = [cell, cell + 1].map(|cell| self.cells[cell] as usize);
-        first + self.time[first..end].partition_point(|&own| own < time)
+        match self.time.get(first..first + 2) {
+            // Most cells hold one point or two, and the points of later cells are later.
+            Some(&[a, b]) if end <= first + 2 => {
+                first + usize::from(a < time) + usize::from(b < time)
+            }
+            _ => first + self.time[first..end].partition_point(|&own| own < time),
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn at(&self, profile: Profile, middle: f64, duration: f64) -> Response {
         let mut sum = Response::default();
         for [length, share, square] in profile.boxes() {

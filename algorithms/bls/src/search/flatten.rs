@@ -9,6 +9,7 @@ use crate::Ephemeris;
 use crate::noise::Noise;
 use crate::window::robust_scatter;
 use scicube_core::{Device, Error, Real, Result};
+use std::borrow::Cow;
 
 const MOST_PASSES: usize = 4;
 /// Newly found points may add this much χ² for each point of the curve, and in all, without another pass.
@@ -56,6 +57,8 @@ pub(super) struct Flat {
     pub spreads: Spreads,
     /// The dips outside the masks.
     pub dips: Vec<Event>,
+    /// The filter that found those, unless it also found rows to drop.
+    open: Option<Filter>,
 }
 
 impl Flattening<'_> {
@@ -89,7 +92,9 @@ impl Flattening<'_> {
             let (trend, trend_values, noise) = Trend::choose::<F>(self, &was_left_out)?;
             let flux = relative_to(star, &trend_values);
             let mut unspared = None;
-            if was_left_out != was_outlying {
+            // A trend does not stray over single points.
+            let is_spared = |row: usize| was_left_out[row] && !was_outlying[row];
+            if (1..flux.len()).any(|row| is_spared(row - 1) && is_spared(row)) {
                 unspared = Some(relative_to(
                     star,
                     &trend.at_rows::<F>(self.device, star, &was_outlying)?,
@@ -151,6 +156,8 @@ impl Flattening<'_> {
                     let rows = dip.rows(&star.curve.time);
                     quality[rows.clone()].copy_from_slice(&by_itself[rows]);
                 }
+                let is_whole = found.iter().all(|event| event.kind == Kind::Dip);
+                let open = is_whole.then(|| unspared.unwrap_or(spared));
                 let dips = found
                     .into_iter()
                     .filter(|event| event.kind == Kind::Dip)
@@ -166,6 +173,7 @@ impl Flattening<'_> {
                     quiet,
                     spreads,
                     dips,
+                    open,
                 });
             }
             was_left_out = is_left_out;
@@ -250,6 +258,18 @@ impl Flat {
         is_masked: &[bool],
     ) -> Result<Filter> {
         self.filter_with::<F>(flattening, self.trend, is_masked)
+    }
+
+    /// The same, if `is_masked` is what this was flattened with.
+    pub fn own_filter<F: Real>(
+        &self,
+        flattening: Flattening<'_>,
+        is_masked: &[bool],
+    ) -> Result<Cow<'_, Filter>> {
+        match &self.open {
+            Some(open) => Ok(Cow::Borrowed(open)),
+            None => self.filter::<F>(flattening, is_masked).map(Cow::Owned),
+        }
     }
 
     pub fn filter_with<F: Real>(

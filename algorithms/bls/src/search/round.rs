@@ -1,6 +1,5 @@
 //! One more signal for each of many stars. What runs on the device is one batch for all of them.
 
-use super::filter::Filter;
 use super::signal::{Searched, Signal};
 use super::star_search::StarSearch;
 use super::trials::Family;
@@ -32,7 +31,7 @@ pub(super) fn run<F: Real>(
         &stars,
         stars.iter().map(|_| Ok(())).collect(),
         |star, ()| {
-            let filter = star.flat.filter::<F>(star.flattening, star.is_masked)?;
+            let filter = star.flat.own_filter::<F>(star.flattening, star.is_masked)?;
             Ok((Prepared::<F>::new(&filter.to_curve())?, filter))
         },
     )?;
@@ -77,12 +76,12 @@ pub(super) fn run<F: Real>(
 }
 
 /// A step for each star that has come this far.
-fn each<T: Send, U: Send>(
-    stars: &[Searched<'_>],
+fn each<'a, T: Send, U: Send>(
+    stars: &[Searched<'a>],
     states: Vec<Result<T>>,
-    step: impl Fn(Searched<'_>, T) -> Result<U> + Sync,
+    step: impl Fn(Searched<'a>, T) -> Result<U> + Sync,
 ) -> Result<Vec<Result<U>>> {
-    let own = |(&star, state): (&Searched<'_>, Result<T>)| {
+    let own = |(&star, state): (&Searched<'a>, Result<T>)| {
         star.flattening.device.check_cancelled()?;
         own_fault(state.and_then(|state| step(star, state)))
     };
@@ -90,13 +89,13 @@ fn each<T: Send, U: Send>(
 }
 
 /// Each star's spectra, in which a box's power is its SNR in that star's noise.
-fn first_pass<F: Real>(
+fn first_pass<F: Real, T>(
     device: &Device,
     stars: &[Searched<'_>],
-    filters: Vec<Result<(Prepared<F>, Filter)>>,
+    filters: Vec<Result<(Prepared<F>, T)>>,
     options: &Options,
     watch: &Watch,
-) -> Result<Vec<Result<(Filter, Vec<Spectrum>)>>> {
+) -> Result<Vec<Result<(T, Vec<Spectrum>)>>> {
     let params = Params::new(options.method);
     let mut jobs = Vec::new();
     let queued = Vec::from_iter(stars.iter().zip(&filters).map(|(star, filter)| {

@@ -11,7 +11,9 @@ use crate::transit::{Alternation, Fitted, Observed, Transits};
 use crate::vet::box_snr;
 use crate::window::median;
 use crate::{Ephemeris, LightCurve, Spectrum};
+use rayon::prelude::*;
 use scicube_core::{Error, Real, Result};
+use std::borrow::Cow;
 
 /// The peaks of each spectrum that are refined before one is chosen.
 const RIVAL_PEAKS: usize = 6;
@@ -78,12 +80,15 @@ impl Signal {
             spreads,
             trials: star.trials,
         };
-        let peaks = spectra.iter().enumerate().flat_map(|(family, spectrum)| {
-            spectrum
-                .peaks(RIVAL_PEAKS)
-                .into_iter()
-                .map(move |peak| (family, peak))
-        });
+        let peaks = spectra
+            .par_iter()
+            .enumerate()
+            .flat_map_iter(|(family, spectrum)| {
+                spectrum
+                    .peaks(RIVAL_PEAKS)
+                    .into_iter()
+                    .map(move |peak| (family, peak))
+            });
         let refined = peaks.map(|(family, peak)| {
             let (own, snr) = refiner.climb(peak.fit.ephemeris());
             // Where the chance is 0 or 1 to all its digits, the SNR decides.
@@ -218,7 +223,10 @@ impl Signal {
         let time = &star.flattening.star.curve.time;
         let is_cut =
             length + overhang(time[0]).max(overhang(time[time.len() - 1])) > self.masks[0].duration;
-        let filter = flat.filter::<F>(star.flattening, &self.with_masks(star, 1))?;
+        let filter = match self.masks.len() {
+            1 => flat.own_filter::<F>(star.flattening, &self.with_masks(star, 1))?,
+            _ => Cow::Owned(flat.filter::<F>(star.flattening, &self.with_masks(star, 1))?),
+        };
         let refiner = Refiner {
             filter: &filter,
             spreads: &flat.spreads,
@@ -307,53 +315,49 @@ impl Signal {
         Ok((snr, false_alarm(snr, spread, &best, star.trials)))
     }
 
-    pub fn conclude<F: Real>(mut self, star: Searched<'_>) -> Result<Concluded> {
-        let Flattening {
-            device,
-            star: joined,
-            options,
-            ..
-        } = star.flattening;
-        let flat = self.flat.take().expect("the signal was measured");
+    /// The curve that measures it, and its box there.
+    fn best_box(&self, star: Searched<'_>, flat: &Flat) -> (LightCurve, Ephemeris) {
+        let joined = star.flattening.star;
         let whole = LightCurve::new(
             joined.curve.time.clone(),
             flat.flux.clone(),
             Some(flat.errors(joined).0),
         );
-        let curve = whole.select(&self.rows(star, &flat));
-
-        let snr = box_snr(&curve);
-        let found = best_box(
-            &curve,
-            Ephemeris {
-                duration: 1.5 * self.trapezoid.duration,
-                ..self.trapezoid
-            },
-            star.trials,
-        );
+        let curve = whole.select(&self.rows(star, flat));
+        let within = |around: Ephemeris, duration| {
+            best_box(&curve, Ephemeris { duration, ..around }, star.trials)
+        };
+        let found = within(self.trapezoid, 1.5 * self.trapezoid.duration);
         let fitted = self.fitted.as_ref().map(|own| {
-            let model = own.model.ephemeris;
-            best_box(
-                &curve,
-                Ephemeris {
-                    duration: model.duration + own.exposure,
-                    ..model
-                },
-                star.trials,
+            within(
+                own.model.ephemeris,
+                own.model.ephemeris.duration + own.exposure,
             )
         });
         let is_fair = |own: &Ephemeris| {
+            let snr = box_snr(&curve);
             star.trials.allowed.contains(&own.period) && snr(own) >= KEPT_SNR * snr(&found)
         };
         let ephemeris = fitted.filter(is_fair).unwrap_or(found);
-        drop(snr);
+        (curve, ephemeris)
+    }
 
-        let (red_snr, false_alarm_probability) = self.significance::<F>(star, &flat)?;
+    pub fn conclude<F: Real>(mut self, star: Searched<'_>) -> Result<Concluded> {
+        let Flattening {
+            device, options, ..
+        } = star.flattening;
+        let flat = self.flat.take().expect("the signal was measured");
+        let sde = || self.spectrum.detection_efficiency()[self.peak];
+        let ((curve, ephemeris), (significance, sde)) = rayon::join(
+            || self.best_box(star, &flat),
+            || (self.significance::<F>(star, &flat), sde()),
+        );
+        let (red_snr, false_alarm_probability) = significance?;
         let own = self.fitted.as_ref().map(|own| own.alternation);
         let evidence = Evidence {
             red_snr,
             false_alarm_probability,
-            sde: self.spectrum.detection_efficiency()[self.peak],
+            sde,
             // If no eclipse lies between, the peak was only half of a planet's period.
             alternation: self
                 .doubled_by

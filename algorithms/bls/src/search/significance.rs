@@ -6,6 +6,7 @@ use super::refine::Refiner;
 use super::trials::Trials;
 use crate::Ephemeris;
 use crate::grid::central_duration;
+use rayon::prelude::*;
 use serde::Serialize;
 use std::ops::RangeInclusive;
 
@@ -147,8 +148,8 @@ impl Secondary {
         let Refiner {
             filter, spreads, ..
         } = *refiner;
-        let mut best: Option<Self> = None;
-        for factor in [0.5, 0.7, 1.0, 1.4, 2.0] {
+        let of_length = |factor: f64| {
+            let mut best: Option<Self> = None;
             let duration = factor * primary.duration;
             let (spread, base) = (
                 spreads.at(duration),
@@ -182,8 +183,12 @@ impl Secondary {
                     });
                 }
             }
-        }
-        best
+            best
+        };
+        let each = [0.5, 0.7, 1.0, 1.4, 2.0]
+            .into_par_iter()
+            .filter_map(of_length);
+        each.max_by(|a, b| a.snr.total_cmp(&b.snr))
     }
 }
 

@@ -7,8 +7,8 @@ use crate::noise::Noise;
 use crate::window::median;
 use scicube_core::Real;
 
-/// Denser points are binned, to so many in a transit's duration.
-const POINTS_PER_DURATION: f64 = 80.0;
+/// Denser points are binned, to so many in a transit's duration: within one of its middle, and beyond.
+const POINTS_PER_DURATION: [f64; 2] = [80.0, 10.0];
 /// A longer step is not an exposure, but the wait for the next one.
 const LONGEST_EXPOSURE: f64 = 0.025;
 /// Depths in another unit are scaled to this, which serves for the times.
@@ -88,13 +88,7 @@ impl<F: Real> Transits<F> {
             let exposure = curve
                 .exposure
                 .unwrap_or_else(|| cadence(&curve.time[rows.clone()]));
-            let bins = binned(
-                curve,
-                rows,
-                middle,
-                exposure,
-                duration / POINTS_PER_DURATION,
-            );
+            let bins = binned(curve, rows, middle, exposure, duration);
             if bins
                 .iter()
                 .any(|bin| bin.offset.abs() < 0.6 * duration + 0.5 * exposure)
@@ -177,11 +171,13 @@ fn binned(
     mut rows: std::ops::Range<usize>,
     middle: f64,
     exposure: f64,
-    width: f64,
+    duration: f64,
 ) -> Vec<Bin> {
     let mut bins = Vec::new();
     while !rows.is_empty() {
         let times = &curve.time[rows.clone()];
+        let is_beyond = (times[0] - middle).abs() > duration;
+        let width = duration / POINTS_PER_DURATION[usize::from(is_beyond)];
         let count = times
             .iter()
             .take_while(|&&time| time - times[0] <= width)
@@ -210,12 +206,12 @@ fn binned(
 fn baseline_terms(bins: &[Bin], duration: f64, window: f64) -> usize {
     let beside = |side: f64| {
         bins.iter()
-            .filter(|bin| side * bin.offset > 0.7 * duration)
-            .count()
+            .filter(move |bin| side * bin.offset > 0.7 * duration)
     };
-    let (before, after) = (beside(-1.0), beside(1.0));
+    let (before, after) = (beside(-1.0).count(), beside(1.0).count());
+    let outside: f64 = beside(-1.0).chain(beside(1.0)).map(|bin| bin.weight).sum();
     match before + after {
-        outside if outside < 4 || 3 * outside < bins.len() => 0,
+        count if count < 4 || 3.0 * outside < bins.iter().map(|bin| bin.weight).sum() => 0,
         _ if window > 4.0 * duration || before.min(after) < 3 => 1,
         _ => BASELINES,
     }

@@ -21,9 +21,9 @@ const FIELDS: usize = 6;
 /// How well the linear limb darkening of a star is known.
 const U1_ERROR: f64 = 0.1;
 const MOST_ROUNDS: usize = 60;
-const MOST_ROUNDS_ON_GRID: usize = 15;
+const MOST_ROUNDS_ON_GRID: usize = 12;
 /// A node has converged if a step would gain less in χ², and is of no account if it stays this far behind.
-const SETTLED: f64 = 0.02;
+const SETTLED: f64 = 0.05;
 const NEGLIGIBLE: f64 = 20.0;
 /// The grid is narrowed while fewer nodes than this share the posterior.
 const LEAST_NODES: f64 = 2.5;

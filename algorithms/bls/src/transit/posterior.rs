@@ -12,21 +12,8 @@ const ONE_SIGMA: f64 = 0.682_689;
 /// Where ingress is lost in the noise, the likelihood is jagged and its curvature promises too much. An edge is
 /// then timed as a step's would be, to about so many durations over SNR². The factor is from simulated stars.
 const JAGGED: f64 = 1.6;
-/// The steps in which a range is moved, to find the shortest.
-const RANGES: u32 = 12;
-
-/// Where a rising function reaches `level`, between two ends.
-fn bisect(rising: impl Fn(f64) -> f64, level: f64, [mut low, mut high]: [f64; 2]) -> f64 {
-    for _ in 0..15 {
-        let middle = 0.5 * (low + high);
-        *(if rising(middle) < level {
-            &mut low
-        } else {
-            &mut high
-        }) = middle;
-    }
-    0.5 * (low + high)
-}
+/// The steps in which a distribution is tabulated, and the share of it that is left off at each end.
+const TABLE: (usize, f64) = (64, 0.005);
 
 /// The shortest range that holds 68% of a mixture of Gaussians (share, mean, deviation): its middle, and half its length.
 fn estimate(parts: &[(f64, f64, f64)]) -> (f64, f64) {
@@ -42,12 +29,29 @@ fn estimate(parts: &[(f64, f64, f64)]) -> (f64, f64) {
             .map(|part| side * part.1 + 3.0 * part.2)
             .fold(f64::MIN, f64::max)
     });
-    let ranges = (1..RANGES).map(|k| (1.0 - ONE_SIGMA) * f64::from(k) / f64::from(RANGES));
-    let ranges =
-        ranges.map(|share| [share, share + ONE_SIGMA].map(|share| bisect(below, share, ends)));
+    let [first, last] = [TABLE.1, 1.0 - TABLE.1].map(|share| {
+        let [mut low, mut high] = ends;
+        for _ in 0..12 {
+            let middle = 0.5 * (low + high);
+            *(if below(middle) < share {
+                &mut low
+            } else {
+                &mut high
+            }) = middle;
+        }
+        0.5 * (low + high)
+    });
+    let at = |place: f64| first + (last - first) * place / TABLE.0 as f64;
+    let shares = Vec::from_iter((0..=TABLE.0).map(|step| below(at(step as f64))));
+    let range = |(step, share): (usize, &f64)| {
+        let end = shares.partition_point(|&own| own < share + ONE_SIGMA);
+        let past = (shares.get(end)? - share - ONE_SIGMA) / (shares[end] - shares[end - 1]);
+        Some([at(step as f64), at(end as f64 - past)])
+    };
+    let ranges = shares.iter().enumerate().filter_map(range);
     let [low, high] = ranges
         .min_by(|a, b| (a[1] - a[0]).total_cmp(&(b[1] - b[0])))
-        .unwrap_or(ends);
+        .unwrap_or([first, last]);
     (0.5 * (low + high), 0.5 * (high - low))
 }
 
