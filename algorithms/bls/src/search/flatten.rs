@@ -58,7 +58,7 @@ pub(super) struct Flat {
     /// The dips outside the masks.
     pub dips: Vec<Event>,
     /// The filter that found those, unless it also found rows to drop.
-    open: Option<Filter>,
+    pub open: Option<Filter>,
 }
 
 impl Flattening<'_> {

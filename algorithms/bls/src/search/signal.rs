@@ -19,6 +19,8 @@ use std::borrow::Cow;
 const RIVAL_PEAKS: usize = 6;
 /// A mask is so many times the transit's length at half its depth, and its length between contacts.
 const MASK: (f64, f64) = (1.45, 1.25);
+/// The trend is not fitted again for a share of the transit outside the mask under this over its SNR.
+const HARMLESS_CUT: f64 = 2.0;
 /// Odd and even transits that differ by this much are the two eclipses of a binary, at twice the period.
 const BINARY_SIGMAS: f64 = 5.0;
 /// The fit's times stand unless they leave the box under this share of its SNR.
@@ -221,8 +223,8 @@ impl Signal {
                 .abs()
         };
         let time = &star.flattening.star.curve.time;
-        let is_cut =
-            length + overhang(time[0]).max(overhang(time[time.len() - 1])) > self.masks[0].duration;
+        let covered = length + overhang(time[0]).max(overhang(time[time.len() - 1]));
+        let cut_share = (1.0 - self.masks[0].duration / covered).max(0.0);
         let filter = match self.masks.len() {
             1 => flat.own_filter::<F>(star.flattening, &self.with_masks(star, 1))?,
             _ => Cow::Owned(flat.filter::<F>(star.flattening, &self.with_masks(star, 1))?),
@@ -250,11 +252,13 @@ impl Signal {
             return Ok(());
         }
 
-        if is_cut {
+        if cut_share > 0.0 {
             self.masks[0] = Ephemeris {
                 duration: (MASK.1 * length).max(self.masks[0].duration),
                 ..model
             };
+        }
+        if cut_share * fitted.snr > HARMLESS_CUT {
             self.is_settled = false;
         } else if alternation.exceeds(BINARY_SIGMAS)
             && alternation.transits > 2

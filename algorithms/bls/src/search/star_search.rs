@@ -192,7 +192,10 @@ impl StarSearch {
             }
         } else if let Some(event) = found.lone.filter(|_| self.repeats < MOST_REPEATS) {
             self.repeats += 1;
-            self.set_aside.get_or_insert(found.candidate);
+            self.set_aside = self
+                .set_aside
+                .take()
+                .or(Some(found.candidate).filter(Candidate::is_significant));
             let mut is_masked = self.is_masked.clone();
             is_masked[event.rows(&self.joined.curve.time)].fill(true);
             self.flatten::<F>(device, options, &is_masked)?;
@@ -220,6 +223,8 @@ impl StarSearch {
             ..
         } = found;
         (self.flat, self.is_masked) = (flat, is_masked);
+        // Its mask may have grown since it was flattened.
+        self.flat.open = None;
         let drift =
             |other: &Candidate| (other.period / candidate.period - 1.0).abs() * self.trials.span;
         let is_repeat = self

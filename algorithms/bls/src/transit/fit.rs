@@ -38,6 +38,7 @@ pub(crate) struct Fitted {
     /// The flux of the curve for each unit of the model's.
     pub scale: f64,
     pub exposure: f64,
+    pub snr: f64,
     pub alternation: Alternation,
 }
 
@@ -274,13 +275,13 @@ impl<'a, F: Real> Problem<'a, F> {
     }
 
     /// Each node's share of the posterior, by Laplace's method. A transit's SNR goes as (1 − β²)^¼ and the stars
-    /// that show it as SNR³, which gives the prior of those that are found.
+    /// of a disc that show it as SNR², which gives the prior of those that are found.
     pub fn shares(&self) -> Vec<f64> {
         let (best, inflation) = (self.best(), self.inflation());
         let evidence = |node: &Node| {
             let behind = (node.chi_sq - best.chi_sq) / inflation + node.log_determinant
                 - best.log_determinant;
-            (1.0 - node.impact * node.impact).powf(0.75) * (-0.5 * behind).exp()
+            (1.0 - node.impact * node.impact).sqrt() * (-0.5 * behind).exp()
         };
         let total: f64 = self.nodes.iter().map(evidence).sum();
         self.nodes

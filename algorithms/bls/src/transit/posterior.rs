@@ -130,6 +130,11 @@ pub(super) fn summarise<F: Real>(problem: &Problem<'_, F>) -> Option<Fitted> {
         )
     });
 
+    let impact = impact.max(0.0);
+    if !(radius_ratio > 0.0 && duration > 0.0 && change.abs() < 0.5 * period) {
+        return None;
+    }
+
     let ephemeris = Ephemeris::new(period + change, duration, transit_time + shift);
     let if_relative = |value: f64| data.relative.then_some(value);
     let u2 = problem.limb_darkening[1];
@@ -157,6 +162,7 @@ pub(super) fn summarise<F: Real>(problem: &Problem<'_, F>) -> Option<Fitted> {
         },
         scale: data.scale,
         exposure: data.exposure,
+        snr: snr_sq.sqrt(),
         alternation: Alternation::of(&data.transits, &best.products),
     })
 }
