@@ -66,19 +66,19 @@ def covered(stars: list[Star], results: list[Result]) -> dict[str, list[bool]]:
 
 
 def injections() -> None:
-    """TLS gets the threshold at which it has as many false alarms as scicube, over all kinds of noise."""
+    """TLS gets the threshold at which it has as many false alarms as scicube, in each kind of noise."""
     empty = {noise: [simulate(seed, noise, None) for seed in range(EMPTY)] for noise in NOISES}
     hosts = {noise: [simulate(seed, noise, WEAK) for seed in range(HOSTS)] for noise in NOISES}
     alarms = {noise: sum(not own.candidates[0].flags for own in search(empty[noise])) for noise in NOISES}
     peaks = {noise: np.array([wotan_and_tls(star).SDE for star in empty[noise]]) for noise in NOISES}
-    threshold = np.sort(np.nan_to_num(np.concatenate(list(peaks.values()))))[-1 - sum(alarms.values())]
-    print(f"\n{EMPTY} stars with no planet and {HOSTS} with one in each noise; TLS at SDE {threshold:.1f}\n")
+    print(f"\n{EMPTY} stars with no planet and {HOSTS} with one in each noise\n")
     print(
-        "| noise | false alarms (target: under 3%) | TLS's | planets kept (target: 80%) | TLS's |\n"
+        "| noise | false alarms (target: under 3%) | TLS's SDE there | planets kept (target: 80%) | TLS's |\n"
         + "|---" * 5
         + "|"
     )
     for noise, stars in hosts.items():
+        threshold = np.sort(np.nan_to_num(peaks[noise]))[-1 - alarms[noise]]
         best = [result.candidates[0] for result in search(stars)]
         ours = [
             not own.flags and is_its_period(star, own.period) for star, own in zip(stars, best, strict=True)
@@ -86,8 +86,9 @@ def injections() -> None:
         theirs = [
             (own := wotan_and_tls(star)).SDE > threshold and is_its_period(star, own.period) for star in stars
         ]
-        shares = alarms[noise] / EMPTY, np.mean(peaks[noise] > threshold), np.mean(ours), np.mean(theirs)
-        print(f"| {noise} | " + " | ".join(f"{share:.0%}" for share in shares) + " |", flush=True)
+        print(
+            f"| {noise} | {alarms[noise] / EMPTY:.0%} | {threshold:.1f} | {np.mean(ours):.0%} | {np.mean(theirs):.0%} |"
+        )
 
     print("\nTrue values within one error of the fit (target: 60 to 76%)\n")
     for snr in WEAK, STRONG:
@@ -110,7 +111,9 @@ def detrending() -> None:
         scatter, share, snr = np.median(noise), np.median(kept), np.median(np.divide(kept, noise))
         print(f"| {name} | {share:.0%} | {1e6 * scatter:.0f} | {1e6 / snr:.0f} |")
 
-    print("\n| spotted stars | depth kept | ppm in 2.5 h | the same over the depth kept |\n" + "|---" * 4 + "|")
+    print(
+        "\n| spotted stars | depth kept | ppm in 2.5 h | the same over the depth kept |\n" + "|---" * 4 + "|"
+    )
     report("scicube", [result.flattened.flux for result in search(stars, keep_flattened=True)])
     for method, windows in METHODS.items():
         for window in windows:

@@ -25,7 +25,7 @@ struct Bls {
 #[derive(clap::Subcommand)]
 enum Job {
     /// Clean and detrend light curves, then find, vet and fit transiting planets
-    Search(Box<search::Arguments>),
+    Search(search::Arguments),
     /// The best box at each trial period, with no cleaning but dropping unusable rows
     Spectrum(spectrum::Arguments),
 }

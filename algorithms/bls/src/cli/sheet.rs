@@ -14,7 +14,7 @@ const LONGEST_GAP: (f64, f64) = (30.0, 2.0);
 /// More transits than this are too close to mark.
 const MOST_MARKS: usize = 400;
 const LONGEST_TITLE: usize = 48;
-const PHASE_BINS: (f64, f64) = (40.0, 400.0);
+const QUARTER_BINS: (f64, f64) = (10.0, 100.0);
 
 /// The sheet of a star that was searched with its details and its flattened curve, as the PNG or SVG that `path` names.
 pub fn vetting_sheet(path: &Path, id: &str, report: &Report) -> Outcome<Vec<u8>> {
@@ -239,7 +239,11 @@ fn whole_phase(fold: &Fold, candidate: &Candidate) -> Panel {
     };
     let mut phases = Vec::from_iter(fold.points.iter().map(shifted));
     phases.sort_by(|a, b| a.hours.total_cmp(&b.hours));
-    let bins = (2.0 * candidate.period / candidate.duration).clamp(PHASE_BINS.0, PHASE_BINS.1);
+    // A whole number of bins in each quarter.
+    let bins = 4.0
+        * (0.5 * candidate.period / candidate.duration)
+            .clamp(QUARTER_BINS.0, QUARTER_BINS.1)
+            .round();
     let panel = Panel::new(
         vec![points(plot::means(phases.iter(), bins.recip()), INK, 2.0)],
         ["phase", fold.label],

@@ -64,6 +64,7 @@ struct Occultation<F: Real, N: Size> {
 ///
 /// along the planet's limb from φ = 0 to κ₀. The angles κ₀ and κ₁ are those of Mandel and Agol 2002, ApJ 580, L171, eq. 1.
 #[cube]
+#[allow(clippy::needless_range_loop, reason = "a kernel unrolls only a range")]
 fn occult<F: Real, N: Size>(z: Vector<F, N>, shape: &Shape<F, N>) -> Occultation<F, N> {
     let zero = constant::<F, N>(0.0);
     let one = constant::<F, N>(1.0);

@@ -15,13 +15,16 @@ use scicube_core::{Device, Error, Real, Result, Watch};
 /// A signal is flattened and fitted at most so often.
 const MOST_FITS: usize = 4;
 
-/// Gives each search a candidate, or prepares it to be repeated. It gives each one's own error, if any.
+/// Each star's outcome or its own error; the outer error ends the whole search.
+type Each<T> = Result<Vec<Result<T>>>;
+
+/// Gives each search a candidate, or prepares it to be repeated.
 pub(super) fn run<F: Real>(
     device: &Device,
     searches: &mut [&mut StarSearch],
     options: &Options,
     watch: &Watch,
-) -> Result<Vec<Result<()>>> {
+) -> Each<()> {
     let stars = Vec::from_iter(
         searches
             .iter()
@@ -80,7 +83,7 @@ fn each<'a, T: Send, U: Send>(
     stars: &[Searched<'a>],
     states: Vec<Result<T>>,
     step: impl Fn(Searched<'a>, T) -> Result<U> + Sync,
-) -> Result<Vec<Result<U>>> {
+) -> Each<U> {
     let own = |(&star, state): (&Searched<'a>, Result<T>)| {
         star.flattening.device.check_cancelled()?;
         own_fault(state.and_then(|state| step(star, state)))
@@ -95,7 +98,7 @@ fn first_pass<F: Real, T>(
     filters: Vec<Result<(Prepared<F>, T)>>,
     options: &Options,
     watch: &Watch,
-) -> Result<Vec<Result<(T, Vec<Spectrum>)>>> {
+) -> Each<(T, Vec<Spectrum>)> {
     let params = Params::new(options.method);
     let mut jobs = Vec::new();
     let queued = Vec::from_iter(stars.iter().zip(&filters).map(|(star, filter)| {
