@@ -32,7 +32,7 @@ def tls(times: np.ndarray, flux: np.ndarray) -> transitleastsquaresresults:
 
 
 def wotan_and_tls(star: Star) -> transitleastsquaresresults:
-    """As TLS's tutorials do it: a biweight, high points clipped, and the search."""
+    """A biweight, high points clipped, and the search."""
     flat = flatten(star.time, star.flux, window_length=0.5, method="biweight")
     kept = flat < 1 + 4 * 1.4826 * np.nanmedian(np.abs(flat - 1))
     return tls(star.time[kept], flat[kept])
