@@ -25,6 +25,12 @@ pub(crate) fn robust_scatter(mut values: Vec<f64>) -> f64 {
     1.4826 * median(&mut values)
 }
 
+/// The value that one in `so_many` exceeds, or `None` of no values.
+pub(crate) fn upper_quantile(mut values: Vec<f64>, so_many: usize) -> Option<f64> {
+    let rank = values.len().checked_sub(1 + values.len() / so_many)?;
+    Some(*values.select_nth_unstable_by(rank, f64::total_cmp).1)
+}
+
 /// A range of finite values that is kept sorted as it moves forward.
 pub(crate) struct SlidingWindow<'a> {
     values: &'a [f64],

@@ -4,7 +4,7 @@ use super::clean::Joined;
 use super::filter::{Filter, Profile, Response, Spread, Spreads};
 use super::sampling::Bins;
 use crate::noise::Noise;
-use crate::window::{SlidingWindow, robust_scatter};
+use crate::window::{SlidingWindow, robust_scatter, upper_quantile};
 use rayon::prelude::*;
 use std::ops::Range;
 
@@ -184,15 +184,10 @@ pub(super) fn deep_dips(star: &Joined, is_masked: &[bool]) -> Vec<bool> {
                 excess.push((flux[bin] - sliding.median()) * bins.weight[own.start + bin].sqrt());
             }
         }
-        let Some(brightest) = excess.len().checked_sub(1 + excess.len() / 50) else {
+        let Some(brightest) = upper_quantile(excess.clone(), 50) else {
             break;
         };
-        let limit = ASYMMETRY
-            * excess
-                .clone()
-                .select_nth_unstable_by(brightest, f64::total_cmp)
-                .1
-                .max(2.0);
+        let limit = ASYMMETRY * brightest.max(2.0);
         let mut first = 0;
         for run in excess.chunk_by(|a, b| (*a < -0.3 * limit) == (*b < -0.3 * limit)) {
             if run.iter().any(|&own| own < -limit) {

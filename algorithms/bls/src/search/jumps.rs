@@ -3,7 +3,7 @@
 
 use super::clean::Joined;
 use super::sampling::Bins;
-use crate::window::SlidingWindow;
+use crate::window::{SlidingWindow, upper_quantile};
 
 /// A jump is the change from so many bins to the next as many.
 const SIDE: usize = 4;
@@ -47,11 +47,11 @@ pub(super) fn find(star: &Joined) -> Vec<usize> {
             )
         }));
     }
-    let mut sizes = Vec::from_iter(changes.iter().map(|own| own.1.abs()));
-    let Some(rank) = sizes.len().checked_sub(1 + sizes.len() / USUAL.0) else {
+    let sizes = Vec::from_iter(changes.iter().map(|own| own.1.abs()));
+    let Some(usual) = upper_quantile(sizes, USUAL.0) else {
         return Vec::new();
     };
-    let limit = JUMP_SIGMAS.max(USUAL.1 * *sizes.select_nth_unstable_by(rank, f64::total_cmp).1);
+    let limit = JUMP_SIGMAS.max(USUAL.1 * usual);
     let is_jump = |&&(time, size): &&(f64, f64)| {
         let within = |days: f64| {
             let [start, end] =

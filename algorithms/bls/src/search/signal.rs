@@ -212,6 +212,9 @@ impl Signal {
         may_change: bool,
     ) -> Result<()> {
         (self.fitted, self.is_settled) = (fitted, true);
+        if self.lone_transit.is_some() {
+            return Ok(());
+        }
         let (Some(flat), Some(fitted)) = (&self.flat, &self.fitted) else {
             return Ok(());
         };
@@ -242,13 +245,11 @@ impl Signal {
                 ..model
             },
         );
-        self.secondary = secondary
-            .filter(|_| self.lone_transit.is_none())
-            .map(|own| Secondary {
-                depth: flat.depth(star.flattening.star, own.ephemeris(&model)),
-                ..own
-            });
-        if !may_change || self.lone_transit.is_some() {
+        self.secondary = secondary.map(|own| Secondary {
+            depth: flat.depth(star.flattening.star, own.ephemeris(&model)),
+            ..own
+        });
+        if !may_change {
             return Ok(());
         }
 

@@ -2,7 +2,7 @@
 
 use super::candidate::LEAST_SNR;
 use super::clean::Joined;
-use super::events::{self, Event, Kind};
+use super::events::{self, Event};
 use super::flatten::{Flat, Flattening};
 use super::refine::Refiner;
 use super::signal::{Concluded, Searched, mask};
@@ -285,11 +285,7 @@ impl StarSearch {
                     snr,
                 })
         };
-        Ok(dips
-            .iter()
-            .filter(|dip| dip.kind == Kind::Dip)
-            .filter_map(single)
-            .collect())
+        Ok(dips.iter().filter_map(single).collect())
     }
 
     pub fn into_report<F: Real>(self, device: &Device, options: &Options) -> Result<Report> {

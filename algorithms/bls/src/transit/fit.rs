@@ -234,11 +234,7 @@ impl<'a, F: Real> Problem<'a, F> {
             }
         }
         self.rounds_on_grid += 1;
-        let least = self
-            .nodes
-            .iter()
-            .map(Node::chi_sq)
-            .fold(f64::INFINITY, f64::min);
+        let least = self.best().chi_sq;
         let inflation = self.inflation();
         let is_settled = |node: &Node| {
             node.gain() < SETTLED * inflation
