@@ -33,8 +33,8 @@ mod _native {
         },
         mie::{mie_cluster, mie_sphere, read_index, read_spheres},
         ot::{
-            ot_fit_survey, ot_locate, ot_score, ot_select, read_radio_map, read_readings,
-            read_survey,
+            ot_find_sensors, ot_fit_survey, ot_locate, ot_score, ot_select, read_logs,
+            read_radio_map, read_readings, read_survey,
         },
     };
 

@@ -1,18 +1,21 @@
 //! Sensor selection.
 
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use scicube::ot::files::{self, SensorColumns, SurveyColumns};
 use scicube::ot::{
-    Fitting, Locate, Locating, Params, RadioMap, Readings, ScoreParams, Scoring, SensorSelection,
-    Survey, SurveyedMap,
+    FitSurvey, Fitting, Locate, Locating, Params, RadioMap, Readings, ScoreParams, Scoring,
+    SensorSelection, Survey, SurveyedMap,
 };
 use scicube::{Case, Matrix};
-use scicube_python::{Object, Options, Source, Target, compute, matrix, object};
+use scicube_python::{Object, Options, Source, Target, matrix, object};
 use serde_json::json;
 use std::path::PathBuf;
 
 /// From what `Map._arrays` gives. A map that knows of no survey is looked through as the command looks through means.
 fn surveyed(map: &Options<'_>) -> PyResult<SurveyedMap> {
+    let survey = map.get::<Option<String>>("survey")?;
+    let survey = survey.map(|text| serde_json::from_str(&text)).transpose();
     let own = RadioMap {
         means: map.matrix("means")?,
         covariance: map.matrix("covariance")?,
@@ -21,6 +24,9 @@ fn surveyed(map: &Options<'_>) -> PyResult<SurveyedMap> {
         locations: map.optional("locations", Options::tuples)?,
         sensors: map.optional("sensors", Options::tuples)?,
         costs: map.optional("costs", Options::vector)?,
+        devices: map.get("devices")?,
+        in_degrees: map.get("in_degrees")?,
+        survey: survey.map_err(|_| PyValueError::new_err("survey is not what from_survey gave"))?,
     };
     let fitting = Fitting {
         floor: own.floor,
@@ -38,7 +44,13 @@ fn surveyed(map: &Options<'_>) -> PyResult<SurveyedMap> {
 
 fn map_object(py: Python<'_>, mut map: RadioMap) -> PyResult<Object<'_>> {
     let [means, covariance] = [&mut map.means, &mut map.covariance].map(std::mem::take);
+    // As text it is small, and can be pickled.
+    let survey = map
+        .survey
+        .take()
+        .and_then(|own| serde_json::to_string(&own).ok());
     let found = object(py, &map)?;
+    found.set_item("survey", survey)?;
     found.set_item("means", matrix(py, means))?;
     found.set_item("covariance", matrix(py, covariance))?;
     Ok(found)
@@ -60,6 +72,7 @@ pub fn ot_score(map: Options<'_>, options: Options<'_>) -> PyResult<Vec<(String,
     let params = ScoreParams {
         subset: options.get("subset")?,
         judging: options.parse()?,
+        goal: options.get("goal")?,
         ..ScoreParams::default()
     };
     let case = Case::<Scoring>::new(params, (), surveyed(&map)?.map);
@@ -72,6 +85,7 @@ pub fn ot_locate<'py>(map: Options<'py>, options: Options<'py>) -> PyResult<Obje
     let readings = Readings {
         rows: map.matrix("readings")?,
         is_listed: map.get("is_listed")?,
+        truths: map.get("truths")?,
     };
     let case = Case::<Locate>::new(options.parse::<Locating>()?, surveyed(&map)?, readings);
     object(map.py(), &Target::of(&options)?.solve(map.py(), case)?.1)
@@ -87,50 +101,74 @@ pub fn ot_fit_survey<'py>(
     let survey = Survey {
         readings: survey.matrix("readings")?,
         locations: survey.get("locations")?,
+        positions: survey.optional("positions", Options::tuples)?,
+        in_degrees: survey.get("in_degrees")?,
     };
-    let fitting = options.parse()?;
-    let found = compute(py, move |watch| {
-        SurveyedMap::of_survey(survey, &fitting, watch)
-    })?;
+    let case = Case::<FitSurvey>::new(options.parse()?, (), survey);
+    let found = Target::of(&options)?.solve(py, case)?.1;
     Ok([map_object(py, found.map)?, object(py, &found.not_heard)?])
 }
 
-/// The `readings` and `locations` of the samples, and any `positions` and `sensor_names`.
-#[pyfunction]
-pub fn read_survey(
-    source: Object<'_>,
-    location: Vec<String>,
-    skipped: Vec<String>,
-) -> PyResult<Object<'_>> {
-    let py = source.py();
-    let columns = SurveyColumns { location, skipped };
-    let survey = Source::of(&source)?.read(py, move |source| match source {
-        Source::File(path) => files::read_survey(&path, &columns),
-        Source::Table(table) => files::Survey::of_table(&table, &columns),
-    })?;
+fn survey_object(py: Python<'_>, survey: files::Survey) -> PyResult<Object<'_>> {
     let found = json!({
-        "locations": survey.locations, "positions": survey.positions,
-        "sensor_names": survey.columns.names(), "notes": survey.notes,
+        "locations": survey.locations, "positions": survey.positions, "in_degrees": survey.in_degrees,
+        "labels": survey.labels, "sensor_names": survey.columns.names(), "columns": survey.columns,
+        "notes": survey.notes,
     });
     let found = object(py, &found)?;
     found.set_item("readings", matrix(py, Matrix::from_iter(survey.readings)))?;
     Ok(found)
 }
 
-/// The rows, and whether each sensor has a column.
+/// The `readings` and `locations` of the samples, and what the file says of those.
 #[pyfunction]
-pub fn read_readings(
-    source: Object<'_>,
-    sensors: usize,
-    names: Vec<String>,
+pub fn read_survey<'py>(source: Object<'py>, options: Options<'py>) -> PyResult<Object<'py>> {
+    let columns: SurveyColumns = options.parse()?;
+    let survey = Source::of(&source)?.read(source.py(), move |source| match source {
+        Source::File(path) => files::read_survey(&path, &columns),
+        Source::Table(table) => files::Survey::of_table(&table, &columns),
+    })?;
+    survey_object(source.py(), survey)
+}
+
+/// The same from several files.
+#[pyfunction]
+pub fn read_logs(paths: Vec<PathBuf>, options: Options<'_>) -> PyResult<Object<'_>> {
+    let (py, columns) = (options.py(), options.parse()?);
+    let survey = scicube_python::interruptible(py, move |_| files::read_logs(&paths, &columns))?;
+    survey_object(py, survey.map_err(scicube_python::file_exception)?)
+}
+
+/// From what `Map._arrays` gives.
+fn columns(map: &Options<'_>) -> PyResult<SensorColumns> {
+    let own: SensorColumns = map.get("columns")?;
+    let own = own.with_sensors(map.item("covariance")?.len()?, map.get("sensor_names")?);
+    Ok(own.with_labels(map.get("labels")?))
+}
+
+#[pyfunction]
+pub fn ot_find_sensors(map: Options<'_>, names: Vec<String>) -> PyResult<Vec<usize>> {
+    columns(&map)?
+        .find(&names)
+        .map_err(scicube_python::file_exception)
+}
+
+/// The `readings`, whether each sensor `is_listed`, and the rows' `truths`.
+#[pyfunction]
+pub fn read_readings<'py>(
+    source: Object<'py>,
+    map: Options<'py>,
     subset: Vec<usize>,
-) -> PyResult<(Object<'_>, Vec<bool>)> {
-    let columns = SensorColumns::new(sensors, names);
-    let readings = Source::of(&source)?.read(source.py(), move |source| match source {
+) -> PyResult<Object<'py>> {
+    let (py, columns) = (map.py(), columns(&map)?);
+    let mut readings = Source::of(&source)?.read(py, move |source| match source {
         Source::File(path) => files::read_readings(&path, &columns, &subset),
         Source::Table(table) => Readings::of_table(&table, &columns, &subset),
     })?;
-    Ok((matrix(source.py(), readings.rows), readings.is_listed))
+    let rows = std::mem::take(&mut readings.rows);
+    let found = object(py, &readings)?;
+    found.set_item("readings", matrix(py, rows))?;
+    Ok(found)
 }
 
 #[pyfunction]

@@ -69,9 +69,12 @@ fn work_that_takes_no_watch_stops_through_its_device() {
     let survey = ot::Survey {
         readings: [[1.0], [2.0], [4.0]].into_iter().collect(),
         locations: vec![0, 0, 1],
+        ..Default::default()
     };
     assert_eq!(
-        survey.fit(&Default::default(), &stopping_after(0)).err(),
+        survey
+            .fit::<f64>(&cpu(), &Default::default(), &stopping_after(0))
+            .err(),
         cancelled
     );
 }

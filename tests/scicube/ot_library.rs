@@ -256,14 +256,19 @@ fn a_survey_pools_its_covariance() {
     let survey = Survey {
         readings: Matrix::from_iter([[1.0, 4.0], [3.0, 8.0], [9.0, f64::NAN], [9.0, -5.0]]),
         locations: vec![0, 0, 1, 1],
+        ..Survey::default()
     };
     let fitting = Fitting {
         floor: Some(0.0),
-        shrinkage: 0.25,
+        noise: scicube::ot::Noise::Pooled,
+        shrinkage: Some(0.25),
         least_variance: 1.5,
         ..Fitting::default()
     };
-    let map = survey.fit(&fitting, &Watch::default()).unwrap();
+    let map = survey
+        .fit::<f64>(&cpu(), &fitting, &Watch::default())
+        .unwrap()
+        .map;
     assert_eq!(map.means, Matrix::from_iter([[2.0, 6.0], [9.0, 0.0]]));
     assert_eq!(map.covariance, Matrix::from_iter([[1.5, 1.5], [1.5, 4.0]]));
 }

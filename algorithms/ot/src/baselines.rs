@@ -1,14 +1,21 @@
 //! What sensors chosen without the objectives would achieve.
 
+use crate::geometry::{Point, centre};
 use crate::limits::MOST_TRIALS;
 use crate::network::Network;
 use crate::numbers::distance;
-use crate::select::{OVERDRAFT, Purse};
-use crate::{Accuracy, Estimate, Goal};
+use crate::purse::{OVERDRAFT, Purse};
+use crate::{Accuracy, Estimate, Goal, Simulation};
 use scicube_core::{Real, Result, Watch, check_count};
 use serde::Serialize;
+use std::ops::Range;
 
 const RANDOM_ORDERS: usize = 50;
+/// The fewest trials of each.
+const LEAST_TRIALS: usize = 20;
+
+/// Tries a set of sensors on some of the trials.
+type Judge<'a> = &'a dyn Fn(&[usize], Range<usize>, &Watch) -> Result<Simulation>;
 
 /// Accuracies for the cost of each prefix of a selection, from the empty one on.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -26,8 +33,20 @@ fn first_least(values: impl Iterator<Item = (usize, f64)>) -> Option<usize> {
         .map(|least| least.0)
 }
 
+/// For each prefix of `selected`, the length of the longest prefix of `order` that costs no more.
+pub(crate) fn at_equal_cost(purse: &Purse, order: &[usize], selected: &[usize]) -> Vec<usize> {
+    let affordable = |count: usize| {
+        let most = purse.cost(&selected[..count]) * (1.0 + OVERDRAFT);
+        (1..=order.len())
+            .take_while(|&own| purse.cost(&order[..own]) <= most)
+            .count()
+    };
+    (0..=selected.len()).map(affordable).collect()
+}
+
 impl<F: Real> Network<'_, F> {
-    /// Each baseline keeps the goal's required and excluded sensors, and has about `trials` trials.
+    /// Each baseline keeps the goal's required and excluded sensors, takes only sensors that hear
+    /// something, and has about `trials` simulated trials.
     pub fn baselines(
         &self,
         goal: &Goal,
@@ -37,33 +56,43 @@ impl<F: Real> Network<'_, F> {
         watch: &Watch,
     ) -> Result<Baselines> {
         check_count("the number of trials", trials, 2..=MOST_TRIALS)?;
+        let judge = |sensors: &[usize], trials, watch: &Watch| {
+            self.simulate_range(sensors, trials, seed, watch)
+        };
+        self.baselines_by(&judge, goal, selected, trials, seed, watch)
+    }
+
+    pub(crate) fn baselines_by(
+        &self,
+        judge: Judge<'_>,
+        goal: &Goal,
+        selected: &[usize],
+        trials: usize,
+        seed: u64,
+        watch: &Watch,
+    ) -> Result<Baselines> {
         self.model.check_sensors(selected)?;
         let mut purse = Purse::new(&self.model, goal)?;
         purse.budget = purse.cost(selected);
-        let at_equal_cost = |order: &[usize], trials, watch: &Watch| -> Result<Vec<Accuracy>> {
-            let prefixes = self.simulate_range(order, trials, seed, watch)?.prefixes;
-            let affordable = |count: usize| {
-                (1..=order.len())
-                    .take_while(|&own| {
-                        purse.cost(&order[..own])
-                            <= purse.cost(&selected[..count]) * (1.0 + OVERDRAFT)
-                    })
-                    .count()
-            };
-            Ok((0..=selected.len())
-                .map(|count| prefixes[affordable(count)])
-                .collect())
+        let hears = |&sensor: &usize| self.model.spreads[sensor][2] > self.model.spreads[sensor][0];
+        purse
+            .free
+            .retain(|&device| purse.channels[device].iter().any(hears));
+        let curve = |order: &[usize], trials, watch: &Watch| -> Result<Vec<Accuracy>> {
+            let prefixes = judge(order, trials, watch)?.prefixes;
+            let counts = at_equal_cost(&purse, order, selected);
+            Ok(counts.into_iter().map(|count| prefixes[count]).collect())
         };
         let mut rng = fastrand::Rng::with_seed(seed);
-        let each = trials.div_ceil(RANDOM_ORDERS).max(2);
+        let each = trials.div_ceil(RANDOM_ORDERS).max(LEAST_TRIALS);
         let mut curves = Vec::new();
         for number in 0..RANDOM_ORDERS {
             watch.report(0.5 * number as f64 / RANDOM_ORDERS as f64)?;
-            let mut order = goal.required.clone();
+            let mut order = purse.required.clone();
             while let Some(sensor) = rng.choice(purse.candidates(&order)) {
-                order.push(sensor);
+                order.extend(&purse.channels[sensor]);
             }
-            curves.push(at_equal_cost(
+            curves.push(curve(
                 &order,
                 number * each..(number + 1) * each,
                 &watch.standstill(),
@@ -84,34 +113,30 @@ impl<F: Real> Network<'_, F> {
             hit_rate: pooled(count, |own| Some(own.hit_rate)).unwrap_or_default(),
             error_distance: pooled(count, |own| own.error_distance),
         };
-        let order = self.model.map.locations.as_ref().map(|positions| {
-            self.coverage_order(positions, &purse, &goal.required, selected.len())
-        });
+        let devices = selected
+            .iter()
+            .filter(|&&own| purse.costs[own] > 0.0)
+            .count();
+        let positions = self.model.positions.as_ref();
+        let order = positions.map(|positions| self.coverage_order(positions, &purse, devices));
         Ok(Baselines {
             random: (0..=selected.len()).map(random).collect(),
             coverage: order
-                .map(|order| at_equal_cost(&order, 0..trials, &watch.stage(0.5, 1.0)))
+                .map(|order| curve(&order, 0..trials, &watch.stage(0.5, 1.0)))
                 .transpose()?,
         })
     }
 
     /// Each sensor covers the nearest share of the locations that `count` sensors would divide between
     /// them. The next is the one whose locations are least covered so far.
-    fn coverage_order(
-        &self,
-        positions: &[[f64; 3]],
-        purse: &Purse,
-        required: &[usize],
-        count: usize,
-    ) -> Vec<usize> {
-        let model = &self.model;
-        // A sensor with no position is put where it hears best.
-        let site = |sensor: usize| match &model.map.sensors {
-            Some(sites) => sites[sensor],
-            None => {
-                positions[first_least(model.levels[sensor].iter().map(|level| -level).enumerate())
-                    .unwrap_or(0)]
-            }
+    fn coverage_order(&self, positions: &[Point], purse: &Purse, count: usize) -> Vec<usize> {
+        let (model, centre) = (&self.model, centre(positions));
+        let projection = model.map.projection();
+        let site = |sensor: usize| {
+            model
+                .map
+                .site(sensor)
+                .map_or(centre, |own| projection.point(own))
         };
         let disc = |sensor: usize| {
             let (site, size) = (site(sensor), positions.len().div_ceil(count.max(2)));
@@ -125,10 +150,7 @@ impl<F: Real> Network<'_, F> {
             Vec::from_iter(near[..size].iter().map(|own| own.0))
         };
         let discs = Vec::from_iter((0..model.sensors()).map(disc));
-        let centre = [0, 1, 2].map(|axis| {
-            positions.iter().map(|position| position[axis]).sum::<f64>() / positions.len() as f64
-        });
-        let mut order = required.to_vec();
+        let mut order = purse.required.clone();
         loop {
             let mut covers = vec![0.0; positions.len()];
             order
@@ -148,7 +170,7 @@ impl<F: Real> Network<'_, F> {
                     .into_iter()
                     .map(|sensor| (sensor, crowding(sensor))),
             ) {
-                Some(sensor) => order.push(sensor),
+                Some(sensor) => order.extend(&purse.channels[sensor]),
                 None => return order,
             }
         }

@@ -118,6 +118,27 @@ impl BranchAndBound<'_> {
         .find(beats_rival))
     }
 
+    /// The same where a candidate brings all its `channels`. The kernel adds one column for each
+    /// candidate, so each of these sets is totalled by itself.
+    pub fn run_devices<F: Real>(
+        &self,
+        sweeper: &Sweeper<'_, F>,
+        channels: &[Vec<usize>],
+    ) -> Result<Option<(usize, f64)>> {
+        let mut best: Option<(usize, f64, f64)> = None;
+        for (place, &device) in self.candidates.iter().enumerate() {
+            let set = self.set.clone().with_all(&channels[device])?;
+            let ln_loss = sweeper.ln_loss(&set)?;
+            let rank = self.rank(sweeper.objective, place, ln_loss);
+            if best.is_none_or(|best| rank < best.2 - margin::<F>(best.2))
+                && sweeper.beats((&set, ln_loss), self.rival)?
+            {
+                best = Some((device, ln_loss, rank));
+            }
+        }
+        Ok(best.map(|own| (own.0, own.1)))
+    }
+
     /// Lower is better, and it rises with the loss.
     fn rank(&self, objective: Objective, place: usize, ln_loss: f64) -> f64 {
         let Some(costs) = self.costs else {

@@ -1,7 +1,8 @@
 //! Every set within the budget: the last sensor of each is found by branch and bound.
 
 use crate::limits::{MOST_SEARCHES, MOST_TERMS, refuse};
-use crate::select::{Purse, Scored, Search};
+use crate::purse::Purse;
+use crate::select::{Scored, Search};
 use crate::whitening::Whitened;
 use scicube_core::{Real, Result, Watch};
 
@@ -61,9 +62,8 @@ impl<'a, F: Real> Search<'a, F> {
                 (done + 1) as f64 / searches as f64,
             ))?;
             done += 1;
-            if let Some(better) =
-                self.extended(&Whitened::of(model, sensors)?, last, &best, None)?
-            {
+            let set = Whitened::of(model, &self.purse.channels_of(sensors))?;
+            if let Some(better) = self.extended(&set, last, &best, None)? {
                 best = better;
             }
             Ok(())

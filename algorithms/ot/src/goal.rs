@@ -1,5 +1,6 @@
 //! What a selection is asked for, and what it returns.
 
+use crate::RadioMap;
 #[cfg(feature = "cli")]
 use scicube_cli::values::{finite, upper_end};
 use serde::{Deserialize, Serialize};
@@ -15,8 +16,10 @@ use std::fmt;
     value(rename_all = "snake_case")
 )]
 pub enum Objective {
-    /// Σᵢ pᵢ Σⱼ gᵢⱼ, an upper bound on the chance of a wrong location.
+    /// The distance error for a survey with coordinates and fitted noise, and otherwise the union error.
     #[default]
+    Auto,
+    /// Σᵢ pᵢ Σⱼ gᵢⱼ, an upper bound on the chance of a wrong location.
     UnionError,
     /// Σᵢ pᵢ Σⱼ gᵢⱼ·|xᵢ − xⱼ|, an upper bound on the mean error distance.
     DistanceError,
@@ -26,9 +29,21 @@ pub enum Objective {
     Ot,
 }
 
+impl Objective {
+    /// What it stands for on a map: itself, unless it is [`Objective::Auto`].
+    pub fn on(self, map: &RadioMap) -> Self {
+        match self {
+            Self::Auto if map.survey.is_some() && map.has_distances() => Self::DistanceError,
+            Self::Auto => Self::UnionError,
+            _ => self,
+        }
+    }
+}
+
 impl fmt::Display for Objective {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
+            Self::Auto => "auto",
             Self::UnionError => "union_error",
             Self::DistanceError => "distance_error",
             Self::Ot => "o_t",
@@ -55,7 +70,7 @@ pub enum Rule {
 #[non_exhaustive]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Method {
-    /// Greedy selection on the objective and on a second one, each followed by swaps.
+    /// Greedy selection on the objective and on a second one, each followed by swaps. For a large survey, greedy selection on a sample of its locations.
     #[default]
     Best,
     /// The best next sensor, each time.
@@ -69,7 +84,7 @@ pub enum Method {
 #[serde(default)]
 #[cfg_attr(feature = "cli", derive(clap::Args), group(skip))]
 pub struct Goal {
-    /// The number of sensors or, if costs are used, their total cost.
+    /// The number of sensors, or of devices if they have several channels; or, if costs are used, their total cost.
     #[cfg_attr(feature = "cli", arg(long, value_name = "B", value_parser = upper_end))]
     pub budget: f64,
     /// Count each sensor's cost against the budget.
@@ -83,17 +98,11 @@ pub struct Goal {
     pub method: Method,
     /// Sensors that come first, and count against the budget.
     #[serde(alias = "require")]
-    #[cfg_attr(
-        feature = "cli",
-        arg(long = "require", value_name = "I,J", value_delimiter = ',')
-    )]
+    #[cfg_attr(feature = "cli", arg(skip))]
     pub required: Vec<usize>,
     /// Sensors that are never chosen.
     #[serde(alias = "exclude")]
-    #[cfg_attr(
-        feature = "cli",
-        arg(long = "exclude", value_name = "I,J", value_delimiter = ',')
-    )]
+    #[cfg_attr(feature = "cli", arg(skip))]
     pub excluded: Vec<usize>,
     /// Stop once the objective is this good.
     #[cfg_attr(feature = "cli", arg(long, value_name = "VALUE", value_parser = finite))]
@@ -152,6 +161,8 @@ pub enum Stop {
 pub struct Selection {
     /// The required ones, then the others in the order in which greedy selection takes them.
     pub sensors: Vec<usize>,
+    /// What they were chosen by.
+    pub objective: Objective,
     /// Of the whole set.
     pub score: Score,
     /// What they take of the budget.

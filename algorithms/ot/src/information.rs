@@ -19,9 +19,17 @@ impl<F: Real> Network<'_, F> {
     /// For each sensor, the mutual information of its reading and the location, in bits, given the
     /// readings so far. A sensor with NaN there has not reported; one that has gets none.
     pub fn information(&self, readings: &[f64]) -> Result<Vec<Option<f64>>> {
+        self.information_under(readings, self.ln_posterior(readings)?)
+    }
+
+    /// The same, with the posterior that the readings give.
+    pub(crate) fn information_under(
+        &self,
+        readings: &[f64],
+        ln_posterior: Vec<f64>,
+    ) -> Result<Vec<Option<f64>>> {
         let set = Whitened::of(&self.model, &self.reporting(readings)?)?;
-        let likely = self
-            .ln_posterior(readings)?
+        let likely = ln_posterior
             .into_iter()
             .enumerate()
             .filter(|own| own.1 > LEAST_LN_POSTERIOR);

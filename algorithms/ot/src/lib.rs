@@ -27,6 +27,7 @@ pub mod cli;
 mod exhaustive;
 #[cfg(feature = "files")]
 pub mod files;
+mod geometry;
 mod goal;
 mod information;
 mod jobs;
@@ -37,10 +38,10 @@ mod map;
 mod matrix;
 mod model;
 mod network;
-mod not_heard;
 mod numbers;
 mod order;
 mod progress;
+mod purse;
 mod reference;
 mod report;
 pub mod sample;
@@ -49,6 +50,7 @@ mod simulate;
 mod survey;
 mod sweep;
 mod unheard;
+mod validation;
 mod whitening;
 
 pub use baselines::Baselines;
@@ -57,15 +59,16 @@ pub use jobs::*;
 pub use locate::Fix;
 pub use map::RadioMap;
 pub use network::Network;
-pub use not_heard::{NotHeard, SurveyedMap};
 pub use report::{Judging, Report, Scores};
 pub use simulate::{Accuracy, Estimate, Simulation};
-pub use survey::{Fitting, Survey};
+pub use survey::{Calibration, FittedSurvey, Fitting, Noise, NotHeard, Survey, SurveyedMap};
+pub use validation::{Truth, Validation};
 
 /// This crate's algorithms.
 pub fn registry() -> scicube_core::Registry {
     scicube_core::Registry::new()
         .with::<SensorSelection>()
+        .with::<FitSurvey>()
         .with::<Scoring>()
         .with::<Locate>()
 }

@@ -2,6 +2,8 @@
 
 pub(crate) const MOST_LOCATIONS: usize = 200_000;
 pub(crate) const MOST_SENSORS: usize = 10_000;
+/// Locations times sensors, where noise is fitted.
+pub(crate) const MOST_FITTED_LEVELS: usize = 20_000_000;
 pub(crate) const MOST_MATRIX_LOCATIONS: usize = 5000;
 pub(crate) const MOST_TRIALS: usize = 100_000_000;
 /// The branch-and-bound searches of an exhaustive search, and the terms that they would add up unpruned.

@@ -1,17 +1,17 @@
 //! From readings to a location.
 
+use crate::geometry::offset;
 use crate::kernels::likelihood as kernel;
 use crate::limits::{MOST_LEVEL, refuse};
+use crate::model::Model;
 use crate::network::Network;
 use crate::numbers::{ln_sum, narrow_into};
+use crate::survey::Calibrated;
 use crate::whitening::Whitened;
 use rayon::prelude::*;
 use scicube_core::prelude::{DeviceArray, Launch, Real, Watch};
 use scicube_core::{Error, Matrix, Result, launch};
 use serde::Serialize;
-
-/// Points times locations, at once.
-const BATCH: usize = 1 << 22;
 
 /// Where one row of readings puts the transmitter.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -22,13 +22,37 @@ pub struct Fix {
     /// The posterior mean of x, y and z, if the map has coordinates.
     pub mean: Option<[f64; 3]>,
     /// The squared Mahalanobis distance of the readings from the best location's means. It is about
-    /// the number of readings if the map is right.
+    /// the number of readings if the map is right; for a survey, of those that were heard.
     pub misfit: f64,
 }
 
 impl<F: Real> Network<'_, F> {
-    /// For each row, the `keep` likeliest locations. A row has a reading for each sensor: NaN if it did not report.
+    /// For each row, the `keep` likeliest locations. A row has a reading for each sensor: NaN if it did
+    /// not report, and one below the floor if it heard nothing.
+    ///
+    /// For a map with a survey, the rows share a [`Calibration`](crate::Calibration).
     pub fn locate(&self, rows: &Matrix, keep: usize, watch: &Watch) -> Result<Vec<Fix>> {
+        match self.calibrated(rows, &watch.stage(0.0, 0.5))? {
+            Some(calibrated) => calibrated.fixes(keep, &watch.stage(0.5, 1.0)),
+            None => self.gaussian_fixes(rows, keep, watch),
+        }
+    }
+
+    /// There is none without a survey.
+    pub(crate) fn calibrated(
+        &self,
+        rows: &Matrix,
+        watch: &Watch,
+    ) -> Result<Option<Calibrated<'_, F>>> {
+        let (Some(survey), Some(first)) = (&self.model.map.survey, rows.iter().next()) else {
+            return Ok(None);
+        };
+        self.reporting(first)
+            .map_err(|error| error.in_argument("readings"))?;
+        Calibrated::new(&self.model, survey, rows, watch).map(Some)
+    }
+
+    fn gaussian_fixes(&self, rows: &Matrix, keep: usize, watch: &Watch) -> Result<Vec<Fix>> {
         let about = |row: usize, error: Error| error.in_argument("readings").at_row(row);
         let mut reporting = Vec::new();
         for (row, readings) in rows.iter().enumerate() {
@@ -42,7 +66,7 @@ impl<F: Real> Network<'_, F> {
         let (mut fixes, mut done) = (vec![Fix::default(); rows.len()], 0);
         for alike in reporting.chunk_by(|a, b| a.0 == b.0) {
             let set = Whitened::of(&self.model, &alike[0].0)?;
-            for batch in alike.chunks(self.points_at_once()) {
+            for batch in alike.chunks(self.model.points_at_once()) {
                 watch.report(done as f64 / rows.len() as f64)?;
                 let points: Vec<_> = batch
                     .iter()
@@ -51,7 +75,7 @@ impl<F: Real> Network<'_, F> {
                 let squares = self.squares(&set, &points)?;
                 let found: Vec<_> = squares.read(|all| {
                     all.par_chunks(all.len() / batch.len())
-                        .map(|squares| self.fix(squares, keep))
+                        .map(|squares| self.model.fix(squares, 1.0, keep))
                         .collect()
                 })?;
                 batch
@@ -66,9 +90,12 @@ impl<F: Real> Network<'_, F> {
 
     /// The logarithm of each location's probability, given one row of readings.
     pub fn ln_posterior(&self, readings: &[f64]) -> Result<Vec<f64>> {
+        if let Some(own) = self.calibrated(&Matrix::from_iter([readings]), &Watch::default())? {
+            return own.ln_posterior(0);
+        }
         let set = Whitened::of(&self.model, &self.reporting(readings)?)?;
         self.squares(&set, &[point(&set, readings)?])?
-            .read(|squares| self.normalised(squares))
+            .read(|squares| self.model.ln_posterior(squares, 1.0))
     }
 
     pub(crate) fn reporting(&self, readings: &[f64]) -> Result<Vec<usize>> {
@@ -82,12 +109,6 @@ impl<F: Real> Network<'_, F> {
         Ok((0..readings.len())
             .filter(|&sensor| !readings[sensor].is_nan())
             .collect())
-    }
-
-    pub(crate) fn points_at_once(&self) -> usize {
-        BATCH
-            .min(self.model.device.limits().batch_len(16))
-            .div_ceil(self.model.locations() + 32)
     }
 
     /// A row for each point, of its squared distance from each location.
@@ -115,26 +136,28 @@ impl<F: Real> Network<'_, F> {
         )?;
         Ok(out)
     }
+}
 
-    fn normalised(&self, squares: &[F]) -> Vec<f64> {
-        let least = squares[..self.model.locations()]
+impl Model<'_> {
+    /// From each location's −2 ln of the likelihood, which is raised to a `power`.
+    pub fn ln_posterior<F: Real>(&self, squares: &[F], power: f64) -> Vec<f64> {
+        let least = squares[..self.locations()]
             .iter()
             .map(|square| square.widen())
             .fold(f64::MAX, f64::min);
         let mut logs = Vec::from_iter(
-            self.model
-                .ln_prior
+            self.ln_prior
                 .iter()
                 .zip(squares)
-                .map(|(ln_prior, square)| ln_prior - 0.5 * (square.widen() - least)),
+                .map(|(ln_prior, square)| ln_prior - 0.5 * power * (square.widen() - least)),
         );
         let ln_total = ln_sum(&logs);
         logs.iter_mut().for_each(|log| *log -= ln_total);
         logs
     }
 
-    fn fix(&self, squares: &[F], keep: usize) -> Fix {
-        let logs = self.normalised(squares);
+    pub fn fix<F: Real>(&self, squares: &[F], power: f64, keep: usize) -> Fix {
+        let logs = self.ln_posterior(squares, power);
         let (mut order, keep) = (Vec::from_iter(0..logs.len()), keep.clamp(1, logs.len()));
         let likelier = |a: &usize, b: &usize| logs[*b].total_cmp(&logs[*a]).then(a.cmp(b));
         order.select_nth_unstable_by(keep - 1, likelier);
@@ -143,7 +166,8 @@ impl<F: Real> Network<'_, F> {
             let origin = positions[order[0]];
             let likely = logs.iter().zip(positions).filter(|(log, _)| **log > -50.0);
             likely.fold(origin, |mean, (log, position)| {
-                [0, 1, 2].map(|axis| mean[axis] + log.exp() * (position[axis] - origin[axis]))
+                let (share, offset) = (log.exp(), offset(*position, origin, self.map.in_degrees));
+                [0, 1, 2].map(|axis| mean[axis] + share * offset[axis])
             })
         };
         Fix {
@@ -151,7 +175,7 @@ impl<F: Real> Network<'_, F> {
                 .iter()
                 .map(|&location| (location, logs[location].exp()))
                 .collect(),
-            mean: self.model.map.locations.as_ref().map(mean),
+            mean: self.map.locations.as_ref().map(mean),
             misfit: squares[order[0]].widen(),
         }
     }

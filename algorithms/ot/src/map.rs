@@ -1,5 +1,7 @@
 //! A radio map as it is given, and its checks.
 
+use crate::FittedSurvey;
+use crate::geometry::{Point, Projection, is_point};
 use crate::limits::{MOST_LOCATIONS, MOST_SENSORS, refuse};
 use scicube_core::{Matrix, Result, check_count};
 use serde::{Deserialize, Serialize};
@@ -25,6 +27,17 @@ pub struct RadioMap {
     pub sensors: Option<Vec<[f64; 3]>>,
     /// Each sensor's cost.
     pub costs: Option<Vec<f64>>,
+    /// Each sensor's device, by any number. A device's sensors are its channels: they are chosen
+    /// together, and count as one, at the cost of the dearest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub devices: Option<Vec<usize>>,
+    /// Whether x and y are longitude and latitude. Distances are then in metres.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub in_degrees: bool,
+    /// The samples that it was fitted to. Accuracies and posteriors come from these, and not from
+    /// the means and the covariance; so take it away after changing those.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub survey: Option<FittedSurvey>,
 }
 
 impl RadioMap {
@@ -42,10 +55,37 @@ impl RadioMap {
         [self.means.len(), self.covariance.len()].map(|count| count as u64)
     }
 
+    /// From the map's coordinates to those in which distances are measured.
+    pub(crate) fn projection(&self) -> Projection {
+        let points = self.locations.as_ref().or(self.sensors.as_ref());
+        Projection::new(points.map_or(&[], Vec::as_slice), self.in_degrees)
+    }
+
+    /// The locations, in those coordinates.
+    pub(crate) fn positions(&self) -> Option<Vec<Point>> {
+        Some(self.projection().points(self.locations.as_ref()?))
+    }
+
+    pub(crate) fn has_distances(&self) -> bool {
+        let places = self.locations.as_deref().unwrap_or_default();
+        places.iter().any(|place| *place != places[0])
+    }
+
+    /// Where a sensor is or, if that is not known, the location that it hears best; in the map's coordinates.
+    pub(crate) fn site(&self, sensor: usize) -> Option<Point> {
+        if let Some(sites) = &self.sensors {
+            return Some(sites[sensor]);
+        }
+        let level =
+            |location: usize| self.means[location][sensor].max(self.floor.unwrap_or(f64::MIN));
+        let loudest = (0..self.means.len()).min_by(|&a, &b| level(b).total_cmp(&level(a)));
+        Some(self.locations.as_ref()?[loudest?])
+    }
+
     /// Factoring the covariance stops if `go_on` fails.
     pub(crate) fn check(&self, go_on: impl Fn() -> Result<()>) -> Result<()> {
         let (locations, sensors) = (self.means.len(), self.covariance.len());
-        check_count("the number of locations", locations, 2..=MOST_LOCATIONS)?;
+        check_count("the number of locations", locations, 1..=MOST_LOCATIONS)?;
         check_count("the number of sensors", sensors, 1..=MOST_SENSORS)?;
         if let Some(row) = self.covariance.iter().find(|row| row.len() != sensors) {
             refuse!(
@@ -85,16 +125,21 @@ impl RadioMap {
         if let Some(floor) = self.floor.filter(|&floor| floor > highest) {
             refuse!("the floor of {floor} is above every mean, the highest of which is {highest}");
         }
-        let is_point = |point: &[f64; 3]| point.iter().all(|value| value.abs() < 1e100);
+        let is_point = |point: &Point| is_point(point, self.in_degrees);
+        let place = if self.in_degrees {
+            "a longitude and a latitude"
+        } else {
+            "finite"
+        };
         check_list(
             &self.locations,
-            ["position", "location", "finite"],
+            ["position", "location", place],
             locations,
             is_point,
         )?;
         check_list(
             &self.sensors,
-            ["position", "sensor", "finite"],
+            ["position", "sensor", place],
             sensors,
             is_point,
         )?;
@@ -110,6 +155,10 @@ impl RadioMap {
             sensors,
             |&cost| cost > 0.0 && cost.is_finite(),
         )?;
+        check_list(&self.devices, ["device", "sensor", ""], sensors, |_| true)?;
+        if let Some(survey) = &self.survey {
+            survey.check(self)?;
+        }
         if self
             .prior
             .as_ref()

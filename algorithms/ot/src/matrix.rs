@@ -16,9 +16,9 @@ impl<F: Real> Network<'_, F> {
         check_count(
             "the number of locations in a matrix",
             count,
-            2..=MOST_MATRIX_LOCATIONS,
+            1..=MOST_MATRIX_LOCATIONS,
         )?;
-        let positions = (objective == Objective::DistanceError)
+        let positions = (objective.on(&model.map) == Objective::DistanceError)
             .then(|| model.positions())
             .transpose()?;
         let set = Whitened::of(model, sensors)?;
@@ -30,7 +30,7 @@ impl<F: Real> Network<'_, F> {
         })?;
         let (is_product, mut matrix) = (objective == Objective::Ot, Vec::new());
         while matrix.len() < count {
-            let rows = matrix.len()..count.min(matrix.len() + self.points_at_once());
+            let rows = matrix.len()..count.min(matrix.len() + model.points_at_once());
             let points = Vec::from_iter(rows.clone().map(|row| {
                 (0..sensors.len())
                     .map(|place| set.column(place)[row])

@@ -1,10 +1,15 @@
 //! A checked map, ready for a device.
 
+use crate::geometry::Point;
+use crate::kernels::pairs::FAR;
 use crate::limits::refuse;
 use crate::{RadioMap, Rule, order};
 use rayon::prelude::*;
 use scicube_core::{Device, DeviceArray, Real, Result};
 use std::borrow::Cow;
+
+/// Points times locations, at once.
+const BATCH: usize = 1 << 22;
 
 /// The part of a network that does not depend on the precision.
 pub(crate) struct Model<'a> {
@@ -17,6 +22,11 @@ pub(crate) struct Model<'a> {
     /// It adds up to 1.
     pub prior: Vec<f64>,
     pub ln_prior: Vec<f64>,
+    /// The first location with the highest prior.
+    pub likeliest: usize,
+    /// Each location's coordinates, in metres if the map has degrees.
+    pub positions: Option<Vec<Point>>,
+    pub rule: Rule,
     /// Whether the prior enters g.
     pub has_odds: bool,
     /// The locations, with those that look alike together.
@@ -43,12 +53,17 @@ impl<'a> Model<'a> {
             .unzip();
         let weights = map.prior.clone().unwrap_or_else(|| vec![1.0; count]);
         let total: f64 = weights.iter().sum();
+        let likeliest = (0..count).min_by(|&a, &b| weights[b].total_cmp(&weights[a]));
+        let positions = map.positions();
         Ok(Self {
             device: device.clone(),
             has_odds: rule == Rule::Map && weights.iter().any(|&weight| weight != weights[0]),
             prior: weights.iter().map(|weight| weight / total).collect(),
             ln_prior: weights.iter().map(|weight| (weight / total).ln()).collect(),
-            order: order::spatial_order(&map),
+            likeliest: likeliest.unwrap_or(0),
+            order: order::spatial_order(&map, positions.as_deref()),
+            positions,
+            rule,
             map,
             levels,
             spreads,
@@ -72,8 +87,20 @@ impl<'a> Model<'a> {
             .collect()
     }
 
-    pub fn positions(&self) -> Result<&[[f64; 3]]> {
-        match &self.map.locations {
+    /// −2 ln of each location's odds, followed by values that no vector's spare lanes can win with.
+    pub fn penalties(&self) -> impl Iterator<Item = f64> {
+        let own = self.ln_odds().into_iter().map(|odds| -2.0 * odds);
+        own.chain(std::iter::repeat(FAR))
+    }
+
+    pub fn points_at_once(&self) -> usize {
+        BATCH
+            .min(self.device.limits().batch_len(16))
+            .div_ceil(self.locations() + 32)
+    }
+
+    pub fn positions(&self) -> Result<&[Point]> {
+        match &self.positions {
             Some(positions) => Ok(positions),
             None => {
                 refuse!("distance_error needs the locations' coordinates, and the map has none")

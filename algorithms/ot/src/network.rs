@@ -30,6 +30,7 @@ impl<'a, F: Real> Network<'a, F> {
 
     /// An objective's value for a set of sensors, which may be empty.
     pub fn score(&self, sensors: &[usize], objective: Objective, watch: &Watch) -> Result<Score> {
+        let objective = objective.on(&self.model.map);
         let ln_loss = Sweeper::<F>::new(&self.model, objective, watch)?
             .ln_loss(&Whitened::of(&self.model, sensors)?)?;
         Ok(Score::new(objective, ln_loss))

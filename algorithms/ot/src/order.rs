@@ -7,9 +7,9 @@ use crate::numbers::distance;
 const PATCH: usize = 16;
 
 /// By position if there is one, and otherwise by the levels.
-pub(crate) fn spatial_order(map: &RadioMap) -> Vec<usize> {
+pub(crate) fn spatial_order(map: &RadioMap, positions: Option<&[[f64; 3]]>) -> Vec<usize> {
     let mut order = Vec::from_iter((0..map.means.len()).map(|location| (0.0, location)));
-    match &map.locations {
+    match positions {
         Some(positions) => halve(&mut order, &|order| widest_axis(order, positions)),
         None => {
             let floor = map.floor.unwrap_or(f64::MIN);

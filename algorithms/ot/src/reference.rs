@@ -115,7 +115,7 @@ pub fn hit_rate(map: &RadioMap, sensors: &[usize], trials: usize) -> Option<f64>
 /// The objective for one set, or none if its covariance is singular.
 pub fn score(map: &RadioMap, sensors: &[usize], objective: Objective, rule: Rule) -> Option<Score> {
     let points = whitened(map, sensors, map.means.iter())?;
-    let prior = prior(map);
+    let (prior, positions, objective) = (prior(map), map.positions(), objective.on(map));
     let (total, mut loss, mut hit) = (prior.iter().sum::<f64>(), 0.0, 0.0);
     for i in 0..points.len() {
         let mut row = 0.0;
@@ -128,10 +128,9 @@ pub fn score(map: &RadioMap, sensors: &[usize], objective: Objective, rule: Rule
             };
             let g = 0.5 * libm::erfc((0.5 * d + odds) / 2f64.sqrt());
             row += match objective {
-                Objective::UnionError => g,
+                Objective::Auto | Objective::UnionError => g,
                 Objective::DistanceError => {
-                    g * map
-                        .locations
+                    g * positions
                         .as_ref()
                         .map(|places| apart(&places[i], &places[j]))?
                 }
@@ -183,6 +182,7 @@ pub fn greedy(map: &RadioMap, goal: &Goal, rule: Rule) -> Option<Selection> {
         }
     }
     Some(Selection {
+        objective: goal.objective.on(map),
         score: current,
         cost: sensors.len() as f64,
         sensors,

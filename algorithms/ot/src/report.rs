@@ -1,5 +1,7 @@
-//! The objectives and the simulated accuracy of a set, or of each of its prefixes.
+//! The objectives and the accuracy of a set, or of each of its prefixes.
 
+use crate::purse::Purse;
+use crate::survey::HeldOut;
 use crate::{Accuracy, Baselines, Goal, Network, Objective, RadioMap, Rule, Score, Simulation};
 use scicube_core::{Real, Result, Watch};
 use serde::{Deserialize, Serialize};
@@ -12,7 +14,7 @@ pub struct Judging {
     /// Whether the objectives compare locations by likelihood, or by posterior.
     #[cfg_attr(feature = "cli", arg(long, value_enum, default_value_t))]
     pub rule: Rule,
-    /// The simulated transmissions; by default 50 a location, from 50,000 to a million.
+    /// The simulated transmissions; by default 50 a location, from 50,000 to a million. For a survey, the most held-out samples; by default 10,000.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=100_000_000)))]
     pub trials: Option<u32>,
     /// The seed of the simulation.
@@ -46,8 +48,10 @@ pub struct Report {
     pub sensors: Vec<usize>,
     /// With a goal, for each prefix from the empty one on; else for the whole set alone.
     pub scores: Vec<Scores>,
-    /// The transmissions simulated.
+    /// The transmissions simulated, or the samples held out.
     pub trials: usize,
+    /// Whether they are a survey's samples.
+    pub is_held_out: bool,
     /// What became of them.
     pub simulation: Simulation,
     /// With a goal.
@@ -65,11 +69,15 @@ impl<F: Real> Network<'_, F> {
         goal: Option<&Goal>,
         watch: &Watch,
     ) -> Result<Report> {
-        let trials = judging.trials_on(&self.model.map);
-        let places = self.model.map.locations.as_deref().unwrap_or_default();
-        let has_distances = places.iter().any(|place| *place != places[0]);
+        self.model.check_sensors(sensors)?;
+        let has_distances = self.model.map.has_distances();
         let first = if goal.is_some() { 0 } else { sensors.len() };
-        let share = 0.4 / (3 * (sensors.len() + 1 - first)) as f64;
+        let scoring = if self.model.map.survey.is_some() {
+            0.1
+        } else {
+            0.4
+        };
+        let share = scoring / (3 * (sensors.len() + 1 - first)) as f64;
         let scores = |count: usize| {
             let score = |number: usize, objective| {
                 let from = share * (3 * (count - first) + number) as f64;
@@ -87,16 +95,76 @@ impl<F: Real> Network<'_, F> {
                 o_t: score(2, Objective::Ot)?,
             })
         };
-        let baselines =
-            |goal| self.baselines(goal, sensors, trials, judging.seed, &watch.stage(0.6, 1.0));
+        let scores = (first..=sensors.len()).map(scores).collect::<Result<_>>()?;
+        let (trials, simulation, baselines) =
+            self.try_out(sensors, judging, goal, &watch.stage(scoring, 1.0))?;
         Ok(Report {
-            scores: (first..=sensors.len()).map(scores).collect::<Result<_>>()?,
-            simulation: self.simulate(sensors, trials, judging.seed, &watch.stage(0.4, 0.6))?,
-            baselines: goal.map(baselines).transpose()?,
             sensors: sensors.to_vec(),
+            scores,
             trials,
+            is_held_out: self.model.map.survey.is_some(),
+            simulation,
+            baselines,
             matrix: None,
         })
+    }
+
+    /// The number of trials, their outcome and, with a goal, that of the baselines.
+    fn try_out(
+        &self,
+        sensors: &[usize],
+        judging: &Judging,
+        goal: Option<&Goal>,
+        watch: &Watch,
+    ) -> Result<(usize, Simulation, Option<Baselines>)> {
+        let seed = judging.seed;
+        let Some(survey) = &self.model.map.survey else {
+            let trials = judging.trials_on(&self.model.map);
+            let simulation = self.simulate(sensors, trials, seed, &watch.stage(0.0, 0.3))?;
+            let baselines =
+                |goal| self.baselines(goal, sensors, trials, seed, &watch.stage(0.3, 1.0));
+            return Ok((trials, simulation, goal.map(baselines).transpose()?));
+        };
+        let implied = match goal {
+            None => self.goal_behind(sensors, &watch.standstill())?,
+            Some(_) => None,
+        };
+        let most = judging.trials.map(|trials| trials as usize);
+        let held_out = HeldOut::new(
+            self,
+            survey,
+            sensors,
+            goal.or(implied.as_ref()),
+            most,
+            &watch.stage(0.0, 0.7),
+        )?;
+        let simulation = held_out.of_selected(sensors, &watch.stage(0.7, 0.8))?;
+        let judge =
+            |sensors: &[usize], samples, watch: &Watch| held_out.of_set(sensors, samples, watch);
+        let baselines = |goal| {
+            self.baselines_by(
+                &judge,
+                goal,
+                sensors,
+                held_out.len(),
+                seed,
+                &watch.stage(0.8, 1.0),
+            )
+        };
+        Ok((held_out.len(), simulation, goal.map(baselines).transpose()?))
+    }
+
+    /// The default goal, if it leads to these very sensors: they then carry its optimism.
+    fn goal_behind(&self, sensors: &[usize], watch: &Watch) -> Result<Option<Goal>> {
+        let count = Purse::new(&self.model, &Goal::new(1.0))?.cost(sensors);
+        if count == 0.0 || sensors.len() == self.model.sensors() {
+            return Ok(None);
+        }
+        let goal = Goal::new(count);
+        let chosen = self.select(&goal, watch)?.sensors;
+        let is_same =
+            chosen.len() == sensors.len() && chosen.iter().all(|own| sensors.contains(own));
+        Ok(is_same.then_some(goal))
     }
 }
 

@@ -1,7 +1,7 @@
-//! Simulated radio maps, for demonstrations and benchmarks.
+//! Simulated radio maps and surveys, for demonstrations and benchmarks.
 
-use crate::RadioMap;
 use crate::numbers::distance;
+use crate::{RadioMap, Survey};
 use fastrand::Rng;
 use scicube_core::math::random::normal_from;
 
@@ -71,5 +71,66 @@ pub fn town(side: usize, sensors: usize, is_correlated: bool, seed: u64) -> Radi
         locations: Some(locations),
         sensors: Some(sites),
         ..RadioMap::new(means, covariance)
+    }
+}
+
+/// The standard deviations, in dB, of what changes between visits to a location, and within one.
+pub(crate) const VISIT: f64 = 3.0;
+pub(crate) const REPEAT: f64 = 1.5;
+
+/// `side` × `side` locations 3 m apart, and sensors at random on a ceiling 3 m above them.
+/// A level is −40 − 30·log₁₀(distance) dB, with 1.5 dB of noise.
+pub fn building(side: usize, sensors: usize, seed: u64) -> RadioMap {
+    let rng = &mut Rng::with_seed(seed);
+    let width = 3.0 * side as f64;
+    let locations = Vec::from_iter(
+        (0..side * side).map(|at| [at % side, at / side, 0].map(|cell| 3.0 * cell as f64)),
+    );
+    let sites = Vec::from_iter((0..sensors).map(|_| [width * rng.f64(), width * rng.f64(), 3.0]));
+    let levels = |place: &[f64; 3]| {
+        Vec::from_iter(
+            sites
+                .iter()
+                .map(|site| -40.0 - 30.0 * distance(place, site).log10()),
+        )
+    };
+    let variances =
+        |a: usize| Vec::from_iter((0..sensors).map(|b| f64::from(a == b) * REPEAT * REPEAT));
+    let map = RadioMap::new(
+        locations.iter().map(levels).collect(),
+        (0..sensors).map(variances).collect(),
+    );
+    RadioMap {
+        locations: Some(locations),
+        sensors: Some(sites),
+        ..map
+    }
+}
+
+/// One day's survey of a map, with `repeats` samples at each location. Beside the map's own variances,
+/// each level is off by 3 dB for the whole visit. A level below the map's floor is not heard.
+pub fn visit(map: &RadioMap, repeats: usize, seed: u64) -> Survey {
+    let mut rng = Rng::with_seed(seed);
+    let mut normal = || normal_from(|| rng.f64());
+    let mut rows = Vec::new();
+    for means in map.means.iter() {
+        let today = Vec::from_iter(means.iter().map(|mean| mean + VISIT * normal()));
+        for _ in 0..repeats {
+            let reading = |(sensor, level): (usize, &f64)| {
+                let level = level + map.covariance[sensor][sensor].sqrt() * normal();
+                if level < map.floor.unwrap_or(f64::MIN) {
+                    f64::NAN
+                } else {
+                    level
+                }
+            };
+            rows.push(Vec::from_iter(today.iter().enumerate().map(reading)));
+        }
+    }
+    Survey {
+        locations: (0..rows.len()).map(|row| row / repeats).collect(),
+        readings: rows.into_iter().collect(),
+        positions: map.locations.clone(),
+        in_degrees: map.in_degrees,
     }
 }

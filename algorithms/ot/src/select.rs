@@ -4,86 +4,11 @@ use crate::branch_and_bound::BranchAndBound;
 use crate::limits::refuse;
 use crate::model::Model;
 use crate::network::Network;
+use crate::purse::Purse;
 use crate::sweep::Sweeper;
 use crate::whitening::Whitened;
 use crate::{Goal, Method, Objective, Score, Selection, Stop};
 use scicube_core::{Real, Result, Watch};
-
-/// The share by which rounding may take a sum of costs past the budget.
-pub(crate) const OVERDRAFT: f64 = 1e-12;
-
-/// What a goal allows.
-#[derive(Clone)]
-pub(crate) struct Purse {
-    pub budget: f64,
-    pub costs: Vec<f64>,
-    /// In ascending order: neither required nor excluded.
-    pub free: Vec<usize>,
-}
-
-impl Purse {
-    pub fn new(model: &Model<'_>, goal: &Goal) -> Result<Self> {
-        model.check_sensors(&goal.required)?;
-        model.check_sensors(&goal.excluded)?;
-        if let Some(sensor) = goal
-            .required
-            .iter()
-            .find(|sensor| goal.excluded.contains(sensor))
-        {
-            refuse!("sensor {sensor} is both required and excluded");
-        }
-        if goal.budget.is_nan()
-            || goal.budget <= 0.0
-            || (!goal.use_costs && goal.budget.fract() > 0.0)
-        {
-            refuse!(
-                "the budget must be positive, and a whole number unless costs are used; it is {}",
-                goal.budget
-            );
-        }
-        let costs = match &model.map.costs {
-            _ if !goal.use_costs => vec![1.0; model.sensors()],
-            Some(costs) => costs.clone(),
-            None => refuse!("costs are to be used, and the map has none"),
-        };
-        let free = (0..model.sensors())
-            .filter(|sensor| !goal.required.contains(sensor) && !goal.excluded.contains(sensor))
-            .collect();
-        let purse = Self {
-            budget: goal.budget,
-            costs,
-            free,
-        };
-        if !purse.affords(purse.cost(&goal.required)) {
-            refuse!(
-                "the required sensors take {}, more than the budget of {}",
-                purse.cost(&goal.required),
-                goal.budget
-            );
-        }
-        Ok(purse)
-    }
-
-    pub fn cost(&self, sensors: &[usize]) -> f64 {
-        sensors
-            .iter()
-            .fold(0.0, |sum, &sensor| sum + self.costs[sensor])
-    }
-
-    pub fn affords(&self, cost: f64) -> bool {
-        cost <= self.budget * (1.0 + OVERDRAFT)
-    }
-
-    /// The sensors that could be added to these.
-    pub fn candidates(&self, sensors: &[usize]) -> Vec<usize> {
-        let spent = self.cost(sensors);
-        self.free
-            .iter()
-            .copied()
-            .filter(|sensor| !sensors.contains(sensor) && self.affords(spent + self.costs[*sensor]))
-            .collect()
-    }
-}
 
 /// A set and its loss.
 #[derive(Clone)]
@@ -115,6 +40,18 @@ impl<F: Real> Network<'_, F> {
         {
             refuse!("a target must be finite, and does not go with an exhaustive search");
         }
+        let goal = &Goal {
+            objective: goal.objective.on(&self.model.map),
+            ..goal.clone()
+        };
+        match self.model.map.survey {
+            Some(_) if goal.method == Method::Best => self.select_for_survey(goal, watch),
+            _ => self.search(goal, watch),
+        }
+    }
+
+    /// By the goal's method, on all the locations. Its objective must be a named one.
+    pub(crate) fn search(&self, goal: &Goal, watch: &Watch) -> Result<Selection> {
         let search = Search::<F>::new(&self.model, goal, goal.objective, &watch.stage(0.0, 0.01))?;
         let watch = &watch.stage(0.01, 1.0);
         let found = match goal.method {
@@ -135,6 +72,7 @@ impl<F: Real> Network<'_, F> {
             Stop::Budget
         };
         Ok(Selection {
+            objective: goal.objective,
             score: Score::new(goal.objective, found.ln_loss),
             cost: purse.cost(&sensors),
             sensors,
@@ -147,7 +85,7 @@ impl<'a, F: Real> Search<'a, F> {
     fn new(model: &'a Model<'a>, goal: &Goal, objective: Objective, watch: &Watch) -> Result<Self> {
         let purse = Purse::new(model, goal)?;
         let sweeper = Sweeper::<F>::new(model, objective, watch)?;
-        let set = Whitened::of(model, &goal.required)?;
+        let set = Whitened::of(model, &purse.required)?;
         Ok(Self {
             start: Scored {
                 ln_loss: sweeper.ln_loss(&set)?,
@@ -184,17 +122,25 @@ impl<'a, F: Real> Search<'a, F> {
         rival: &Scored<'a>,
         costs: Option<&[f64]>,
     ) -> Result<Option<Scored<'a>>> {
-        let winner = BranchAndBound {
+        if rival.ln_loss == f64::NEG_INFINITY {
+            return Ok(None);
+        }
+        let step = BranchAndBound {
             set,
             candidates,
             rival: rival.rival(),
             costs,
-        }
-        .run(&self.sweeper)?;
+        };
+        let channels = &self.purse.channels;
+        let winner = if candidates.iter().any(|&own| channels[own].len() > 1) {
+            step.run_devices(&self.sweeper, channels)?
+        } else {
+            step.run(&self.sweeper)?
+        };
         winner
             .map(|(sensor, ln_loss)| {
                 Ok(Scored {
-                    set: set.clone().with(sensor)?,
+                    set: set.clone().with_all(&channels[sensor])?,
                     ln_loss,
                 })
             })
@@ -209,7 +155,8 @@ impl<'a, F: Real> Search<'a, F> {
         watch: &Watch,
     ) -> Result<Scored<'a>> {
         let most = purse.budget.min(purse.costs.iter().sum());
-        let cheapest = purse.costs.iter().copied().fold(f64::INFINITY, f64::min);
+        let costs = purse.free.iter().map(|&own| purse.costs[own]);
+        let cheapest = costs.fold(most, f64::min);
         while !self.has_reached(current.ln_loss) {
             let spent = purse.cost(&current.set.sensors);
             let [from, to] = [spent, spent + cheapest].map(|cost| (cost / most).min(1.0));
@@ -229,12 +176,8 @@ impl<'a, F: Real> Search<'a, F> {
 
     /// By gain and, if costs differ, by gain per cost.
     fn greedy_passes(&self, watch: &Watch) -> Result<Vec<Scored<'a>>> {
-        let count = 1 + u32::from(
-            self.purse
-                .costs
-                .iter()
-                .any(|&cost| cost != self.purse.costs[0]),
-        );
+        let Purse { costs, free, .. } = &self.purse;
+        let count = 1 + u32::from(free.iter().any(|&own| costs[own] != costs[free[0]]));
         (0..count)
             .map(|pass| {
                 self.greedy(
@@ -322,11 +265,15 @@ impl<'a, F: Real> Search<'a, F> {
             }
             let mut best = None;
             for place in self.start.set.sensors.len()..members.len() {
+                let channels = purse.channels[current.set.sensors[place]].len();
+                if channels == 0 {
+                    continue;
+                }
                 let [from, to] = [place, place + 1].map(|place| {
                     1.0 - 0.8f64.powf(f64::from(round) + place as f64 / members.len() as f64)
                 });
                 self.begin_step(&watch.stage(from, to))?;
-                let rest = current.set.without(place)?;
+                let rest = current.set.without(place, channels)?;
                 let mut candidates = purse.candidates(&rest.sensors);
                 candidates.retain(|&sensor| sensor != current.set.sensors[place]);
                 best = self
@@ -358,7 +305,7 @@ impl<'a, F: Real> Search<'a, F> {
         }
         // Correlated sensors may help only together.
         Ok(Scored {
-            set: rest.into_iter().try_fold(ordered.set, Whitened::with)?,
+            set: ordered.set.with_all(&purse.channels_of(&rest))?,
             ..found
         })
     }

@@ -1,8 +1,8 @@
 //! The true accuracy of a set, by simulation.
 
 use crate::kernels::nearest as kernel;
-use crate::kernels::pairs::FAR;
 use crate::limits::MOST_TRIALS;
+use crate::model::Model;
 use crate::network::Network;
 use crate::numbers::{distance, narrow_into};
 use crate::whitening::Whitened;
@@ -16,7 +16,7 @@ use std::ops::Range;
 /// Trials times sensors, at once.
 pub(crate) const BATCH: usize = 1 << 21;
 
-/// A simulated mean.
+/// An estimated mean.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Estimate {
@@ -46,7 +46,7 @@ pub struct Accuracy {
     pub error_distance: Option<Estimate>,
 }
 
-/// The outcome of trials that each draw a location from the prior, and readings from the model.
+/// The outcome of trials: readings drawn from the model, or a survey's held-out samples.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Simulation {
@@ -54,9 +54,26 @@ pub struct Simulation {
     pub prefixes: Vec<Accuracy>,
     /// With all of them, the hit rate at each location; NaN where no trial fell.
     pub by_location: Vec<f64>,
+    /// Likewise the mean error distance, if the map has coordinates.
+    pub error_by_location: Option<Vec<f64>>,
+}
+
+impl Simulation {
+    /// `places` has each location's trials, hits and sum of error distances.
+    pub(crate) fn new(model: &Model<'_>, prefixes: Vec<Accuracy>, places: &[[f64; 3]]) -> Self {
+        let mean = |part: usize| places.iter().map(|own| own[part] / own[0]).collect();
+        Self {
+            prefixes,
+            by_location: mean(1),
+            error_by_location: model.positions.is_some().then(|| mean(2)),
+        }
+    }
 }
 
 impl<F: Real> Network<'_, F> {
+    /// Each trial draws a location from the prior, and readings from the map's means and covariance.
+    /// For a survey, [`Scoring`](crate::Scoring) tells what new readings will get.
+    ///
     /// A trial's draws depend only on its number and the seed. Ties go to the first location.
     pub fn simulate(
         &self,
@@ -79,16 +96,10 @@ impl<F: Real> Network<'_, F> {
         let model = &self.model;
         let count = sensors.len();
         let key = [seed as u32, (seed >> 32) as u32];
-        let (set, ln_odds) = (Whitened::of(model, sensors)?, model.ln_odds());
+        let set = Whitened::of(model, sensors)?;
         let columns = model.upload::<F>(count + 1, |column, out| {
             match column {
-                0 => narrow_into(
-                    out,
-                    ln_odds
-                        .iter()
-                        .map(|odds| -2.0 * odds)
-                        .chain(std::iter::repeat(FAR)),
-                ),
+                0 => narrow_into(out, model.penalties()),
                 _ => narrow_into(out, set.column(column - 1).iter().copied()),
             }
             Ok(())
@@ -104,8 +115,8 @@ impl<F: Real> Network<'_, F> {
                 .partition_point(|&sum| sum <= share)
                 .min(running.len() - 1) as u32
         };
-        let likeliest = ln_odds.iter().position(|&odds| odds == 0.0).unwrap_or(0) as u32;
-        let (mut sums, mut visits) = (vec![[0.0; 3]; count + 1], vec![[0.0; 2]; model.locations()]);
+        let likeliest = model.likeliest as u32;
+        let (mut sums, mut visits) = (vec![[0.0; 3]; count + 1], vec![[0.0; 3]; model.locations()]);
         let at_once = BATCH
             .min(model.device.limits().batch_len(16))
             .div_ceil(count.max(1));
@@ -123,18 +134,19 @@ impl<F: Real> Network<'_, F> {
             };
             for (trial, &truth) in truths.iter().enumerate() {
                 let own = &winners[trial * count..][..count];
+                let outcome = |winner: u32| {
+                    let positions = model.positions.as_ref().filter(|_| winner != truth);
+                    let error =
+                        positions.map(|own| distance(&own[winner as usize], &own[truth as usize]));
+                    (f64::from(winner == truth), error.unwrap_or(0.0))
+                };
                 for (sums, &winner) in sums.iter_mut().zip([likeliest].iter().chain(own)) {
-                    if winner == truth {
-                        sums[0] += 1.0;
-                    } else if let Some(positions) = &model.map.locations {
-                        let error =
-                            distance(&positions[winner as usize], &positions[truth as usize]);
-                        (sums[1], sums[2]) = (sums[1] + error, sums[2] + error * error);
-                    }
+                    let (hit, error) = outcome(winner);
+                    *sums = [sums[0] + hit, sums[1] + error, sums[2] + error * error];
                 }
-                let [hits, all] = &mut visits[truth as usize];
-                *hits += f64::from(*own.last().unwrap_or(&likeliest) == truth);
-                *all += 1.0;
+                let (hit, error) = outcome(*own.last().unwrap_or(&likeliest));
+                let place = &mut visits[truth as usize];
+                *place = [place[0] + 1.0, place[1] + hit, place[2] + error];
             }
         }
         let accuracy = |[hits, errors, squares]: [f64; 3]| Accuracy {
@@ -145,10 +157,11 @@ impl<F: Real> Network<'_, F> {
                 .is_some()
                 .then(|| Estimate::from_sums(trials.len(), errors, squares)),
         };
-        Ok(Simulation {
-            prefixes: sums.into_iter().map(accuracy).collect(),
-            by_location: visits.into_iter().map(|[hits, all]| hits / all).collect(),
-        })
+        Ok(Simulation::new(
+            model,
+            sums.into_iter().map(accuracy).collect(),
+            &visits,
+        ))
     }
 
     /// For each trial from `first`, the location found by each prefix of the sensors.

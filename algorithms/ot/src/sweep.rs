@@ -129,7 +129,7 @@ impl<'a, F: Real> Sweeper<'a, F> {
             .map(|position| 2.0 * distance(position, &positions[0]))
             .reduce(f64::max)
             .unwrap_or(1.0);
-        if diameter == 0.0 {
+        if diameter == 0.0 && model.locations() > 1 {
             crate::limits::refuse!("distance_error needs locations whose coordinates differ");
         }
         let ln_odds = model.ln_odds();
@@ -186,6 +186,9 @@ impl<'a, F: Real> Sweeper<'a, F> {
     }
 
     pub fn ln_loss(&self, set: &Whitened<'_>) -> Result<f64> {
+        if self.model.locations() == 1 {
+            return Ok(f64::NEG_INFINITY);
+        }
         let (sweep, mut candidates) = (self.upload(set, &[])?, [CandidateBound::new(0)]);
         sweep.finish(&mut candidates)?;
         Ok(candidates[0].ln_loss)

@@ -40,7 +40,7 @@ pub(crate) fn ln_bounds(
             .iter()
             .all(|&sensor| height(sensor, location) == 0.0)
     }));
-    let bound = |&candidate: &usize| match (objective, &model.map.locations) {
+    let bound = |&candidate: &usize| match (objective, &model.positions) {
         _ if unheard.len() < 2 || model.has_odds => 0.0,
         (Objective::UnionError, _) => {
             let scale = set.inverse_noise(candidate);

@@ -37,7 +37,7 @@ impl<'a> Whitened<'a> {
         .with_all(sensors)
     }
 
-    fn with_all(self, sensors: &[usize]) -> Result<Self> {
+    pub fn with_all(self, sensors: &[usize]) -> Result<Self> {
         sensors
             .iter()
             .try_fold(self, |set, &sensor| set.with(sensor))
@@ -53,13 +53,14 @@ impl<'a> Whitened<'a> {
         Ok(self)
     }
 
-    pub fn without(&self, place: usize) -> Result<Self> {
+    /// Without so many sensors from this place on.
+    pub fn without(&self, place: usize, count: usize) -> Result<Self> {
         Self {
             model: self.model,
             sensors: self.sensors[..place].to_vec(),
             steps: self.steps[..place].to_vec(),
         }
-        .with_all(&self.sensors[place + 1..])
+        .with_all(&self.sensors[place + count..])
     }
 
     pub fn column(&self, place: usize) -> &[f64] {
@@ -77,9 +78,12 @@ impl<'a> Whitened<'a> {
             && largest
                 > LEAST_SIGNAL * (high - low).max(self.model.map.covariance[sensor][sensor].sqrt())
         {
+            let others = match &self.sensors[..] {
+                [] => String::new(),
+                others => format!(" apart from that of the sensors {others:?}"),
+            };
             let cause = format!(
-                "it is singular: sensor {sensor} tells locations apart, yet has no noise apart from that of the sensors {:?}; add a little to the variances",
-                self.sensors
+                "it is singular: sensor {sensor} tells locations apart, yet has no noise{others}; add a little to the variances"
             );
             return Err(scicube_core::Error::input(cause).in_argument("covariance"));
         }

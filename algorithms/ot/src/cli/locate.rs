@@ -1,9 +1,9 @@
 //! `scicube ot locate` and `scicube ot next`
 
 use super::map::{Given, Source};
-use super::plot;
+use super::plot::{self, Layer};
 use crate::files::read_readings;
-use crate::{Fix, Locate, Located, Locating, Readings, Waking};
+use crate::{Fix, Locate, Located, Locating, Readings, Validation, Waking};
 use scicube_cli::{Outcome, Session, Table, rounded};
 use scicube_core::Matrix;
 use scicube_formats::output::Column;
@@ -13,13 +13,23 @@ use std::path::{Path, PathBuf};
 const MOST_PRINTED: usize = 20;
 
 #[derive(clap::Args)]
+#[group(skip)]
+struct Options {
+    /// Use only the readings of these sensors, by name or number
+    #[arg(long, value_name = "I,J", value_delimiter = ',')]
+    subset: Vec<String>,
+    #[command(flatten)]
+    locating: Locating,
+}
+
+#[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Arguments {
     /// A row for each transmission and a column for each sensor; an empty cell did not report, or was not heard if the survey has such cells
     #[arg(long, value_name = "FILE")]
     readings: PathBuf,
     #[command(flatten)]
-    locating: Locating,
+    options: Options,
     #[command(flatten)]
     source: Source,
 }
@@ -31,9 +41,10 @@ pub struct NextArguments {
     #[arg(long, value_name = "FILE")]
     readings: Option<PathBuf>,
     #[command(flatten)]
-    locating: Locating,
-    #[command(flatten)]
-    waking: Waking,
+    options: Options,
+    /// Sensors, by name or number, that cannot be woken
+    #[arg(long, value_name = "I,J", value_delimiter = ',')]
+    exclude: Vec<String>,
     #[command(flatten)]
     source: Source,
 }
@@ -42,12 +53,15 @@ pub struct NextArguments {
 fn locate(
     given: &Given,
     path: Option<&Path>,
-    params: Locating,
+    options: &Options,
+    waking: Option<Waking>,
     session: &mut Session,
 ) -> Outcome<Located> {
     let params = Locating {
         keep_posterior: session.wants_plot(),
-        ..params
+        subset: given.columns.find(&options.subset)?,
+        waking,
+        ..options.locating.clone()
     };
     let blame = |error| given.blame(error, path);
     let mut solver = session
@@ -67,21 +81,41 @@ fn locate(
     if let Some((row, sensor, value)) = found.outliers.first() {
         session.note(format!("{} readings lie far outside their sensor's levels, such as {value} from sensor {sensor} in row {row}. If that means \"not heard\", give --missing {value}", found.outliers.len()));
     }
+    if let Some(own) = found.calibration.filter(|own| own.offset != 0.0) {
+        let scatter = match own.offset_scatter {
+            0.0 => String::new(),
+            scatter => format!(" ± {} from row to row", rounded(scatter, 2)),
+        };
+        session.note(format!(
+            "the readings differ from the survey's levels by {}{scatter}, which is allowed for",
+            rounded(own.offset, 2)
+        ));
+    }
     if let Some((used, logs)) = &found.ln_posterior {
         let marked = found
             .next
             .first()
             .map_or(&used[..], |next| next.sensor.as_slice());
         let shares = Vec::from_iter(logs.iter().map(|log| log.exp()));
-        session.draw(
-            1,
-            vec![plot::over_locations(
-                &given.surveyed.map,
-                &shares,
-                "probability",
-                marked,
-            )],
-        )?;
+        let (map, winner) = (&given.surveyed.map, found.fixes[0].best[0].0);
+        let truth = readings
+            .truths
+            .first()
+            .copied()
+            .flatten()
+            .zip(map.locations.as_ref());
+        let layer = Layer {
+            name: "probability".to_owned(),
+            values: &shares,
+            sensors: marked,
+            winner: Some(winner),
+            truth: truth.and_then(|(truth, places)| match truth.position {
+                Some([x, y, z]) if z.is_nan() => Some([x, y, places[winner][2]]),
+                position => position.or(truth.location.map(|own| places[own])),
+            }),
+        };
+        let panels = plot::over_locations(map, &layer);
+        session.draw(panels.len().min(2), panels)?;
     }
     Ok(found)
 }
@@ -104,15 +138,53 @@ fn fix_object(given: &Given, fix: &Fix) -> Value {
     object
 }
 
+fn validation_text(own: &Validation, unit: &str) -> String {
+    let percent = |share: f64| format!("{:.1}%", 100.0 * share);
+    let mut text = format!(
+        "\nOf {} rows with a true place, {} are right, at a mean probability of {:.3}.\n",
+        own.rows,
+        percent(own.accuracy),
+        own.mean_probability
+    );
+    if let Some(share) = own.confident_accuracy {
+        text += &format!(
+            "Of the {} with a probability over 0.9, {} are right.\n",
+            own.confident_rows,
+            percent(share)
+        );
+    }
+    let distances = [
+        own.error_distance,
+        own.median_error_distance,
+        own.error_distance_of_mean,
+    ];
+    if let [Some(mean), Some(median), Some(of_mean)] =
+        distances.map(|own| own.map(|own| rounded(own, 3)))
+    {
+        text += &format!(
+            "The mean error is {mean}{unit} (median {median}{unit}), and that of the mean position {of_mean}{unit}.\n"
+        );
+    }
+    if let Some(share) = own.floor_accuracy {
+        text += &format!("{} are on the right floor.\n", percent(share));
+    }
+    text
+}
+
 pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
-    let given = arguments.source.read(&session)?;
-    let fixes = locate(
+    let given = arguments.source.read(&mut session)?;
+    let Located {
+        fixes,
+        calibration,
+        validation,
+        ..
+    } = locate(
         &given,
         Some(&arguments.readings),
-        arguments.locating.clone(),
+        &arguments.options,
+        None,
         &mut session,
-    )?
-    .fixes;
+    )?;
     let column = |value: &dyn Fn(&Fix) -> f64| Vec::from_iter(fixes.iter().map(value));
     let mut numbers = vec![
         ("location", column(&|fix| fix.best[0].0 as f64)),
@@ -140,6 +212,10 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
         .iter()
         .map(|fix| given.labels.get(fix.best[0].0).cloned())
         .collect();
+    let errors = validation.iter().filter(|own| own.error_distance.is_some());
+    let errors = errors
+        .map(|own| Vec::from_iter(own.errors.iter().map(|own| own.unwrap_or(f64::NAN))))
+        .next();
     session.set_table(&Vec::from_iter(
         numbers
             .iter()
@@ -148,6 +224,11 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
                 labels
                     .as_ref()
                     .map(|labels| ("label", Column::Text(labels))),
+            )
+            .chain(
+                errors
+                    .as_ref()
+                    .map(|own| ("error_distance", Column::Numbers(own))),
             ),
     ))?;
 
@@ -160,11 +241,20 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
         "runners-up",
     ]);
     for (row, fix) in fixes.iter().enumerate().take(MOST_PRINTED) {
+        // Degrees and projected coordinates need their digits.
+        let is_far = fix
+            .mean
+            .is_some_and(|mean| mean[0].abs().max(mean[1].abs()) > 1e3);
+        let digits = if given.surveyed.map.in_degrees || is_far {
+            8
+        } else {
+            5
+        };
         let mean = fix.mean.map_or("-".to_owned(), |mean| {
             Vec::from_iter(
                 mean.iter()
                     .take(if mean[2] == 0.0 { 2 } else { 3 })
-                    .map(|&value| rounded(value, 5)),
+                    .map(|&value| rounded(value, digits)),
             )
             .join(", ")
         });
@@ -188,20 +278,27 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
     } else {
         String::new()
     };
-    session.finish(
-        json!({ "results": Vec::from_iter(fixes.iter().map(|fix| fix_object(&given, fix))) }),
-        format!("{table}{more}"),
-    )
+    let mut fields =
+        json!({ "results": Vec::from_iter(fixes.iter().map(|fix| fix_object(&given, fix))) });
+    let mut text = format!("{table}{more}");
+    if let Some(own) = calibration {
+        fields["calibration"] = json!(own);
+    }
+    if let Some(own) = validation {
+        text += &validation_text(&own, given.unit());
+        fields["validation"] = json!(own);
+    }
+    session.finish(fields, text)
 }
 
 pub fn next(arguments: &NextArguments, mut session: Session) -> Outcome {
-    let given = arguments.source.read(&session)?;
-    let params = Locating {
-        waking: Some(arguments.waking.clone()),
-        ..arguments.locating.clone()
+    let given = arguments.source.read(&mut session)?;
+    let waking = Waking {
+        exclude: given.columns.find(&arguments.exclude)?,
     };
+    let path = arguments.readings.as_deref();
     let Located { fixes, next, .. } =
-        locate(&given, arguments.readings.as_deref(), params, &mut session)?;
+        locate(&given, path, &arguments.options, Some(waking), &mut session)?;
     if let Some(row) = next.iter().position(|own| own.sensor.is_none()) {
         session.note(format!(
             "for row {row}, no further sensor would tell anything"

@@ -25,7 +25,7 @@ struct Ot {
 enum Job {
     /// Choose the sensors that best localise a transmitter
     Select(select::Arguments),
-    /// The objectives and the simulated accuracy of a set of sensors
+    /// The objectives and the accuracy of a set of sensors
     Score(score::Arguments),
     /// The likeliest locations, given readings
     Locate(locate::Arguments),

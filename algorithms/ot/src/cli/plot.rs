@@ -1,98 +1,235 @@
-//! Values over the map, and accuracy against the budget.
+//! Values over the map, floor by floor, and curves against the budget.
 
 use crate::RadioMap;
+use crate::geometry::{Neighbours, Point, storeys};
+use crate::numbers::{distance, median};
 use scicube_cli::figure::{ACCENT, COLOURS, FAINT, INK, Panel};
+use scicube_cli::kuva::plot::scatter::MarkerShape;
 use scicube_cli::kuva::prelude::{ColorMap, Heatmap, LinePlot, Plot, ScatterPlot};
+use scicube_cli::rounded;
+use std::sync::Arc;
 
-/// Of a picture of scattered locations.
-const CELLS_ACROSS: usize = 120;
+/// Of a picture of scattered locations, along its longer side.
+const CELLS: usize = 160;
+/// A location colours the ground within this many spacings, which just fills a square grid.
+const REACH: f64 = 0.75;
+/// The same, at least, in cells: so that every location shows.
+const LEAST_REACH: f64 = 1.5;
+/// The width of the axes over their height.
+const ASPECT: f64 = 1.5;
+/// More numbers than this would hide the map.
+const MOST_NUMBERED: usize = 60;
 
-/// Each cell has the value of the nearest location that has one. A map with no coordinates is drawn by number.
-pub fn over_locations(map: &RadioMap, values: &[f64], name: &str, chosen: &[usize]) -> Panel {
+/// Values at the locations, and what is marked on them.
+pub struct Layer<'a> {
+    pub name: String,
+    /// NaN where there is none.
+    pub values: &'a [f64],
+    /// The sensors to number.
+    pub sensors: &'a [usize],
+    pub winner: Option<usize>,
+    /// In the map's coordinates.
+    pub truth: Option<Point>,
+}
+
+fn marks(points: &[Point], shape: MarkerShape, colour: &str, size: f64) -> ScatterPlot {
+    ScatterPlot::new()
+        .with_data(points.iter().map(|point| (point[0], point[1])))
+        .with_marker(shape)
+        .with_color(colour)
+        .with_size(size)
+}
+
+/// The ranges of x and y that hold the points at one scale.
+fn frame(points: &[Point], margin: f64) -> [[f64; 2]; 2] {
+    let [across, down] = [0, 1].map(|axis| {
+        let values = points.iter().map(|point| point[axis]);
+        [
+            values.clone().fold(f64::MAX, f64::min),
+            values.fold(f64::MIN, f64::max),
+        ]
+    });
+    let width =
+        (across[1] - across[0] + 2.0 * margin).max(ASPECT * (down[1] - down[0] + 2.0 * margin));
+    [(across, 0.53 * width), (down, 0.53 * width / ASPECT)]
+        .map(|([low, high], half)| [low.midpoint(high) - half, low.midpoint(high) + half])
+}
+
+/// The typical distance on the level from a location to its second nearest neighbour.
+fn spacing(index: &Neighbours, places: &[(usize, Point)]) -> Option<f64> {
+    let apart = |own: &(usize, Point)| {
+        let distances = index
+            .of(own.1)
+            .take(16)
+            .map(|other| distance(&other.1, &own.1));
+        distances.filter(|&apart| apart > 0.0).take(2).last()
+    };
+    median(places.iter().filter_map(apart).collect())
+}
+
+/// Each cell has the value of the nearest place within reach, and is otherwise blank.
+fn picture(
+    layer: &Layer<'_>,
+    places: &[(usize, Point)],
+    [across, down]: [[f64; 2]; 2],
+    top: f64,
+) -> Heatmap {
+    let index = Neighbours::new(places.iter().copied());
+    let side = (across[1] - across[0]) / CELLS as f64;
+    let reach = (REACH * spacing(&index, places).unwrap_or(0.0)).max(LEAST_REACH * side);
+    let rows = (CELLS as f64 / ASPECT).round() as usize;
+    let middle = |[low, high]: [f64; 2], cell: usize, cells: usize| {
+        low + (high - low) * (cell as f64 + 0.5) / cells as f64
+    };
+    let mut cells = vec![vec![f64::NAN; CELLS]; rows];
+    for (row, values) in cells.iter_mut().enumerate() {
+        for (column, value) in values.iter_mut().enumerate() {
+            let point = [middle(across, column, CELLS), middle(down, row, rows), 0.0];
+            let nearest = index
+                .of(point)
+                .next()
+                .filter(|own| distance(&own.1, &point) <= reach);
+            *value = nearest.map_or(f64::NAN, |own| layer.values[own.0].min(top));
+        }
+    }
+    // The colours span a picture's own values. A row below the axes gives every floor the same span.
+    cells.insert(
+        0,
+        Vec::from_iter((0..CELLS).map(|column| if column == 0 { top } else { 0.0 })),
+    );
+    let colour = |share: f64| {
+        if share.is_nan() {
+            "none".to_owned()
+        } else {
+            ColorMap::Viridis.map(share)
+        }
+    };
+    Heatmap::new()
+        .with_data(cells)
+        .with_x_range(across[0], across[1])
+        .with_y_range(down[0] - (down[1] - down[0]) / rows as f64, down[1])
+        .with_color_map(ColorMap::Custom(Arc::new(colour)))
+        .with_cell_size(1.0)
+        .with_legend(&layer.name)
+}
+
+/// A panel for each floor. A map with no coordinates is drawn by number.
+pub fn over_locations(map: &RadioMap, layer: &Layer<'_>) -> Vec<Panel> {
     let known = || {
-        values
+        layer
+            .values
             .iter()
             .copied()
             .enumerate()
             .filter(|own| own.1.is_finite())
     };
-    let Some(places) = &map.locations else {
-        let dots = ScatterPlot::new()
-            .with_data(known().map(|(location, value)| (location as f64, value)))
-            .with_color(INK);
-        return Panel::new(vec![Plot::Scatter(dots)], ["location", name]);
-    };
-    let everything = || places.iter().chain(map.sensors.iter().flatten());
-    let ranges = [0, 1].map(|axis| {
-        everything().fold([f64::MAX, f64::MIN], |[low, high], place| {
-            [low.min(place[axis]), high.max(place[axis])]
-        })
-    });
-    let margin = ranges
-        .iter()
-        .map(|[low, high]| high - low)
-        .fold(1e-9, f64::max)
-        * 0.5
-        / (places.len() as f64).sqrt();
-    let [across, down] = ranges.map(|[low, high]| [low - margin, high + margin]);
-    let middle = |[low, high]: [f64; 2], cell: usize| {
-        low + (high - low) * (cell as f64 + 0.5) / CELLS_ACROSS as f64
-    };
-    let nearest = |x: f64, y: f64| {
-        let squares = known().map(|(location, value)| {
-            (
-                (places[location][0] - x).powi(2) + (places[location][1] - y).powi(2),
-                value,
-            )
-        });
-        squares
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .map_or(0.0, |nearest| nearest.1)
-    };
-    let cells = (0..CELLS_ACROSS).map(|row| {
-        (0..CELLS_ACROSS).map(move |column| nearest(middle(across, column), middle(down, row)))
-    });
-    let picture = Heatmap::new()
-        .with_data(cells)
-        .with_x_range(across[0], across[1])
-        .with_y_range(down[0], down[1]);
-    let mut plots = vec![Plot::Heatmap(
-        picture
-            .with_color_map(ColorMap::Viridis)
-            .with_cell_size(1.0)
-            .with_legend(name),
-    )];
-    if let Some(sites) = &map.sensors {
-        let dots = |sensors: &mut dyn Iterator<Item = usize>, colour: &str, size: f64| {
-            Plot::Scatter(
-                ScatterPlot::new()
-                    .with_data(sensors.map(|sensor| (sites[sensor][0], sites[sensor][1])))
-                    .with_color(colour)
-                    .with_size(size),
-            )
-        };
-        plots.push(dots(&mut (0..sites.len()), FAINT, 2.0));
-        plots.extend(
-            [("white", 6.5), (ACCENT, 5.0)]
-                .into_iter()
-                .filter(|_| !chosen.is_empty())
-                .map(|(colour, size)| dots(&mut chosen.iter().copied(), colour, size)),
+    let top = known()
+        .map(|own| own.1)
+        .reduce(f64::max)
+        .filter(|&top| top > 0.0)
+        .unwrap_or(1.0);
+    let Some(positions) = map.positions() else {
+        let dots =
+            ScatterPlot::new().with_data(known().map(|(location, value)| (location as f64, value)));
+        let Panel { plots, layout } = Panel::new(
+            vec![Plot::Scatter(dots.with_color(INK))],
+            ["location", &layer.name],
         );
-    }
-    let Panel { plots, layout } = Panel::new(plots, ["x", "y"]);
-    Panel {
-        plots,
-        layout: layout
-            .with_title(format!("{name} at each location"))
-            .with_x_axis_min(across[0])
-            .with_x_axis_max(across[1])
-            .with_y_axis_min(down[0])
-            .with_y_axis_max(down[1]),
-    }
+        let layout = layout.with_y_axis_min(0.0).with_y_axis_max(1.05 * top);
+        return vec![Panel { plots, layout }];
+    };
+    let projection = map.projection();
+    let all_sites = projection.points(map.sensors.as_deref().unwrap_or_default());
+    let site = |&sensor: &usize| Some((sensor, projection.point(map.site(sensor)?)));
+    let sites = Vec::from_iter(layer.sensors.iter().take(MOST_NUMBERED).filter_map(site));
+    let truth = layer.truth.map(|point| projection.point(point));
+    let heights = storeys(&positions).unwrap_or(vec![0.0]);
+    // Sensors hang above their floor, so a point belongs to the highest one that is not over it.
+    let floor = |point: &Point| {
+        heights
+            .iter()
+            .rposition(|&height| height <= point[2])
+            .unwrap_or(0)
+    };
+    let level = |(location, [x, y, _]): (usize, Point)| (location, [x, y, 0.0]);
+    let flat = Vec::from_iter(positions.iter().copied().enumerate().map(level));
+    let margin = REACH * spacing(&Neighbours::new(flat.iter().copied()), &flat).unwrap_or(1.0);
+    let ranges @ [across, down] = frame(
+        &[&positions[..], &all_sites, truth.as_slice()].concat(),
+        margin,
+    );
+    let panel = |(number, height): (usize, &f64)| {
+        let is_here = |point: &Point| floor(point) == number;
+        let here = |points: &[Point]| Vec::from_iter(points.iter().copied().filter(is_here));
+        let places = Vec::from_iter(
+            known()
+                .filter(|own| is_here(&positions[own.0]))
+                .map(|own| flat[own.0]),
+        );
+        let (numbers, chosen): (Vec<_>, Vec<_>) =
+            sites.iter().copied().filter(|own| is_here(&own.1)).unzip();
+        let winner = here(layer.winner.map(|own| positions[own]).as_slice());
+        let truth = here(truth.as_slice());
+        let dots = [
+            marks(&here(&all_sites), MarkerShape::Circle, FAINT, 2.0),
+            marks(&chosen, MarkerShape::Triangle, "white", 7.5),
+            marks(&chosen, MarkerShape::Triangle, ACCENT, 5.0),
+            marks(&winner, MarkerShape::Circle, "black", 5.0),
+            marks(&winner, MarkerShape::Circle, "white", 3.0),
+            marks(&truth, MarkerShape::Cross, ACCENT, 6.0),
+        ];
+        let mut plots = vec![Plot::Heatmap(picture(layer, &places, ranges, top))];
+        plots.extend(
+            dots.into_iter()
+                .filter(|own| !own.data.is_empty())
+                .map(Plot::Scatter),
+        );
+        let axes = if map.in_degrees {
+            ["east (m)", "north (m)"]
+        } else {
+            ["x", "y"]
+        };
+        let parts = [
+            (heights.len() > 1).then(|| format!("z = {}", rounded(*height, 4))),
+            (!winner.is_empty()).then(|| "ring: likeliest".to_owned()),
+            (!truth.is_empty()).then(|| "cross: true".to_owned()),
+            (!chosen.is_empty() && map.sensors.is_none())
+                .then(|| "sensors where loudest".to_owned()),
+        ];
+        let title = Vec::from_iter(parts.into_iter().flatten()).join("; ");
+        let Panel { plots, layout } = Panel::new(plots, axes).with_title(&title);
+        let layout = numbers
+            .iter()
+            .zip(&chosen)
+            .fold(layout, |layout, (number, site)| {
+                let text = scicube_cli::kuva::prelude::TextAnnotation::new(
+                    number.to_string(),
+                    site[0],
+                    site[1],
+                );
+                layout.with_annotation(text.with_color(ACCENT))
+            });
+        Panel {
+            plots,
+            layout: layout
+                .with_show_grid(false)
+                .with_x_axis_min(across[0])
+                .with_x_axis_max(across[1])
+                .with_y_axis_min(down[0])
+                .with_y_axis_max(down[1]),
+        }
+    };
+    heights.iter().enumerate().map(panel).collect()
 }
 
-/// The curves of the chosen sensors and of the two baselines, from no sensor on.
-pub fn against_budget(curves: [Option<Vec<f64>>; 3]) -> Panel {
+/// The curves of the chosen sensors and of the two baselines, from no sensor on; none if there are none.
+pub fn against_budget(name: &str, curves: [Option<Vec<f64>>; 3]) -> Option<Panel> {
+    let top = curves
+        .iter()
+        .flatten()
+        .flatten()
+        .copied()
+        .reduce(f64::max)?;
     let line = |((curve, name), colour): ((Option<Vec<f64>>, &str), &str)| {
         Some(Plot::Line(
             LinePlot::new()
@@ -102,18 +239,16 @@ pub fn against_budget(curves: [Option<Vec<f64>>; 3]) -> Panel {
                 .with_legend(name),
         ))
     };
-    let plots = curves
-        .into_iter()
-        .zip(["chosen", "random", "coverage"])
-        .zip(COLOURS)
-        .filter_map(line)
-        .collect();
-    let Panel { plots, layout } = Panel::new(plots, ["sensors", "simulated accuracy"]);
-    Panel {
+    let named = curves.into_iter().zip(["chosen", "random", "coverage"]);
+    let Panel { plots, layout } = Panel::new(
+        named.zip(COLOURS).filter_map(line).collect(),
+        ["sensors", name],
+    );
+    Some(Panel {
         plots,
         layout: layout
             .with_x_axis_min(0.0)
             .with_y_axis_min(0.0)
-            .with_y_axis_max(1.0),
-    }
+            .with_y_axis_max(if top > 0.0 { 1.05 * top } else { 1.0 }),
+    })
 }

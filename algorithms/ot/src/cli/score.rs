@@ -8,9 +8,9 @@ use serde_json::json;
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Arguments {
-    /// The sensors [default: all]
+    /// The sensors, by name or number [default: all]
     #[arg(long, value_name = "I,J", value_delimiter = ',')]
-    subset: Option<Vec<usize>>,
+    subset: Option<Vec<String>>,
     /// Write this objective's term for every pair of locations to --out, in place of each location's accuracy
     #[arg(long, value_name = "OBJECTIVE")]
     matrix: Option<Objective>,
@@ -26,9 +26,13 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
             "--matrix needs --out, the file to write it to",
         ));
     }
-    let given = arguments.source.read(&session)?;
+    let given = arguments.source.read(&mut session)?;
     let params = ScoreParams {
-        subset: arguments.subset.clone(),
+        subset: arguments
+            .subset
+            .as_ref()
+            .map(|own| given.columns.find(own))
+            .transpose()?,
         judging: arguments.judging,
         goal: None,
         matrix: arguments.matrix,
@@ -38,6 +42,7 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
     let report = session
         .timed(|_| solver.run(map, &watch))
         .map_err(|error| given.blame(error, None))?;
+    let errors = report.simulation.error_by_location.clone();
     let locations = 0..map.means.len();
     let columns: Vec<(String, Vec<f64>)> = match &report.matrix {
         Some(matrix) => locations
@@ -54,7 +59,10 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
                 locations.map(|location| location as f64).collect(),
             ),
             ("accuracy".to_owned(), report.simulation.by_location.clone()),
-        ],
+        ]
+        .into_iter()
+        .chain(errors.map(|own| ("error_distance".to_owned(), own)))
+        .collect(),
     };
     session.set_numbers(&columns)?;
     report.set_plot(&given, &mut session)?;

@@ -11,6 +11,17 @@ use serde_json::json;
 pub struct Arguments {
     #[command(flatten)]
     goal: Goal,
+    /// Sensors, by name or number, that come first and count against the budget
+    #[arg(
+        id = "required",
+        long = "require",
+        value_name = "I,J",
+        value_delimiter = ','
+    )]
+    required: Vec<String>,
+    /// Sensors that are never chosen
+    #[arg(long, value_name = "I,J", value_delimiter = ',')]
+    exclude: Vec<String>,
     /// Give only the sensors and the objective's own value
     #[arg(long)]
     no_report: bool,
@@ -26,8 +37,13 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
             "--plot draws the report, so it does not go with --no-report",
         ));
     }
-    let Arguments { goal, judging, .. } = arguments;
-    let given = arguments.source.read(&session)?;
+    let (given, judging) = (arguments.source.read(&mut session)?, &arguments.judging);
+    let goal = &Goal {
+        objective: arguments.goal.objective.on(&given.surveyed.map),
+        required: given.columns.find(&arguments.required)?,
+        excluded: given.columns.find(&arguments.exclude)?,
+        ..arguments.goal.clone()
+    };
     let map = &given.surveyed.map;
     let (precision, watch) = (session.precision(), session.watch());
     let share = if arguments.no_report { 1.0 } else { 0.6 };
@@ -80,6 +96,11 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
     match report {
         Some(report) => {
             fields["objective"] = json!(goal.objective);
+            let names = selection
+                .sensors
+                .iter()
+                .map(|&own| given.columns.names().get(own));
+            fields["selected_names"] = json!(names.collect::<Option<Vec<_>>>());
             fields["cost"] = json!(selection.cost);
             fields["stop"] = json!(selection.stop);
             report.add_fields(&mut fields);

@@ -1,37 +1,14 @@
 //! Readings to localise: a row for each event, and a column for each sensor.
 
-use super::is_of_location;
-use super::{named, rows};
+use super::places::{PlaceColumns, is_of_location, label_key};
+use super::scans::{self, Scans};
+use super::{SensorColumns, named, rows};
 use crate::Readings;
 use scicube_formats::refuse;
 use scicube_formats::table::{Heading, Table, is_text, of_bytes};
 use scicube_formats::text::{LINE_ENDS, plain_number};
 use scicube_formats::{Result, input};
 use std::path::Path;
-
-/// Where a map's sensors were in its own file, so that readings may be laid out likewise.
-#[derive(Clone, Debug, Default)]
-pub struct SensorColumns {
-    pub(super) names: Vec<String>,
-    pub(super) places: Vec<usize>,
-    pub(super) width: usize,
-}
-
-impl SensorColumns {
-    /// A column for each of `count` sensors, in order, with these names or none.
-    pub fn new(count: usize, names: Vec<String>) -> Self {
-        Self {
-            names,
-            places: (0..count).collect(),
-            width: count,
-        }
-    }
-
-    /// The sensors' names; empty if they have none.
-    pub fn names(&self) -> &[String] {
-        &self.names
-    }
-}
 
 impl Readings {
     /// The events in a table that is in memory.
@@ -46,15 +23,20 @@ impl Readings {
 /// Reads rows with a reading for each sensor.
 ///
 /// Columns are matched by name if both the map and the file have names. If not, there must be one for
-/// each sensor, or the columns of the survey, or one for each sensor of `subset`.
+/// each sensor, or the columns of the survey, or one for each sensor of `subset`. A scanner's log
+/// has a row for each sensor that was heard. Any labels or coordinates are the rows' true places.
 ///
 /// # Errors
 /// If the file is unreadable, or its columns fit none of those.
 pub fn read_readings(path: &Path, sensors: &SensorColumns, subset: &[usize]) -> Result<Readings> {
     let keys = Vec::from_iter(sensors.names.iter().map(|name| Heading::new(name).key));
     // Sensors without names are known by their numbers.
-    let is_known =
-        |key: &str| key == "1" || is_of_location(key) || keys.iter().any(|own| own == key);
+    let is_known = |key: &str| {
+        key == "1"
+            || is_of_location(key)
+            || scans::is_of_log(key)
+            || keys.iter().any(|own| own == key)
+    };
     let read = || {
         let mut bytes = input::bytes(path)?;
         if is_text(&bytes) {
@@ -96,6 +78,57 @@ fn with_silent_rows(text: &str) -> String {
 }
 
 fn readings(table: &Table, sensors: &SensorColumns, subset: &[usize]) -> Result<Readings> {
+    let columns = match table.headings().len() {
+        _ if !table.is_positional() => PlaceColumns::named(table, &[]),
+        width if width == sensors.width => sensors.place_columns.clone(),
+        _ => PlaceColumns::default(),
+    };
+    let (places, _) = columns.read(table)?;
+    let (mut readings, sources) = match scans::of_log(table, &places)? {
+        Some(scans) => (of_scans(&scans, sensors)?, scans.sources),
+        None => (
+            of_columns(table, sensors, subset)?,
+            (0..places.len()).collect(),
+        ),
+    };
+    let places = Vec::from_iter(sources.iter().filter_map(|&row| places.get(row).cloned()));
+    if places.len() == readings.rows.len() {
+        let is_kept = |row: &usize| !places[*row].is_summary;
+        let (kept, truths) = (
+            || (0..places.len()).filter(is_kept),
+            sensors.truths(&places, columns.axes.len() > 1),
+        );
+        readings.rows = kept().map(|row| &readings.rows[row]).collect();
+        readings.truths = kept().map(|row| truths[row]).collect();
+    }
+    Ok(readings)
+}
+
+/// A sensor that a scan lacks heard nothing.
+fn of_scans(scans: &Scans, sensors: &SensorColumns) -> Result<Readings> {
+    let keys = Vec::from_iter(scans.names.iter().map(|name| label_key(name)));
+    let column = |name: &String| {
+        let key = label_key(name);
+        keys.iter().position(|own| *own == key)
+    };
+    let columns = Vec::from_iter(sensors.names.iter().map(column));
+    if columns.iter().all(Option::is_none) {
+        refuse!("names none of the map's sensors");
+    }
+    scans::check_size(scans.rows.len(), columns.len())?;
+    let level = |row: &[f64], column: Option<usize>| {
+        column
+            .map_or(f64::NAN, |own| row[own])
+            .max(f64::NEG_INFINITY)
+    };
+    let levels = |row: &Vec<f64>| Vec::from_iter(columns.iter().map(|&column| level(row, column)));
+    Ok(Readings {
+        rows: scans.rows.iter().map(levels).collect(),
+        ..Readings::default()
+    })
+}
+
+fn of_columns(table: &Table, sensors: &SensorColumns, subset: &[usize]) -> Result<Readings> {
     let (count, width) = (sensors.places.len(), table.headings().len());
     let mut given = table.data_columns();
     given.retain(|&column| table.is_positional() || !is_of_location(&table.headings()[column].key));
@@ -143,7 +176,7 @@ fn readings(table: &Table, sensors: &SensorColumns, subset: &[usize]) -> Result<
     {
         return Ok(Readings {
             rows: [list].into_iter().collect(),
-            is_listed: vec![true; count],
+            ..Readings::default()
         });
     } else {
         refuse!(
@@ -165,5 +198,6 @@ fn readings(table: &Table, sensors: &SensorColumns, subset: &[usize]) -> Result<
             .iter()
             .map(|column| column.is_some() || is_by_position)
             .collect(),
+        truths: Vec::new(),
     })
 }

@@ -1,5 +1,7 @@
 //! Which of a survey's columns are sensors.
 
+use super::scans::Scans;
+use super::transposed;
 use scicube_formats::Result;
 use scicube_formats::refuse;
 use scicube_formats::table::{Content, Heading, Table, words};
@@ -69,13 +71,19 @@ fn is_counter(numbers: &[f64]) -> bool {
         && steps + restarts + 1 == numbers.len()
 }
 
-/// Those of the `candidates` that hold levels. Unless the user `has_chosen`, a column that is never
+/// The levels in those of the `candidates` that hold any. Unless the user `has_chosen`, a column that is never
 /// negative is refused among levels in dB that are.
-pub fn among(table: &Table, candidates: &[usize], has_chosen: bool) -> Result<Vec<usize>> {
+pub fn among(table: &Table, candidates: &[usize], has_chosen: bool) -> Result<Scans> {
     let mut columns = candidates.to_vec();
     columns.retain(|&column| !describes_sample(&table.headings()[column]));
-    let columns = table.without_words(&columns)?;
-    let numbers = table.columns(&columns, Content::Numbers)?.numbers;
+    // Columns of words are rare, and looking for them takes a second pass over the file.
+    let numbers = match table.columns(&columns, Content::Numbers) {
+        Ok(cells) => cells.numbers,
+        Err(_) => {
+            columns = table.without_words(&columns)?;
+            table.columns(&columns, Content::Numbers)?.numbers
+        }
+    };
     let mut sensors = Vec::from_iter(columns.into_iter().zip(numbers));
     sensors.retain(|(_, numbers)| !is_counter(numbers));
     let is_negative = |numbers: &[f64]| numbers.iter().any(|&number| number < 0.0);
@@ -100,5 +108,17 @@ pub fn among(table: &Table, candidates: &[usize], has_chosen: bool) -> Result<Ve
             name = table.label(*column)
         );
     }
-    Ok(sensors.into_iter().map(|own| own.0).collect())
+    if sensors.is_empty() {
+        refuse!("has no column of readings");
+    }
+    let (columns, numbers): (Vec<usize>, Vec<_>) = sensors.into_iter().unzip();
+    let named = columns.iter().filter(|_| !table.is_positional());
+    Ok(Scans {
+        names: named
+            .map(|&own| table.headings()[own].name.clone())
+            .collect(),
+        rows: transposed(&numbers),
+        sources: (0..numbers[0].len()).collect(),
+        columns,
+    })
 }

@@ -1,12 +1,14 @@
 //! `ot-locate`
 
+use crate::validation::validate;
 use crate::{
-    Fix, Network, NotHeard, RadioMap, Rule, SensorSelection, SurveyedMap, reference, sample,
+    Calibration, Fix, Network, NotHeard, RadioMap, Rule, SensorSelection, SurveyedMap, Truth,
+    Validation, reference, sample,
 };
 use scicube_core::math::random::normal_from;
 use scicube_core::{
     Algorithm, Case, Cost, Device, Error, Finding, Matrix, Precision, Real, Result, SampleSize,
-    Verdict, Watch,
+    Variant, Verdict, Watch,
 };
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -25,7 +27,7 @@ pub struct Locate;
 #[cfg_attr(feature = "cli", derive(clap::Args), group(skip))]
 pub struct Locating {
     /// Use only these sensors' readings.
-    #[cfg_attr(feature = "cli", arg(long, value_name = "I,J", value_delimiter = ','))]
+    #[cfg_attr(feature = "cli", arg(skip))]
     pub subset: Vec<usize>,
     /// The likeliest locations listed for each row.
     #[cfg_attr(feature = "cli", arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..)))]
@@ -53,10 +55,8 @@ impl Default for Locating {
 /// The options for choosing the next sensor.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[cfg_attr(feature = "cli", derive(clap::Args), group(skip))]
 pub struct Waking {
     /// Sensors that cannot be woken.
-    #[cfg_attr(feature = "cli", arg(long, value_name = "I,J", value_delimiter = ','))]
     pub exclude: Vec<usize>,
 }
 
@@ -69,6 +69,8 @@ pub struct Readings {
     pub rows: Matrix,
     /// Whether each sensor was asked; all were by default.
     pub is_listed: Vec<bool>,
+    /// Where each row came from, as far as that is known. It serves only to validate.
+    pub truths: Vec<Option<Truth>>,
 }
 
 /// What one more sensor would tell.
@@ -89,6 +91,10 @@ pub struct NextSensor {
 pub struct Located {
     /// For each row.
     pub fixes: Vec<Fix>,
+    /// What was fitted to the rows, if the map has a survey.
+    pub calibration: Option<Calibration>,
+    /// How right the fixes are, if the readings hold their true places.
+    pub validation: Option<Validation>,
     /// For each row, with [`Locating::waking`].
     pub next: Vec<NextSensor>,
     /// The row, the sensor and the value of each reading far outside its sensor's levels.
@@ -98,7 +104,7 @@ pub struct Located {
 }
 
 impl Locating {
-    /// The readings to use, with the floor for those that were not heard.
+    /// The readings to use, with those that were not heard below the floor.
     fn usable(&self, map: &RadioMap, not_heard: &NotHeard, readings: &Readings) -> Matrix {
         let mut rows = readings.rows.clone();
         let is_asked =
@@ -190,19 +196,31 @@ impl Algorithm for Locate {
     ) -> Result<Located> {
         let rows = params.usable(&network.model.map, not_heard, readings);
         let share = if params.waking.is_some() { 0.0 } else { 1.0 };
+        let calibrated = network.calibrated(&rows, &watch.stage(0.0, 0.5 * share))?;
+        let fixes = match &calibrated {
+            Some(own) => own.fixes(params.top as usize, &watch.stage(0.5 * share, share))?,
+            None => network.locate(&rows, params.top as usize, &watch.stage(0.0, share))?,
+        };
+        let ln_posterior = |row: usize| match &calibrated {
+            Some(own) => own.ln_posterior(row),
+            None => network.ln_posterior(&rows[row]),
+        };
         let mut found = Located {
-            fixes: network.locate(&rows, params.top as usize, &watch.stage(0.0, share))?,
+            calibration: calibrated.as_ref().map(|own| own.calibration),
+            validation: validate(&network.model, &fixes, &readings.truths)?,
+            fixes,
             outliers: outliers(network, &rows),
             ..Located::default()
         };
         if let Some(waking) = &params.waking {
-            for row in rows.iter() {
-                watch.report(found.next.len() as f64 / rows.len() as f64)?;
-                found.next.push(waking.choose(network.information(row)?));
+            for (row, levels) in rows.iter().enumerate() {
+                watch.report(row as f64 / rows.len() as f64)?;
+                let bits = network.information_under(levels, ln_posterior(row)?)?;
+                found.next.push(waking.choose(bits));
             }
         }
-        if let Some(first) = rows.iter().next().filter(|_| params.keep_posterior) {
-            found.ln_posterior = Some((network.reporting(first)?, network.ln_posterior(first)?));
+        if params.keep_posterior && !rows.is_empty() {
+            found.ln_posterior = Some((network.reporting(&rows[0])?, ln_posterior(0)?));
         }
         Ok(found)
     }
@@ -216,6 +234,9 @@ impl Algorithm for Locate {
         }: &Case<Self>,
     ) -> Result<Located> {
         let map = &setup.map;
+        if map.survey.is_some() {
+            return Err(Error::input("the reference is for a map without a survey"));
+        }
         let whitened = |sensors: &[usize], rows: &mut dyn Iterator<Item = &[f64]>| {
             reference::whitened(map, sensors, rows).ok_or_else(|| {
                 Error::input("the reference needs a covariance that is not singular")
@@ -337,5 +358,23 @@ impl Algorithm for Locate {
             )
         };
         found.fixes.iter().enumerate().take(3).map(beside).collect()
+    }
+
+    fn variants() -> Vec<Variant<Self>> {
+        let survey = || {
+            let setup = SurveyedMap {
+                map: crate::survey::sample_map(),
+                ..SurveyedMap::default()
+            };
+            let readings = Readings {
+                rows: setup.map.means.clone(),
+                ..Readings::default()
+            };
+            Case::new(Locating::default(), setup, readings)
+        };
+        vec![
+            Variant::new("a map", || Self::sample(SampleSize::Small, 0)),
+            Variant::new("a survey", survey),
+        ]
     }
 }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 /// Two simulated accuracies agree within this many standard errors of their difference.
 const DEVIATIONS: f64 = 5.0;
 
-/// The objectives and the simulated accuracy of a set of sensors, as an [`Algorithm`].
+/// The objectives and the accuracy of a set of sensors, as an [`Algorithm`].
 pub struct Scoring;
 
 /// The options of [`Scoring`].
@@ -51,7 +51,7 @@ fn whole_set(report: &Report) -> (&Scores, Estimate) {
 
 impl Algorithm for Scoring {
     const NAME: &'static str = "ot-score";
-    const SUMMARY: &'static str = "The objectives and the simulated accuracy of a set of sensors";
+    const SUMMARY: &'static str = "The objectives and the accuracy of a set of sensors";
     const LEAST_PRECISION: Option<(Precision, &str)> = SensorSelection::LEAST_PRECISION;
 
     type Params = ScoreParams;
@@ -89,6 +89,9 @@ impl Algorithm for Scoring {
         }: &Case<Self>,
     ) -> Result<Report> {
         map.check(|| Ok(()))?;
+        if map.survey.is_some() {
+            return Err(Error::input("the reference is for a map without a survey"));
+        }
         let sensors = params.sensors(map);
         let trials = params.judging.trials_on(map);
         let score = |objective| reference::score(map, &sensors, objective, params.judging.rule);
@@ -107,9 +110,11 @@ impl Algorithm for Scoring {
                 simulation: Simulation {
                     prefixes: vec![accuracy],
                     by_location: Vec::new(),
+                    error_by_location: None,
                 },
                 sensors: sensors.clone(),
                 trials,
+                is_held_out: false,
                 baselines: None,
                 matrix: None,
             })
@@ -197,7 +202,8 @@ impl Algorithm for Scoring {
     }
 
     fn variants() -> Vec<Variant<Self>> {
-        let mut variants = Vec::new();
+        let survey = || Case::new(ScoreParams::default(), (), crate::survey::sample_map());
+        let mut variants = vec![Variant::new("a survey", survey)];
         for (name, rule) in [("equal odds", Rule::Ml), ("a prior", Rule::Map)] {
             // With so little noise, the sums must be rescaled.
             for (variance, sensors) in [(1.0, 2), (1e-4, 40)] {

@@ -7,9 +7,11 @@
     reason = "kernels have no iterator adapters"
 )]
 
+pub mod deviance;
 pub mod likelihood;
 pub mod nearest;
 pub mod pairs;
+pub mod products;
 pub mod tail;
 
 use scicube_core::lanes::broadcast;

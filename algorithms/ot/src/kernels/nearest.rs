@@ -79,7 +79,7 @@ pub fn nearest<F: Real, N: Size>(
 
 /// The least value under `bound` and its lane; of equal ones, the first.
 #[cube]
-fn least_lane<F: Real, N: Size>(vector: Vector<F, N>, bound: F) -> (F, usize) {
+pub fn least_lane<F: Real, N: Size>(vector: Vector<F, N>, bound: F) -> (F, usize) {
     let mut values = Array::<F>::new(N::value());
     store::<F, N>(values.as_mut_slice(), 0usize, vector);
     let mut least = bound;

@@ -1,7 +1,7 @@
 //! How surveys and readings write that a sensor heard nothing.
 
-use crate::{Fitting, RadioMap, Survey};
-use scicube_core::{Matrix, Result, Watch};
+use crate::{Fitting, Noise, RadioMap};
+use scicube_core::Matrix;
 use serde::{Deserialize, Serialize};
 
 /// Levels in dB are below this, so a 0 or a 100 beside them is none.
@@ -61,6 +61,15 @@ fn outlying_level(levels: impl Iterator<Item = f64> + Clone) -> Option<f64> {
         })
 }
 
+/// The lowest value, if it is far commoner than any near it: a floor that was written for "not heard".
+fn recurring_floor(levels: impl Iterator<Item = f64> + Clone) -> Option<f64> {
+    let [lowest, highest] = range(levels.clone());
+    let [next, _] = range(levels.clone().filter(|&level| level > lowest));
+    let count = |value: f64| levels.clone().filter(|&level| level == value).count();
+    let is_common = count(lowest) >= 10.max(levels.clone().count() / 50).max(5 * count(next));
+    (next < highest && is_common).then_some(lowest)
+}
+
 fn finite(rows: &Matrix) -> impl Iterator<Item = f64> + Clone {
     rows.iter()
         .flatten()
@@ -69,9 +78,16 @@ fn finite(rows: &Matrix) -> impl Iterator<Item = f64> + Clone {
 }
 
 impl NotHeard {
-    /// Finds it in a survey's samples, unless a value is `given`. NaN gives none.
-    fn of_samples(rows: &Matrix, given: Option<f64>) -> Self {
-        let found = || impossible_level(finite(rows)).or_else(|| outlying_level(finite(rows)));
+    /// Finds it in a survey's samples, unless a value is given. NaN gives none.
+    pub(super) fn of_samples(rows: &Matrix, fitting: &Fitting) -> Self {
+        let given = fitting.missing;
+        // Pooled noise makes no difference between a floor and "not heard".
+        let floor = || (fitting.noise == Noise::Fitted).then(|| recurring_floor(finite(rows)));
+        let found = || {
+            impossible_level(finite(rows))
+                .or_else(|| outlying_level(finite(rows)))
+                .or_else(|| floor().flatten())
+        };
         Self {
             value: given.or_else(found).filter(|value| !value.is_nan()),
             is_given: given.is_some(),
@@ -90,7 +106,7 @@ impl NotHeard {
     }
 
     /// Turns what was not heard, and empty cells, into −∞. Returns how many there were.
-    fn mark(&self, rows: &mut Matrix) -> usize {
+    pub(super) fn mark(&self, rows: &mut Matrix) -> usize {
         let has_strays = self.value.is_some_and(|value| {
             value < 0.0
                 && !finite(rows).any(|level| (STRAYS..4.0 * STRAYS).contains(&(level - value)))
@@ -106,17 +122,20 @@ impl NotHeard {
         unheard.map(|level| *level = f64::NEG_INFINITY).count()
     }
 
-    /// Puts the map's floor in place of the readings that were not heard. An empty cell can be one
-    /// only if its sensor `is_asked`.
+    /// Puts −∞, or in a map with no floor the sensor's lowest level, in place of the readings that were
+    /// not heard. An empty cell can be one only if its sensor `is_asked`.
     pub(crate) fn fill(&self, map: &RadioMap, rows: &mut Matrix, is_asked: &[bool]) {
         let own =
             || impossible_level(finite(rows).chain(finite(&map.means))).filter(|_| !self.is_given);
         let values = [self.value, own()];
         for (sensor, &is_asked) in is_asked.iter().enumerate() {
             let lowest = || range(map.means.iter().filter_map(|row| row.get(sensor).copied()))[0];
-            let floor = map.floor.unwrap_or_else(lowest);
+            let floor = map.floor.map_or_else(lowest, |_| f64::NEG_INFINITY);
             for level in rows.iter_mut().filter_map(|row| row.get_mut(sensor)) {
-                if values.contains(&Some(*level)) || (level.is_nan() && self.is_blank && is_asked) {
+                if *level == f64::NEG_INFINITY
+                    || values.contains(&Some(*level))
+                    || (level.is_nan() && self.is_blank && is_asked)
+                {
                     *level = floor;
                 }
             }
@@ -153,16 +172,5 @@ impl SurveyedMap {
             not_heard,
             unheard_levels,
         }
-    }
-
-    /// From raw samples.
-    pub fn of_survey(mut survey: Survey, fitting: &Fitting, watch: &Watch) -> Result<Self> {
-        let not_heard = NotHeard::of_samples(&survey.readings, fitting.missing);
-        let unheard_levels = not_heard.mark(&mut survey.readings);
-        Ok(Self {
-            map: survey.fit(fitting, watch)?,
-            not_heard,
-            unheard_levels,
-        })
     }
 }

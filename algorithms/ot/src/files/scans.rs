@@ -1,0 +1,106 @@
+//! Logs with a row for each sensor that was heard, as scanners write them.
+
+use super::named;
+use super::places::Place;
+use scicube_formats::table::{Content, Table};
+use scicube_formats::{Result, refuse};
+
+const SENSORS: &[&str] = &[
+    "bssid",
+    "mac",
+    "macaddress",
+    "address",
+    "sensor",
+    "sensorid",
+    "beacon",
+    "beaconid",
+    "gateway",
+    "gatewayid",
+    "anchor",
+    "ap",
+    "ssid",
+];
+const LEVELS: &[&str] = &[
+    "rssi",
+    "rss",
+    "level",
+    "signal",
+    "signalstrength",
+    "dbm",
+    "rsrp",
+];
+const SCANS: &[&str] = &["scan", "scanid", "sample", "timestamp", "time", "datetime"];
+/// Of all the scans together, counting the sensors that were not heard.
+const MOST_LEVELS: usize = 200_000_000;
+
+pub fn is_of_log(key: &str) -> bool {
+    SENSORS.contains(&key) || LEVELS.contains(&key)
+}
+
+/// Levels in rows, with a column for each sensor.
+pub struct Scans {
+    /// Empty if the sensors have none.
+    pub names: Vec<String>,
+    /// NaN where a cell is empty, or a scan lacks a sensor.
+    pub rows: Vec<Vec<f64>>,
+    /// The row of the table at which each starts.
+    pub sources: Vec<usize>,
+    /// The columns of the table that were read.
+    pub columns: Vec<usize>,
+}
+
+pub fn check_size(scans: usize, sensors: usize) -> Result<()> {
+    if scans.saturating_mul(sensors) > MOST_LEVELS {
+        refuse!("has {scans} scans of {sensors} sensors, and the limit is {MOST_LEVELS} levels");
+    }
+    Ok(())
+}
+
+/// The scans of a table that has a column of sensors and one of levels; none for any other.
+///
+/// A scan ends when its time or number does, or its place, or when a sensor comes again.
+pub fn of_log(table: &Table, places: &[Place]) -> Result<Option<Scans>> {
+    let (Some(sensor), Some(level)) = (named(table, SENSORS), named(table, LEVELS)) else {
+        return Ok(None);
+    };
+    let scan = named(table, SCANS);
+    let cells = table.read(
+        &[(level, Content::Numbers)],
+        &Vec::from_iter([sensor].into_iter().chain(scan)),
+    )?;
+    let (sensors, levels) = (&cells.labels[0], &cells.numbers[0]);
+    // Receivers of beacons give every packet its own time, and on a walk its own place.
+    let is_shared = |changes: &dyn Fn(usize) -> bool| {
+        2 * (1..levels.len()).filter(|&row| changes(row)).count() < levels.len()
+    };
+    let new_time = |row: usize| {
+        cells
+            .labels
+            .get(1)
+            .is_some_and(|own| own.rows[row] != own.rows[row - 1])
+    };
+    let bits = |row: usize| places.get(row).map(|own| own.point.map(f64::to_bits));
+    let new_point = |row: usize| bits(row) != bits(row - 1);
+    let new_name = |row: usize| {
+        places
+            .get(row)
+            .is_some_and(|own| own.name() != places[row - 1].name())
+    };
+    let (by_time, by_point) = (is_shared(&new_time), is_shared(&new_point));
+    let (mut rows, mut sources) = (Vec::<Vec<f64>>::new(), Vec::new());
+    for (row, (&sensor, &level)) in sensors.rows.iter().zip(levels).enumerate() {
+        let is_again = rows.last().is_none_or(|last| !last[sensor].is_nan());
+        if is_again || new_name(row) || (by_time && new_time(row)) || (by_point && new_point(row)) {
+            check_size(rows.len() + 1, sensors.distinct.len())?;
+            rows.push(vec![f64::NAN; sensors.distinct.len()]);
+            sources.push(row);
+        }
+        rows[sources.len() - 1][sensor] = level;
+    }
+    Ok(Some(Scans {
+        names: sensors.distinct.clone(),
+        rows,
+        sources,
+        columns: [sensor, level].into_iter().chain(scan).collect(),
+    }))
+}
