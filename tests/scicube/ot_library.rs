@@ -266,7 +266,7 @@ fn a_survey_pools_its_covariance() {
         ..Fitting::default()
     };
     let map = survey
-        .fit::<f64>(&cpu(), &fitting, &Watch::default())
+        .fit::<f64>(&Device::auto().unwrap(), &fitting, &Watch::default())
         .unwrap()
         .map;
     assert_eq!(map.means, Matrix::from_iter([[2.0, 6.0], [9.0, 0.0]]));

@@ -3,6 +3,7 @@
 use crate::FittedSurvey;
 use crate::geometry::{Point, Projection, is_point};
 use crate::limits::{MOST_LOCATIONS, MOST_SENSORS, refuse};
+use crate::numbers::dot;
 use scicube_core::{Matrix, Result, check_count};
 use serde::{Deserialize, Serialize};
 
@@ -232,12 +233,11 @@ fn check_covariance(covariance: &Matrix, go_on: impl Fn() -> Result<()>) -> Resu
             } else {
                 row[other] / (deviations[sensor] * deviations[other])
             };
-            let shared: f64 = own
-                .iter()
-                .rev()
-                .zip(entries[..other - from].iter().rev())
-                .map(|(a, b)| a * b)
-                .sum();
+            let common = own.len().min(other - from);
+            let shared = dot(
+                &own[own.len() - common..],
+                &entries[other - from - common..],
+            );
             own.push((correlation - shared) / entries[other - from]);
         }
         let left = 1.0 + ROUNDING - own.iter().map(|entry| entry * entry).sum::<f64>();

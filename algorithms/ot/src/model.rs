@@ -36,6 +36,11 @@ pub(crate) struct Model<'a> {
 impl<'a> Model<'a> {
     pub fn new(device: &Device, map: Cow<'a, RadioMap>, rule: Rule) -> Result<Self> {
         map.check(|| device.check_cancelled())?;
+        Ok(Self::of_sound(device, map, rule))
+    }
+
+    /// For a map that is known to pass the checks.
+    pub fn of_sound(device: &Device, map: Cow<'a, RadioMap>, rule: Rule) -> Self {
         let (count, floor) = (map.means.len(), map.floor.unwrap_or(f64::MIN));
         let column = |sensor: usize| {
             let levels = Vec::from_iter(map.means.iter().map(|row| row[sensor].max(floor)));
@@ -55,7 +60,7 @@ impl<'a> Model<'a> {
         let total: f64 = weights.iter().sum();
         let likeliest = (0..count).min_by(|&a, &b| weights[b].total_cmp(&weights[a]));
         let positions = map.positions();
-        Ok(Self {
+        Self {
             device: device.clone(),
             has_odds: rule == Rule::Map && weights.iter().any(|&weight| weight != weights[0]),
             prior: weights.iter().map(|weight| weight / total).collect(),
@@ -67,7 +72,7 @@ impl<'a> Model<'a> {
             map,
             levels,
             spreads,
-        })
+        }
     }
 
     pub fn locations(&self) -> usize {

@@ -22,10 +22,15 @@ impl<'a, F: Real> Network<'a, F> {
 
     pub(crate) fn of(device: &Device, map: Cow<'a, RadioMap>, rule: Rule) -> Result<Self> {
         SensorSelection::require::<F>(device)?;
-        Ok(Self {
-            model: Model::new(device, map, rule).map_err(|error| error.in_argument("map"))?,
+        let model = Model::new(device, map, rule).map_err(|error| error.in_argument("map"))?;
+        Ok(Self::of_model(model))
+    }
+
+    pub(crate) fn of_model(model: Model<'a>) -> Self {
+        Self {
+            model,
             precision: PhantomData,
-        })
+        }
     }
 
     /// An objective's value for a set of sensors, which may be empty.

@@ -5,14 +5,13 @@ use crate::geometry::{Neighbours, Point, storeys};
 use crate::numbers::{distance, median};
 use scicube_cli::figure::{ACCENT, COLOURS, FAINT, INK, Panel};
 use scicube_cli::kuva::plot::scatter::MarkerShape;
-use scicube_cli::kuva::prelude::{ColorMap, Heatmap, LinePlot, Plot, ScatterPlot};
-use scicube_cli::rounded;
+use scicube_cli::kuva::prelude::{ColorMap, Heatmap, Layout, LinePlot, Plot, ScatterPlot, TextAnnotation};
 use std::sync::Arc;
 
 /// Of a picture of scattered locations, along its longer side.
 const CELLS: usize = 160;
-/// A location colours the ground within this many spacings, which just fills a square grid.
-const REACH: f64 = 0.75;
+/// A location colours the ground within this many spacings along each axis, which fills a grid.
+const REACH: f64 = 0.65;
 /// The same, at least, in cells: so that every location shows.
 const LEAST_REACH: f64 = 1.5;
 /// The width of the axes over their height.
@@ -85,24 +84,18 @@ fn picture(
     for (row, values) in cells.iter_mut().enumerate() {
         for (column, value) in values.iter_mut().enumerate() {
             let point = [middle(across, column, CELLS), middle(down, row, rows), 0.0];
-            let nearest = index
-                .of(point)
-                .next()
-                .filter(|own| distance(&own.1, &point) <= reach);
+            let is_near = |place: Point| (0..2).all(|axis| (place[axis] - point[axis]).abs() <= reach);
+            let nearest = index.of(point).next().filter(|own| is_near(own.1));
             *value = nearest.map_or(f64::NAN, |own| layer.values[own.0].min(top));
         }
     }
-    // The colours span a picture's own values. A row below the axes gives every floor the same span.
-    cells.insert(
-        0,
-        Vec::from_iter((0..CELLS).map(|column| if column == 0 { top } else { 0.0 })),
-    );
-    let colour = |share: f64| {
-        if share.is_nan() {
-            "none".to_owned()
-        } else {
-            ColorMap::Viridis.map(share)
-        }
+    // The colours span a picture's own values. Two cells below the axes give every floor the same span.
+    cells.insert(0, vec![f64::NAN; CELLS]);
+    cells[0][..2].copy_from_slice(&[0.0, top]);
+    // Pale colours keep the sensors' numbers legible.
+    let colour = |share: f64| match share.is_nan() {
+        true => "none".to_owned(),
+        false => ColorMap::YellowGreenBlue.map(0.15 + 0.6 * share),
     };
     Heatmap::new()
         .with_data(cells)
@@ -111,6 +104,20 @@ fn picture(
         .with_color_map(ColorMap::Custom(Arc::new(colour)))
         .with_cell_size(1.0)
         .with_legend(&layer.name)
+}
+
+/// The sensors' numbers. Those that would be written over each other share a line.
+fn numbers(sites: &[(usize, Point)], width: f64) -> Vec<TextAnnotation> {
+    let mut lines = Vec::<(String, Point)>::new();
+    for &(sensor, site) in sites {
+        let is_near = |place: Point| (0..2).all(|axis| (place[axis] - site[axis]).abs() < 0.03 * width);
+        match lines.iter_mut().find(|line| is_near(line.1)) {
+            Some(line) => line.0 += &format!(", {sensor}"),
+            None => lines.push((sensor.to_string(), site)),
+        }
+    }
+    let annotation = |(text, [x, y, _]): (String, Point)| TextAnnotation::new(text, x, y + 0.005 * width);
+    lines.into_iter().map(annotation).collect()
 }
 
 /// A panel for each floor. A map with no coordinates is drawn by number.
@@ -166,17 +173,17 @@ pub fn over_locations(map: &RadioMap, layer: &Layer<'_>) -> Vec<Panel> {
                 .filter(|own| is_here(&positions[own.0]))
                 .map(|own| flat[own.0]),
         );
-        let (numbers, chosen): (Vec<_>, Vec<_>) =
-            sites.iter().copied().filter(|own| is_here(&own.1)).unzip();
+        let sites = Vec::from_iter(sites.iter().copied().filter(|own| is_here(&own.1)));
+        let chosen = Vec::from_iter(sites.iter().map(|own| own.1));
         let winner = here(layer.winner.map(|own| positions[own]).as_slice());
         let truth = here(truth.as_slice());
         let dots = [
             marks(&here(&all_sites), MarkerShape::Circle, FAINT, 2.0),
             marks(&chosen, MarkerShape::Triangle, "white", 7.5),
             marks(&chosen, MarkerShape::Triangle, ACCENT, 5.0),
-            marks(&winner, MarkerShape::Circle, "black", 5.0),
-            marks(&winner, MarkerShape::Circle, "white", 3.0),
-            marks(&truth, MarkerShape::Cross, ACCENT, 6.0),
+            marks(&winner, MarkerShape::Circle, "black", 6.0),
+            marks(&winner, MarkerShape::Circle, "white", 4.0),
+            marks(&truth, MarkerShape::Cross, "black", 7.0),
         ];
         let mut plots = vec![Plot::Heatmap(picture(layer, &places, ranges, top))];
         plots.extend(
@@ -189,26 +196,21 @@ pub fn over_locations(map: &RadioMap, layer: &Layer<'_>) -> Vec<Panel> {
         } else {
             ["x", "y"]
         };
-        let parts = [
-            (heights.len() > 1).then(|| format!("z = {}", rounded(*height, 4))),
-            (!winner.is_empty()).then(|| "ring: likeliest".to_owned()),
-            (!truth.is_empty()).then(|| "cross: true".to_owned()),
-            (!chosen.is_empty() && map.sensors.is_none())
-                .then(|| "sensors where loudest".to_owned()),
+        let mut title = layer.name.clone();
+        if heights.len() > 1 {
+            title += &format!(" at z = {}", (height * 1e3).round() / 1e3);
+        }
+        let key = [
+            (!winner.is_empty()).then_some("ring: likeliest"),
+            (!truth.is_empty()).then_some("cross: true"),
+            (!chosen.is_empty() && map.sensors.is_none()).then_some("sensors where loudest"),
         ];
-        let title = Vec::from_iter(parts.into_iter().flatten()).join("; ");
-        let Panel { plots, layout } = Panel::new(plots, axes).with_title(&title);
-        let layout = numbers
-            .iter()
-            .zip(&chosen)
-            .fold(layout, |layout, (number, site)| {
-                let text = scicube_cli::kuva::prelude::TextAnnotation::new(
-                    number.to_string(),
-                    site[0],
-                    site[1],
-                );
-                layout.with_annotation(text.with_color(ACCENT))
-            });
+        let x_label = match Vec::from_iter(key.into_iter().flatten()).join("; ") {
+            key if key.is_empty() => axes[0].to_owned(),
+            key => format!("{}  [{key}]", axes[0]),
+        };
+        let Panel { plots, layout } = Panel::new(plots, [&x_label, axes[1]]).with_title(&title);
+        let layout = numbers(&sites, across[1] - across[0]).into_iter().fold(layout, Layout::with_annotation);
         Panel {
             plots,
             layout: layout

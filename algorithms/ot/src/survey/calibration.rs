@@ -16,12 +16,14 @@ use serde::Serialize;
 /// The rows of readings that an offset is fitted to, and the held-out samples that set the power.
 const MOST_ROWS: usize = 256;
 const MOST_SAMPLES: usize = 1500;
-/// The powers tried are 2^(−k/2), for k below this.
-const POWERS: i32 = 12;
+/// The powers tried are 2^(−k/4), for k below this.
+const POWERS: i32 = 20;
 /// A fuller model must raise the logarithm of the evidence by this, and by that for each row.
 /// Smaller gains come from the model's own faults, and following them makes errors no smaller.
 const LEAST_GAIN: f64 = 4.0;
 const LEAST_GAIN_PER_ROW: f64 = 0.4;
+/// Readings are like the survey's if their deviance is at most this many times that of its repeats.
+const MOST_EXCESS: f64 = 1.2;
 /// An offset with this scatter, in units of the noise, is as good as free.
 const FREE: f64 = 10.0;
 /// A normal distribution's standard deviation, over its median absolute deviation.
@@ -150,7 +152,7 @@ fn held_out_power<F: Real>(
     sensors: &[usize],
     watch: &Watch,
 ) -> Result<(f64, f64)> {
-    let powers = Vec::from_iter((0..POWERS).map(|step| (-0.5 * f64::from(step)).exp2()));
+    let powers = Vec::from_iter((0..POWERS).map(|step| (-0.25 * f64::from(step)).exp2()));
     let samples = survey.tested(MOST_SAMPLES);
     let (mut scores, mut least) = (vec![0.0; powers.len()], 0.0);
     for fold in 0..FOLDS {
@@ -228,19 +230,22 @@ impl<'a, F: Real> Calibrated<'a, F> {
             }
         }
 
-        watch.report(0.2)?;
-        let mut repeats = survey.by_repeats();
-        if let Some(survey) = &repeats {
-            let other = Fit::new::<F>(model, survey, None, &sensors, watch)?;
+        let mut of_repeats = None;
+        if let Some(repeats) = survey.by_repeats() {
+            let other = Fit::new::<F>(model, &repeats, None, &sensors, watch)?;
             let own = other.evidence::<F>(&some, offset)?;
             if own.0 > best.0 + least_gain {
-                (fit, best) = (other, own);
-            } else {
-                repeats = None;
+                let (power, usual) =
+                    held_out_power::<F>(model, &repeats, &sensors, &watch.stage(0.2, 0.6))?;
+                if own.1 <= MOST_EXCESS * usual {
+                    (fit, best, of_repeats) = (other, own, Some((power, usual)));
+                }
             }
         }
-        let survey = repeats.as_ref().unwrap_or(survey);
-        let (power, usual) = held_out_power::<F>(model, survey, &sensors, &watch.stage(0.3, 1.0))?;
+        let (power, usual) = match of_repeats {
+            Some(own) => own,
+            None => held_out_power::<F>(model, survey, &sensors, &watch.stage(0.6, 1.0))?,
+        };
         let likelihood = Likelihood::new(
             model,
             &fit.fingerprints,
@@ -257,7 +262,7 @@ impl<'a, F: Real> Calibrated<'a, F> {
             calibration: Calibration {
                 offset: offset.mean,
                 offset_scatter: offset.scatter,
-                is_like_survey: repeats.is_some(),
+                is_like_survey: of_repeats.is_some(),
                 // Readings that fit worse than held-out samples did are trusted that much less.
                 likelihood_power: if best.1 > usual {
                     power * usual / best.1

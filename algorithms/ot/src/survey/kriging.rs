@@ -30,7 +30,7 @@ const NUGGETS: [f64; 6] = [0.001, 0.004, 0.016, 0.06, 0.25, 1.0];
 /// A storey weakens a signal more than the same distance along it does.
 const VERTICAL_SCALES: [f64; 4] = [1.0, 2.0, 4.0, 8.0];
 /// Neighbours that leave more than this share of the variance between locations tell too little.
-const MOST_UNEXPLAINED: f64 = 0.7;
+const MOST_UNEXPLAINED: f64 = 0.8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Covariance {

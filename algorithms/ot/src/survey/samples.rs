@@ -13,9 +13,7 @@ use scicube_core::{Device, Matrix, Real, Result, Watch};
 use serde::{Deserialize, Serialize};
 
 /// Fewer locations than this are too few to predict one from the others.
-const LEAST_KRIGED: usize = 12;
-/// The same for a survey with no repeats, which has nothing else to go by.
-const LEAST_WALKED: usize = 5;
+const LEAST_KRIGED: usize = 6;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Sample {
@@ -95,10 +93,9 @@ impl FittedSurvey {
             shrinkage: 1.0,
             least_variance: fitting.least_variance,
         };
-        let least = if is_walk { LEAST_WALKED } else { LEAST_KRIGED };
         let is_spread = |points: &&Vec<Point>| points.iter().any(|point| *point != points[0]);
         if let Some(points) = positions.as_ref().filter(is_spread)
-            && locations >= least
+            && locations >= LEAST_KRIGED
         {
             let metres = Projection::new(points, survey.in_degrees).points(points);
             if is_walk {

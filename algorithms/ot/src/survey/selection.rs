@@ -3,9 +3,11 @@
 //! Its noise is large, so few pairs of locations can be pruned. But the survey's own scatter moves
 //! the objective more than leaving out some locations does, or than swaps can gain.
 
+use crate::model::Model;
 use crate::purse::Purse;
 use crate::{Goal, Method, Network, RadioMap, Selection};
 use scicube_core::{Real, Result, Watch};
+use std::borrow::Cow;
 
 /// The terms of the greedy selection that is returned, and of the one in each fold.
 const TERMS: f64 = 1.5e9;
@@ -78,6 +80,8 @@ impl<F: Real> Network<'_, F> {
                 levels.covariance.clone(),
             )
         };
-        Network::<F>::new(&model.device, &map, model.rule)?.search(goal, watch)
+        // Near ties are settled in f64, so f32 chooses the same sensors sooner.
+        Network::<f32>::of_model(Model::of_sound(&model.device, Cow::Owned(map), model.rule))
+            .search(goal, watch)
     }
 }
