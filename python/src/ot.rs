@@ -143,7 +143,7 @@ pub fn read_logs(paths: Vec<PathBuf>, options: Options<'_>) -> PyResult<Object<'
 fn columns(map: &Options<'_>) -> PyResult<SensorColumns> {
     let own: SensorColumns = map.get("columns")?;
     let own = own.with_sensors(map.item("covariance")?.len()?, map.get("sensor_names")?);
-    Ok(own.with_labels(map.get("labels")?))
+    Ok(own.with_places(map.get("labels")?, map.get("in_degrees")?))
 }
 
 #[pyfunction]

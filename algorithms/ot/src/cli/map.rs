@@ -144,8 +144,8 @@ impl Source {
             &self.sensors,
         ];
         Ok(Given {
+            columns: columns.with_places(labels.clone(), surveyed.map.in_degrees),
             surveyed,
-            columns,
             labels,
             files: listing(self.survey.iter().chain(others.into_iter().flatten())),
             is_survey: !self.survey.is_empty(),
@@ -171,8 +171,7 @@ impl Source {
         let places = sites(self.locations.as_deref(), false, &[], session)?;
         map.locations = places.positions.or(map.locations);
         (map.prior, map.in_degrees) = (places.weights, places.in_degrees);
-        let columns =
-            SensorColumns::new(map.covariance.len(), names).with_labels(places.names.clone());
+        let columns = SensorColumns::new(map.covariance.len(), names);
         Ok((
             SurveyedMap::of_means(map, &self.fitting),
             columns,
@@ -208,12 +207,12 @@ impl Source {
                 "the walk is gathered into {cells} cells, which are the map's locations"
             ));
             file.labels.clear();
-            file.columns = file.columns.with_labels(Vec::new());
         }
         match &surveyed.map.survey {
-            Some(own) if !own.is_smoothed() => session.note(
-                "the locations cannot be predicted from their neighbours, so the noise is only what each one's own samples show: another day may be worse, unless the survey returned to them",
-            ),
+            Some(own) if !own.is_smoothed() => session.note(format!(
+                "the locations {}, so the noise is only what their repeats show; another day may be worse, unless the survey came back to them",
+                if survey.positions.is_some() { "do not follow from their neighbours" } else { "have no coordinates" }
+            )),
             None if self.fitting.noise == Noise::Fitted => {
                 session.note("no sample can be held out, so the noise is the least variance alone");
             }

@@ -5,7 +5,9 @@ use crate::geometry::{Neighbours, Point, storeys};
 use crate::numbers::{distance, median};
 use scicube_cli::figure::{ACCENT, COLOURS, FAINT, INK, Panel};
 use scicube_cli::kuva::plot::scatter::MarkerShape;
-use scicube_cli::kuva::prelude::{ColorMap, Heatmap, Layout, LinePlot, Plot, ScatterPlot, TextAnnotation};
+use scicube_cli::kuva::prelude::{
+    ColorMap, Heatmap, Layout, LinePlot, Plot, ScatterPlot, TextAnnotation,
+};
 use std::sync::Arc;
 
 /// Of a picture of scattered locations, along its longer side.
@@ -84,7 +86,8 @@ fn picture(
     for (row, values) in cells.iter_mut().enumerate() {
         for (column, value) in values.iter_mut().enumerate() {
             let point = [middle(across, column, CELLS), middle(down, row, rows), 0.0];
-            let is_near = |place: Point| (0..2).all(|axis| (place[axis] - point[axis]).abs() <= reach);
+            let is_near =
+                |place: Point| (0..2).all(|axis| (place[axis] - point[axis]).abs() <= reach);
             let nearest = index.of(point).next().filter(|own| is_near(own.1));
             *value = nearest.map_or(f64::NAN, |own| layer.values[own.0].min(top));
         }
@@ -110,13 +113,15 @@ fn picture(
 fn numbers(sites: &[(usize, Point)], width: f64) -> Vec<TextAnnotation> {
     let mut lines = Vec::<(String, Point)>::new();
     for &(sensor, site) in sites {
-        let is_near = |place: Point| (0..2).all(|axis| (place[axis] - site[axis]).abs() < 0.03 * width);
+        let is_near =
+            |place: Point| (0..2).all(|axis| (place[axis] - site[axis]).abs() < 0.03 * width);
         match lines.iter_mut().find(|line| is_near(line.1)) {
             Some(line) => line.0 += &format!(", {sensor}"),
             None => lines.push((sensor.to_string(), site)),
         }
     }
-    let annotation = |(text, [x, y, _]): (String, Point)| TextAnnotation::new(text, x, y + 0.005 * width);
+    let annotation =
+        |(text, [x, y, _]): (String, Point)| TextAnnotation::new(text, x, y + 0.005 * width);
     lines.into_iter().map(annotation).collect()
 }
 
@@ -210,7 +215,9 @@ pub fn over_locations(map: &RadioMap, layer: &Layer<'_>) -> Vec<Panel> {
             key => format!("{}  [{key}]", axes[0]),
         };
         let Panel { plots, layout } = Panel::new(plots, [&x_label, axes[1]]).with_title(&title);
-        let layout = numbers(&sites, across[1] - across[0]).into_iter().fold(layout, Layout::with_annotation);
+        let layout = numbers(&sites, across[1] - across[0])
+            .into_iter()
+            .fold(layout, Layout::with_annotation);
         Panel {
             plots,
             layout: layout

@@ -16,11 +16,12 @@ pub struct SensorColumns {
     pub(super) width: usize,
     /// For readings with no header.
     pub(super) place_columns: PlaceColumns,
-    /// Each location's name; none if they have only coordinates or numbers.
+    /// Each location's name; none if they have only numbers.
     pub(super) labels: Vec<String>,
     /// The key and the height of each floor, if heights come from floors.
     pub(super) floors: Vec<(String, f64)>,
     pub(super) floor_height: f64,
+    pub(super) in_degrees: bool,
 }
 
 impl SensorColumns {
@@ -43,9 +44,14 @@ impl SensorColumns {
         }
     }
 
-    /// With a name for each location, by which readings can give their true places.
-    pub fn with_labels(self, labels: Vec<String>) -> Self {
-        Self { labels, ..self }
+    /// How readings can give their true places: by these names of the locations, or by coordinates
+    /// that are in degrees if the map's are.
+    pub fn with_places(self, labels: Vec<String>, in_degrees: bool) -> Self {
+        Self {
+            labels,
+            in_degrees,
+            ..self
+        }
     }
 
     /// The sensors' names; empty if they have none.
@@ -136,14 +142,25 @@ impl SensorColumns {
     }
 
     /// Labels are left aside if none of them is a location's name, since they then name something else.
-    pub(super) fn truths(&self, places: &[Place], has_y: bool) -> Vec<Option<Truth>> {
+    pub(super) fn truths(
+        &self,
+        places: &[Place],
+        has_y: bool,
+        in_degrees: bool,
+    ) -> Vec<Option<Truth>> {
         let locations = self.locations();
-        let location = |place: &Place| locations.get(&label_key(&place.name())).copied();
+        let location = |place: &Place| {
+            locations
+                .get(&label_key(&place.name()))
+                .copied()
+                .filter(|_| !place.label.is_empty())
+        };
         let has_labels = places.iter().any(|place| location(place).is_some());
         let truth = |place: &Place| {
             let [x, y, z] = self.position(place);
             let y = if has_y { y } else { 0.0 };
-            let position = (x.is_finite() && y.is_finite()).then_some([x, y, z]);
+            let is_known = in_degrees == self.in_degrees && !(in_degrees && place.lacks_fix());
+            let position = (is_known && x.is_finite() && y.is_finite()).then_some([x, y, z]);
             (position.is_some() || (has_labels && !place.label.is_empty())).then(|| Truth {
                 location: location(place),
                 position,

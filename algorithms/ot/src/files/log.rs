@@ -90,13 +90,7 @@ impl Log {
         };
         let mut places = Vec::from_iter(scans.sources.iter().map(place));
         let in_degrees = are_degrees(table, &columns.axes, places.iter().map(|own| own.point));
-        // A receiver with no fix writes nothing, or zeros.
-        let lacks_fix = |place: &Place| {
-            let [x, y, _] = place.point;
-            in_degrees
-                && columns.label.is_none()
-                && (x.is_nan() || y.is_nan() || [x, y] == [0.0; 2])
-        };
+        let lacks_fix = |place: &Place| in_degrees && columns.label.is_none() && place.lacks_fix();
         let summaries = places.iter().filter(|own| own.is_summary).count();
         let is_kept = Vec::from_iter(places.iter().map(|own| !own.is_summary && !lacks_fix(own)));
         let unfixed = is_kept.iter().filter(|&&own| !own).count() - summaries;

@@ -144,6 +144,12 @@ impl Default for Place {
 }
 
 impl Place {
+    /// Whether it is what a satellite receiver writes when it has no fix: nothing, or zeros.
+    pub fn lacks_fix(&self) -> bool {
+        let [x, y, _] = self.point;
+        x.is_nan() || y.is_nan() || [x, y] == [0.0; 2]
+    }
+
     /// The label, with the floor and the building.
     pub fn name(&self) -> String {
         let parts = [&self.label, &self.floor, &self.building];

@@ -1,6 +1,6 @@
 //! Readings to localise: a row for each event, and a column for each sensor.
 
-use super::places::{PlaceColumns, is_of_location, label_key};
+use super::places::{PlaceColumns, are_degrees, is_of_location, label_key};
 use super::scans::{self, Scans};
 use super::{SensorColumns, named, rows};
 use crate::Readings;
@@ -93,10 +93,11 @@ fn readings(table: &Table, sensors: &SensorColumns, subset: &[usize]) -> Result<
     };
     let places = Vec::from_iter(sources.iter().filter_map(|&row| places.get(row).cloned()));
     if places.len() == readings.rows.len() {
+        let in_degrees = are_degrees(table, &columns.axes, places.iter().map(|own| own.point));
         let is_kept = |row: &usize| !places[*row].is_summary;
         let (kept, truths) = (
             || (0..places.len()).filter(is_kept),
-            sensors.truths(&places, columns.axes.len() > 1),
+            sensors.truths(&places, columns.axes.len() > 1, in_degrees),
         );
         readings.rows = kept().map(|row| &readings.rows[row]).collect();
         readings.truths = kept().map(|row| truths[row]).collect();

@@ -339,11 +339,7 @@ fn joined(mut logs: Vec<Log>, choice: &SurveyColumns) -> Result<Survey> {
     ));
     notes.extend(note_on_lone_samples(&locations, &labels));
     Ok(Survey {
-        columns: columns.with_labels(if has_labels {
-            labels.clone()
-        } else {
-            Vec::new()
-        }),
+        columns: columns.with_places(labels.clone(), first.in_degrees),
         positions: (axes > 0).then_some(positions),
         in_degrees: first.in_degrees,
         readings,

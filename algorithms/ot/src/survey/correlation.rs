@@ -8,18 +8,23 @@ use rayon::prelude::*;
 use scicube_core::prelude::{DeviceArray, Launch};
 use scicube_core::{Device, Matrix, Real, Result, Watch, launch};
 
-const SHRINKAGES: [f64; 7] = [1.0, 0.7, 0.5, 0.3, 0.15, 0.05, 0.01];
 /// Every sensor counts as having so many further samples that are correlated with nothing. So those
 /// that are seldom heard together stay nearly independent, and no matrix is singular.
-const INDEPENDENT_SAMPLES: f64 = 4.0;
+const INDEPENDENT_SAMPLES: f64 = 2.0;
 /// The samples of a fold that give correlations, if the sensors are few; and that test a shrinkage.
 const MOST_SAMPLES: usize = 800;
 const MOST_TESTS: usize = 100;
 /// With many sensors, fewer samples keep a fold's products under this.
 const MOST_PRODUCTS: usize = 1 << 30;
 
-/// Σ rₐ·r_b over the samples, for each pair of sensors. A sensor that did not hear adds nothing.
-fn products<F: Real>(samples: &[&Residuals], sensors: usize, device: &Device) -> Result<Matrix> {
+/// Σ rₐ·r_b over the samples, in units of the noise, for each pair of sensors.
+/// A sensor that did not hear adds nothing.
+fn products<F: Real>(
+    samples: &[&Residuals],
+    deviations: &[f64],
+    device: &Device,
+) -> Result<Matrix> {
+    let sensors = deviations.len();
     let lanes = device.limits().lanes::<F>();
     let pitch = samples.len().div_ceil(lanes) | 1;
     let tiles = sensors.div_ceil(kernel::TILE);
@@ -27,7 +32,7 @@ fn products<F: Real>(samples: &[&Residuals], sensors: usize, device: &Device) ->
     let mut values = vec![F::narrow(0.0); padded * pitch * lanes];
     for (number, sample) in samples.iter().enumerate() {
         for &(sensor, residual) in *sample {
-            values[sensor * pitch * lanes + number] = F::narrow(residual);
+            values[sensor * pitch * lanes + number] = F::narrow(residual / deviations[sensor]);
         }
     }
     let values = DeviceArray::from_vec(device, values)?;
@@ -72,12 +77,19 @@ fn shrunk(correlations: &Matrix, shrinkage: f64, a: usize, b: usize) -> f64 {
 }
 
 /// −2 ln of the Gaussian density of the samples.
-fn deviance(samples: &[&Residuals], correlations: &Matrix, shrinkage: f64) -> f64 {
+fn deviance(
+    samples: &[&Residuals],
+    deviations: &[f64],
+    correlations: &Matrix,
+    shrinkage: f64,
+) -> f64 {
     let (mut sum, mut sensors, mut parts) = (0.0, Vec::new(), Vec::new());
     for sample in samples {
         if !sample.iter().map(|own| own.0).eq(sensors.iter().copied()) {
             sensors = sample.iter().map(|own| own.0).collect();
-            parts = conditionals(&sensors, |a, b| shrunk(correlations, shrinkage, a, b));
+            parts = conditionals(&sensors, |a, b| {
+                deviations[a] * deviations[b] * shrunk(correlations, shrinkage, a, b)
+            });
         }
         for part in &parts {
             let terms = part
@@ -90,39 +102,40 @@ fn deviance(samples: &[&Residuals], correlations: &Matrix, shrinkage: f64) -> f6
     sum
 }
 
-/// From each fold's residuals, in units of the noise. Unless a shrinkage is `given`, it is the one
-/// under which each fold is likeliest, with the correlations of the others.
+/// The correlations of all folds' residuals, with one of the `shrinkages`: that under which each
+/// fold has the least deviance, given the correlations of the others. That deviance comes last.
 pub(super) fn fit<F: Real>(
     folds: &[Vec<Residuals>],
-    sensors: usize,
-    given: Option<f64>,
+    deviations: &[f64],
+    shrinkages: &[f64],
     device: &Device,
     watch: &Watch,
-) -> Result<(Matrix, f64)> {
+) -> Result<(Matrix, f64, f64)> {
+    let sensors = deviations.len();
     let most = (MOST_PRODUCTS / (sensors * sensors)).clamp(64, MOST_SAMPLES);
     let folds = Vec::from_iter(
         folds
             .iter()
             .map(|fold| spread_evenly(&Vec::from_iter(fold), most)),
     );
-    let all = products::<F>(&folds.concat(), sensors, device)?;
-    let mut deviances = [0.0; SHRINKAGES.len()];
-    for fold in folds.iter().filter(|_| given.is_none()) {
+    let all = products::<F>(&folds.concat(), deviations, device)?;
+    let mut deviances = vec![0.0; shrinkages.len()];
+    for fold in folds.iter().filter(|_| shrinkages.len() > 1) {
         watch.check_cancelled()?;
-        let mut others = products::<F>(fold, sensors, device)?;
+        let mut others = products::<F>(fold, deviations, device)?;
         for (own, all) in others.iter_mut().flatten().zip(all.as_slice()) {
             *own = all - *own;
         }
         let (others, tests) = (normalised(others), spread_evenly(fold, MOST_TESTS));
-        let each = deviances.par_iter_mut().zip(SHRINKAGES);
-        each.for_each(|(sum, shrinkage)| *sum += deviance(&tests, &others, shrinkage));
+        let each = deviances.par_iter_mut().zip(shrinkages);
+        each.for_each(|(sum, &shrinkage)| *sum += deviance(&tests, deviations, &others, shrinkage));
     }
     let best = deviances
         .iter()
-        .zip(SHRINKAGES)
+        .zip(shrinkages)
         .min_by(|a, b| a.0.total_cmp(b.0));
-    let shrinkage = given.or(best.map(|own| own.1)).unwrap_or(1.0);
+    let (deviance, shrinkage) = best.map_or((0.0, 1.0), |own| (*own.0, *own.1));
     let all = normalised(all);
     let row = |a: usize| Vec::from_iter((0..sensors).map(|b| shrunk(&all, shrinkage, a, b)));
-    Ok(((0..sensors).map(row).collect(), shrinkage))
+    Ok(((0..sensors).map(row).collect(), shrinkage, deviance))
 }

@@ -11,6 +11,7 @@ const FAINT: f64 = 0.25;
 const FAINT_WEIGHT: f64 = 0.05;
 /// The typical sensor's contrast counts for so many locations in each one's own.
 const PRIOR_LOCATIONS: f64 = 10.0;
+const MOST_CONTRAST: f64 = 1e12;
 
 /// Sums over some of the samples. A *height* is a level above the floor, and 0 if it is not heard.
 pub(super) struct Tally {
@@ -110,6 +111,9 @@ impl FittedSurvey {
         };
         let rows = match &self.kriging {
             Some(kriging) => each(&self.kriged(kriging, &tally)),
+            None if !self.shrinks_levels => {
+                each(&self.shrunk(&tally, &vec![MOST_CONTRAST; self.sensors]))
+            }
             None => each(&self.shrunk(&tally, &self.contrasts(&tally, is_used))),
         };
         Fingerprints {
@@ -203,7 +207,7 @@ impl FittedSurvey {
             let (times, places) = (totals[sensor][0], places[sensor]);
             let ratio = between[sensor] / (places - 1.0) / (within[sensor] / (times - places));
             (places > 1.0 && times > places && !ratio.is_nan())
-                .then(|| ((ratio - 1.0) * places / times).min(1e12))
+                .then(|| ((ratio - 1.0) * places / times).min(MOST_CONTRAST))
         };
         let typical = median((0..self.sensors).filter_map(own).collect()).unwrap_or(1.0);
         let moderated = |sensor: usize| {

@@ -26,6 +26,8 @@ pub(super) struct NoiseModel {
     /// After shrinkage.
     pub correlations: Matrix,
     pub shrinkage: f64,
+    /// −2 ln of the density of held-out levels, if the shrinkage was cross-validated.
+    pub deviance: f64,
 }
 
 /// Each sensor's sum of squares, and the samples that it counts for.
@@ -75,11 +77,11 @@ impl FittedSurvey {
 }
 
 impl NoiseModel {
-    /// From all the folds but one that is `left_out`. The shrinkage is cross-validated unless it is given.
+    /// From all the folds but one that is `left_out`. Several `shrinkages` are cross-validated.
     pub fn fit<F: Real>(
         survey: &FittedSurvey,
         left_out: Option<usize>,
-        shrinkage: Option<f64>,
+        shrinkages: &[f64],
         device: &Device,
         watch: &Watch,
     ) -> Result<Self> {
@@ -119,16 +121,14 @@ impl NoiseModel {
         }
         let least = survey.least_variances();
         let deviations = heard.deviations(&least);
-        for (sensor, residual) in residuals.iter_mut().flatten().flatten() {
-            *residual /= deviations[*sensor];
-        }
-        let (correlations, shrinkage) =
-            correlation::fit::<F>(&residuals, survey.sensors, shrinkage, device, watch)?;
+        let (correlations, shrinkage, deviance) =
+            correlation::fit::<F>(&residuals, &deviations, shrinkages, device, watch)?;
         Ok(Self {
             deviations,
             floored_deviations: floored.deviations(&least),
             correlations,
             shrinkage,
+            deviance,
         })
     }
 

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 /// Fewer locations than this are too few to predict one from the others.
 const LEAST_KRIGED: usize = 6;
+const SHRINKAGES: [f64; 8] = [1.0, 0.7, 0.5, 0.3, 0.15, 0.05, 0.01, 0.001];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Sample {
@@ -50,6 +51,8 @@ pub struct FittedSurvey {
     pub(super) floor: Option<f64>,
     /// None if each location is known from its own samples alone.
     pub(super) kriging: Option<Kriging>,
+    /// Without kriging, whether levels are drawn towards their sensor's mean.
+    pub(super) shrinks_levels: bool,
     pub(super) shrinkage: f64,
     pub(super) least_variance: f64,
 }
@@ -90,6 +93,7 @@ impl FittedSurvey {
             sensors: levels.width(),
             floor,
             kriging: None,
+            shrinks_levels: true,
             shrinkage: 1.0,
             least_variance: fitting.least_variance,
         };
@@ -120,7 +124,21 @@ impl FittedSurvey {
         shrinkage: Option<f64>,
         watch: &Watch,
     ) -> Result<RadioMap> {
-        let noise = NoiseModel::fit::<F>(&self, None, shrinkage, device, watch)?;
+        let shrinkages = if shrinkage.is_some() {
+            shrinkage.as_slice()
+        } else {
+            &SHRINKAGES
+        };
+        let mut noise = NoiseModel::fit::<F>(&self, None, shrinkages, device, watch)?;
+        // Noise that sensors share cancels between them only if their levels are left as they are.
+        if self.kriging.is_none() && shrinkage.is_none() && noise.shrinkage < 1.0 {
+            self.shrinks_levels = false;
+            let plain = NoiseModel::fit::<F>(&self, None, shrinkages, device, watch)?;
+            self.shrinks_levels = noise.deviance <= plain.deviance;
+            if !self.shrinks_levels {
+                noise = plain;
+            }
+        }
         self.shrinkage = noise.shrinkage;
         let map = noise.map(&self.fingerprints(|_| true, |_| true));
         Ok(RadioMap {
@@ -136,7 +154,7 @@ impl FittedSurvey {
         device: &Device,
         watch: &Watch,
     ) -> Result<(Fingerprints, NoiseModel)> {
-        let noise = NoiseModel::fit::<F>(self, fold, Some(self.shrinkage), device, watch)?;
+        let noise = NoiseModel::fit::<F>(self, fold, &[self.shrinkage], device, watch)?;
         let is_used = |sample: &Sample| fold.is_none() || sample.fold != fold;
         Ok((self.fingerprints(is_used, |_| true), noise))
     }
