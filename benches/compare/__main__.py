@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from . import bls, bls_search, lsp, match, mie, ot, plugins, scaling, start
+from . import bls, bls_search, lsp, match, mie, ot, ot_surveys, plugins, scaling, start
 from .harness import CORES, Bench
 
 ALGORITHMS = {
@@ -12,6 +12,7 @@ ALGORITHMS = {
     "lsp": lsp.compare,
     "match": match.compare,
     "ot": ot.compare,
+    "ot-surveys": ot_surveys.compare,
     "mie": mie.compare,
     "plugins": plugins.compare,
     "start": start.compare,

@@ -1,7 +1,7 @@
 """Choose the sensors that best localise a transmitter, and localise it. Sensors count from 0."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
@@ -134,12 +134,18 @@ class Map:
         return cls(**own, floor=floor)
 
     @classmethod
-    @documented("ot score")
+    @documented(
+        "ot score",
+        positions="The coordinates of each label, or of each log's name",
+        in_degrees="Whether coordinates that are given as numbers are longitude and latitude",
+    )
     def from_survey(
         cls,
         readings: Any,
         labels: ArrayLike | None = None,
         *,
+        positions: Mapping[Any, ArrayLike] | None = None,
+        in_degrees: bool = False,
         floor: float | None = None,
         missing: float | None = None,
         noise: str = "fitted",
@@ -156,8 +162,15 @@ class Map:
         Or from a table or a file alone, or a log for each place: a folder, or a list of files.
         NaN was not heard. Locations are numbered in order of first appearance.
         """
-        options = keywords(locals(), "cls", "readings", "labels")
+        options = keywords(locals(), "cls", "readings", "labels", "positions")
         survey = _samples(readings, labels, options)
+        if positions is not None:
+            named = {str(label): place for label, place in positions.items()}
+            if lacking := [label for label in survey["labels"] if str(label) not in named]:
+                raise ValueError(f"positions has none for {lacking[0]!r}")
+            places = np.array([named[str(label)] for label in survey["labels"]])
+            survey |= {"positions": _positions("positions", places), "in_degrees": False}
+        survey["in_degrees"] |= in_degrees
         fitted, not_heard = _native.ot_fit_survey(survey, options)
         model = {name: np.copy(fitted[name]) for name in ("means", "covariance", "floor")}
         return cls(
@@ -202,7 +215,9 @@ class Map:
         known = {str(name): number for number, name in enumerate(names)}
         return [{"location": known.get(str(place))} for place in np.asarray(places).tolist()]
 
-    def _locate(self, readings: Any, options: dict[str, Any], places: ArrayLike | None = None) -> dict[str, Any]:
+    def _locate(
+        self, readings: Any, options: dict[str, Any], places: ArrayLike | None = None
+    ) -> dict[str, Any]:
         arrays = self._arrays()
         subset = options["subset"] = _sensors("subset", options["subset"], arrays)
         if is_path(readings) or is_table(readings):

@@ -1,6 +1,7 @@
 """Files and tables as astropy, pandas, pyarrow, PyCBC and sbank write and read them."""
 
 import json
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -355,3 +356,46 @@ def test_spheres_may_be_a_table_with_units():
     spheres = mie.read_spheres(table)
     assert spheres.centres[1, 0] == 1000 and list(spheres.radii) == [20, 30]
     assert spheres.index == pytest.approx([1 + 2j])
+
+
+def visit(rng, offset=0.0):
+    """Four samples at each point of a grid, whose levels change by 3 dB from one visit to the next."""
+    grid = np.array([(x, y) for x in range(0, 30, 3) for y in range(0, 30, 3)], float)
+    sites = np.random.default_rng(0).uniform(0, 30, (8, 2))
+    means = -40 - 30 * np.log10(np.hypot(np.linalg.norm(grid[:, None] - sites, axis=2), 3)) + offset
+    levels = np.repeat(means + rng.normal(0, 3, means.shape), 4, axis=0) + rng.normal(0, 1, (400, 8))
+    frame = pd.DataFrame(levels, columns=[f"ap{sensor}" for sensor in range(8)])
+    return frame, np.repeat(grid, 4, axis=0)
+
+
+def test_a_survey_promises_what_a_later_visit_gets(tmp_path):
+    rng = np.random.default_rng(1)
+    (first, places), (later, _) = visit(rng), visit(rng, offset=-6)
+    radio_map = pickle.loads(pickle.dumps(ot.Map.from_survey(first, places)))
+    chosen = ot.select(radio_map, 5, require=["ap3"])
+    real = ot.validate(radio_map, later, places, subset=chosen.selected)
+    assert chosen.selected[0] == 3 and chosen.error_distance == pytest.approx(real.error_distance, rel=0.3)
+    assert real.offset == pytest.approx(-6, abs=1)
+
+    first.assign(x=places[:, 0], y=places[:, 1])[:200].to_csv(tmp_path / "a.csv", index=False)
+    first.assign(x=places[:, 0], y=places[:, 1])[200:].to_csv(tmp_path / "b.csv", index=False)
+    for logs in (tmp_path, [tmp_path / "a.csv", tmp_path / "b.csv"]):
+        table = later.assign(x=places[:, 0], y=places[:, 1])
+        found = ot.validate(ot.Map.from_survey(logs), table, subset=chosen.selected)
+        assert found.error_distance == pytest.approx(real.error_distance)
+    with pytest.raises(ValueError, match="give places"):
+        ot.validate(radio_map, later)
+
+    # A map that was changed is taken as it stands.
+    radio_map.covariance = 1e-4 * np.eye(8)
+    assert ot.score(radio_map).accuracy == 1
+    radio_map.devices = list("aabbccdd")
+    assert ot.select(radio_map, 1, require=[3]).selected == [2, 3]
+
+
+def test_labels_validate():
+    levels = np.repeat([[-50.0, -60], [-50, -40]], 20, 0) + RNG.normal(size=(40, 2))
+    labels, positions = ["hall"] * 20 + ["den"] * 20, {"den": (0, 0.001), "hall": (0, 0)}
+    rooms = ot.Map.from_survey(levels, labels, positions=positions, in_degrees=True)
+    assert ot.validate(rooms, [[-50, -41], [-50, -59], [-50, -60]], ["den", "hall", "shed"]).accuracy == 2 / 3
+    assert ot.validate(rooms, [[-50, -41]], ["hall"]).error_distance == pytest.approx(110.57, abs=0.01)

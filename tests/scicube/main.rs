@@ -30,6 +30,8 @@ mod ot_cli;
 mod ot_library;
 mod ot_real_files;
 mod ot_reference;
+mod ot_survey_files;
+mod ot_surveys;
 mod outputs;
 mod properties;
 mod reference_pages;

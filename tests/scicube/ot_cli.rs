@@ -116,7 +116,7 @@ fn a_survey_reads_alike_however_it_is_saved() {
         number(
             &run(
                 &folder,
-                &format!("score --trials 2 --survey @survey.csv {flags}"),
+                &format!("score --trials 2 --noise pooled --survey @survey.csv {flags}"),
             )["union_error"],
         )
     };
@@ -222,12 +222,12 @@ fn readings_find_their_sensors() {
 fn notes_tell_of_a_sentinel_a_typo_and_an_early_stop() {
     let folder = tempdir().unwrap();
     file(&folder, "survey.csv", &SURVEY.replace("-61\n", "-200\n"));
-    file(&folder, "typo.csv", &SURVEY.replacen("lab", "Lab", 1));
+    file(&folder, "typo.csv", &SURVEY.replacen("lab", "lba", 1));
     file(&folder, "means.csv", "1,5\n2.5,5\n");
     file(&folder, "noise.csv", "std\n1\n2\n");
     for (line, note) in [
         ("select --budget 1 --survey @survey.csv", "--missing -200"),
-        ("select --budget 1 --survey @typo.csv", "`Lab`"),
+        ("select --budget 1 --survey @typo.csv", "`lba`"),
         (
             "select --budget 2 --means @means.csv --cov @noise.csv",
             "no other improves",
@@ -286,7 +286,10 @@ fn bad_input_is_refused() {
             "select --budget 1 --survey @means.csv",
             "--location-columns",
         ),
-        ("select --budget 1 --survey @steady.csv", "--least-variance"),
+        (
+            "select --budget 1 --survey @steady.csv --noise pooled",
+            "--least-variance",
+        ),
         (
             "select --budget 1 --survey @survey.csv --objective distance_error",
             "coordinates",

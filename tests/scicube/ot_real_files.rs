@@ -148,7 +148,7 @@ fn unequal_costs_and_a_sparse_grid() {
 fn wifi_survey() {
     let Some(printed) = select(
         "wifi_localization.txt",
-        "--method greedy --budget 3 --survey",
+        "--method greedy --budget 3 --noise pooled --survey",
     ) else {
         return;
     };
@@ -158,7 +158,7 @@ fn wifi_survey() {
     let path = testing::data("data/ot/wifi_localization.txt").unwrap();
     for (flags, want) in [("--subset 3,4,5", 1908), ("", 1944)] {
         let found = json(
-            &format!("ot locate {flags} --survey"),
+            &format!("ot locate {flags} --noise pooled --survey"),
             &[&path, "--readings".as_ref(), &path],
         );
         let rooms = published("wifi_localization.txt")
@@ -171,6 +171,7 @@ fn wifi_survey() {
                 .count(),
             want
         );
+        assert_eq!(found["validation"]["accuracy"], want as f64 / 2000.0);
     }
 }
 
@@ -178,7 +179,7 @@ fn wifi_survey() {
 fn beacon_survey() {
     let Some(printed) = select(
         "iBeacon_RSSI_Labeled.csv",
-        "--method greedy --budget 5 --missing -200 --floor -100 --survey",
+        "--method greedy --budget 5 --missing -200 --floor -100 --noise pooled --survey",
     ) else {
         return;
     };
@@ -189,7 +190,7 @@ fn beacon_survey() {
     let [found, given, floored] = ["", "--missing -200", "--floor -88"].map(|flags| {
         select(
             "iBeacon_RSSI_Labeled.csv",
-            &format!("--budget 2 --no-report {flags} --survey"),
+            &format!("--budget 2 --no-report --noise pooled {flags} --survey"),
         )
         .unwrap()
     });

@@ -104,13 +104,12 @@ fn sites(
     let Some(path) = path else {
         return Ok(Sites::default());
     };
-    let sites = files::read_sites(path, are_sensors)?;
+    let sites = files::read_sites(path, are_sensors)?.in_order_of(names);
+    let sites = sites.map_err(|error| error.in_file(path))?;
     for note in &sites.notes {
         session.note(format!("{}: {note}", path.display()));
     }
-    Ok(sites
-        .in_order_of(names)
-        .map_err(|error| error.in_file(path))?)
+    Ok(sites)
 }
 
 impl Source {

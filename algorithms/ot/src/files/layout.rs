@@ -22,6 +22,8 @@ pub struct SensorColumns {
     pub(super) floors: Vec<(String, f64)>,
     pub(super) floor_height: f64,
     pub(super) in_degrees: bool,
+    /// Whether places have an x alone.
+    pub(super) is_line: bool,
 }
 
 impl SensorColumns {
@@ -142,12 +144,7 @@ impl SensorColumns {
     }
 
     /// Labels are left aside if none of them is a location's name, since they then name something else.
-    pub(super) fn truths(
-        &self,
-        places: &[Place],
-        has_y: bool,
-        in_degrees: bool,
-    ) -> Vec<Option<Truth>> {
+    pub(super) fn truths(&self, places: &[Place], in_degrees: bool) -> Vec<Option<Truth>> {
         let locations = self.locations();
         let location = |place: &Place| {
             locations
@@ -158,7 +155,7 @@ impl SensorColumns {
         let has_labels = places.iter().any(|place| location(place).is_some());
         let truth = |place: &Place| {
             let [x, y, z] = self.position(place);
-            let y = if has_y { y } else { 0.0 };
+            let y = if self.is_line { 0.0 } else { y };
             let is_known = in_degrees == self.in_degrees && !(in_degrees && place.lacks_fix());
             let position = (is_known && x.is_finite() && y.is_finite()).then_some([x, y, z]);
             (position.is_some() || (has_labels && !place.label.is_empty())).then(|| Truth {

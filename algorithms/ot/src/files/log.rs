@@ -65,6 +65,9 @@ impl Log {
             [_, _] | [_, _, _] => columns = columns.with_axes(table, given),
             _ => refuse!("a location is one column of labels, or two or three of coordinates"),
         }
+        if columns.lacks_latitude(table) {
+            refuse!("has a longitude but no latitude");
+        }
         let (places, mut notes) = columns.read(table)?;
         let log = scans::of_log(table, &places)?;
         let width = log.is_none().then(|| table.headings().len());

@@ -2,7 +2,7 @@
 
 use super::named;
 use scicube_formats::Result;
-use scicube_formats::table::{Content, Table};
+use scicube_formats::table::{Content, Labels, Table};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
@@ -55,7 +55,8 @@ pub fn is_of_location(key: &str) -> bool {
             .any(|names| names.contains(&key))
 }
 
-/// The same for labels that differ only in case, spacing or Unicode form. A space between digits counts.
+/// The same for labels that differ only in case, spacing, Unicode form or a closing stop.
+/// A space between digits counts.
 pub fn label_key(label: &str) -> String {
     let mut key = String::new();
     for word in label
@@ -69,7 +70,29 @@ pub fn label_key(label: &str) -> String {
         }
         key.push_str(word);
     }
-    key
+    key.trim_end_matches(['.', ':']).to_owned()
+}
+
+/// Each row's number among the distinct keys, and each key's commonest spelling.
+pub fn merged(names: &Labels) -> (Vec<usize>, Vec<String>) {
+    let mut keys = Labels::default();
+    names
+        .distinct
+        .iter()
+        .for_each(|name| keys.push(&label_key(name)));
+    let mut counts = vec![0; names.distinct.len()];
+    names.rows.iter().for_each(|&name| counts[name] += 1);
+    let mut commonest = vec![(0, ""); keys.distinct.len()];
+    for ((name, &key), count) in names.distinct.iter().zip(&keys.rows).zip(counts) {
+        if count > commonest[key].0 {
+            commonest[key] = (count, name);
+        }
+    }
+    let spellings = commonest.into_iter().map(|own| own.1.to_owned());
+    (
+        names.rows.iter().map(|&name| keys.rows[name]).collect(),
+        spellings.collect(),
+    )
 }
 
 /// The columns of x, y and z, as far as the table has them.
@@ -184,6 +207,11 @@ impl PlaceColumns {
         }
     }
 
+    /// Whether there is a longitude with no latitude, which gives no distances.
+    pub fn lacks_latitude(&self, table: &Table) -> bool {
+        matches!(self.axes[..], [only] if table.headings()[only].is(LONGITUDES))
+    }
+
     /// The columns that tell locations apart.
     pub fn keys(&self) -> Vec<usize> {
         let own = self.label.map_or(self.axes.clone(), |label| vec![label]);
@@ -216,9 +244,7 @@ impl PlaceColumns {
         let mut summaries = Vec::new();
         for labels in [label, first].into_iter().flatten() {
             let words = labels.distinct.iter().enumerate();
-            for (number, _) in
-                words.filter(|own| SUMMARIES.contains(&label_key(own.1).trim_end_matches(':')))
-            {
+            for (number, _) in words.filter(|own| SUMMARIES.contains(&label_key(own.1).as_str())) {
                 let rows = Vec::from_iter(
                     (0..labels.rows.len()).filter(|&row| labels.rows[row] == number),
                 );

@@ -97,7 +97,7 @@ fn readings(table: &Table, sensors: &SensorColumns, subset: &[usize]) -> Result<
         let is_kept = |row: &usize| !places[*row].is_summary;
         let (kept, truths) = (
             || (0..places.len()).filter(is_kept),
-            sensors.truths(&places, columns.axes.len() > 1, in_degrees),
+            sensors.truths(&places, in_degrees),
         );
         readings.rows = kept().map(|row| &readings.rows[row]).collect();
         readings.truths = kept().map(|row| truths[row]).collect();

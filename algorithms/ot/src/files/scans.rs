@@ -1,7 +1,7 @@
 //! Logs with a row for each sensor that was heard, as scanners write them.
 
 use super::named;
-use super::places::Place;
+use super::places::{Place, label_key, merged};
 use scicube_formats::table::{Content, Table};
 use scicube_formats::{Result, refuse};
 
@@ -20,21 +20,18 @@ const SENSORS: &[&str] = &[
     "ap",
     "ssid",
 ];
-const LEVELS: &[&str] = &[
-    "rssi",
-    "rss",
-    "level",
-    "signal",
-    "signalstrength",
-    "dbm",
-    "rsrp",
-];
-const SCANS: &[&str] = &["scan", "scanid", "sample", "timestamp", "time", "datetime"];
+const LEVELS: &[&str] = &["rssi", "rss", "level", "signal", "signalstrength", "rsrp"];
+const SCAN_NUMBERS: &[&str] = &["scan", "scanid", "sample"];
+const TIMES: &[&str] = &["timestamp", "time", "datetime"];
 /// Of all the scans together, counting the sensors that were not heard.
 const MOST_LEVELS: usize = 200_000_000;
 
 pub fn is_of_log(key: &str) -> bool {
-    SENSORS.contains(&key) || LEVELS.contains(&key)
+    SENSORS.contains(&key) || is_level(key)
+}
+
+fn is_level(key: &str) -> bool {
+    LEVELS.contains(&key.trim_end_matches("dbm").trim_end_matches("db"))
 }
 
 /// Levels in rows, with a column for each sensor.
@@ -60,18 +57,20 @@ pub fn check_size(scans: usize, sensors: usize) -> Result<()> {
 ///
 /// A scan ends when its time or number does, or its place, or when a sensor comes again.
 pub fn of_log(table: &Table, places: &[Place]) -> Result<Option<Scans>> {
-    let (Some(sensor), Some(level)) = (named(table, SENSORS), named(table, LEVELS)) else {
+    let level = table.headings().iter().position(|own| is_level(&own.key));
+    let (Some(sensor), Some(level)) = (named(table, SENSORS), level) else {
         return Ok(None);
     };
-    let scan = named(table, SCANS);
+    let number = named(table, SCAN_NUMBERS);
+    let scan = number.or_else(|| named(table, TIMES));
     let cells = table.read(
         &[(level, Content::Numbers)],
         &Vec::from_iter([sensor].into_iter().chain(scan)),
     )?;
-    let (sensors, levels) = (&cells.labels[0], &cells.numbers[0]);
+    let ((sensors, mut names), levels) = (merged(&cells.labels[0]), &cells.numbers[0]);
     // Receivers of beacons give every packet its own time, and on a walk its own place.
     let is_shared = |changes: &dyn Fn(usize) -> bool| {
-        2 * (1..levels.len()).filter(|&row| changes(row)).count() < levels.len()
+        5 * (1..levels.len()).filter(|&row| changes(row)).count() < 4 * levels.len()
     };
     let new_time = |row: usize| {
         cells
@@ -82,23 +81,40 @@ pub fn of_log(table: &Table, places: &[Place]) -> Result<Option<Scans>> {
     let bits = |row: usize| places.get(row).map(|own| own.point.map(f64::to_bits));
     let new_point = |row: usize| bits(row) != bits(row - 1);
     let new_name = |row: usize| {
-        places
-            .get(row)
-            .is_some_and(|own| own.name() != places[row - 1].name())
+        let [own, last] =
+            [row, row - 1].map(|row| places.get(row).map(Place::name).unwrap_or_default());
+        own != last && label_key(&own) != label_key(&last)
     };
-    let (by_time, by_point) = (is_shared(&new_time), is_shared(&new_point));
+    let (by_time, by_point) = (
+        number.is_some() || is_shared(&new_time),
+        is_shared(&new_point),
+    );
     let (mut rows, mut sources) = (Vec::<Vec<f64>>::new(), Vec::new());
-    for (row, (&sensor, &level)) in sensors.rows.iter().zip(levels).enumerate() {
+    for (row, (&sensor, &level)) in sensors.iter().zip(levels).enumerate() {
         let is_again = rows.last().is_none_or(|last| !last[sensor].is_nan());
         if is_again || new_name(row) || (by_time && new_time(row)) || (by_point && new_point(row)) {
-            check_size(rows.len() + 1, sensors.distinct.len())?;
-            rows.push(vec![f64::NAN; sensors.distinct.len()]);
+            check_size(rows.len() + 1, names.len())?;
+            rows.push(vec![f64::NAN; names.len()]);
             sources.push(row);
         }
         rows[sources.len() - 1][sensor] = level;
     }
+    // A row that names no sensor is a scan that heard nothing, or else a total.
+    if let Some(blank) = names.iter().position(|name| name.trim().is_empty()) {
+        names.remove(blank);
+        let is_kept = Vec::from_iter(
+            rows.iter_mut()
+                .map(|row| row.remove(blank).is_nan() || row.iter().any(|own| !own.is_nan())),
+        );
+        let [mut first, mut second] = [is_kept.iter(), is_kept.iter()];
+        rows.retain(|_| first.next() == Some(&true));
+        sources.retain(|_| second.next() == Some(&true));
+    }
+    if names.is_empty() {
+        refuse!("its column {} names no sensor", table.label(sensor));
+    }
     Ok(Some(Scans {
-        names: sensors.distinct.clone(),
+        names,
         rows,
         sources,
         columns: [sensor, level].into_iter().chain(scan).collect(),

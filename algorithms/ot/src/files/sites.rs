@@ -43,6 +43,10 @@ impl Sites {
         }
         let found = Vec::from_iter(names.iter().map(|name| rows.get(&label_key(name))));
         if found.iter().all(Option::is_none) {
+            if !names.is_empty() && !self.names.is_empty() {
+                self.notes
+                    .push("its names are not the map's, so its rows are taken in order".to_owned());
+            }
             return Ok(self);
         }
         let row = |(name, rows): (&String, Option<&Vec<usize>>)| match rows.map(Vec::as_slice) {

@@ -1,7 +1,7 @@
 //! Raw surveys: samples with a label or coordinates, in one table or in several.
 
 use super::log::Log;
-use super::places::{Place, floor_number, is_of_location, label_key};
+use super::places::{Place, floor_number, is_of_location, label_key, merged};
 use super::{SensorColumns, scans, sensors};
 use scicube_formats::table::{Heading, Labels, Table, with_file};
 use scicube_formats::{Error, Result, excerpt, refuse};
@@ -232,28 +232,6 @@ fn floor_heights(places: &[Place], floor_height: f64) -> Vec<(String, f64)> {
         .collect()
 }
 
-/// Each sample's location, and each location's commonest spelling.
-fn locations(names: &Labels) -> (Vec<usize>, Vec<String>) {
-    let mut keys = Labels::default();
-    names
-        .distinct
-        .iter()
-        .for_each(|name| keys.push(&label_key(name)));
-    let mut counts = vec![0; names.distinct.len()];
-    names.rows.iter().for_each(|&name| counts[name] += 1);
-    let mut commonest = vec![(0, ""); keys.distinct.len()];
-    for ((name, &location), count) in names.distinct.iter().zip(&keys.rows).zip(counts) {
-        if count > commonest[location].0 {
-            commonest[location] = (count, name);
-        }
-    }
-    let labels = commonest.into_iter().map(|own| own.1.to_owned());
-    (
-        names.rows.iter().map(|&name| keys.rows[name]).collect(),
-        labels.collect(),
-    )
-}
-
 /// A misspelt label becomes a location of its own.
 fn note_on_lone_samples(locations: &[usize], labels: &[String]) -> Option<String> {
     let mut counts = vec![0; labels.len()];
@@ -282,6 +260,7 @@ fn joined(mut logs: Vec<Log>, choice: &SurveyColumns) -> Result<Survey> {
     let (first, sensors) = (&logs[0], readings[0].len());
     let (axes, has_labels) = (first.columns.axes.len(), !places[0].label.is_empty());
     let mut columns = SensorColumns::new(sensors, names);
+    columns.is_line = axes == 1;
     if let (Some(width), 1) = (first.width, logs.len()) {
         (columns.width, columns.places) = (width, first.scans.columns.clone());
         columns.place_columns = first.columns.clone();
@@ -310,7 +289,7 @@ fn joined(mut logs: Vec<Log>, choice: &SurveyColumns) -> Result<Survey> {
     };
     let mut names = Labels::default();
     places.iter().for_each(|place| names.push(&name(place)));
-    let (locations, labels) = locations(&names);
+    let (locations, labels) = merged(&names);
     let mut positions = Vec::new();
     for (row, (place, &location)) in places.iter().zip(&locations).enumerate() {
         let position = columns

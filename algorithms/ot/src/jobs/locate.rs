@@ -309,7 +309,10 @@ impl Algorithm for Locate {
         let values = (locations + 32) * (sensors + 3 * 72)
             + (rows * (locations + 32)).min(1 << 23)
             + rows * sensors;
-        Cost::new(rows * locations * sensors, 8 * values + (1 << 16))
+        Cost::new(
+            rows * locations * sensors,
+            8 * values + (1 << 16) + crate::survey::peak_bytes(&setup.map),
+        )
     }
 
     fn compare(_: &Case<Self>, got: &Located, want: &Located, precision: Precision) -> Verdict {

@@ -157,7 +157,10 @@ impl Algorithm for Scoring {
             .matrix
             .map_or(0, |_| 8 * locations * (locations + 32));
         let items = locations * sensors as u64 * (trials as u64 + 3 * locations / 2);
-        Cost::new(items, peak_bytes(map) + simulation as u64 + matrix)
+        Cost::new(
+            items,
+            peak_bytes(map) + simulation as u64 + matrix + crate::survey::peak_bytes(map),
+        )
     }
 
     fn compare(_: &Case<Self>, got: &Report, want: &Report, precision: Precision) -> Verdict {

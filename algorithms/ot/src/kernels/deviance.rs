@@ -1,8 +1,8 @@
 //! The deviance, −2 ln of the likelihood, of readings under a survey's fingerprints.
 //!
 //! A sensor that does not hear adds −2 ln(1 − q), where q is its chance of hearing the location.
-//! One that does adds −2 ln q + ρ(z), with z its whitened residual and ρ Huber's loss
-//! (Huber 1964, Ann. Math. Statist. 35, 73): z² up to [`HUBER`], and straight beyond.
+//! One that does adds −2 ln q + ρ(z), with z its whitened residual and ρ Huber's loss:
+//! z² up to [`HUBER`], and straight beyond.
 
 use super::nearest::least_lane;
 use super::pairs::FAR;

@@ -1,13 +1,13 @@
 //! Whitening for any set of sensors, at a cost in proportion to its size.
 //!
 //! Every row of readings has its own set of sensors that heard it. Each is conditioned on the few
-//! earlier ones that it is most correlated with (Vecchia 1988, J. R. Statist. Soc. B 50, 297).
+//! earlier ones that it is most correlated with (Vecchia's approximation).
 
 use crate::numbers::{Cholesky, dot};
 
 /// The whitening is exact for one sensor more than this.
 pub(super) const MOST_PARENTS: usize = 8;
-/// A weaker correlation changes a variance by under one part in 2000.
+/// In a larger set, a weaker correlation is left out. It changes a variance by under one part in 2000.
 const LEAST_CORRELATION: f64 = 0.02;
 
 /// One sensor's residual, less what its parents predict of it, in units of the noise that is left.
@@ -25,14 +25,15 @@ pub(super) fn conditionals(
 ) -> Vec<Conditional> {
     let entry = |a: usize, b: usize| covariance(sensors[a], sensors[b]);
     let scales = Vec::from_iter((0..sensors.len()).map(|own| entry(own, own).sqrt().recip()));
+    let least = if sensors.len() > MOST_PARENTS + 1 {
+        LEAST_CORRELATION
+    } else {
+        0.0
+    };
     let conditional = |own: usize| {
         let strength =
             |other: usize| (other, entry(own, other).abs() * scales[own] * scales[other]);
-        let mut parents = Vec::from_iter(
-            (0..own)
-                .map(strength)
-                .filter(|own| own.1 > LEAST_CORRELATION),
-        );
+        let mut parents = Vec::from_iter((0..own).map(strength).filter(|own| own.1 > least));
         if parents.len() > MOST_PARENTS {
             parents.select_nth_unstable_by(MOST_PARENTS, |a, b| {
                 b.1.total_cmp(&a.1).then(a.0.cmp(&b.0))

@@ -139,3 +139,33 @@ pub(super) fn fit<F: Real>(
     let row = |a: usize| Vec::from_iter((0..sensors).map(|b| shrunk(&all, shrinkage, a, b)));
     Ok(((0..sensors).map(row).collect(), shrinkage, deviance))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    scicube_core::device_tests!(products_are_sums_over_the_samples_heard_by_both);
+
+    fn products_are_sums_over_the_samples_heard_by_both<F: Real>(device: &Device) {
+        let residual = |row: usize, sensor: usize| ((row * 7 + sensor * 3) % 5) as f64 - 2.0;
+        let sample = |row| {
+            (0..11)
+                .map(|own| (own, residual(row, own)))
+                .filter(|own| own.1 != 0.0)
+                .collect()
+        };
+        let samples: Vec<Residuals> = (0..1003).map(sample).collect();
+        let device = &device.with_limits(|limits| limits.steps_per_unit = 40);
+        let got = products::<F>(&Vec::from_iter(&samples), &[2.0; 11], device).unwrap();
+        for (a, row) in got.iter().enumerate() {
+            for (b, &sum) in row.iter().enumerate() {
+                assert_eq!(
+                    sum,
+                    (0..1003)
+                        .map(|row| residual(row, a) * residual(row, b) / 4.0)
+                        .sum::<f64>()
+                );
+            }
+        }
+    }
+}

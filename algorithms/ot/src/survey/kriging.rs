@@ -1,5 +1,4 @@
-//! A location's levels from those of its neighbours, by ordinary kriging (Cressie, "Statistics for
-//! Spatial Data", section 3.2).
+//! A location's levels from those of its neighbours, by ordinary kriging.
 //!
 //! The nugget is the part of a location's mean that its neighbours do not share. It is smoothed
 //! away, since it is mostly what changes between visits.

@@ -14,7 +14,7 @@ use std::f64::consts::SQRT_2;
 /// No sensor is sure to hear, or to miss: access points come and go, and scans drop some.
 const LEAST_CHANCE: f64 = 0.01;
 /// The parts of all terms of one launch.
-pub(crate) const MOST_PARTS: usize = 1 << 21;
+pub(super) const MOST_PARTS: usize = 1 << 21;
 
 /// Sensors, and their levels: −∞ if not heard, and NaN if not asked.
 pub(super) type Trial = Vec<(usize, f64)>;
@@ -344,3 +344,6 @@ impl<'a, F: Real> Likelihood<'a, F> {
         Ok(found)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -159,6 +159,15 @@ impl Survey {
     }
 }
 
+/// The device memory that trying readings against a map's survey takes, at most.
+pub(crate) fn peak_bytes(map: &RadioMap) -> u64 {
+    let [locations, sensors] = map.shape();
+    let columns = folds::FOLDS as u64 * (3 * sensors + 2) * (locations + 32);
+    let products = (sensors + 8) * (sensors + 4100);
+    let values = columns + products + 3 * likelihood::MOST_PARTS as u64;
+    map.survey.as_ref().map_or(0, |_| 8 * values)
+}
+
 /// A small map with a survey, which needs no device to be made.
 pub(crate) fn sample_map() -> RadioMap {
     let map = sample::building(6, 5, 0);
