@@ -189,6 +189,24 @@ fn each_row_may_have_its_own_power() {
 }
 
 #[test]
+fn a_wild_row_leaves_the_others_as_they_were() {
+    let (device, truth) = (cpu(), sample::building(8, 8, 4));
+    let (map, later) = (
+        fitted::<f64>(&device, &sample::visit(&truth, 3, 1)),
+        sample::visit(&truth, 1, 2),
+    );
+    let [clean, wild] = [0.0, -1e9].map(|first| {
+        located::<f64>(&device, &map, &later, &[], |row| {
+            if row == 0 { first } else { 0.0 }
+        })
+    });
+    for (clean, wild) in clean.fixes.iter().zip(&wild.fixes).skip(1) {
+        assert_eq!(clean.best[0].0, wild.best[0].0);
+        assert_near(clean.best[0].1, wild.best[0].1, 0.03);
+    }
+}
+
+#[test]
 fn readings_of_the_same_visit_use_its_own_levels() {
     let (device, truth) = (cpu(), sample::building(8, 10, 5));
     let both = sample::visit(&truth, 10, 1);

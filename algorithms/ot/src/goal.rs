@@ -70,7 +70,7 @@ pub enum Rule {
 #[non_exhaustive]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Method {
-    /// Greedy selection on the objective and on a second one, each followed by swaps. For a large survey, greedy selection on a sample of its locations.
+    /// Greedy selection on the objective and on a second one, each followed by swaps. For a large survey, greedy selection from a shortlist.
     #[default]
     Best,
     /// The best next sensor, each time.

@@ -1,6 +1,6 @@
 //! `ot`
 
-use crate::{Goal, Method, Network, RadioMap, Rule, Selection, reference, sample};
+use crate::{Goal, Method, Network, Objective, RadioMap, Rule, Selection, reference, sample};
 use scicube_core::{
     Algorithm, Case, Cost, Device, Error, Finding, Precision, Real, Result, SampleSize, Variant,
     Verdict, Watch,
@@ -83,6 +83,7 @@ impl Algorithm for SensorSelection {
             SampleSize::Large => (64, 100, 40.0),
         };
         let goal = Goal {
+            objective: Objective::UnionError,
             method: Method::Greedy,
             ..Goal::new(budget)
         };

@@ -22,6 +22,7 @@ const POWERS: i32 = 20;
 /// Smaller gains come from the model's own faults, and following them makes errors no smaller.
 const LEAST_GAIN: f64 = 4.0;
 const LEAST_GAIN_PER_ROW: f64 = 0.4;
+const MOST_GAIN_PER_ROW: f64 = 20.0;
 /// Readings are like the survey's if their deviance is at most this many times that of its repeats.
 const MOST_EXCESS: f64 = 1.2;
 /// An offset with this scatter, in units of the noise, is as good as free.
@@ -41,6 +42,30 @@ pub struct Calibration {
     pub is_like_survey: bool,
     /// The power, at most 1, that the likelihood is raised to.
     pub likelihood_power: f64,
+}
+
+/// How well some rows agree with a model. One wild row must not change what the others are given.
+struct Agreement {
+    /// Of each row.
+    ln_evidence: Vec<f64>,
+    /// The typical one of the rows' least deviances.
+    deviance: f64,
+}
+
+impl Agreement {
+    fn beats(&self, simpler: &Self) -> bool {
+        let pairs = self.ln_evidence.iter().zip(&simpler.ln_evidence);
+        let gain = |(own, other): (&f64, &f64)| {
+            (own - other).clamp(-MOST_GAIN_PER_ROW, MOST_GAIN_PER_ROW) - LEAST_GAIN_PER_ROW
+        };
+        pairs.map(gain).sum::<f64>() > LEAST_GAIN
+    }
+}
+
+/// The median, or the lower of two.
+fn typical(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[(values.len() - 1) / 2]
 }
 
 /// A survey's fingerprints and noise, for readings of some sensors.
@@ -80,13 +105,14 @@ impl<'a> Fit<'a> {
         )
     }
 
-    /// The sum of the logarithms of the trials' evidence, and the mean of their least deviances.
-    fn evidence<F: Real>(&self, trials: &[Trial], offset: Offset) -> Result<(f64, f64)> {
+    fn agreement<F: Real>(&self, trials: &[Trial], offset: Offset) -> Result<Agreement> {
         let each =
             self.likelihood::<F>(offset)?
                 .evidence(trials, &vec![0; trials.len()], &[1.0])?;
-        let least = each.iter().map(|own| own[0].least).sum::<f64>() / trials.len() as f64;
-        Ok((each.iter().map(|own| own[0].ln_total).sum(), least))
+        Ok(Agreement {
+            ln_evidence: each.iter().map(|own| own[0].ln_total).collect(),
+            deviance: typical(each.iter().map(|own| own[0].least).collect()),
+        })
     }
 
     /// The median and the scatter of the trials' own offsets, each at its likeliest location.
@@ -145,7 +171,7 @@ fn fixes<F: Real>(
 }
 
 /// The power of the likelihood under which held-out samples give their true locations the most
-/// probability, and the mean of their least deviances.
+/// probability, and the typical one of their least deviances.
 fn held_out_power<F: Real>(
     model: &Model<'_>,
     survey: &FittedSurvey,
@@ -154,7 +180,7 @@ fn held_out_power<F: Real>(
 ) -> Result<(f64, f64)> {
     let powers = Vec::from_iter((0..POWERS).map(|step| (-0.25 * f64::from(step)).exp2()));
     let samples = survey.tested(MOST_SAMPLES);
-    let (mut scores, mut least) = (vec![0.0; powers.len()], 0.0);
+    let (mut scores, mut least) = (vec![0.0; powers.len()], Vec::new());
     for fold in 0..FOLDS {
         watch.report(fold as f64 / FOLDS as f64)?;
         let own = samples.iter().filter(|sample| sample.fold == Some(fold));
@@ -165,7 +191,7 @@ fn held_out_power<F: Real>(
             .likelihood::<F>(Offset::default())?
             .evidence(&trials, &truths, &powers)?
         {
-            least += each[0].least / samples.len() as f64;
+            least.push(each[0].least);
             scores
                 .iter_mut()
                 .zip(each)
@@ -173,7 +199,7 @@ fn held_out_power<F: Real>(
         }
     }
     let best = scores.iter().zip(powers).min_by(|a, b| b.0.total_cmp(a.0));
-    Ok((best.map_or(1.0, |own| own.1), least))
+    Ok((best.map_or(1.0, |own| own.1), typical(least)))
 }
 
 /// A survey made ready for one set of readings.
@@ -202,10 +228,9 @@ impl<'a, F: Real> Calibrated<'a, F> {
             .collect::<Result<_>>()?;
         let some = spread_evenly(&Vec::from_iter(&trials), MOST_ROWS);
         let some = Vec::from_iter(some.into_iter().cloned());
-        let least_gain = LEAST_GAIN + LEAST_GAIN_PER_ROW * some.len() as f64;
 
         let mut fit = Fit::new::<F>(model, survey, None, &sensors, watch)?;
-        let typical = median(
+        let noise = median(
             sensors
                 .iter()
                 .map(|&own| fit.noise.deviations[own])
@@ -213,7 +238,7 @@ impl<'a, F: Real> Calibrated<'a, F> {
         );
         let free = Offset {
             mean: 0.0,
-            scatter: FREE * typical.unwrap_or(0.0),
+            scatter: FREE * noise.unwrap_or(0.0),
         };
         let varying = fit.offset::<F>(&some, free)?;
         let steady = |offset| Offset {
@@ -222,10 +247,10 @@ impl<'a, F: Real> Calibrated<'a, F> {
         };
         let refined = steady(fit.offset::<F>(&some, steady(varying))?);
         let mut offset = Offset::default();
-        let mut best = fit.evidence::<F>(&some, offset)?;
+        let mut best = fit.agreement::<F>(&some, offset)?;
         for other in [refined, varying] {
-            let own = fit.evidence::<F>(&some, other)?;
-            if own.0 > best.0 + least_gain {
+            let own = fit.agreement::<F>(&some, other)?;
+            if own.beats(&best) {
                 (offset, best) = (other, own);
             }
         }
@@ -233,11 +258,11 @@ impl<'a, F: Real> Calibrated<'a, F> {
         let mut of_repeats = None;
         if let Some(repeats) = survey.by_repeats() {
             let other = Fit::new::<F>(model, &repeats, None, &sensors, watch)?;
-            let own = other.evidence::<F>(&some, offset)?;
-            if own.0 > best.0 + least_gain {
+            let own = other.agreement::<F>(&some, offset)?;
+            if own.beats(&best) {
                 let (power, usual) =
                     held_out_power::<F>(model, &repeats, &sensors, &watch.stage(0.2, 0.6))?;
-                if own.1 <= MOST_EXCESS * usual {
+                if own.deviance <= MOST_EXCESS * usual {
                     (fit, best, of_repeats) = (other, own, Some((power, usual)));
                 }
             }
@@ -264,8 +289,8 @@ impl<'a, F: Real> Calibrated<'a, F> {
                 offset_scatter: offset.scatter,
                 is_like_survey: of_repeats.is_some(),
                 // Readings that fit worse than held-out samples did are trusted that much less.
-                likelihood_power: if best.1 > usual {
-                    power * usual / best.1
+                likelihood_power: if best.deviance > usual {
+                    power * usual / best.deviance
                 } else {
                     power
                 },

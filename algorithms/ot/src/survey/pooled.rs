@@ -17,7 +17,7 @@ pub(super) fn fit(
     let (sensors, repeats) = (levels.width(), levels.len() - counts.len());
     if repeats == 0 && fitting.least_variance == 0.0 {
         refuse!(
-            "no location has two samples, so the noise is unknown; it can be fitted if the locations have coordinates, or else give a least variance"
+            "no location has two samples, so the noise is unknown; it can be fitted if six or more have coordinates, or else give a least variance"
         );
     }
     let level = |reading: f64| reading.max(floor.unwrap_or(f64::MIN));

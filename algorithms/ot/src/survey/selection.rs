@@ -1,17 +1,20 @@
 //! Selection for a fitted survey, within a bound on the work.
 //!
-//! Its noise is large, so few pairs of locations can be pruned. But the survey's own scatter moves
-//! the objective more than leaving out some locations does, or than swaps can gain.
+//! Its noise is large, so few pairs of locations can be pruned. Instead, a sample of the locations
+//! gives a shortlist of the sensors.
 
 use crate::model::Model;
 use crate::purse::Purse;
-use crate::{Goal, Method, Network, RadioMap, Selection};
+use crate::{Goal, Method, Network, RadioMap, Selection, Stop};
 use scicube_core::{Real, Result, Watch};
 use std::borrow::Cow;
 
 /// The terms of the greedy selection that is returned, and of the one in each fold.
 const TERMS: f64 = 1.5e9;
-pub(super) const FOLD_TERMS: f64 = 3e8;
+pub(super) const FOLD_TERMS: f64 = 2e8;
+/// Those of a shortlist, which is for this many times the budget.
+const SHORTLIST_TERMS: f64 = 7e8;
+const SHORTLIST: f64 = 2.0;
 /// Swaps follow a greedy selection of fewer terms than this.
 const SWAPPED_TERMS: f64 = 2e7;
 const LEAST_LOCATIONS: usize = 128;
@@ -22,26 +25,42 @@ impl<F: Real> Network<'_, F> {
         let purse = Purse::new(&self.model, goal)?;
         let candidates = purse.free.len() as f64;
         let steps = (purse.budget * candidates / purse.cost(&purse.free)).min(candidates);
-        Ok(self.model.sensors() as f64 * steps)
+        Ok(purse.channels_of(&purse.free).len() as f64 * steps)
     }
 
     /// [`Method::Best`], for a map with a survey.
     pub(crate) fn select_for_survey(&self, goal: &Goal, watch: &Watch) -> Result<Selection> {
         let pairs = 0.5 * (self.model.locations() as f64).powi(2);
-        if pairs * self.terms_per_pair(goal)? <= SWAPPED_TERMS {
+        let terms = pairs * self.terms_per_pair(goal)?;
+        if terms <= SWAPPED_TERMS {
             return self.search(goal, watch);
         }
-        let greedy = Goal {
+        let mut greedy = Goal {
             method: Method::Greedy,
             ..goal.clone()
         };
         // A target is a value on the whole map.
-        if goal.target.is_some() {
+        if terms <= TERMS || goal.target.is_some() {
             return self.search(&greedy, watch);
         }
-        let found = self.select_thinned(&self.model.map, &greedy, TERMS, watch)?;
+        let wider = Goal {
+            budget: SHORTLIST * goal.budget,
+            ..greedy.clone()
+        };
+        let map = &self.model.map;
+        let shortlist =
+            self.select_thinned(map, &wider, SHORTLIST_TERMS, &watch.stage(0.0, 0.5))?;
+        greedy.excluded = (0..self.model.sensors())
+            .filter(|own| !shortlist.sensors.contains(own))
+            .collect();
+        let found = self.select_thinned(map, &greedy, TERMS, &watch.stage(0.5, 1.0))?;
         Ok(Selection {
             score: self.score(&found.sensors, goal.objective, &watch.standstill())?,
+            // The shortlist runs out only if the other sensors add nothing.
+            stop: match (found.stop, shortlist.stop) {
+                (Stop::NoSensors, Stop::NoGain) => Stop::NoGain,
+                _ => found.stop,
+            },
             ..found
         })
     }
