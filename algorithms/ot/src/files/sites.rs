@@ -73,7 +73,7 @@ impl Sites {
 pub fn read_sites(path: &Path, are_sensors: bool) -> Result<Sites> {
     let is_known = |key: &str| {
         is_axis(key)
-            || [PRIORS, COSTS, DEVICES]
+            || [PRIORS, COSTS, DEVICES, SENSOR_NAMES]
                 .iter()
                 .any(|own| own.contains(&key))
     };

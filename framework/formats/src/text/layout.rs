@@ -2,7 +2,7 @@
 
 use super::header::{Header, Search};
 use super::records::Separator;
-use super::sample::Sample;
+use super::sample::{Sample, leading_rows};
 use crate::Result;
 use crate::error::refuse;
 use crate::table::{Heading, IsKnown, Keywords, check_width};
@@ -49,7 +49,40 @@ fn search<'a>(
 }
 
 impl Start {
+    /// A table of words alone has no numbers to show its layout. Its first row must have two known names.
+    fn of_words(text: &str, is_known: IsKnown<'_>, separator: Separator) -> Option<Self> {
+        let mut rows = leading_rows(text, separator, false);
+        let names = rows.next().filter(|row| row.cells.len() > 1)?.cells;
+        let first = rows.next()?;
+        if first.has_number()
+            || rows.any(|row| row.has_number())
+            || check_width(names.len()).is_err()
+        {
+            return None;
+        }
+        let headings = Vec::from_iter(names.iter().map(|name| Heading::new(name)));
+        let known = headings.iter().filter(|own| is_known(&own.key)).count();
+        (known >= 2 && first.cells.len() == names.len()).then(|| Self {
+            layout: Layout {
+                separator,
+                cell_count: names.len(),
+                is_positional: false,
+                may_be_split_decimals: false,
+                starts_with_names: false,
+                header_cells: Some(names.iter().map(ToString::to_string).collect()),
+            },
+            headings,
+            keywords: Keywords::default(),
+            body: text.len() - first.onward.len(),
+            has_titles: false,
+        })
+    }
+
     pub fn of(text: &str, is_known: IsKnown<'_>) -> Result<Self> {
+        let mut separators = b";|\t,".map(Separator::Byte).into_iter();
+        if let Some(start) = separators.find_map(|own| Self::of_words(text, is_known, own)) {
+            return Ok(start);
+        }
         let with_names = search(text, is_known, true);
         let starts_with_names = with_names.as_ref().is_ok_and(|(_, header)| {
             header.row.is_some()

@@ -134,17 +134,23 @@ fn is_joined_numbers(cell: &str, separator: Separator) -> bool {
 }
 
 fn first_rows(text: &str, separator: Separator, starts_with_names: bool) -> Vec<Row<'_>> {
+    leading_rows(text, separator, starts_with_names).collect()
+}
+
+pub fn leading_rows(
+    text: &str,
+    separator: Separator,
+    starts_with_names: bool,
+) -> impl Iterator<Item = Row<'_>> {
     let mut records = Records {
         rest: text,
         separator,
         starts_with_names,
     };
-    let next = || {
+    let next = move || {
         let mut cells = Vec::new();
         let onward = records.next_into(&mut cells)?;
         Some(Row { onward, cells })
     };
-    std::iter::from_fn(next)
-        .take(limits::LAYOUT_LINES)
-        .collect()
+    std::iter::from_fn(next).take(limits::LAYOUT_LINES)
 }
