@@ -1,10 +1,11 @@
 //! The slow trend of a light curve: Tukey's biweight in a sliding window of time.
 
 use crate::kernels::biweight::{Location, refine_locations};
-use crate::window::{SlidingWindow, median};
+use crate::window::SlidingWindow;
 use crate::{Bls, Ephemeris, LightCurve};
 use rayon::prelude::*;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Records};
+use scicube_core::statistics::median;
 use scicube_core::{Algorithm, Error, Result, check_positive, launch};
 use std::ops::Range;
 

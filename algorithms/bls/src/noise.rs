@@ -1,8 +1,8 @@
 //! White noise plus an Ornstein-Uhlenbeck process, which stands for granulation and for systematics.
 
 use crate::kernels::noise::{SERIES, Step, innovations};
-use crate::window::median;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Records};
+use scicube_core::statistics::median;
 use scicube_core::{Result, launch};
 
 /// The models that one launch tries.

@@ -84,6 +84,11 @@ pub(crate) fn is_point(point: &Point, in_degrees: bool) -> bool {
         && (!in_degrees || (point[0].abs() <= 360.0 && point[1].abs() <= 90.0))
 }
 
+/// Whether there is any distance between them.
+pub(crate) fn are_apart(points: &[Point]) -> bool {
+    points.iter().any(|point| *point != points[0])
+}
+
 /// The distinct heights, lowest first; none if they are too many to be storeys.
 pub(crate) fn storeys(points: &[Point]) -> Option<Vec<f64>> {
     let mut heights = Vec::from_iter(points.iter().map(|point| point[2] + 0.0));

@@ -1,7 +1,7 @@
 //! A radio map as it is given, and its checks.
 
 use crate::FittedSurvey;
-use crate::geometry::{Point, Projection, is_point};
+use crate::geometry::{Point, Projection, are_apart, is_point};
 use crate::limits::{MOST_LOCATIONS, MOST_SENSORS, refuse};
 use crate::numbers::dot;
 use scicube_core::{Matrix, Result, check_count};
@@ -68,8 +68,7 @@ impl RadioMap {
     }
 
     pub(crate) fn has_distances(&self) -> bool {
-        let places = self.locations.as_deref().unwrap_or_default();
-        places.iter().any(|place| *place != places[0])
+        self.locations.as_deref().is_some_and(are_apart)
     }
 
     /// Where a sensor is or, if that is not known, the location that it hears best; in the map's coordinates.

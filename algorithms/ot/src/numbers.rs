@@ -1,6 +1,6 @@
 //! Small sums on the host.
 
-use scicube_core::Real;
+use scicube_core::{Real, statistics};
 
 pub(crate) fn narrow_into<F: Real>(out: &mut [F], values: impl IntoIterator<Item = f64>) {
     out.iter_mut()
@@ -37,9 +37,7 @@ pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
 }
 
 pub(crate) fn median(mut values: Vec<f64>) -> Option<f64> {
-    values.sort_by(f64::total_cmp);
-    let upper = *values.get(values.len() / 2)?;
-    Some(upper.midpoint(values[(values.len() - 1) / 2]))
+    (!values.is_empty()).then(|| statistics::median(&mut values))
 }
 
 /// All the items, or `most` of them at equal steps.

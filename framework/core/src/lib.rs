@@ -51,6 +51,7 @@ pub mod reduce;
 mod registry;
 mod rewrite;
 mod solver;
+pub mod statistics;
 mod stored;
 pub mod testing;
 mod verdict;

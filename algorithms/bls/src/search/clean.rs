@@ -3,7 +3,7 @@
 use super::sampling::Sampling;
 use super::{Star, Values, jumps};
 use crate::LightCurve;
-use crate::window::{median, robust_scatter};
+use scicube_core::statistics::{median, robust_scatter};
 use scicube_core::{Error, Result};
 
 /// A median within so many standard deviations of 0 may be a difference from another flux.

@@ -4,8 +4,9 @@ use super::clean::Joined;
 use super::filter::{Filter, Profile, Response, Spread, Spreads};
 use super::sampling::Bins;
 use crate::noise::Noise;
-use crate::window::{SlidingWindow, robust_scatter, upper_quantile};
+use crate::window::{SlidingWindow, upper_quantile};
 use rayon::prelude::*;
+use scicube_core::statistics::robust_scatter;
 use std::ops::Range;
 
 /// A point this many standard deviations from the trend is an outlier.

@@ -7,7 +7,7 @@ use super::trend::Trend;
 use super::{Flattened, Options};
 use crate::Ephemeris;
 use crate::noise::Noise;
-use crate::window::robust_scatter;
+use scicube_core::statistics::robust_scatter;
 use scicube_core::{Device, Error, Real, Result};
 use std::borrow::Cow;
 

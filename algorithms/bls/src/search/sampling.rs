@@ -1,7 +1,7 @@
 //! How a curve is sampled: its cadence, its stretches between gaps, and its bins.
 
 use super::clean::Joined;
-use crate::window::median;
+use scicube_core::statistics::median;
 use std::ops::Range;
 
 /// A gap is longer than this many days, and this many usual steps.

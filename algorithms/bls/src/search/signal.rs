@@ -9,9 +9,9 @@ use super::significance::{Secondary, coherence, false_alarm, lone_transit, time_
 use super::trials::Trials;
 use crate::transit::{Alternation, Fitted, Observed, Transits};
 use crate::vet::box_snr;
-use crate::window::median;
 use crate::{Ephemeris, LightCurve, Spectrum};
 use rayon::prelude::*;
+use scicube_core::statistics::median;
 use scicube_core::{Error, Real, Result};
 use std::borrow::Cow;
 

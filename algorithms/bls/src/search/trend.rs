@@ -7,8 +7,8 @@ use crate::detrend::Biweight;
 use crate::kernels::noise::SERIES;
 use crate::noise::Noise;
 use crate::spline::Spline;
-use crate::window::median;
 use rayon::prelude::*;
+use scicube_core::statistics::median;
 use scicube_core::{Device, Error, Real, Result};
 
 const LEAST_POINTS: usize = 3;

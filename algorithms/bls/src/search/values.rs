@@ -1,7 +1,7 @@
 //! A second search, where the first shows that a star's values may not be fluxes.
 
 use super::{Report, Star};
-use crate::window::median;
+use scicube_core::statistics::median;
 
 /// Brightenings are taken for transits in magnitudes if they have this SNR, and so many times the dips'.
 const LEAST_SNR: f64 = 7.0;

@@ -4,8 +4,8 @@ use super::exposure;
 use crate::Ephemeris;
 use crate::kernels::transit::{BASELINES, Point};
 use crate::noise::Noise;
-use crate::window::median;
 use scicube_core::Real;
+use scicube_core::statistics::median;
 
 /// Denser points are binned, to so many in a transit's duration: within one of its middle, and beyond.
 const POINTS_PER_DURATION: [f64; 2] = [80.0, 10.0];

@@ -89,7 +89,7 @@ fn picture(
             let is_near =
                 |place: Point| (0..2).all(|axis| (place[axis] - point[axis]).abs() <= reach);
             let nearest = index.of(point).next().filter(|own| is_near(own.1));
-            *value = nearest.map_or(f64::NAN, |own| layer.values[own.0].min(top));
+            *value = nearest.map_or(f64::NAN, |own| layer.values[own.0]);
         }
     }
     // The colours span a picture's own values. Two cells below the axes give every floor the same span.

@@ -118,7 +118,7 @@ impl SensorColumns {
     }
 
     /// The number of each location that has a name, by its key.
-    pub(super) fn locations(&self) -> HashMap<String, usize> {
+    fn locations(&self) -> HashMap<String, usize> {
         self.labels
             .iter()
             .map(|label| label_key(label))
@@ -128,19 +128,14 @@ impl SensorColumns {
 
     /// A place's x, y and z, with NaN for a height that is not known.
     pub(super) fn position(&self, place: &Place) -> [f64; 3] {
-        let [x, y, z] = place.point;
+        if self.floors.is_empty() {
+            return place.point;
+        }
+        let [x, y, _] = place.point;
         let key = label_key(&place.floor);
         let known = self.floors.iter().find(|own| own.0 == key).map(|own| own.1);
         let height = known.or_else(|| Some(floor_number(&key)? * self.floor_height));
-        [
-            x,
-            y,
-            if self.floors.is_empty() {
-                z
-            } else {
-                height.unwrap_or(f64::NAN)
-            },
-        ]
+        [x, y, height.unwrap_or(f64::NAN)]
     }
 
     /// Labels are left aside if none of them is a location's name, since they then name something else.

@@ -95,7 +95,8 @@ impl Log {
         let in_degrees = are_degrees(table, &columns.axes, places.iter().map(|own| own.point));
         let lacks_fix = |place: &Place| in_degrees && columns.label.is_none() && place.lacks_fix();
         let summaries = places.iter().filter(|own| own.is_summary).count();
-        let is_kept = Vec::from_iter(places.iter().map(|own| !own.is_summary && !lacks_fix(own)));
+        let is_sample = |place: &Place| !place.is_summary && !lacks_fix(place);
+        let is_kept = Vec::from_iter(places.iter().map(is_sample));
         let unfixed = is_kept.iter().filter(|&&own| !own).count() - summaries;
         notes.extend((summaries > 0).then(|| format!("{summaries} row(s) of totals are left out")));
         notes.extend(
@@ -109,9 +110,8 @@ impl Log {
                 refuse!("sample {row}, counting from 0, has no location");
             }
         }
-        let [mut first, mut second] = [is_kept.iter(), is_kept.iter()];
-        places.retain(|_| first.next() == Some(&true));
-        scans.rows.retain(|_| second.next() == Some(&true));
+        places.retain(is_sample);
+        scans.retain(&is_kept);
         candidates.retain(|column| !scans.columns.contains(column));
         let [keys, unused] = [columns.keys(), candidates]
             .map(|own| own.into_iter().map(|own| table.label(own)).collect());

@@ -46,6 +46,15 @@ pub struct Scans {
     pub columns: Vec<usize>,
 }
 
+impl Scans {
+    /// Keeps the scans that are marked, of one mark for each.
+    pub fn retain(&mut self, is_kept: &[bool]) {
+        let [mut rows, mut sources] = [is_kept.iter(), is_kept.iter()];
+        self.rows.retain(|_| rows.next() == Some(&true));
+        self.sources.retain(|_| sources.next() == Some(&true));
+    }
+}
+
 pub fn check_size(scans: usize, sensors: usize) -> Result<()> {
     if scans.saturating_mul(sensors) > MOST_LEVELS {
         refuse!("has {scans} scans of {sensors} sensors, and the limit is {MOST_LEVELS} levels");
@@ -67,7 +76,7 @@ pub fn of_log(table: &Table, places: &[Place]) -> Result<Option<Scans>> {
         &[(level, Content::Numbers)],
         &Vec::from_iter([sensor].into_iter().chain(scan)),
     )?;
-    let ((sensors, mut names), levels) = (merged(&cells.labels[0]), &cells.numbers[0]);
+    let ((sensors, names), levels) = (merged(&cells.labels[0]), &cells.numbers[0]);
     // Receivers of beacons give every packet its own time, and on a walk its own place.
     let is_shared = |changes: &dyn Fn(usize) -> bool| {
         5 * (1..levels.len()).filter(|&row| changes(row)).count() < 4 * levels.len()
@@ -99,24 +108,22 @@ pub fn of_log(table: &Table, places: &[Place]) -> Result<Option<Scans>> {
         }
         rows[sources.len() - 1][sensor] = level;
     }
-    // A row that names no sensor is a scan that heard nothing, or else a total.
-    if let Some(blank) = names.iter().position(|name| name.trim().is_empty()) {
-        names.remove(blank);
-        let is_kept = Vec::from_iter(
-            rows.iter_mut()
-                .map(|row| row.remove(blank).is_nan() || row.iter().any(|own| !own.is_nan())),
-        );
-        let [mut first, mut second] = [is_kept.iter(), is_kept.iter()];
-        rows.retain(|_| first.next() == Some(&true));
-        sources.retain(|_| second.next() == Some(&true));
-    }
-    if names.is_empty() {
-        refuse!("its column {} names no sensor", table.label(sensor));
-    }
-    Ok(Some(Scans {
+    let mut scans = Scans {
         names,
         rows,
         sources,
         columns: [sensor, level].into_iter().chain(scan).collect(),
-    }))
+    };
+    // A row that names no sensor is a scan that heard nothing, or else a total.
+    if let Some(blank) = scans.names.iter().position(|name| name.trim().is_empty()) {
+        scans.names.remove(blank);
+        let is_scan =
+            |row: &mut Vec<f64>| row.remove(blank).is_nan() || row.iter().any(|own| !own.is_nan());
+        let is_kept = Vec::from_iter(scans.rows.iter_mut().map(is_scan));
+        scans.retain(&is_kept);
+    }
+    if scans.names.is_empty() {
+        refuse!("its column {} names no sensor", table.label(sensor));
+    }
+    Ok(Some(scans))
 }

@@ -10,8 +10,10 @@ use crate::limits::{MOST_LEVEL, refuse};
 use crate::model::Model;
 use crate::numbers::{median, spread_evenly};
 use rayon::prelude::*;
+use scicube_core::statistics::robust_scatter;
 use scicube_core::{Error, Matrix, Real, Result, Watch};
 use serde::Serialize;
+use std::sync::Arc;
 
 /// The rows of readings that an offset is fitted to, and the held-out samples that set the power.
 const MOST_ROWS: usize = 256;
@@ -27,8 +29,6 @@ const MOST_GAIN_PER_ROW: f64 = 20.0;
 const MOST_EXCESS: f64 = 1.2;
 /// An offset with this scatter, in units of the noise, is as good as free.
 const FREE: f64 = 10.0;
-/// A normal distribution's standard deviation, over its median absolute deviation.
-const MAD_TO_DEVIATION: f64 = 1.4826;
 
 /// What was fitted to a set of readings, without their true places.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -69,19 +69,19 @@ fn typical(mut values: Vec<f64>) -> f64 {
 }
 
 /// A survey's fingerprints and noise, for readings of some sensors.
-struct Fit<'a> {
+struct Fit<'a, 's> {
     model: &'a Model<'a>,
-    sensors: &'a [usize],
+    sensors: &'s [usize],
     fingerprints: Fingerprints,
-    noise: NoiseModel,
+    noise: Arc<NoiseModel>,
 }
 
-impl<'a> Fit<'a> {
+impl<'a, 's> Fit<'a, 's> {
     fn new<F: Real>(
         model: &'a Model<'a>,
         survey: &FittedSurvey,
         left_out: Option<usize>,
-        sensors: &'a [usize],
+        sensors: &'s [usize],
         watch: &Watch,
     ) -> Result<Self> {
         let (fingerprints, noise) = survey.without::<F>(left_out, &model.device, watch)?;
@@ -128,12 +128,11 @@ impl<'a> Fit<'a> {
         let own =
             |(trial, fix): (&Trial, Fix)| mean_residual(&self.fingerprints, trial, fix.best[0].0);
         let offsets = Vec::from_iter(trials.iter().zip(fixes).filter_map(own));
-        let mean = median(offsets.clone()).unwrap_or(0.0);
-        let apart = median(offsets.iter().map(|own| (own - mean).abs()).collect());
-        Ok(Offset {
+        let offset = |mean| Offset {
             mean,
-            scatter: MAD_TO_DEVIATION * apart.unwrap_or(0.0),
-        })
+            scatter: robust_scatter(offsets.clone()),
+        };
+        Ok(median(offsets.clone()).map(offset).unwrap_or_default())
     }
 }
 
@@ -271,14 +270,7 @@ impl<'a, F: Real> Calibrated<'a, F> {
             Some(own) => own,
             None => held_out_power::<F>(model, survey, &sensors, &watch.stage(0.6, 1.0))?,
         };
-        let likelihood = Likelihood::new(
-            model,
-            &fit.fingerprints,
-            fit.noise,
-            &sensors,
-            offset,
-            Base::Silence,
-        )?;
+        let likelihood = fit.likelihood(offset)?;
         Ok(Self {
             model,
             fingerprints: fit.fingerprints,

@@ -18,11 +18,35 @@ pub(super) struct Conditional {
     pub ln_variance: f64,
 }
 
+/// Whitens one row after another. Rows that the same sensors heard share the work.
+pub(super) struct Whitener<C> {
+    covariance: C,
+    sensors: Vec<usize>,
+    conditionals: Vec<Conditional>,
+}
+
+impl<C: Fn(usize, usize) -> f64> Whitener<C> {
+    pub fn new(covariance: C) -> Self {
+        Self {
+            covariance,
+            sensors: Vec::new(),
+            conditionals: Vec::new(),
+        }
+    }
+
+    /// For a row's sensors that heard it, each given with its level.
+    pub fn of(&mut self, heard: &[(usize, f64)]) -> &[Conditional] {
+        let sensors = heard.iter().map(|own| own.0);
+        if !sensors.clone().eq(self.sensors.iter().copied()) {
+            self.sensors = sensors.collect();
+            self.conditionals = conditionals(&self.sensors, &self.covariance);
+        }
+        &self.conditionals
+    }
+}
+
 /// One for each sensor, in order.
-pub(super) fn conditionals(
-    sensors: &[usize],
-    covariance: impl Fn(usize, usize) -> f64,
-) -> Vec<Conditional> {
+fn conditionals(sensors: &[usize], covariance: impl Fn(usize, usize) -> f64) -> Vec<Conditional> {
     let entry = |a: usize, b: usize| covariance(sensors[a], sensors[b]);
     let scales = Vec::from_iter((0..sensors.len()).map(|own| entry(own, own).sqrt().recip()));
     let least = if sensors.len() > MOST_PARENTS + 1 {

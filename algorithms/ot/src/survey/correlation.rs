@@ -1,6 +1,6 @@
 //! The correlations of a survey's noise, and their shrinkage.
 
-use super::conditionals::conditionals;
+use super::conditionals::Whitener;
 use super::noise::Residuals;
 use crate::kernels::products as kernel;
 use crate::numbers::spread_evenly;
@@ -83,15 +83,12 @@ fn deviance(
     correlations: &Matrix,
     shrinkage: f64,
 ) -> f64 {
-    let (mut sum, mut sensors, mut parts) = (0.0, Vec::new(), Vec::new());
+    let mut whitener = Whitener::new(|a: usize, b: usize| {
+        deviations[a] * deviations[b] * shrunk(correlations, shrinkage, a, b)
+    });
+    let mut sum = 0.0;
     for sample in samples {
-        if !sample.iter().map(|own| own.0).eq(sensors.iter().copied()) {
-            sensors = sample.iter().map(|own| own.0).collect();
-            parts = conditionals(&sensors, |a, b| {
-                deviations[a] * deviations[b] * shrunk(correlations, shrinkage, a, b)
-            });
-        }
-        for part in &parts {
+        for part in whitener.of(sample) {
             let terms = part
                 .weights
                 .iter()

@@ -43,7 +43,6 @@ pub(crate) struct HeldOut<'a, F: Real> {
 }
 
 /// The samples of one location in one fold, whose errors are alike.
-#[derive(Clone)]
 struct Cluster {
     samples: f64,
     /// At each step, the hits and the sum of the error distances.

@@ -1,6 +1,6 @@
 //! The likelihood of readings at every location of a survey, on a device.
 
-use super::conditionals::{Conditional, MOST_PARENTS, conditionals};
+use super::conditionals::{MOST_PARENTS, Whitener};
 use super::fingerprints::{Fingerprint, Fingerprints};
 use super::noise::NoiseModel;
 use crate::kernels::deviance::{self as kernel, BASE, ONES, TrialsLaunch};
@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use scicube_core::prelude::{DeviceArray, Launch, Real, Records};
 use scicube_core::{Result, launch};
 use std::f64::consts::SQRT_2;
+use std::sync::Arc;
 
 /// No sensor is sure to hear, or to miss: access points come and go, and scans drop some.
 const LEAST_CHANCE: f64 = 0.01;
@@ -49,7 +50,7 @@ pub(super) struct Evidence {
 
 pub(super) struct Likelihood<'a, F: Real> {
     model: &'a Model<'a>,
-    pub noise: NoiseModel,
+    pub noise: Arc<NoiseModel>,
     offset: Offset,
     base: Base,
     /// Each sensor's first column: that for not hearing, then for hearing, then its levels less their mean.
@@ -96,7 +97,7 @@ impl<'a, F: Real> Likelihood<'a, F> {
     pub fn new(
         model: &'a Model<'a>,
         fingerprints: &Fingerprints,
-        noise: NoiseModel,
+        noise: Arc<NoiseModel>,
         sensors: &[usize],
         offset: Offset,
         base: Base,
@@ -168,18 +169,15 @@ impl<'a, F: Real> Likelihood<'a, F> {
             deviations,
             correlations,
             ..
-        } = &self.noise;
+        } = &*self.noise;
         let shared = self.offset.scatter.powi(2);
         let covariance =
             |a: usize, b: usize| correlations[a][b] + shared / (deviations[a] * deviations[b]);
         let mut out = Terms::<F>::default();
-        let (mut sensors, mut whitening) = (Vec::new(), Vec::<Conditional>::new());
+        let mut whitener = Whitener::new(covariance);
         for trial in trials {
             let heard = Vec::from_iter(trial.iter().copied().filter(|own| own.1.is_finite()));
-            if !heard.iter().map(|own| own.0).eq(sensors.iter().copied()) {
-                sensors = heard.iter().map(|own| own.0).collect();
-                whitening = conditionals(&sensors, covariance);
-            }
+            let whitening = whitener.of(&heard);
             let (mut next, first) = (whitening.iter(), out.terms.len());
             for &(sensor, level) in trial {
                 let column = self.first_columns[sensor];
@@ -200,7 +198,7 @@ impl<'a, F: Real> Likelihood<'a, F> {
                 }
             }
             out.counts.push(out.terms.len() - first);
-            let scales = sensors.iter().map(|&sensor| 2.0 * deviations[sensor].ln());
+            let scales = heard.iter().map(|own| 2.0 * deviations[own.0].ln());
             let conditional = whitening.iter().map(|own| own.ln_variance);
             out.ln_determinants.push(scales.chain(conditional).sum());
         }

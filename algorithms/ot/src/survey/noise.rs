@@ -11,13 +11,12 @@ use scicube_core::{Device, Matrix, Real, Result, Watch};
 const PRIOR_SAMPLES: f64 = 20.0;
 /// It is first brought within this factor of a sensor's own, since the sensor may have another unit.
 const MOST_RATIO: f64 = 8.0;
-/// No sensor has less noise than this share of the variance of its levels.
+/// No sensor has less noise than this share of the squared range of its levels.
 const LEAST_SHARE: f64 = 1e-6;
 
 /// A held-out sample's sensors that heard it, and their differences from the expected levels.
 pub(super) type Residuals = Vec<(usize, f64)>;
 
-#[derive(Clone)]
 pub(super) struct NoiseModel {
     /// Of each sensor's level when it hears.
     pub deviations: Vec<f64>,

@@ -7,10 +7,11 @@ use super::likelihood::Trial;
 use super::noise::NoiseModel;
 use super::{Fitting, Survey, cells};
 use crate::RadioMap;
-use crate::geometry::{Point, Projection, is_point};
+use crate::geometry::{Point, Projection, are_apart, is_point};
 use crate::limits::{MOST_FITTED_LEVELS, refuse};
 use scicube_core::{Device, Matrix, Real, Result, Watch};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 /// Fewer locations than this are too few to predict one from the others.
 const LEAST_KRIGED: usize = 6;
@@ -97,8 +98,7 @@ impl FittedSurvey {
             shrinkage: 1.0,
             least_variance: fitting.least_variance,
         };
-        let is_spread = |points: &&Vec<Point>| points.iter().any(|point| *point != points[0]);
-        if let Some(points) = positions.as_ref().filter(is_spread)
+        if let Some(points) = positions.as_ref().filter(|points| are_apart(points))
             && locations >= LEAST_KRIGED
         {
             let metres = Projection::new(points, survey.in_degrees).points(points);
@@ -153,10 +153,10 @@ impl FittedSurvey {
         fold: Option<usize>,
         device: &Device,
         watch: &Watch,
-    ) -> Result<(Fingerprints, NoiseModel)> {
+    ) -> Result<(Fingerprints, Arc<NoiseModel>)> {
         let noise = NoiseModel::fit::<F>(self, fold, &[self.shrinkage], device, watch)?;
         let is_used = |sample: &Sample| fold.is_none() || sample.fold != fold;
-        Ok((self.fingerprints(is_used, |_| true), noise))
+        Ok((self.fingerprints(is_used, |_| true), Arc::new(noise)))
     }
 
     /// The same samples with each location known from its own repeats alone, which suits readings
@@ -187,11 +187,6 @@ impl FittedSurvey {
     /// location's own samples show.
     pub fn is_smoothed(&self) -> bool {
         self.kriging.is_some()
-    }
-
-    /// The share that the correlations lost.
-    pub fn shrinkage(&self) -> f64 {
-        self.shrinkage
     }
 
     /// It may come from a file, so it must be shown to belong to its map.

@@ -2,7 +2,7 @@
 
 use super::header::{Header, Search};
 use super::records::Separator;
-use super::sample::{Sample, leading_rows};
+use super::sample::{SEPARATORS, Sample, leading_rows};
 use crate::Result;
 use crate::error::refuse;
 use crate::table::{Heading, IsKnown, Keywords, check_width};
@@ -79,7 +79,7 @@ impl Start {
     }
 
     pub fn of(text: &str, is_known: IsKnown<'_>) -> Result<Self> {
-        let mut separators = b";|\t,".map(Separator::Byte).into_iter();
+        let mut separators = SEPARATORS.map(Separator::Byte).into_iter();
         if let Some(start) = separators.find_map(|own| Self::of_words(text, is_known, own)) {
             return Ok(start);
         }

@@ -99,9 +99,12 @@ impl<'a> Sample<'a> {
     }
 }
 
-/// Tries the comma late, because it may be a decimal mark, and blanks last, because names hold them.
+/// In the order in which they are tried. The comma comes late, because it may be a decimal mark.
+pub const SEPARATORS: [u8; 4] = *b";|\t,";
+
+/// Tries blanks last, because names hold them.
 fn split(text: &str, starts_with_names: bool) -> (Separator, Vec<Row<'_>>) {
-    for separator in b";|\t,".map(Separator::Byte) {
+    for separator in SEPARATORS.map(Separator::Byte) {
         let rows = first_rows(text, separator, starts_with_names);
         let (mut split, mut unsplit) = (0, 0);
         for row in &rows {
