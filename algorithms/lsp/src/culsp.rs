@@ -1,9 +1,9 @@
 //! The classical periodogram on the grid of CULSP (Townsend 2010, ApJS 191, 247): no errors, a fixed
 //! mean, and powers in units of the sample variance.
 
+use crate::curve::Curve;
 use crate::limits::check_frequencies;
-use crate::series::Curve;
-use crate::{Bootstrap, Frequencies, Model, Normalization, Params, Series};
+use crate::{Bootstrap, Formula, Frequencies, Model, Normalization, Params, Series};
 use scicube_core::{Device, Real, Result, check_positive};
 
 /// CULSP rounds the number of frequencies up to a multiple of this.
@@ -69,6 +69,8 @@ pub fn params() -> Params {
         },
         normalization: Normalization::Scargle,
         peaks: 1,
+        false_alarm: Some(Formula::Baluev),
+        refine: false,
         ..Params::default()
     }
 }

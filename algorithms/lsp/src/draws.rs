@@ -1,7 +1,7 @@
 //! Which point each point of a bootstrap draw takes, on the host.
 
 use crate::Bootstrap;
-use crate::series::Curve;
+use crate::curve::{Curve, Part};
 use scicube_core::math::random::HostDraw;
 use scicube_core::{Error, Result};
 
@@ -14,15 +14,15 @@ pub(crate) fn sources(bootstrap: &Bootstrap, curve: &Curve, draw: usize) -> Vec<
     match bootstrap {
         &Bootstrap::Seeded { seed, .. } => {
             let mut sources = Vec::with_capacity(curve.len());
-            for band in &curve.bands {
+            for part in &curve.parts {
                 let offset = |point: usize| {
                     HostDraw::new(key(seed), [point as u32, draw as u32, 0, 0])
-                        .below(band.points.len() as u32)
+                        .below(part.points.len() as u32)
                 };
                 sources.extend(
-                    band.points
+                    part.points
                         .clone()
-                        .map(|point| band.points.start as u32 + offset(point)),
+                        .map(|point| part.points.start as u32 + offset(point)),
                 );
             }
             sources
@@ -60,14 +60,14 @@ pub(crate) fn check(bootstrap: &Bootstrap, curve: &Curve) -> Result<()> {
             )));
         }
         let sources = sources(bootstrap, curve, draw);
-        let leaves = |band: &crate::series::Band| {
-            sources[band.points.clone()]
+        let leaves = |part: &Part| {
+            sources[part.points.clone()]
                 .iter()
-                .any(|&source| !band.points.contains(&(source as usize)))
+                .any(|&source| !part.points.contains(&(source as usize)))
         };
-        if curve.bands.iter().any(leaves) {
+        if curve.parts.iter().any(leaves) {
             return Err(Error::input(format!(
-                "draw {draw} takes a row from another band"
+                "draw {draw} takes a row from another band or segment"
             )));
         }
     }

@@ -1,6 +1,8 @@
 //! The frequencies asked for, and those of one series.
 
+use crate::curve::Curve;
 use crate::limits::{check_frequencies, check_frequency};
+use crate::sampling;
 #[cfg(feature = "cli")]
 use scicube_cli::values::{not_negative, positive};
 use scicube_core::{Error, Result, check_positive};
@@ -12,7 +14,7 @@ use std::sync::Arc;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Frequencies {
-    /// A grid for each series, from its span and its number of points.
+    /// A grid for each series, from its times.
     Automatic(Automatic),
     /// `first + k·step`, for k below `count`.
     Regular {
@@ -33,38 +35,28 @@ impl Default for Frequencies {
     }
 }
 
-/// astropy's automatic grid, for N points over a span T.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+/// astropy's steps to a peak, and its highest frequency in units of N/2T.
+const ASTROPY_FACTOR: f64 = 5.0;
+
+/// An even grid that suits each series' times. With a `nyquist_factor`, it is astropy's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[cfg_attr(feature = "cli", derive(clap::Args), group(skip))]
 pub struct Automatic {
-    /// The step in frequency is 1/(S·T), for a span T.
+    /// The step in frequency is 1/(S·T), for a span T. By default S is 5 for each harmonic.
     #[cfg_attr(feature = "cli", arg(long, value_name = "S", value_parser = positive))]
-    #[cfg_attr(feature = "cli", arg(default_value_t = Self::default().samples_per_peak))]
-    pub samples_per_peak: f64,
-    /// With no highest frequency, the grid ends at this times N/2T, for N points.
+    pub samples_per_peak: Option<f64>,
+    /// Use astropy's grid, which ends at this times N/2T for N points. astropy's own default is 5.
     #[cfg_attr(feature = "cli", arg(long, value_name = "X", value_parser = positive))]
-    #[cfg_attr(feature = "cli", arg(default_value_t = Self::default().nyquist_factor))]
-    pub nyquist_factor: f64,
+    pub nyquist_factor: Option<f64>,
     /// In cycles per day; half a step by default.
     #[cfg_attr(feature = "cli", arg(long, alias = "minimum-frequency"))]
     #[cfg_attr(feature = "cli", arg(value_name = "F", value_parser = not_negative))]
     pub min_frequency: Option<f64>,
-    /// The grid ends at the step nearest to it.
+    /// The grid ends at the step nearest to it. By default, the Nyquist frequency of even times, and else 24 or more.
     #[cfg_attr(feature = "cli", arg(long, alias = "maximum-frequency"))]
     #[cfg_attr(feature = "cli", arg(value_name = "F", value_parser = positive))]
     pub max_frequency: Option<f64>,
-}
-
-impl Default for Automatic {
-    fn default() -> Self {
-        Self {
-            samples_per_peak: 5.0,
-            nyquist_factor: 5.0,
-            min_frequency: None,
-            max_frequency: None,
-        }
-    }
 }
 
 impl Automatic {
@@ -77,8 +69,8 @@ impl Automatic {
     }
 
     fn check(&self) -> Result<()> {
-        check_positive("the samples per peak", self.samples_per_peak)?;
-        check_positive("the Nyquist factor", self.nyquist_factor)?;
+        check_positive("the samples per peak", self.samples_per_peak.unwrap_or(1.0))?;
+        check_positive("the Nyquist factor", self.nyquist_factor.unwrap_or(1.0))?;
         check_frequency("the lowest frequency", self.min_frequency.unwrap_or(0.0))?;
         check_positive("the highest frequency", self.max_frequency.unwrap_or(1.0))?;
         check_order(
@@ -87,19 +79,35 @@ impl Automatic {
         )
     }
 
-    /// The grid for this many points over this span of time.
+    /// astropy's grid for this many points over this span of time.
     pub fn grid(&self, points: usize, span: f64) -> Result<Grid> {
         self.check()?;
         check_positive("the span of the times", span)?;
-        let step = 1.0 / span / self.samples_per_peak;
+        let step = 1.0 / span / self.samples_per_peak.unwrap_or(ASTROPY_FACTOR);
         let first = self.min_frequency.unwrap_or(0.5 * step);
-        let last = self
-            .max_frequency
-            .unwrap_or(self.nyquist_factor * (0.5 * points as f64 / span));
+        let last = self.max_frequency.unwrap_or(
+            self.nyquist_factor.unwrap_or(ASTROPY_FACTOR) * (0.5 * points as f64 / span),
+        );
         check_order(first, last)?;
         let count = 1.0 + ((last - first) / step).round_ties_even();
         check_frequencies(count)?;
         Grid::regular(first, step, count as usize)
+    }
+
+    fn of_curve(mut self, curve: &Curve) -> Result<Grid> {
+        if self.nyquist_factor.is_none() {
+            let harmonics = curve.terms().harmonics as f64;
+            let step = 1.0
+                / curve.span
+                / *self
+                    .samples_per_peak
+                    .get_or_insert(ASTROPY_FACTOR * harmonics);
+            // Half a step short, so that the nearest step does not pass a Nyquist frequency.
+            (self.max_frequency).get_or_insert_with(|| {
+                (sampling::highest_frequency(curve) - 0.5 * step).max(0.5 * step)
+            });
+        }
+        self.grid(curve.len(), curve.span)
     }
 }
 
@@ -134,7 +142,7 @@ struct List {
 }
 
 impl Grid {
-    fn regular(first: f64, step: f64, count: usize) -> Result<Self> {
+    pub(crate) fn regular(first: f64, step: f64, count: usize) -> Result<Self> {
         check_frequency("the first frequency", first)?;
         check_positive("the step in frequency", step)?;
         check_size(count)?;
@@ -147,7 +155,7 @@ impl Grid {
         })
     }
 
-    fn listed(given: &[f64]) -> Result<Self> {
+    pub(crate) fn listed(given: &[f64]) -> Result<Self> {
         check_size(given.len())?;
         given
             .iter()
@@ -260,10 +268,10 @@ impl Grids {
         }
     }
 
-    pub fn of(&self, points: usize, span: f64) -> Result<Grid> {
+    pub fn of(&self, curve: &Curve) -> Result<Grid> {
         match self {
             Self::Common(grid) => Ok(grid.clone()),
-            Self::Own(automatic) => automatic.grid(points, span),
+            Self::Own(automatic) => automatic.of_curve(curve),
         }
     }
 }

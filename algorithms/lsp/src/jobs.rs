@@ -4,7 +4,8 @@ use crate::grid::Grids;
 use crate::periodogram::Job;
 use crate::sample::{self, Simulation, Workload};
 use crate::{
-    Bootstrap, Frequencies, Method, Model, Params, Periodogram, Plan, Series, device, reference,
+    Bootstrap, Frequencies, Method, Model, Params, Periodogram, Plan, Series, Solution, device,
+    reference,
 };
 use scicube_core::{
     Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Variant, Verdict,
@@ -16,7 +17,7 @@ use scicube_core::{
 /// length, the run fails.
 pub struct Lsp;
 
-type Outcomes = Vec<Result<Periodogram, String>>;
+pub(crate) type Outcomes = Vec<Result<Periodogram, String>>;
 
 fn simulation(size: SampleSize, seed: u64) -> Simulation {
     let rng = &mut fastrand::Rng::with_seed(seed);
@@ -123,20 +124,19 @@ impl Algorithm for Lsp {
 
     fn findings(size: SampleSize, seed: u64, outcomes: &Outcomes) -> Vec<Finding> {
         let truth = simulation(size, seed);
-        let Some(Ok(found)) = outcomes.first() else {
+        let first = outcomes
+            .first()
+            .and_then(|found| found.as_ref().ok()?.solution.as_ref());
+        let Some(Solution { sinusoid, .. }) = first else {
             return Vec::new();
         };
         vec![
             Finding::new(
                 "period (d)",
                 1.0 / truth.true_frequencies[0],
-                1.0 / found.peaks[0].refined_frequency,
+                sinusoid.period,
             ),
-            Finding::new(
-                "amplitude (mag)",
-                truth.amplitude,
-                found.fit.waves[0].amplitude,
-            ),
+            Finding::new("amplitude (mag)", truth.amplitude, sinusoid.amplitude),
         ]
     }
 
@@ -148,6 +148,13 @@ impl Algorithm for Lsp {
             ("2 harmonics", Model::harmonics(2)),
             ("5 harmonics", Model::harmonics(5)),
             ("flexible bands", Model::flexible(1, 1)),
+            (
+                "a trend",
+                Model {
+                    trend: Some(1),
+                    ..Model::default()
+                },
+            ),
         ] {
             // With too few steps for a cube, a curve's fine grids lie in memory, as a long one's do.
             for (method, steps) in [

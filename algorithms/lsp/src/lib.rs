@@ -12,16 +12,19 @@
 //! let device = scicube_core::Device::auto()?;
 //! let frequencies = Frequencies::Automatic(Automatic::up_to(3.0));
 //! let found = periodogram::<f32>(&device, &Series::new(time, value, None), &frequencies, &Params::default())?;
-//! assert!((found.peaks[0].period - 2.5).abs() < 0.01);
+//! assert!(found.solution.is_some_and(|best| (best.sinusoid.period - 2.5).abs() < 1e-6));
 //! # Ok(())
 //! # }
 //! ```
 #![deny(missing_docs)]
 #![forbid(unsafe_code)]
 
+mod bootstrap;
 #[cfg(feature = "cli")]
 pub mod cli;
 pub mod culsp;
+mod curve;
+mod design;
 mod device;
 mod draws;
 mod false_alarm;
@@ -29,17 +32,24 @@ mod fit;
 mod grid;
 mod jobs;
 mod kernels;
+mod least_squares;
 mod limits;
+mod noise;
 mod params;
 mod peaks;
 mod periodogram;
 mod plan;
+mod prewhiten;
 mod range;
 mod reference;
+mod refine;
 pub mod sample;
+mod sampling;
 mod series;
+mod solution;
+mod triangle;
 
-pub use false_alarm::{FalseAlarm, Formula, Maxima};
+pub use false_alarm::{Chance, FalseAlarm, Formula, Maxima};
 pub use fit::{Fit, Wave, fit};
 pub use grid::{Automatic, Frequencies, Grid};
 pub use jobs::Lsp;
@@ -47,10 +57,14 @@ pub use params::{Bootstrap, Method, Model, Normalization, Params};
 pub use peaks::Peak;
 pub use periodogram::Periodogram;
 pub use plan::{Plan, periodogram};
+pub use prewhiten::{Mode, Modes, Prewhiten, Prewhitened};
 pub use range::Range;
 pub use series::Series;
+pub use solution::{BandWave, Baseline, Rival, Sinusoid, Solution, ZeroPoint};
 
 /// This crate's algorithms.
 pub fn registry() -> scicube_core::Registry {
-    scicube_core::Registry::new().with::<Lsp>()
+    scicube_core::Registry::new()
+        .with::<Lsp>()
+        .with::<Prewhiten>()
 }

@@ -4,8 +4,13 @@ use scicube_core::{Error, Result};
 
 pub(crate) const MOST_HARMONICS: usize = 20;
 pub(crate) const MOST_BANDS: usize = 64;
+pub(crate) const MOST_OFFSETS: usize = 1024;
+pub(crate) const MOST_DEGREE: usize = 10;
+pub(crate) const MOST_MODES: usize = 500;
 pub(crate) const MOST_PEAKS: usize = 10_000;
 pub(crate) const MOST_DRAWS: usize = 10_000_000;
+/// The points times the columns squared, in a fit of all modes: about half a minute on one core.
+pub(crate) const MOST_FIT_TERMS: f64 = 1e11;
 const MOST_FREQUENCIES: f64 = 2e9;
 const MOST_KEPT_POWERS: f64 = 2e8;
 const MOST_CYCLES: f64 = 1e9;

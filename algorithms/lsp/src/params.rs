@@ -1,12 +1,13 @@
 //! The options of a periodogram.
 
 use crate::kernels::inputs::Terms;
-use crate::limits::{MOST_DRAWS, MOST_HARMONICS, MOST_PEAKS};
-use scicube_core::{Error, Result, check_count};
+use crate::limits::{MOST_DEGREE, MOST_DRAWS, MOST_HARMONICS, MOST_MODES, MOST_PEAKS};
+use crate::{Formula, Modes};
+use scicube_core::{Error, Result, check_count, check_positive};
 use serde::{Deserialize, Serialize};
 
 /// What is fitted at each frequency, by weighted least squares.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[cfg_attr(feature = "cli", derive(clap::Args), group(skip))]
 pub struct Model {
@@ -19,6 +20,13 @@ pub struct Model {
     #[serde(alias = "nterms_band")]
     #[cfg_attr(feature = "cli", arg(skip))]
     pub band_harmonics: Option<usize>,
+    /// With `band_harmonics`, the ridges on the shared terms and on each band's own, as shares of the
+    /// normal matrix's trace: astropy's `reg_base` and `reg_band`. They are 0 and 10⁻⁶ by default.
+    #[cfg_attr(feature = "cli", arg(skip = Self::default().regularization))]
+    pub regularization: [f64; 2],
+    /// Fit a polynomial of this degree at every frequency. By default only velocities get one, if they need it.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "D"))]
+    pub trend: Option<usize>,
     /// Whether the offset is fitted along with the sinusoids; true by default.
     #[cfg_attr(feature = "cli", arg(long = "no-fit-mean", alias = "fixed-mean"))]
     #[cfg_attr(feature = "cli", arg(action = clap::ArgAction::SetFalse))]
@@ -46,6 +54,8 @@ impl Model {
         Self {
             harmonics,
             band_harmonics: None,
+            regularization: [0.0, 1e-6],
+            trend: None,
             fit_mean: true,
             center_data: true,
         }
@@ -72,14 +82,36 @@ impl Model {
         self.fit_mean || self.center_data
     }
 
+    pub(crate) fn degree(&self) -> usize {
+        self.trend.unwrap_or(0)
+    }
+
     pub(crate) fn terms(&self) -> Terms {
-        let own = self.band_harmonics.unwrap_or(self.harmonics);
+        // Bands that differ only in their offsets can share a trend, as the segments of one band do.
+        let flexible = self.band_harmonics.filter(|_| self.degree() == 0);
+        let own = flexible.unwrap_or(self.harmonics);
         Terms {
             harmonics: self.harmonics.max(own),
             first: usize::from(!self.fit_mean),
             own: 2 * own + 1,
-            shared: self.band_harmonics.map_or(0, |_| 2 * self.harmonics + 1),
+            shared: flexible.map_or(0, |_| 2 * self.harmonics + 1),
+            is_pooled: false,
         }
+    }
+
+    /// What is added to the normal matrix's diagonal, in the shared columns and in each band's own.
+    pub(crate) fn ridges(&self) -> [f64; 2] {
+        let Terms { own, shared, .. } = self.terms();
+        let trace = if shared == 0 {
+            0
+        } else {
+            own.div_ceil(2) + shared.div_ceil(2)
+        };
+        self.regularization.map(|share| share * trace as f64)
+    }
+
+    pub(crate) fn can_have_trend(&self) -> bool {
+        self.fit_mean && self.band_harmonics.unwrap_or(0) == 0
     }
 
     pub(crate) fn check(&self) -> Result<()> {
@@ -88,6 +120,17 @@ impl Model {
             self.harmonics.max(self.band_harmonics.unwrap_or(0)),
             1..=MOST_HARMONICS,
         )?;
+        check_count("the degree of the trend", self.degree(), 0..=MOST_DEGREE)?;
+        if self.degree() > 0 && !self.can_have_trend() {
+            let cause = "it needs a fitted mean, and bands that are independent or differ only in their offsets";
+            return Err(Error::input(cause).in_argument("trend"));
+        }
+        let [base, band] = self.regularization;
+        if !((0.0..=1e6).contains(&base) && (1e-12..=1e6).contains(&band)) {
+            return Err(Error::input(
+                "the regularization must be from 0 to 1e6 on the shared terms, and from 1e-12 on the bands' own",
+            ));
+        }
         if self.band_harmonics.is_some() && !self.fit_mean {
             return Err(Error::input(
                 "the flexible model of several bands always fits their means",
@@ -145,7 +188,7 @@ pub enum Method {
 }
 
 /// The draws of a bootstrap. In each, the times stay and every point takes the value and error of
-/// a point of its band.
+/// a point of its band and segment.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -171,7 +214,7 @@ impl Bootstrap {
 }
 
 /// The options of a periodogram.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[cfg_attr(feature = "cli", derive(clap::Args), group(skip))]
 pub struct Params {
@@ -187,12 +230,31 @@ pub struct Params {
     /// How many of the highest peaks to report.
     #[cfg_attr(feature = "cli", arg(long, value_name = "K", default_value_t = Self::default().peaks))]
     pub peaks: usize,
+    /// A white-noise formula for false alarms. By default a peak is judged against the noise at its own frequency.
+    #[cfg_attr(feature = "cli", arg(long, value_enum, value_name = "FORMULA"))]
+    pub false_alarm: Option<Formula>,
+    /// The solution takes further harmonics for as long as they are significant, up to this many in all.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "H", default_value_t = Self::default().most_harmonics))]
+    pub most_harmonics: usize,
+    /// Whether to refine the highest peaks and give the solution; true by default.
+    #[cfg_attr(feature = "cli", arg(skip = true))]
+    pub refine: bool,
     /// Whether to return every power; true by default. If not, memory does not grow with the grid.
     #[cfg_attr(feature = "cli", arg(skip))]
     pub keep_power: bool,
     /// None by default.
     #[cfg_attr(feature = "cli", arg(skip))]
     pub bootstrap: Option<Bootstrap>,
+    /// Find this many modes in turn and fit them together; or with auto, all that are significant.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N|auto"))]
+    pub prewhiten: Option<Modes>,
+    /// The least signal-to-noise ratio of an automatic mode. By default it is 4, and the false alarm must be under 1% too.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "X", requires = "prewhiten"))]
+    #[cfg_attr(feature = "cli", arg(value_parser = scicube_cli::values::positive))]
+    pub snr: Option<f64>,
+    /// Whether prewhitening returns the amplitude spectra; false by default.
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub keep_amplitudes: bool,
 }
 
 impl Default for Params {
@@ -202,6 +264,12 @@ impl Default for Params {
             normalization: Normalization::default(),
             method: Method::default(),
             peaks: 5,
+            false_alarm: None,
+            most_harmonics: 8,
+            refine: true,
+            prewhiten: None,
+            snr: None,
+            keep_amplitudes: false,
             keep_power: true,
             bootstrap: None,
         }
@@ -211,6 +279,24 @@ impl Default for Params {
 impl Params {
     pub(crate) fn check(&self) -> Result<()> {
         self.model.check()?;
+        check_count(
+            "the most harmonics of a solution",
+            self.most_harmonics,
+            1..=MOST_HARMONICS,
+        )?;
+        if let Some(Modes::Count(count)) = self.prewhiten {
+            check_count("the number of modes", count, 1..=MOST_MODES)?;
+        }
+        check_positive("the signal-to-noise ratio", self.snr.unwrap_or(1.0))?;
+        if self.snr.is_some() && self.prewhiten != Some(Modes::Auto) {
+            return Err(
+                Error::input("it applies only where the number of modes is auto")
+                    .in_argument("snr"),
+            );
+        }
+        if self.prewhiten.is_some() && !self.model.fit_mean {
+            return Err(Error::input("it needs a fitted mean").in_argument("prewhiten"));
+        }
         check_count("the number of peaks", self.peaks, 1..=MOST_PEAKS)?;
         check_count(
             "the number of bootstrap draws",

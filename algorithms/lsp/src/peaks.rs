@@ -1,13 +1,21 @@
 //! The highest peaks of a spectrum that arrives in runs, and what they may be aliases of.
 
-use crate::Grid;
+use crate::{Chance, Grid};
 use serde::Serialize;
+use std::f64::consts::FRAC_PI_2;
+use std::ops::Range;
 
 /// Sidereal days in a solar day: nightly observing repeats at both rates.
 const SIDEREAL: f64 = 1.002_737_909;
 const MOST_ALIAS_CYCLES: u32 = 4;
 /// Maxima closer than this many peak widths are one peak, split by rounding.
 const SAME_PEAK: f64 = 0.02;
+/// The most peaks that are refined in the search for the best.
+const MOST_CANDIDATES: usize = 64;
+/// Allows for peaks that are narrower than a sinusoid's, as near ill-conditioned frequencies.
+const MARGIN: f64 = 0.97;
+/// The error of a parabola's top is under this share of what a step can miss.
+const PARABOLA_ERROR: f64 = 0.4;
 
 /// A local maximum of the power.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -25,10 +33,16 @@ pub struct Peak {
     pub refined_frequency: f64,
     /// |f − 1| and f + 1: with times in days, the frequencies that nightly data confuse with it.
     pub aliases: [f64; 2],
-    /// The rank of a higher peak that differs from it, or from its mirror image, by whole cycles a day.
+    /// The place of a better peak that differs from it, or from its mirror image, by whole cycles a day.
+    /// The solution's peak is better than any, and the others go by their powers.
     pub alias_of: Option<usize>,
+    /// Whether it is such an alias of the solution.
+    pub alias_of_solution: bool,
     /// Whether it lies at whole cycles a day, where drifts and the night's own rhythm show.
     pub whole_cycles_per_day: bool,
+    /// The chance that noise made it.
+    #[serde(flatten)]
+    pub chance: Chance,
 }
 
 /// A peak's rank on the grid, and the standard powers before it, at it and after it.
@@ -42,6 +56,10 @@ pub(crate) struct Summit {
 pub(crate) struct Summits<'a> {
     grid: &'a Grid,
     wanted: usize,
+    /// Any other maximum with this share of the highest power is kept too: it may be higher between steps.
+    candidate_share: f64,
+    /// Frequencies at which no maximum is wanted.
+    pub barred: &'a [Range<f64>],
     separation: f64,
     /// Highest first; of equals, the lowest frequency.
     pub best: Vec<Summit>,
@@ -51,13 +69,24 @@ pub(crate) struct Summits<'a> {
 }
 
 impl<'a> Summits<'a> {
-    /// `width` is that of a peak, in frequency.
-    pub fn new(grid: &'a Grid, wanted: usize, width: f64) -> Self {
-        let separation = if wanted > 1 { SAME_PEAK * width } else { 0.0 };
+    /// `width` is that of a peak, in frequency. Candidates are kept if the peaks are `to_refine`.
+    pub fn new(grid: &'a Grid, wanted: usize, width: f64, to_refine: bool) -> Self {
+        // The narrowest peak, of points at the two ends of the span, falls as cos² of the offset.
+        let half_step = FRAC_PI_2 * (grid.step() / width).min(1.0);
         Self {
             grid,
             wanted,
-            separation,
+            candidate_share: if to_refine {
+                MARGIN * half_step.cos().powi(2)
+            } else {
+                1.0
+            },
+            barred: &[],
+            separation: if wanted > 1 || to_refine {
+                SAME_PEAK * width
+            } else {
+                0.0
+            },
             best: Vec::new(),
             next: 0,
             recent: [f64::NAN, f64::NEG_INFINITY],
@@ -66,9 +95,21 @@ impl<'a> Summits<'a> {
 
     /// The power that a further peak must exceed.
     fn bar(&self) -> f64 {
-        self.best
-            .get(self.wanted - 1)
-            .map_or(f64::NEG_INFINITY, |summit| summit.powers[1])
+        self.bar_over(|place| self.best.get(place).map(|summit| summit.powers[1]))
+    }
+
+    /// The same over any maxima, given by their places from the highest.
+    fn bar_over(&self, power: impl Fn(usize) -> Option<f64>) -> f64 {
+        let at = |place| power(place).unwrap_or(f64::NEG_INFINITY);
+        at(self.wanted - 1).min(at(MOST_CANDIDATES - 1).max(self.candidate_share * at(0).max(0.0)))
+    }
+
+    fn is_barred(&self, ranks: Range<usize>) -> bool {
+        let overlaps = |barred: &Range<f64>| {
+            self.grid.ranked(ranks.start) < barred.end
+                && barred.start <= self.grid.ranked(ranks.end - 1)
+        };
+        self.barred.iter().any(overlaps)
     }
 
     pub fn take(&mut self, first: usize, powers: &[f64]) {
@@ -98,6 +139,9 @@ impl<'a> Summits<'a> {
     }
 
     fn insert(&mut self, summit: Summit) {
+        if self.is_barred(summit.rank..summit.rank + 1) {
+            return;
+        }
         let is_near = |other: &Summit| {
             self.grid.ranked(summit.rank) - self.grid.ranked(other.rank) < self.separation
         };
@@ -111,36 +155,39 @@ impl<'a> Summits<'a> {
             .best
             .partition_point(|other| other.powers[1] >= summit.powers[1]);
         self.best.insert(place, summit);
-        self.best.truncate(self.wanted);
+        self.best.truncate(self.wanted.max(MOST_CANDIDATES));
+        let bar = self.bar();
+        self.best.truncate(
+            self.best
+                .partition_point(|other| other.powers[1] > bar)
+                .max(self.wanted),
+        );
     }
 
-    /// Of `segment` powers each, with these maxima, the segments to look into: those that could hold
+    /// Of `segment` powers each from rank `first`, with these maxima, the segments to look into: those that could hold
     /// a wanted peak or a power above 1, the first and the last, and the neighbours of all those.
-    pub fn segments_needed(&self, maxima: &[f64], segment: usize) -> Vec<usize> {
+    pub fn segments_needed(&self, first: usize, maxima: &[f64], segment: usize) -> Vec<usize> {
         // A segment that tops its neighbours has a peak of that height, unless it is so narrow
         // that the peak may be merged with another.
-        let mut sure = Vec::new();
+        let (mut sure, mut least) = (Vec::new(), f64::NEG_INFINITY);
         if self.grid.step() * segment as f64 > self.separation
             && self.grid.unevenness() < self.grid.step()
         {
-            let mut least = f64::NEG_INFINITY;
-            for window in maxima[..maxima.len() - 1].windows(3) {
+            for (before, window) in maxima[..maxima.len() - 1].windows(3).enumerate() {
                 if window[1] > least
                     && window[1] > window[0]
                     && window[1] >= window[2]
                     && window[1] <= 1.0
+                    && !self
+                        .is_barred(first + (before + 1) * segment..first + (before + 2) * segment)
                 {
                     sure.insert(sure.partition_point(|&other| other >= window[1]), window[1]);
-                    sure.truncate(self.wanted);
-                    least = sure.get(self.wanted - 1).copied().unwrap_or(least);
+                    sure.truncate(self.wanted.max(MOST_CANDIDATES));
+                    least = self.bar_over(|place| sure.get(place).copied());
                 }
             }
         }
-        let bar = sure
-            .get(self.wanted - 1)
-            .copied()
-            .unwrap_or(f64::NEG_INFINITY)
-            .max(self.bar());
+        let bar = least.max(self.bar());
         let (last, mut needed) = (maxima.len() - 1, vec![0]);
         for number in (0..=last).filter(|&number| maxima[number] >= bar) {
             needed.extend(
@@ -151,48 +198,91 @@ impl<'a> Summits<'a> {
         needed
     }
 
-    /// `normalise` turns a standard power into the one reported.
-    pub fn peaks(&self, span: f64, normalise: impl Fn(f64) -> f64) -> Vec<Peak> {
-        let mut peaks: Vec<Peak> = Vec::new();
-        for summit in &self.best {
-            let frequency = self.grid.ranked(summit.rank);
-            let is_alias = |higher: &Peak| {
-                is_daily(frequency - higher.frequency, span)
-                    || is_daily(frequency + higher.frequency, span)
+    /// The place and the refined frequency of each maximum that may be the highest between steps.
+    pub fn candidates(&self) -> Vec<(usize, f64)> {
+        let tops = Vec::from_iter(
+            self.best
+                .iter()
+                .take(MOST_CANDIDATES)
+                .map(|summit| self.parabola_top(summit)),
+        );
+        let highest = tops.iter().fold(0.0, |highest, top| top.1.max(highest));
+        let least = highest.min(1.0) * (1.0 - PARABOLA_ERROR * (1.0 - self.candidate_share));
+        let is_at_an_end = |place: usize| self.best[place].powers.contains(&f64::NEG_INFINITY);
+        let may_be_highest = |&(place, (_, power)): &(usize, (f64, f64))| {
+            power >= least || (is_at_an_end(place) && power >= self.candidate_share * highest)
+        };
+        let candidates = tops.into_iter().enumerate().filter(may_be_highest);
+        candidates
+            .map(|(place, (frequency, _))| (place, frequency))
+            .collect()
+    }
+
+    /// The wanted ones, without their chances. `normalise` turns a standard power into the one reported.
+    /// `solution` has the frequency of that, and the place of its peak.
+    pub fn peaks(
+        &self,
+        span: f64,
+        normalise: impl Fn(f64) -> f64,
+        solution: Option<(f64, Option<usize>)>,
+    ) -> Vec<Peak> {
+        let frequencies = self
+            .best
+            .iter()
+            .take(self.wanted)
+            .map(|summit| self.grid.ranked(summit.rank));
+        let frequencies = Vec::from_iter(frequencies);
+        let best = solution.and_then(|solution| solution.1);
+        let peak = |(place, (summit, &frequency)): (usize, (&Summit, &f64))| {
+            let is_alias = |better: f64| {
+                best != Some(place)
+                    && (is_daily(frequency - better, span) || is_daily(frequency + better, span))
             };
-            peaks.push(Peak {
+            Peak {
                 index: self.grid.index(summit.rank),
                 frequency,
                 period: 1.0 / frequency,
                 power: normalise(summit.powers[1]),
-                refined_frequency: self.refine(summit),
+                refined_frequency: self.parabola_top(summit).0,
                 aliases: [(frequency - 1.0).abs(), frequency + 1.0],
-                alias_of: peaks.iter().position(is_alias),
+                alias_of: best
+                    .into_iter()
+                    .chain(0..place)
+                    .find(|&better| is_alias(frequencies[better])),
+                alias_of_solution: solution.is_some_and(|solution| is_alias(solution.0)),
                 whole_cycles_per_day: is_daily(frequency, span),
-            });
-        }
-        peaks
+                chance: Chance::default(),
+            }
+        };
+        self.best
+            .iter()
+            .zip(&frequencies)
+            .enumerate()
+            .map(peak)
+            .collect()
     }
 
-    fn refine(
+    /// The frequency and the power at the top of the parabola through a maximum and its neighbours.
+    fn parabola_top(
         &self,
         &Summit {
             rank,
             powers: [before, top, after],
         }: &Summit,
-    ) -> f64 {
+    ) -> (f64, f64) {
         let frequency = self.grid.ranked(rank);
         if rank == 0 || rank + 1 == self.grid.count() {
-            return frequency;
+            return (frequency, top);
         }
         let left = frequency - self.grid.ranked(rank - 1);
         let right = self.grid.ranked(rank + 1) - frequency;
         let (rise, fall) = ((top - before) * right, (top - after) * left);
         let shift = 0.5 * (rise * right - fall * left) / (rise + fall);
-        if shift.is_finite() {
-            frequency + shift
+        let gain = (rise + fall) / (left + right) * (shift / left) * (shift / right);
+        if gain.is_finite() {
+            (frequency + shift, top + gain)
         } else {
-            frequency
+            (frequency, top)
         }
     }
 }

@@ -1,12 +1,20 @@
 //! One series on its grid, and the periodogram that its powers make.
 
+use crate::curve::Curve;
 use crate::grid::Grids;
+use crate::least_squares::Regression;
+use crate::noise::Stretches;
 use crate::peaks::Summits;
-use crate::series::Curve;
-use crate::{FalseAlarm, Fit, Grid, Maxima, Normalization, Params, Peak, Series, draws, limits};
+use crate::{
+    Chance, FalseAlarm, Fit, Grid, Maxima, Normalization, Params, Peak, Prewhitened, Series,
+    Solution, draws, limits,
+};
 use rayon::prelude::*;
-use scicube_core::Result;
+use scicube_core::{Result, Watch};
 use serde::Serialize;
+
+/// Past so many peaks, those that white noise would make are not judged by the noise about them.
+const MOST_JUDGED_PEAKS: usize = 10;
 
 /// The periodogram of one series.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -18,9 +26,16 @@ pub struct Periodogram {
     pub power: Vec<f64>,
     /// The highest first; there is at least one.
     pub peaks: Vec<Peak>,
-    /// The model at the highest peak.
+    /// The model at the highest peak of the grid.
     pub fit: Fit,
-    /// The formulas, where they hold: for one harmonic in one band of centred data.
+    /// The best peak after refinement, with [`Params::refine`].
+    pub solution: Option<Solution>,
+    /// With [`Params::prewhiten`].
+    #[serde(flatten)]
+    pub prewhitened: Option<Prewhitened>,
+    /// The degree of the trend that was fitted at every frequency.
+    pub trend: usize,
+    /// The white-noise formulas, for centred data.
     pub false_alarm: Option<FalseAlarm>,
     /// With [`Params::bootstrap`].
     pub bootstrap: Option<Maxima>,
@@ -41,7 +56,7 @@ pub(crate) struct Job {
 impl Job {
     pub fn new(series: &Series, grids: &Grids, params: &Params) -> Result<Self> {
         let curve = Curve::new(series, &params.model)?;
-        let grid = grids.of(curve.len(), curve.span)?;
+        let grid = grids.of(&curve)?;
         limits::check_cycles(grid.max_frequency() * curve.span)?;
         params
             .bootstrap
@@ -50,12 +65,9 @@ impl Job {
         Ok(Self { curve, grid })
     }
 
-    pub fn summits(&self, params: &Params, wanted: usize) -> Summits<'_> {
-        Summits::new(
-            &self.grid,
-            wanted,
-            1.0 / (self.curve.span * params.model.terms().harmonics as f64),
-        )
+    pub fn summits(&self, wanted: usize, to_refine: bool) -> Summits<'_> {
+        let width = 1.0 / (self.curve.span * self.curve.terms().harmonics as f64);
+        Summits::new(&self.grid, wanted, width, to_refine)
     }
 
     /// `power` holds standard powers in order of frequency, or nothing.
@@ -65,7 +77,8 @@ impl Job {
         mut power: Vec<f64>,
         summits: &Summits,
         bootstrap: Option<Maxima>,
-    ) -> Periodogram {
+        watch: &Watch,
+    ) -> Result<Periodogram> {
         let Self { curve, grid } = self;
         let normalise = |standard| {
             params
@@ -78,17 +91,44 @@ impl Job {
                 .with_min_len(1 << 14)
                 .for_each(|power| *power = normalise(*power));
         }
-        let peaks = summits.peaks(curve.span, normalise);
-        Periodogram {
+        let solution = match params.refine {
+            true => Solution::new(self, params, &summits.candidates(), watch)?,
+            false => None,
+        };
+        let best = solution
+            .as_ref()
+            .map(|best| (best.sinusoid.frequency, best.peak));
+        let mut peaks = summits.peaks(curve.span, normalise, best);
+        let fit = Regression::new(curve, vec![peaks[0].frequency], None);
+        let formulas = FalseAlarm::new(curve, grid, params);
+        let is_local = params.false_alarm.is_none() && formulas.is_some();
+        let stretches = is_local.then(|| Stretches::new(curve));
+        for (place, peak) in peaks.iter_mut().enumerate() {
+            watch.check_cancelled()?;
+            peak.chance = Chance::of_power(formulas, params, peak.power);
+            let is_judged =
+                place < MOST_JUDGED_PEAKS || peak.chance.false_alarm_probability < Some(0.5);
+            if let Some(stretches) = stretches.as_ref().filter(|_| is_judged) {
+                let own = (place > 0).then(|| Regression::new(curve, vec![peak.frequency], None));
+                let own = own.as_ref().unwrap_or(&fit);
+                let noise = stretches.noise(curve, own, 0);
+                peak.chance =
+                    Chance::of_fit(formulas, params, own.explained / own.unexplained, noise);
+            }
+        }
+        Ok(Periodogram {
             grid: grid.clone(),
             power: grid.reorder(power),
-            fit: Fit::of(curve, params.model.terms(), peaks[0].frequency),
-            false_alarm: FalseAlarm::new(curve, grid, params),
+            fit: Fit::new(curve, &fit),
+            solution,
+            prewhitened: None,
+            trend: curve.model.degree(),
+            false_alarm: formulas,
             points: curve.len(),
             dropped_rows: curve.dropped,
             span: curve.span,
             peaks,
             bootstrap,
-        }
+        })
     }
 }

@@ -1,17 +1,23 @@
 //! From series to periodograms.
 
-use crate::device::{Engine, Resampler, Scheme, Track};
+use crate::device::{Engine, Scheme, Track};
 use crate::grid::Grids;
 use crate::periodogram::Job;
-use crate::{Bootstrap, Frequencies, Lsp, Maxima, Params, Periodogram, Series, limits};
+use crate::{
+    Bootstrap, Frequencies, Lsp, Params, Periodogram, Series, bootstrap, limits, prewhiten,
+};
 use rayon::prelude::*;
 use scicube_core::{Algorithm, Device, Real, Result, Watch};
 
-/// Draws are followed this many at a time, which bounds the host's memory.
-const DRAWS_AT_ONCE: usize = 1 << 14;
-/// A series is planned as one of a batch with so many points and frequencies, and never by its real
-/// batch, so that its bits do not depend on its company. A small series alone is quick anyway.
-const USUAL_BATCH: usize = 1 << 22;
+/// The highest degree of a trend that velocities get by themselves.
+const MOST_AUTOMATIC_DEGREE: usize = 2;
+
+/// A series that has been searched.
+pub(crate) struct Searched {
+    pub job: Job,
+    pub scheme: Scheme,
+    pub found: Periodogram,
+}
 
 /// Checked options, and the tables that runs in `F` on one device share.
 pub struct Plan<F: Real> {
@@ -27,7 +33,7 @@ impl<F: Real> Plan<F> {
         params.check()?;
         Ok(Self {
             grids: Grids::new(frequencies)?,
-            engine: Engine::new(device, params.model)?,
+            engine: Engine::new(device)?,
             params: params.clone(),
         })
     }
@@ -36,129 +42,119 @@ impl<F: Real> Plan<F> {
     /// error of its own and the others go on; the outer error is for too much work, a failed
     /// device or cancellation.
     pub fn run(&mut self, series: &[Series], watch: &Watch) -> Result<Vec<Result<Periodogram>>> {
-        let Self {
-            engine,
-            grids,
-            params,
-        } = self;
-        let limits = engine.device().limits().clone();
-        let prepare = |one: &Series| {
+        let params = self.params.clone();
+        let split = if params.prewhiten.is_some() { 0.2 } else { 1.0 };
+        let first = watch.stage(0.0, split);
+        let mut searched = self.search(&Vec::from_iter(series), &params, &first)?;
+        if params.model.trend.is_none() && params.model.can_have_trend() {
+            self.try_trends(series, &mut searched, &watch.stage(split, split))?;
+        }
+        if params.prewhiten.is_some() {
+            let usable = Vec::from_iter(searched.iter_mut().flatten());
+            prewhiten::run(&mut self.engine, usable, &params, &watch.stage(split, 1.0))?;
+        }
+        Ok(searched.into_iter().map(|one| Ok(one?.found)).collect())
+    }
+
+    /// A period longer than the data is not measured. Velocities that have one take a line or a parabola
+    /// in its place, if a shorter period is then significant and fits better.
+    fn try_trends(
+        &mut self,
+        series: &[Series],
+        searched: &mut [Result<Searched>],
+        watch: &Watch,
+    ) -> Result<()> {
+        let is_drifting = |found: &Periodogram| {
+            found
+                .solution
+                .as_ref()
+                .is_some_and(|best| best.sinusoid.period > found.span)
+        };
+        let chi_squared =
+            |one: &Searched| one.job.curve.chi_squared * (1.0 - one.found.fit.explained);
+        let mut params = self.params.clone();
+        for degree in 1..=MOST_AUTOMATIC_DEGREE {
+            params.model.trend = Some(degree);
+            let usable = (series.iter().zip(&mut *searched))
+                .filter_map(|(series, one)| Some((series, one.as_mut().ok()?)));
+            let (series, earlier): (Vec<_>, Vec<_>) = usable
+                .filter(|(series, one)| series.velocities && is_drifting(&one.found))
+                .unzip();
+            for (earlier, tried) in earlier
+                .into_iter()
+                .zip(self.search(&series, &params, watch)?)
+            {
+                if let Ok(tried) = tried
+                    && tried
+                        .found
+                        .solution
+                        .as_ref()
+                        .is_some_and(|best| best.sinusoid.chance.is_significant())
+                    && !is_drifting(&tried.found)
+                    && chi_squared(&tried) < chi_squared(earlier)
+                {
+                    *earlier = tried;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn search(
+        &mut self,
+        series: &[&Series],
+        params: &Params,
+        watch: &Watch,
+    ) -> Result<Vec<Result<Searched>>> {
+        let Self { engine, grids, .. } = self;
+        let draws = params.bootstrap.as_ref().map_or(0, Bootstrap::draws) as f64;
+        let prepare = |one: &&Series| {
             watch.check_cancelled()?;
             let job = Job::new(one, grids, params)?;
-            let copies = (USUAL_BATCH / (job.curve.len() + job.grid.count())).max(1);
-            let scheme = Scheme::choose::<F>(&limits, &job, params, copies)?;
-            limits::check_work(
-                scheme.1 * (1 + params.bootstrap.as_ref().map_or(0, Bootstrap::draws)) as f64,
-            )?;
-            Ok((job, scheme.0))
+            let (scheme, work) = engine.scheme(&job, params.method)?;
+            limits::check_work(work * (1.0 + draws))?;
+            Ok((job, scheme))
         };
         let prepared: Vec<Result<(Job, Scheme)>> = series.par_iter().map(prepare).collect();
         watch.check_cancelled()?;
-        let mut jobs: Vec<(usize, &Job, Scheme)> = (prepared.iter().enumerate())
-            .filter_map(|(place, job)| job.as_ref().ok().map(|(job, scheme)| (place, job, *scheme)))
-            .collect();
-        jobs.sort_by_key(|&(_, _, scheme)| scheme);
-        let frequencies = |jobs: &[(usize, &Job, Scheme)]| {
-            jobs.iter()
-                .map(|(_, job, _)| job.grid.count() as f64)
-                .sum::<f64>()
-        };
-        let total = frequencies(&jobs);
+        let jobs = Vec::from_iter(prepared.iter().flatten());
+        let total: f64 = jobs.iter().map(|(job, _)| job.grid.count() as f64).sum();
         if params.keep_power {
             limits::check_kept_powers(total)?;
         }
 
-        let draws = params.bootstrap.as_ref().map_or(0, Bootstrap::draws) as f64;
-        let mut done = 0.0;
-        let mut stage = |frequencies: f64| {
-            let share = frequencies / total / (1.0 + draws);
-            done += share;
-            watch.stage(done - share, done)
-        };
-        let mut tracks = Vec::from_iter(jobs.iter().map(|&(_, job, _)| {
-            Track::new(
-                job,
-                None,
-                job.summits(params, params.peaks),
-                params.keep_power,
-            )
-        }));
-        let mut first = 0;
-        for alike in jobs.chunk_by(|a, b| a.2 == b.2) {
-            engine.sweep(
-                alike[0].2,
-                &mut tracks[first..first + alike.len()],
-                None,
-                &stage(frequencies(alike)),
-            )?;
-            first += alike.len();
-        }
+        let tracks = jobs.iter().map(|(job, scheme)| {
+            let summits = job.summits(params.peaks, params.refine);
+            (*scheme, Track::new(job, None, summits, params.keep_power))
+        });
+        let mut done = 1.0 / (1.0 + draws);
+        let tracks = engine.sweep_each(tracks.collect(), &watch.stage(0.0, done))?;
         let mut maxima = Vec::new();
-        for &(_, job, _) in &jobs {
-            let watch = stage(draws * job.grid.count() as f64);
-            maxima.push(
-                params
-                    .bootstrap
-                    .as_ref()
-                    .map(|bootstrap| resample(engine, job, params, bootstrap, &watch))
-                    .transpose()?,
-            );
+        for (job, _) in jobs {
+            let before = done;
+            done += draws / (1.0 + draws) * job.grid.count() as f64 / total;
+            let of_draws =
+                |draws| bootstrap::maxima(engine, job, params, draws, &watch.stage(before, done));
+            maxima.push(params.bootstrap.as_ref().map(of_draws).transpose()?);
         }
 
-        let finish = |((track, maxima), &(place, job, _)): ((Track, _), &(usize, &Job, Scheme))| {
-            watch.check_cancelled()?;
-            let found = job.periodogram(params, track.spectrum, &track.summits, maxima);
-            Ok((place, Ok(found)))
+        let finish = |(track, maxima): (Track, _)| {
+            (track.job).periodogram(params, track.spectrum, &track.summits, maxima, watch)
         };
-        let mut found: Vec<_> = tracks
+        let found: Vec<_> = tracks
             .into_par_iter()
             .zip(maxima)
-            .zip(&jobs)
             .map(finish)
             .collect::<Result<_>>()?;
-        found.extend(
-            prepared
-                .iter()
-                .enumerate()
-                .filter_map(|(place, job)| Some((place, Err(job.as_ref().err()?.clone())))),
-        );
-        found.sort_by_key(|(place, _)| *place);
-        Ok(found.into_iter().map(|(_, outcome)| outcome).collect())
-    }
-}
-
-fn resample<F: Real>(
-    engine: &mut Engine<F>,
-    job: &Job,
-    params: &Params,
-    bootstrap: &Bootstrap,
-    watch: &Watch,
-) -> Result<Maxima> {
-    let (draws, curve) = (bootstrap.draws(), &job.curve);
-    let (scheme, _) = Scheme::choose::<F>(engine.device().limits(), job, params, draws)?;
-    let resampler = Resampler::new(engine.device(), curve, bootstrap, params.model.is_centred())?;
-    let mut maxima = Vec::with_capacity(draws);
-    for first in (0..draws).step_by(DRAWS_AT_ONCE) {
-        let end = draws.min(first + DRAWS_AT_ONCE);
-        let mut tracks = Vec::from_iter(
-            (first..end).map(|draw| Track::new(job, Some(draw), job.summits(params, 1), false)),
-        );
-        engine.sweep(
-            scheme,
-            &mut tracks,
-            Some(&resampler),
-            &watch.stage(first as f64 / draws as f64, end as f64 / draws as f64),
-        )?;
-        let maximum = |track: &Track| {
-            params.normalization.apply(
-                track.summits.best[0].powers[1],
-                curve.len(),
-                track.chi_squared,
-            )
+        let mut found = found.into_iter();
+        let joined = |prepared: Result<(Job, Scheme)>| match prepared {
+            Ok((job, scheme)) => found
+                .next()
+                .map(|found| Ok(Searched { job, scheme, found })),
+            Err(error) => Some(Err(error)),
         };
-        maxima.extend(tracks.iter().map(maximum));
+        Ok(prepared.into_iter().filter_map(joined).collect())
     }
-    Ok(Maxima { maxima })
 }
 
 /// The periodogram of one series, computed in `F`.

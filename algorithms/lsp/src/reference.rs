@@ -1,25 +1,23 @@
 //! The definition: a least-squares fit at every frequency, of every draw.
 
+use crate::curve::Curve;
 use crate::grid::Grids;
 use crate::periodogram::Job;
-use crate::series::Curve;
-use crate::{Maxima, Normalization, Params, Periodogram, Series, draws, fit};
-use scicube_core::{Precision, Result, Verdict};
+use crate::{Maxima, Normalization, Params, Periodogram, Series, draws, least_squares};
+use scicube_core::{Precision, Result, Verdict, Watch};
 
 pub(crate) fn periodogram(series: &Series, grids: &Grids, params: &Params) -> Result<Periodogram> {
     let job = Job::new(series, grids, params)?;
     let spectrum = |curve: &Curve| {
         Vec::from_iter(
-            (0..job.grid.count())
-                .map(|rank| fit::power(curve, params.model.terms(), job.grid.ranked(rank))),
+            (0..job.grid.count()).map(|rank| least_squares::power(curve, job.grid.ranked(rank))),
         )
     };
     let bootstrap = params.bootstrap.as_ref().map(|bootstrap| {
         let maximum = |draw| {
-            let curve = job.curve.resampled(
-                &draws::sources(bootstrap, &job.curve, draw),
-                params.model.is_centred(),
-            );
+            let curve = job
+                .curve
+                .resampled(&draws::sources(bootstrap, &job.curve, draw));
             params.normalization.apply(
                 spectrum(&curve).into_iter().fold(0.0, f64::max),
                 curve.len(),
@@ -30,14 +28,18 @@ pub(crate) fn periodogram(series: &Series, grids: &Grids, params: &Params) -> Re
             maxima: (0..bootstrap.draws()).map(maximum).collect(),
         }
     });
-    let (power, mut summits) = (spectrum(&job.curve), job.summits(params, params.peaks));
+    let (power, mut summits) = (
+        spectrum(&job.curve),
+        job.summits(params.peaks, params.refine),
+    );
     summits.take(0, &power);
-    Ok(job.periodogram(
+    job.periodogram(
         params,
         if params.keep_power { power } else { Vec::new() },
         &summits,
         bootstrap,
-    ))
+        &Watch::default(),
+    )
 }
 
 /// Powers, peaks and maxima, on the standard scale. Peaks of nearly equal power may change places.
@@ -47,7 +49,8 @@ pub(crate) fn compare(
     params: &Params,
     precision: Precision,
 ) -> Verdict {
-    let is_simple = params.model.terms().is_one_sinusoid() && want.fit.waves.len() == 1;
+    let is_simple =
+        params.model.terms().is_one_sinusoid() && want.fit.waves.len() == 1 && want.trend == 0;
     let tolerance = match (precision, is_simple) {
         (Precision::F64, true) => 1e-8,
         (Precision::F64, false) => 1e-7,
@@ -87,6 +90,13 @@ pub(crate) fn compare(
                 .bootstrap
                 .iter()
                 .flat_map(|draws| draws.maxima.clone())
+                .collect()
+        }))
+        .and(agree("the solution's power", &|found| {
+            found
+                .solution
+                .iter()
+                .map(|solution| solution.power)
                 .collect()
         }))
         .and(Verdict::within(

@@ -1,4 +1,4 @@
-//! Simulated series with one sinusoid, for demonstrations and benchmarks.
+//! Simulated series, for demonstrations and benchmarks.
 
 use crate::{Bootstrap, Frequencies, Params, Series};
 use fastrand::Rng;
@@ -114,6 +114,29 @@ pub(crate) fn ground(
         true_frequencies,
         amplitude,
     }
+}
+
+/// The frequency and the amplitude of each mode of a δ Scuti star, in cycles a day and in magnitudes.
+pub(crate) const PULSATIONS: [(f64, f64); 5] = [
+    (11.83, 0.03),
+    (17.26, 0.012),
+    (12.07, 0.005),
+    (6.42, 0.002),
+    (21.9, 0.0006),
+];
+
+/// The first `modes` of those, at random times with a millimagnitude of noise, over up to 27 days.
+pub(crate) fn pulsator(rng: &mut Rng, points: usize, modes: usize) -> Series {
+    let days = (points as f64 / 30.0).min(27.0);
+    let time = (0..points).map(|_| 59_000.0 + days * rng.f64()).collect();
+    let mut star = observe(rng, time, PULSATIONS[0].0, PULSATIONS[0].1, (8e-4, 1.2e-3));
+    for &(frequency, amplitude) in &PULSATIONS[1..modes] {
+        let phase = rng.f64();
+        for (value, time) in star.value.iter_mut().zip(&star.time) {
+            *value += amplitude * (TAU * (frequency * time + phase)).sin();
+        }
+    }
+    star
 }
 
 fn uniform(rng: &mut Rng, low: f64, high: f64) -> f64 {

@@ -25,7 +25,7 @@ pub mod values;
 pub use command::Command;
 pub use failure::{Failure, Outcome};
 pub use kuva;
-pub use numbers::rounded;
+pub use numbers::{rounded, with_error};
 pub use program::{Program, main};
 pub use scicube_formats as formats;
 pub use session::{CommonFlags, Session};

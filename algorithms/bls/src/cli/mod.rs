@@ -49,12 +49,6 @@ fn depth_text(depth: f64, relative: bool) -> String {
     }
 }
 
-/// A value to the second digit of its error.
-fn with_error(value: f64, error: f64) -> String {
-    let decimals = (1.0 - error.log10().floor()).clamp(0.0, 12.0) as usize;
-    format!("{value:.decimals$} ± {error:.decimals$}")
-}
-
 fn chance_text(probability: f64) -> String {
     match probability {
         ..1e-20 => "<1e-20".into(),

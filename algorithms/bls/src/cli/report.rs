@@ -1,10 +1,11 @@
 //! The results of `scicube bls search` as notes, text, JSON and a table.
 
-use super::{chance_text, depth_text, with_error};
+use super::{chance_text, depth_text};
 use crate::search::{Candidate, Flag, Options, Report};
 use crate::transit::TransitFit;
 use crate::vet::Depth;
 use scicube_cli::batch::{Cells, Headers, Record};
+use scicube_cli::with_error;
 use scicube_cli::{Outcome, Session, Table};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

@@ -5,19 +5,16 @@ use super::sheet;
 use crate::search::{Flattened, Options, Report, Star};
 use crate::{BlsSearch, files};
 use scicube_cli::batch::{
-    self, Fed, Files, Headers, Item, Listed, Record, Resuming, Search, fingerprint,
+    self, Fed, Files, Headers, Item, Listed, Record, Resuming, Search, SideTable, fingerprint,
 };
 use scicube_cli::figure::Panel;
 use scicube_cli::light_curves::{Object, Reading, note_on_merged_bands};
 use scicube_cli::{Failure, Outcome, Session};
 use scicube_core::{Solver, Watch};
-use scicube_formats::output::{self, Column};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 
 const MOST_PLOTTED_CANDIDATES: usize = 10;
-/// `--flattened` is held in memory until the end.
-const MOST_FLATTENED_ROWS: usize = 20_000_000;
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
@@ -92,8 +89,7 @@ struct Run<'a> {
     solvers: [Solver<BlsSearch>; 2],
     /// `None` without `--plot`.
     panels: Option<Vec<Panel>>,
-    /// Each star's id and rows, with `--flattened`.
-    flattened: Vec<(String, Flattened)>,
+    flattened: Option<SideTable>,
 }
 
 impl Run<'_> {
@@ -103,7 +99,7 @@ impl Run<'_> {
     }
 
     /// Takes what the plot and `--flattened` need.
-    fn keep(&mut self, id: &str, report: &mut Report) {
+    fn keep(&mut self, id: &str, report: &mut Report) -> Outcome {
         for candidate in &report.candidates {
             if self.has_room_to_draw()
                 && let Some(panels) = &mut self.panels
@@ -111,34 +107,11 @@ impl Run<'_> {
                 panels.extend(sheet::panels(id, report, candidate));
             }
         }
-        let rows = report
-            .flattened
-            .take()
-            .filter(|_| self.arguments.flattened.is_some());
-        self.flattened
-            .extend(rows.map(|rows| (id.to_owned(), rows)));
-    }
-}
-
-/// Several stars' rows have their `id` first.
-fn flattened_table(
-    path: &std::path::Path,
-    stars: Vec<(String, Flattened)>,
-    has_ids: bool,
-) -> Outcome<Vec<u8>> {
-    let (mut ids, mut numbers) = (Vec::new(), Flattened::default().into_columns());
-    for (id, rows) in stars {
-        ids.extend(std::iter::repeat_n(
-            id,
-            usize::from(has_ids) * rows.time.len(),
-        ));
-        for (all, own) in numbers.iter_mut().zip(rows.into_columns()) {
-            all.1.extend(own.1);
+        match self.flattened.as_mut().zip(report.flattened.take()) {
+            Some((table, rows)) => table.push(id, rows.into_columns().map(|column| column.1)),
+            None => Ok(()),
         }
     }
-    let mut columns = Vec::from_iter(has_ids.then_some(("id", Column::Text(&ids))));
-    columns.extend(output::number_columns(&numbers));
-    Ok(output::table_bytes(path, &columns)?)
 }
 
 impl Search for Run<'_> {
@@ -184,24 +157,12 @@ impl Search for Run<'_> {
                     .ok_or_else(|| Failure::other("a star was left unsearched"))?;
                 report.map_err(|reason| Failure::input(reason).about(&source.id))
             });
-            outcome
-                .iter_mut()
-                .for_each(|report| self.keep(&source.id, report));
-            Searched { source, outcome }.record(&self.arguments.options, session)
+            if let Ok(report) = &mut outcome {
+                self.keep(&source.id, report)?;
+            }
+            Ok(Searched { source, outcome }.record(&self.arguments.options, session))
         };
-        let records = sources.into_iter().map(record).collect();
-        if self
-            .flattened
-            .iter()
-            .map(|own| own.1.time.len())
-            .sum::<usize>()
-            > MOST_FLATTENED_ROWS
-        {
-            return Err(Failure::input(format!(
-                "--flattened would have over {MOST_FLATTENED_ROWS} rows: give fewer stars at a time, as with --shard"
-            )));
-        }
-        Ok(records)
+        sources.into_iter().map(record).collect()
     }
 
     fn is_drawing(&self) -> bool {
@@ -219,21 +180,24 @@ impl Search for Run<'_> {
             }
             session.draw(sheet::COLUMNS, panels)?;
         }
-        if let Some(path) = &self.arguments.flattened {
-            let has_ids = summaries.len() > 1 || self.arguments.files.is_shard();
-            session.add_file(
-                path.clone(),
-                flattened_table(path, self.flattened, has_ids)?,
-            );
+        if let Some(table) = self.flattened {
+            table.finish(
+                summaries.len() > 1 || self.arguments.files.is_shard(),
+                session,
+            )?;
         }
         Ok(json!({}))
     }
 }
 
 pub fn run(arguments: &Arguments, session: Session) -> Outcome {
-    if let Some(path) = &arguments.flattened {
-        session.claim_output("--flattened", path, output::TABLE_EXTENSIONS)?;
-    }
+    let names = Flattened::default().into_columns().map(|column| column.0);
+    let flattened = SideTable::claim(
+        "--flattened",
+        arguments.flattened.as_deref(),
+        &names,
+        &session,
+    )?;
     let open = |keep_details| {
         let options = Options {
             keep_details,
@@ -246,7 +210,7 @@ pub fn run(arguments: &Arguments, session: Session) -> Outcome {
         arguments,
         solvers: [open(true)?, open(false)?],
         panels: session.wants_plot().then(Vec::new),
-        flattened: Vec::new(),
+        flattened,
     };
     let files = arguments.files.list(&session)?;
     let mut partial = arguments

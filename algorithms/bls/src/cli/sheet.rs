@@ -184,8 +184,8 @@ fn with_model(fold: &Fold, candidate: &Candidate) -> Panel {
     let ratio = candidate
         .fit
         .and_then(|fit| fit.radius_ratio.zip(fit.radius_ratio_error));
-    let ratio =
-        ratio.map(|(value, error)| format!("; radius ratio {}", super::with_error(value, error)));
+    let ratio = ratio
+        .map(|(value, error)| format!("; radius ratio {}", scicube_cli::with_error(value, error)));
     let title = format!(
         "folded at {:.4} d{}",
         candidate.period,

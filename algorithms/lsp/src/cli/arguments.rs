@@ -1,6 +1,6 @@
 //! The flags of `scicube lsp`.
 
-use crate::{Bootstrap, Formula, Frequencies, Model, Params, Range};
+use crate::{Bootstrap, Frequencies, Model, Params, Range};
 use scicube_cli::batch::{Files, Resuming};
 use scicube_cli::light_curves::Reading;
 use scicube_cli::{Failure, Outcome};
@@ -30,14 +30,23 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     pub(super) band: Option<String>,
     /// The spectral window of the times, in place of the values' periodogram
-    #[arg(long, conflicts_with_all = ["nterms", "bands", "bootstrap"])]
+    #[arg(long, conflicts_with_all = ["nterms", "bands", "bootstrap", "trend", "prewhiten"])]
     pub(super) window: bool,
-    /// Write a row for each peak to --out, in place of every power
+    /// Write a row for each peak or mode to --out, in place of every power
     #[arg(long)]
     pub(super) peaks_only: bool,
-    /// The formula for false-alarm probabilities
-    #[arg(long, value_enum, default_value_t)]
-    pub(super) false_alarm: Formula,
+    /// The values are radial velocities, and get a fitted jitter; a column named as one implies it
+    #[arg(long, visible_alias = "jitter")]
+    pub(super) velocities: bool,
+    /// Fit one offset to each band, whatever its instruments and sectors
+    #[arg(long)]
+    pub(super) no_offsets: bool,
+    /// Write what the modes leave: time, value, error and the band's number
+    #[arg(long, value_name = "FILE", requires = "prewhiten")]
+    pub(super) residuals: Option<PathBuf>,
+    /// Write the amplitude spectrum before and after the modes are taken out
+    #[arg(long, value_name = "FILE", requires = "prewhiten")]
+    pub(super) amplitudes: Option<PathBuf>,
     /// Also find the false-alarm probabilities from this many resamples
     #[arg(long, value_name = "B")]
     bootstrap: Option<usize>,
@@ -79,6 +88,8 @@ impl Arguments {
         Ok(Params {
             model,
             keep_power,
+            keep_amplitudes: self.amplitudes.is_some(),
+            refine: !self.window,
             bootstrap: self
                 .bootstrap
                 .map(|draws| Bootstrap::Seeded { draws, seed }),

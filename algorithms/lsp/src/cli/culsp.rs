@@ -1,8 +1,9 @@
 //! `scicube culsp`
 
 use super::plot;
-use super::report::{Searched, Source};
-use crate::{Formula, Lsp, Series, culsp};
+use super::report::Searched;
+use super::source::Source;
+use crate::{Lsp, Params, Series, culsp};
 use scicube_cli::light_curves::Reading;
 use scicube_cli::{Command, CommonFlags, Failure, Outcome, Session, values};
 use serde_json::json;
@@ -55,7 +56,11 @@ fn run(arguments: &Arguments, mut common: CommonFlags) -> Outcome {
 
     let grid = culsp::Grid::of(&series.time, &series.value, arguments.over, arguments.high)
         .map_err(|error| about(error.into()))?;
-    let mut solver = session.open::<Lsp>(&culsp::params(), &grid.frequencies())?;
+    let params = Params {
+        refine: session.wants_plot(),
+        ..culsp::params()
+    };
+    let mut solver = session.open::<Lsp>(&params, &grid.frequencies())?;
     let mut batch = vec![series.clone()];
     let mut seconds = 0.0;
     let watch = session.watch();
@@ -78,18 +83,20 @@ fn run(arguments: &Arguments, mut common: CommonFlags) -> Outcome {
     }
     session.add_file(out, rows.into_bytes());
     if session.wants_plot() {
-        let panels = vec![
-            plot::spectrum(&source.id, &found, Formula::default()),
-            plot::folded(&source, &series, &found.fit),
-        ];
+        let mut panels = vec![plot::spectrum(&source.id, &found, &params)];
+        panels.extend(
+            found
+                .solution
+                .as_ref()
+                .map(|best| plot::folded(&source, &series, best)),
+        );
         session.draw(2, panels)?;
     }
     let object = Searched {
         source,
         outcome: Ok(found),
     };
-    let fields =
-        json!({ "processing_seconds": seconds, "objects": [object.json(Formula::default())] });
+    let fields = json!({ "processing_seconds": seconds, "objects": [object.json(&params)] });
     session.finish(
         fields,
         format!("Processing time: {:.6} (ms)\n", 1e3 * seconds),

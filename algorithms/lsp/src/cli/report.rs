@@ -1,56 +1,15 @@
-//! Periodograms as JSON, as text, as a table and as notes.
+//! Periodograms as records of a batch, as JSON and as notes.
 
-use super::Arguments;
-use crate::{Formula, Frequencies, Params, Peak, Periodogram};
+use super::source::Source;
+use super::{table, text};
+use crate::{Params, Periodogram};
 use scicube_cli::batch::{Cells, Headers, Record};
-use scicube_cli::{Outcome, Session, Table, rounded};
-use scicube_formats::light_curve::LightCurve;
+use scicube_cli::{Outcome, Session, rounded};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 /// The false-alarm probabilities whose levels are reported.
 const LEVELS: [f64; 3] = [0.1, 0.01, 0.001];
-const PEAK_COLUMNS: [&str; 7] = [
-    "peak",
-    "frequency",
-    "period",
-    "power",
-    "refined_frequency",
-    "false_alarm_probability",
-    "bootstrap_probability",
-];
-
-/// What the file says of an object.
-#[derive(Clone, Default)]
-pub struct Source {
-    pub id: String,
-    pub magnitudes: bool,
-    /// The name of each band's number.
-    pub bands: Vec<String>,
-    time_origin: Option<f64>,
-    dropped_rows: usize,
-    was_read: bool,
-}
-
-impl Source {
-    pub fn of(curve: &LightCurve, bands: &[String]) -> Self {
-        Self {
-            id: curve.id.clone(),
-            magnitudes: curve.magnitudes,
-            bands: bands.to_vec(),
-            time_origin: curve.time_origin,
-            dropped_rows: curve.dropped.total(),
-            was_read: true,
-        }
-    }
-
-    pub fn unread(id: String) -> Self {
-        Self {
-            id,
-            ..Self::default()
-        }
-    }
-}
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Summary {
@@ -60,6 +19,10 @@ pub struct Summary {
     sparse_rows: usize,
     frequencies: usize,
     range: [f64; 2],
+    has_segments: bool,
+    trend: usize,
+    is_drifting: bool,
+    reached_limit: bool,
 }
 
 pub struct Searched {
@@ -68,38 +31,44 @@ pub struct Searched {
 }
 
 impl Searched {
-    pub fn record(self, arguments: &Arguments, session: &Session) -> Record<Summary> {
-        let (formula, id) = (arguments.false_alarm, &self.source.id);
+    pub fn record(self, params: &Params, peaks_only: bool, session: &Session) -> Record<Summary> {
+        let id = &self.source.id;
         let mut record = Record::<Summary> {
             id: id.clone(),
             ..Record::default()
         };
         record.summary.dropped_rows = self.dropped_rows();
         if session.wants_json() || session.wants_table() {
-            record.json = self.json(formula).to_string();
+            record.json = self.json(params).to_string();
         }
-        if arguments.peaks_only {
-            record.table = self.peak_table(formula);
+        if peaks_only {
+            record.table = table::cells(
+                self.status(),
+                self.outcome.as_ref().ok(),
+                params.prewhiten.is_some(),
+            );
         }
         match self.outcome {
             // A reader's message names the file already.
             Err(failure) if !self.source.was_read => record.failure = Some(failure.to_string()),
             Err(failure) => record.failure = Some(failure.about(id).to_string()),
             Ok(found) => {
-                let line = |(rank, peak): (u32, _)| {
-                    [
-                        &[id.clone(), rank.to_string()],
-                        &peak_cells(&found, peak, formula)[..],
-                    ]
-                    .concat()
-                };
-                record.lines = (1..).zip(&found.peaks).map(line).collect();
-                record.details = details(&self.source, &found, formula);
+                record.lines = text::lines(id, &found);
+                record.details = text::details(&self.source, &found, params);
+                let waves = &found.fit.waves;
                 record.summary = Summary {
                     points: found.points,
                     sparse_rows: found.dropped_rows,
                     frequencies: found.grid.count(),
                     range: [found.grid.min_frequency(), found.grid.max_frequency()],
+                    has_segments: waves.windows(2).any(|pair| pair[0].band == pair[1].band),
+                    trend: found.trend,
+                    is_drifting: (found.solution.as_ref())
+                        .is_some_and(|best| best.sinusoid.period > found.span),
+                    reached_limit: found
+                        .prewhitened
+                        .as_ref()
+                        .is_some_and(|own| own.reached_limit),
                     ..record.summary
                 };
                 if !found.power.is_empty() {
@@ -119,61 +88,14 @@ impl Searched {
             .map_or_else(ToString::to_string, |_| "ok".to_owned())
     }
 
-    /// A row for each peak, or one row if there is none.
-    fn peak_table(&self, formula: Formula) -> Vec<Cells> {
-        let rows = self
-            .outcome
-            .as_ref()
-            .map_or(vec![[f64::NAN; PEAK_COLUMNS.len()]], |found| {
-                let row = |(rank, peak): (u32, &Peak)| {
-                    let by_formula = found.false_alarm.map_or(f64::NAN, |formulas| {
-                        formulas.probability(formula, peak.power)
-                    });
-                    let by_draws = found
-                        .bootstrap
-                        .as_ref()
-                        .map_or(f64::NAN, |draws| draws.probability(peak.power));
-                    [
-                        rank.into(),
-                        peak.frequency,
-                        peak.period,
-                        peak.power,
-                        peak.refined_frequency,
-                        by_formula,
-                        by_draws,
-                    ]
-                };
-                (1..).zip(&found.peaks).map(row).collect()
-            });
-        let numbers = (0..PEAK_COLUMNS.len())
-            .map(|column| Cells::Numbers(rows.iter().map(|row| row[column]).collect()));
-        [Cells::Text(vec![self.status(); rows.len()])]
-            .into_iter()
-            .chain(numbers)
-            .collect()
-    }
-
     fn dropped_rows(&self) -> usize {
         self.source.dropped_rows + self.outcome.as_ref().map_or(0, |found| found.dropped_rows)
     }
 
-    pub fn json(&self, formula: Formula) -> Value {
+    pub fn json(&self, params: &Params) -> Value {
         let mut object = json!({ "id": self.source.id, "status": self.status(), "peaks": [], "dropped_rows": self.dropped_rows() });
         let Ok(found) = &self.outcome else {
             return object;
-        };
-        let peak = |peak: &Peak| {
-            let mut fields = json!(peak);
-            if let Some(formulas) = &found.false_alarm {
-                fields["false_alarm_probability"] =
-                    formulas.probability(formula, peak.power).into();
-                fields["log10_false_alarm_probability"] =
-                    formulas.log10_probability(formula, peak.power).into();
-            }
-            if let Some(draws) = &found.bootstrap {
-                fields["bootstrap_probability"] = draws.probability(peak.power).into();
-            }
-            fields
         };
         let listed =
             |levels: Vec<(f64, f64)>| {
@@ -181,34 +103,62 @@ impl Searched {
                     |(probability, power)| json!({ "probability": probability, "power": power }),
                 ))
             };
-        object["peaks"] = found.peaks.iter().map(peak).collect();
+        object["peaks"] = json!(found.peaks);
+        object["solution"] = json!(found.solution);
+        object["trend"] = found.trend.into();
         object["points"] = found.points.into();
         object["span"] = found.span.into();
         object["time_origin"] = self.source.time_origin.into();
         object["grid"] = json!(found.grid);
         object["fit"] = json!(found.fit);
-        for (place, wave) in found.fit.waves.iter().enumerate() {
-            object["fit"]["waves"][place]["band"] =
-                json!(self.source.bands.get(wave.band as usize));
+        if let Some(own) = &found.prewhitened {
+            object["modes"] = json!(own.modes);
+            object["residual_rms"] = own.residual_rms.into();
+            object["baseline"] = json!(own.baseline);
+            object["reached_limit"] = own.reached_limit.into();
         }
+        self.name_labels(&mut object);
         if found.false_alarm.is_some() {
-            object["false_alarm"] =
-                json!({ "formula": formula, "levels": listed(formula_levels(found, formula)) });
+            object["false_alarm"] = json!({
+                "noise": if params.false_alarm.is_some() { "white" } else { "local" },
+                "formula": params.false_alarm.unwrap_or_default(),
+                "levels": listed(formula_levels(found, params)),
+            });
         }
         if let Some(draws) = &found.bootstrap {
+            for (place, peak) in found.peaks.iter().enumerate() {
+                object["peaks"][place]["bootstrap_probability"] =
+                    draws.probability(peak.power).into();
+            }
             object["bootstrap"] =
                 json!({ "maxima": draws.maxima, "levels": listed(bootstrap_levels(found)) });
         }
         object
     }
+
+    /// Puts the file's names in place of the numbers of bands and segments.
+    fn name_labels(&self, value: &mut Value) {
+        if let Some(items) = value.as_array_mut() {
+            items.iter_mut().for_each(|item| self.name_labels(item));
+        }
+        for (key, own) in value.as_object_mut().into_iter().flatten() {
+            match (&key[..], own.as_u64()) {
+                ("band", Some(number)) => *own = json!(self.source.bands.get(number as usize)),
+                ("segment", Some(number)) => {
+                    *own = json!(self.source.segments.get(number as usize))
+                }
+                _ => self.name_labels(own),
+            }
+        }
+    }
 }
 
-fn formula_levels(found: &Periodogram, formula: Formula) -> Vec<(f64, f64)> {
-    found
+fn formula_levels(found: &Periodogram, params: &Params) -> Vec<(f64, f64)> {
+    let formula = params.false_alarm.unwrap_or_default();
+    let of_formulas = found
         .false_alarm
-        .iter()
-        .flat_map(|formulas| LEVELS.map(|level| (level, formulas.level(formula, level))))
-        .collect()
+        .map(|formulas| LEVELS.map(|level| (level, formulas.level(formula, level))));
+    of_formulas.into_iter().flatten().collect()
 }
 
 /// Only those that the number of draws can resolve.
@@ -224,101 +174,28 @@ fn bootstrap_levels(found: &Periodogram) -> Vec<(f64, f64)> {
 }
 
 /// (probability, power) by the bootstrap if there was one, else by the formula.
-pub fn levels(found: &Periodogram, formula: Formula) -> Vec<(f64, f64)> {
+pub fn levels(found: &Periodogram, params: &Params) -> Vec<(f64, f64)> {
     if found.bootstrap.is_some() {
         bootstrap_levels(found)
     } else {
-        formula_levels(found, formula)
+        formula_levels(found, params)
     }
 }
 
-fn peak_cells(found: &Periodogram, peak: &Peak, formula: Formula) -> [String; 6] {
-    let by_formula =
-        found.false_alarm.map(
-            |formulas| match formulas.log10_probability(formula, peak.power) {
-                log if log < -300.0 && log.is_finite() => format!("1e{log:.0}"),
-                log => rounded(10f64.powf(log), 2),
-            },
-        );
-    let by_draws = found
-        .bootstrap
-        .as_ref()
-        .map(|draws| match draws.probability(peak.power) {
-            0.0 => format!("< 1/{}", draws.maxima.len()),
-            share => rounded(share, 2),
-        });
-    let remarks = [
-        peak.alias_of
-            .map(|rank| format!("daily alias of peak {}", rank + 1)),
-        peak.whole_cycles_per_day
-            .then(|| "whole cycles a day".to_owned()),
-    ];
-    [
-        rounded(peak.period, 7),
-        rounded(peak.frequency, 7),
-        rounded(peak.power, 4),
-        by_formula.unwrap_or("-".to_owned()),
-        by_draws.unwrap_or("-".to_owned()),
-        Vec::from_iter(remarks.into_iter().flatten()).join("; "),
-    ]
-}
-
-pub fn headers(peaks_only: bool) -> Headers {
+pub fn headers(params: &Params, peaks_only: bool) -> Headers {
+    let has_modes = params.prewhiten.is_some();
     Headers {
         to_shorten: ": add --peaks-only",
-        printed: vec![
-            "object",
-            "peak",
-            "period (d)",
-            "frequency (1/d)",
-            "power",
-            "false alarm",
-            "by bootstrap",
-            "",
-        ],
+        printed: text::headers(has_modes),
         table: match peaks_only {
-            true => [&["id", "status"], &PEAK_COLUMNS[..]].concat(),
+            true => table::names(has_modes),
             false => vec!["id", "frequency", "power"],
         },
         drops_lone_id: !peaks_only,
     }
 }
 
-fn details(source: &Source, found: &Periodogram, formula: Formula) -> String {
-    let aliases = found.peaks[0]
-        .aliases
-        .map(|frequency| rounded(1.0 / frequency, 7));
-    let mut text = format!(
-        "\ndaily aliases of peak 1: {} d and {} d\n",
-        aliases[0], aliases[1]
-    );
-    let levels =
-        Vec::from_iter(levels(found, formula).iter().map(|(probability, power)| {
-            format!("{}% at {}", 100.0 * probability, rounded(*power, 4))
-        }));
-    if !levels.is_empty() {
-        text += &format!("false-alarm levels: {}\n", levels.join(", "));
-    }
-    let mut table = Table::new(&["band", "offset", "amplitude", "phase (rad)"]);
-    for wave in &found.fit.waves {
-        let band = source
-            .bands
-            .get(wave.band as usize)
-            .map_or("-", String::as_str);
-        table.push([
-            band.to_owned(),
-            rounded(wave.offset, 6),
-            rounded(wave.amplitude, 4),
-            format!("{:.3}", wave.phase),
-        ]);
-    }
-    text + &format!(
-        "\nfirst harmonic at peak 1: offset + amplitude·sin(2πf·(t − {}) + phase)\n{table}",
-        found.fit.time_origin
-    )
-}
-
-pub fn notes(summaries: &[Summary], frequencies: &Frequencies, params: &Params) -> Vec<String> {
+pub fn notes(summaries: &[Summary], params: &Params) -> Vec<String> {
     let found = || summaries.iter().filter(|summary| summary.points > 0);
     let points: usize = found().map(|found| found.points).sum();
     let dropped: usize = summaries.iter().map(|summary| summary.dropped_rows).sum();
@@ -354,16 +231,30 @@ pub fn notes(summaries: &[Summary], frequencies: &Frequencies, params: &Params) 
         rounded(1.0 / highest, 5),
         rounded(1.0 / lowest, 5)
     ));
-    if let Frequencies::Automatic(automatic) = frequencies {
-        if automatic.max_frequency.is_none() && found().any(|found| found.range[1] < 24.0) {
-            notes.push("uneven times can show far shorter periods than this default range: set --min-period".to_owned());
-        }
-        let harmonics = params
-            .model
-            .harmonics
-            .max(params.model.band_harmonics.unwrap_or(0)) as f64;
-        if harmonics > 1.0 && automatic.samples_per_peak < 3.0 * harmonics {
-            notes.push(format!("{harmonics} harmonics make narrow peaks, which this grid may step over: try --samples-per-peak {}", 5.0 * harmonics));
+    type Applies<'a> = &'a dyn Fn(&Summary) -> bool;
+    let kinds: [(Applies, &str); 4] = [
+        (
+            &|own| own.has_segments,
+            "each instrument or sector has an offset of its own; --no-offsets fits one",
+        ),
+        (
+            &|own| own.trend > params.model.degree(),
+            "the velocities drift, so a trend is fitted; --trend 0 fits none",
+        ),
+        (
+            &|own| own.is_drifting,
+            "the best period is longer than the data, and may be a drift: try --trend",
+        ),
+        (
+            &|own| own.reached_limit,
+            "more modes may be left than the points or the limits allow",
+        ),
+    ];
+    for (applies, note) in kinds {
+        match found().filter(|own| applies(own)).count() {
+            0 => {}
+            _ if summaries.len() == 1 => notes.push(note.to_owned()),
+            count => notes.push(format!("in {count} of the objects, {note}")),
         }
     }
     notes

@@ -7,9 +7,7 @@ use super::tables::Tables;
 use super::{Resampler, Row, Scheme, Track};
 use crate::kernels::direct::FrequenciesLaunch;
 use crate::kernels::gather::GatheringLaunch;
-use crate::kernels::inputs::{
-    FineGridLaunch, FitLaunch, Group, PointsLaunch, SpectraLaunch, Terms,
-};
+use crate::kernels::inputs::{FineGridLaunch, FitLaunch, Group, PointsLaunch, SpectraLaunch};
 use crate::kernels::tiles::TransformLaunch;
 use crate::kernels::{direct, gather, power, tiles};
 use scicube_core::fft::Fft;
@@ -19,13 +17,13 @@ use scicube_core::{Result, ViewArg, launch};
 
 pub(super) struct Batch<'a, F: Real> {
     pub device: &'a Device,
-    pub terms: Terms,
+    pub ridges: [f64; 2],
     pub scheme: Scheme,
     pub stencil: &'a DeviceArray<F>,
     pub tables: &'a Tables<F>,
     pub rows: &'a [Row],
     /// The most that a curve has.
-    pub bands: usize,
+    pub runs: usize,
 }
 
 /// Each group's powers, as vectors whose lanes are its tiles, and the same of its segments' maxima.
@@ -38,6 +36,7 @@ pub(super) struct Powers<F: Real> {
 struct Points<F: Real> {
     groups: Records<Group>,
     bounds: DeviceArray<u32>,
+    roles: DeviceArray<u32>,
     starts: DeviceArray<u32>,
     steps: DeviceArray<u32>,
     terms: Weighted<F>,
@@ -68,7 +67,7 @@ impl<F: Real> Batch<'_, F> {
     }
 
     fn slots(&self) -> usize {
-        self.bands * self.terms.slots()
+        self.runs * self.scheme.terms.slots()
     }
 
     /// The groups whose sums are in the device's memory at one time.
@@ -127,6 +126,7 @@ impl<F: Real> Batch<'_, F> {
         let points = Points {
             groups: Records::new(device, &layout.groups)?,
             bounds: DeviceArray::from_slice(device, &layout.bounds)?,
+            roles: DeviceArray::from_slice(device, &layout.roles)?,
             starts: DeviceArray::from_vec(
                 device,
                 std::mem::take(&mut layout.starts).into_flattened(),
@@ -139,7 +139,9 @@ impl<F: Real> Batch<'_, F> {
         };
         match &self.tables.fft {
             Some(fft) if self.scheme.is_fused(device.limits()) => {
-                let lens = tracks.iter().map(|track| track.job.curve.len());
+                let lens = tracks
+                    .iter()
+                    .map(|track| super::runs::points(&track.job.curve));
                 self.fused(
                     &points,
                     fft,
@@ -177,7 +179,10 @@ impl<F: Real> Batch<'_, F> {
             places.view(),
             scales.arg(),
             points.terms.shares.arg(),
-            self.terms,
+            points.roles.arg(),
+            F::narrow(self.ridges[0]),
+            F::narrow(self.ridges[1]),
+            self.scheme.terms,
         )
     }
 
@@ -186,7 +191,7 @@ impl<F: Real> Batch<'_, F> {
             points.arg(),
             self.fine_grid(),
             lists.view(),
-            self.terms.harmonics,
+            self.scheme.terms.harmonics,
         )
     }
 
@@ -219,9 +224,9 @@ impl<F: Real> Batch<'_, F> {
         watch: &Watch,
     ) -> Result<Powers<F>> {
         let powers = self.unwritten_powers()?;
-        let steps = most_points * 8 * self.terms.slots()
+        let steps = most_points * 8 * self.scheme.terms.slots()
             + ((self.slots() * self.bits() as usize) << self.bits()) / 4
-            + self.scheme.tile * self.terms.steps(self.bands);
+            + self.scheme.tile * self.scheme.terms.steps(self.runs);
         // Only a CPU takes this kernel, and no driver cuts its loops short.
         let steps = steps.min(self.device.limits().steps_per_unit);
         launch!(
@@ -250,9 +255,9 @@ impl<F: Real> Batch<'_, F> {
         let limits = self.device.limits();
         let powers = self.unwritten_powers()?;
         let lists = DeviceArray::from_slice(self.device, &layout.lists)?;
-        let cells = (self.bands * 2 * self.terms.harmonics) << self.bits();
+        let cells = (self.runs * 2 * self.scheme.terms.harmonics) << self.bits();
         let steps = cells.div_ceil(limits.units) * layout.most_terms
-            + self.scheme.cube_steps(limits, self.terms, self.bands);
+            + self.scheme.cube_steps(limits, self.runs);
         // The choice of scheme has bounded the steps too, by the number of points.
         let steps = steps.min(limits.steps_per_unit);
         launch!(
@@ -279,7 +284,7 @@ impl<F: Real> Batch<'_, F> {
         watch: &Watch,
     ) -> Result<()> {
         let lists = DeviceArray::from_slice(self.device, &layout.lists)?;
-        let layers = self.bands * 2 * self.terms.harmonics;
+        let layers = self.runs * 2 * self.scheme.terms.harmonics;
         let cells = Launch::grid([self.groups(), layers, 1 << self.bits()]);
         launch!(
             cells.long_loop(layout.most_terms, 1).watch(watch),
@@ -299,10 +304,10 @@ impl<F: Real> Batch<'_, F> {
         sums: &DeviceArray<F>,
         watch: &Watch,
     ) -> Result<()> {
-        let harmonics = self.terms.harmonics;
+        let harmonics = self.scheme.terms.harmonics;
         let wholes = DeviceArray::from_slice(self.device, &layout.wholes)?;
         let rests = DeviceArray::from_slice(self.device, &layout.rests)?;
-        let vectors = Launch::grid([self.groups(), self.bands, self.scheme.tile]);
+        let vectors = Launch::grid([self.groups(), self.runs, self.scheme.tile]);
         launch!(
             vectors
                 .long_loop(layout.most_terms, 3 * harmonics + 2)
@@ -324,7 +329,7 @@ impl<F: Real> Batch<'_, F> {
         let all = DeviceArray::uninit(self.device, self.power_count())?;
         let shape = [self.groups(), tile];
         launch!(
-            Launch::grid(shape).steps(self.terms.steps(self.bands)),
+            Launch::grid(shape).steps(self.scheme.terms.steps(self.runs)),
             self.device,
             power::powers::<F>[self.lanes()](
                 points.groups.view(),

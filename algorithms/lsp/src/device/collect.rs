@@ -4,7 +4,7 @@ use super::batch::{Batch, Powers};
 use super::{Resampler, Track};
 use crate::kernels::screen;
 use crate::periodogram::Job;
-use crate::{fit, limits};
+use crate::{least_squares, limits};
 use rayon::prelude::*;
 use scicube_core::prelude::{DeviceArray, Real};
 use scicube_core::{Result, formula};
@@ -57,7 +57,9 @@ fn screened<F: Real>(
                 lanes,
                 &mut maxima,
             );
-            track.summits.segments_needed(&maxima, segment)
+            track
+                .summits
+                .segments_needed(row.frequencies.start, &maxima, segment)
         };
         tracks.par_iter().zip(batch.rows).map(choose).collect()
     })?;
@@ -156,7 +158,7 @@ fn repair<F: Real>(
         .into_par_iter()
         .with_min_len(4096 / curve.len())
         .try_for_each(|(place, power)| {
-            *power = fit::power(curve, batch.terms, job.grid.ranked(rank(place)));
+            *power = least_squares::power(curve, job.grid.ranked(rank(place)));
             batch.device.check_cancelled()
         })
 }

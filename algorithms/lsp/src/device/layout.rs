@@ -1,11 +1,12 @@
 //! A batch's rows as the flat arrays that the kernels read.
 
 use super::batch::Batch;
+use super::runs;
 use super::{Row, Track};
+use crate::curve::Curve;
 use crate::kernels::inputs::Group;
 use crate::kernels::tiles::taps;
 use crate::periodogram::Job;
-use crate::series::Curve;
 use rayon::prelude::*;
 use scicube_core::math::phase;
 use scicube_core::{Real, Result};
@@ -18,11 +19,12 @@ const PARALLEL_POINTS: usize = 1 << 14;
 pub(super) struct Layout<F: Real> {
     pub groups: Vec<Group>,
     pub bounds: Vec<u32>,
+    pub roles: Vec<u32>,
     /// The phases f₀·t; only for tiles.
     pub starts: Vec<[u32; 2]>,
     /// The phases Δf·t, or for direct sums the fractions t/S.
     pub steps: Vec<[u32; 2]>,
-    /// w, w·y and each band's Σw; empty for draws, which the device makes.
+    /// w, w·y and each run's Σw; empty for draws, which the device makes.
     pub weights: Vec<F>,
     pub values: Vec<F>,
     pub shares: Vec<F>,
@@ -48,7 +50,7 @@ impl<F: Real> Layout<F> {
                 layout.push_times(batch, track.job)?;
             }
             let (terms, shares) = match track.draw {
-                Some(_) => (number * curve.len(), number * curve.bands.len()),
+                Some(_) => (number * curve.len(), number * curve.parts.len()),
                 None => layout.push_terms(curve),
             };
             if batch.scheme.bits.is_none() && (is_new || listed.1 != row.frequencies) {
@@ -65,7 +67,7 @@ impl<F: Real> Layout<F> {
                 layout.groups.push(Group {
                     points,
                     bounds,
-                    bands: curve.bands.len(),
+                    runs: runs::count(curve),
                     terms,
                     shares,
                     first,
@@ -83,33 +85,37 @@ impl<F: Real> Layout<F> {
     }
 
     fn push_times(&mut self, batch: &Batch<F>, Job { curve, grid }: &Job) -> Result<()> {
+        let (first, first_bound) = (self.steps.len(), self.bounds.len());
         self.bounds.push(0);
-        self.bounds
-            .extend(curve.bands.iter().map(|band| band.points.end as u32));
-        let Some(bits) = batch.scheme.bits else {
-            self.most_terms = curve
-                .bands
-                .iter()
-                .map(|band| band.points.len())
-                .fold(self.most_terms, usize::max);
-            return push_phases(&mut self.steps, 1.0 / time_scale(curve), &curve.time);
-        };
-        let first = self.steps.len();
-        push_phases(&mut self.starts, grid.min_frequency(), &curve.time)?;
-        push_phases(&mut self.steps, grid.step(), &curve.time)?;
-        for band in curve
-            .bands
-            .iter()
+        for run in runs::of(curve) {
+            let times = &curve.time[run.points];
+            if batch.scheme.bits.is_some() {
+                push_phases(&mut self.starts, grid.min_frequency(), times)?;
+                push_phases(&mut self.steps, grid.step(), times)?;
+            } else {
+                self.most_terms = self.most_terms.max(times.len());
+                push_phases(&mut self.steps, 1.0 / time_scale(curve), times)?;
+            }
+            self.bounds.push((self.steps.len() - first) as u32);
+            self.roles.push(run.role);
+        }
+        self.roles.push(0);
+        if let Some(bits) = batch
+            .scheme
+            .bits
             .filter(|_| batch.device.limits().cooperative)
         {
-            for multiple in 1..=2 * batch.terms.harmonics as u64 {
-                self.push_list(first, band.points.clone(), multiple, bits);
+            for run in first_bound..self.bounds.len() - 1 {
+                let points = self.bounds[run] as usize..self.bounds[run + 1] as usize;
+                for multiple in 1..=2 * batch.scheme.terms.harmonics as u64 {
+                    self.push_list(first, points.clone(), multiple, bits);
+                }
             }
         }
         Ok(())
     }
 
-    /// A counting sort of a band's points by their first cell.
+    /// A counting sort of a run's points by their first cell.
     fn push_list(&mut self, first: usize, points: Range<usize>, multiple: u64, bits: u32) {
         let (cells, taps) = (1usize << bits, taps(F::PRECISION));
         let cell = |point: usize| {
@@ -135,17 +141,16 @@ impl<F: Real> Layout<F> {
 
     fn push_terms(&mut self, curve: &Curve) -> (usize, usize) {
         let at = (self.weights.len(), self.shares.len());
-        self.weights
-            .extend(curve.weight.iter().map(|&w| F::narrow(w)));
-        self.values.extend(
-            curve
-                .weight
+        for run in runs::of(curve) {
+            let weights = &curve.weight[run.points.clone()];
+            let weighted = weights
                 .iter()
-                .zip(&curve.value)
-                .map(|(w, y)| F::narrow(w * y)),
-        );
-        self.shares
-            .extend(curve.bands.iter().map(|band| F::narrow(band.share)));
+                .zip(&run.values[run.points])
+                .map(|(w, y)| F::narrow(w * y));
+            self.weights.extend(weights.iter().map(|&w| F::narrow(w)));
+            self.values.extend(weighted);
+            self.shares.push(F::narrow(run.share));
+        }
         at
     }
 

@@ -4,6 +4,7 @@ mod batch;
 mod collect;
 mod layout;
 mod resampler;
+mod runs;
 mod scheme;
 mod tables;
 mod track;
@@ -12,8 +13,8 @@ pub(crate) use resampler::Resampler;
 pub(crate) use scheme::{Scheme, peak_bytes};
 pub(crate) use track::Track;
 
-use crate::Model;
-use crate::kernels::inputs::Terms;
+use crate::Method;
+use crate::periodogram::Job;
 use batch::Batch;
 use scicube_core::{Device, DeviceArray, Real, Result, Watch};
 use std::collections::btree_map::{BTreeMap, Entry};
@@ -22,6 +23,10 @@ use tables::Tables;
 
 /// The points of one batch, unless one curve has more.
 const BATCH_POINTS: usize = 1 << 21;
+
+/// A series is planned as one of a batch with so many points and frequencies, and never by its real
+/// batch, so that its bits do not depend on its company. A small series alone is quick anyway.
+const USUAL_BATCH: usize = 1 << 22;
 
 /// The part of one track that a batch covers.
 struct Row {
@@ -33,16 +38,14 @@ struct Row {
 
 pub(crate) struct Engine<F: Real> {
     device: Device,
-    terms: Terms,
     stencil: DeviceArray<F>,
     tables: BTreeMap<Scheme, Tables<F>>,
 }
 
 impl<F: Real> Engine<F> {
-    pub fn new(device: &Device, model: Model) -> Result<Self> {
+    pub fn new(device: &Device) -> Result<Self> {
         Ok(Self {
             device: device.clone(),
-            terms: model.terms(),
             stencil: tables::stencil(device)?,
             tables: BTreeMap::new(),
         })
@@ -52,7 +55,47 @@ impl<F: Real> Engine<F> {
         &self.device
     }
 
-    /// Gives each track its powers. With a `resampler`, the tracks are successive draws of its curve.
+    /// The quickest scheme for one spectrum of a job, and its operations.
+    pub fn scheme(&self, job: &Job, method: Method) -> Result<(Scheme, f64)> {
+        let copies = (USUAL_BATCH / (job.curve.len() + job.grid.count())).max(1);
+        Scheme::choose::<F>(self.device.limits(), job, method, copies)
+    }
+
+    /// Gives each track its powers, by its own scheme. They come back in the same order.
+    pub fn sweep_each<'a>(
+        &mut self,
+        tracks: Vec<(Scheme, Track<'a>)>,
+        watch: &Watch,
+    ) -> Result<Vec<Track<'a>>> {
+        let frequencies = |tracks: &[Track]| {
+            tracks
+                .iter()
+                .map(|track| track.job.grid.count() as f64)
+                .sum::<f64>()
+        };
+        let mut sorted = Vec::from_iter(tracks.into_iter().enumerate());
+        sorted.sort_by_key(|&(_, (scheme, _))| scheme);
+        let (places, (schemes, mut tracks)): (Vec<_>, (Vec<_>, Vec<_>)) =
+            sorted.into_iter().unzip();
+        let (total, mut done, mut first) = (frequencies(&tracks), 0.0, 0);
+        for alike in schemes.chunk_by(|a, b| a == b) {
+            let own = &mut tracks[first..first + alike.len()];
+            let before = done;
+            done += frequencies(own);
+            self.sweep(
+                alike[0],
+                own,
+                None,
+                &watch.stage(before / total, done / total),
+            )?;
+            first += alike.len();
+        }
+        let mut placed = Vec::from_iter(places.into_iter().zip(tracks));
+        placed.sort_by_key(|(place, _)| *place);
+        Ok(placed.into_iter().map(|(_, track)| track).collect())
+    }
+
+    /// The same by one scheme. With a `resampler`, the tracks are successive draws of its curve.
     pub fn sweep(
         &mut self,
         scheme: Scheme,
@@ -62,7 +105,6 @@ impl<F: Real> Engine<F> {
     ) -> Result<()> {
         let Self {
             device,
-            terms,
             stencil,
             tables,
         } = self;
@@ -70,12 +112,13 @@ impl<F: Real> Engine<F> {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(Tables::new(device, scheme)?),
         };
-        let bands = tracks
+        let terms = scheme.terms;
+        let runs = tracks
             .iter()
-            .map(|track| track.job.curve.bands.len())
+            .map(|track| runs::count(&track.job.curve))
             .max()
             .unwrap_or(1);
-        let most_groups = scheme.most_groups::<F>(device.limits(), bands * terms.slots());
+        let most_groups = scheme.most_groups::<F>(device.limits(), runs * terms.slots());
         let most_points = BATCH_POINTS.min(device.limits().batch_len(8 * terms.slots()));
         let group_len = scheme.tile * device.limits().lanes::<F>();
         let total: usize = tracks.iter().map(|track| track.job.grid.count()).sum();
@@ -85,8 +128,8 @@ impl<F: Real> Engine<F> {
             let (first_track, before) = (next_track, done);
             let (mut rows, mut groups, mut points) = (Vec::new(), 0, 0);
             while let Some(track) = tracks.get(next_track).filter(|_| groups < most_groups) {
-                points +=
-                    track.job.curve.len() + scheme.list_len(device.limits(), &track.job.curve);
+                points += runs::points(&track.job.curve)
+                    + scheme.list_len(device.limits(), &track.job.curve);
                 if !rows.is_empty() && points > most_points {
                     break;
                 }
@@ -109,12 +152,12 @@ impl<F: Real> Engine<F> {
             let watch = watch.stage(before as f64 / total as f64, done as f64 / total as f64);
             let batch = Batch {
                 device: &device.cancelled_by(&watch),
-                terms: *terms,
+                ridges: tracks[0].job.curve.model.ridges(),
                 scheme,
                 stencil,
                 tables,
                 rows: &rows,
-                bands,
+                runs,
             };
             let powers = batch.powers(tracks, resampler, &watch)?;
             collect::collect(&batch, &powers, tracks, resampler)?;

@@ -1,9 +1,9 @@
-//! Bootstrap draws of one curve, made on the device.
+//! Bootstrap draws of one curve with no trend, made on the device.
 
+use crate::curve::Curve;
 use crate::kernels::resample::{
     self, BandMomentsLaunch, DrawsLaunch, Moments, MomentsLaunch, OriginalLaunch,
 };
-use crate::series::Curve;
 use crate::{Bootstrap, draws};
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
 use scicube_core::reduce::{self, Rows};
@@ -20,7 +20,6 @@ pub(super) struct Weighted<F: Real> {
 pub(crate) struct Resampler<'a, F: Real> {
     curve: &'a Curve,
     bootstrap: &'a Bootstrap,
-    centred: bool,
     bands: DeviceArray<u32>,
     bounds: DeviceArray<u32>,
     weights: DeviceArray<F>,
@@ -28,19 +27,14 @@ pub(crate) struct Resampler<'a, F: Real> {
 }
 
 impl<'a, F: Real> Resampler<'a, F> {
-    pub fn new(
-        device: &Device,
-        curve: &'a Curve,
-        bootstrap: &'a Bootstrap,
-        centred: bool,
-    ) -> Result<Self> {
+    pub fn new(device: &Device, curve: &'a Curve, bootstrap: &'a Bootstrap) -> Result<Self> {
         let (mut bands, mut bounds, mut values) = (Vec::new(), vec![0], Vec::new());
-        for (number, band) in (0..).zip(&curve.bands) {
+        for (number, band) in (0..).zip(&curve.parts) {
             bands.resize(band.points.end, number);
             bounds.push(band.points.end as u32);
             // About the median, or a draw that misses a wild outlier would have few digits left.
             let own = &curve.value[band.points.clone()];
-            let median = if centred {
+            let median = if curve.model.is_centred() {
                 *own.to_vec()
                     .select_nth_unstable_by(own.len() / 2, f64::total_cmp)
                     .1
@@ -59,23 +53,20 @@ impl<'a, F: Real> Resampler<'a, F> {
             values: DeviceArray::from_slice(device, &values)?,
             curve,
             bootstrap,
-            centred,
         })
     }
 
     /// One draw in f64, for repairs.
     pub(super) fn on_host(&self, draw: usize) -> Curve {
-        self.curve.resampled(
-            &draws::sources(self.bootstrap, self.curve, draw),
-            self.centred,
-        )
+        self.curve
+            .resampled(&draws::sources(self.bootstrap, self.curve, draw))
     }
 
     /// The draws, and the χ² of each as a share of the curve's.
     pub(super) fn on_device(&self, draws: Range<usize>) -> Result<(Weighted<F>, Vec<F>)> {
         let device = self.bands.device();
         let points = self.curve.len();
-        let bands = self.curve.bands.len();
+        let bands = self.curve.parts.len();
         let (key, given) = match self.bootstrap {
             &Bootstrap::Seeded { seed, .. } => (draws::key(seed), Vec::new()),
             Bootstrap::Given(_) => (
@@ -115,7 +106,7 @@ impl<'a, F: Real> Resampler<'a, F> {
         let rows = Rows::ragged(
             draws
                 .clone()
-                .flat_map(|_| self.curve.bands.iter().map(|band| band.points.len())),
+                .flat_map(|_| self.curve.parts.iter().map(|band| band.points.len())),
         );
         let (band_weights, means, band_squares) =
             reduce::map_reduce::<Moments<F>>(device, &rows, || {
@@ -137,7 +128,7 @@ impl<'a, F: Real> Resampler<'a, F> {
                 drawn(),
                 shares.view_as(by_band),
                 squares.arg(),
-                u32::from(self.centred),
+                u32::from(self.curve.model.is_centred()),
             )
         )?;
         Ok((

@@ -1,9 +1,10 @@
 //! Direct sums or tiles, and of what size: a pure function of the problem and the device's limits.
 
+use super::runs;
+use crate::curve::Curve;
 use crate::kernels::inputs::Terms;
 use crate::kernels::tiles::{MOST_TAPS, taps};
 use crate::periodogram::Job;
-use crate::series::Curve;
 use crate::{Bootstrap, Method, Params};
 use scicube_core::{Error, Limits, Precision, Real, Result, fft};
 use std::ops::RangeInclusive;
@@ -21,6 +22,7 @@ const MOST_F32_TERMS: f64 = 16384.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Scheme {
+    pub(super) terms: Terms,
     /// log₂ of the fine grid's cells; `None` for direct sums.
     pub(super) bits: Option<u32>,
     pub(super) tile: usize,
@@ -41,8 +43,9 @@ fn fine_grid_budget(points: usize) -> usize {
 }
 
 impl Scheme {
-    fn tiled(bits: u32) -> Self {
+    fn tiled(terms: Terms, bits: u32) -> Self {
         Self {
+            terms,
             bits: Some(bits),
             tile: (TILE_SHARE * f64::from(1 << bits)) as usize,
             segment: MOST_SEGMENT.min(1 << (bits - 3)),
@@ -54,20 +57,20 @@ impl Scheme {
     pub fn choose<F: Real>(
         limits: &Limits,
         job: &Job,
-        params: &Params,
+        method: Method,
         copies: usize,
     ) -> Result<(Self, f64)> {
-        let (curve, grid, terms) = (&job.curve, &job.grid, params.model.terms());
-        let (lanes, slots) = (limits.lanes::<F>(), curve.bands.len() * terms.slots());
-        let points = curve.len() as f64;
+        let (curve, grid, terms) = (&job.curve, &job.grid, job.curve.terms());
+        let (lanes, slots) = (limits.lanes::<F>(), runs::count(curve) * terms.slots());
+        let points = runs::points(curve) as f64;
         let harmonics = terms.harmonics as f64;
         let taps = taps(F::PRECISION) as f64;
         let is_single = F::PRECISION == Precision::F32;
-        let solve = terms.steps(curve.bands.len()) as f64;
+        let solve = terms.steps(runs::count(curve)) as f64;
 
         let is_even =
             grid.unevenness() * curve.span * harmonics <= if is_single { 1e-7 } else { 1e-9 };
-        if params.method == Method::Nufft && !is_even {
+        if method == Method::Nufft && !is_even {
             return Err(Error::input(
                 "the nufft method needs evenly spaced frequencies",
             ));
@@ -78,6 +81,7 @@ impl Scheme {
             .next_power_of_two()
             .min(MOST_DIRECT_TILE);
         let direct = Self {
+            terms,
             bits: None,
             tile,
             segment: tile,
@@ -86,7 +90,7 @@ impl Scheme {
         let per_vector = points * (if is_single { 20.0 } else { 30.0 } + 10.0 * harmonics) + solve;
         let work = direct.groups::<F>(limits, job) as f64 * tile as f64 * per_vector;
         let mut best = (
-            if params.method == Method::Nufft {
+            if method == Method::Nufft {
                 f64::INFINITY
             } else if limits.cooperative {
                 work / filled(limits, grid.count() * copies)
@@ -97,9 +101,9 @@ impl Scheme {
             work,
         );
 
-        for bits in FINE_GRID_BITS.filter(|_| is_even && params.method != Method::Direct) {
-            let (mut scheme, cells) = (Self::tiled(bits), f64::from(1 << bits));
-            scheme.is_shared = scheme.fits_a_cube::<F>(limits, curve, terms);
+        for bits in FINE_GRID_BITS.filter(|_| is_even && method != Method::Direct) {
+            let (mut scheme, cells) = (Self::tiled(terms, bits), f64::from(1 << bits));
+            scheme.is_shared = scheme.fits_a_cube::<F>(limits, curve);
             let groups = scheme.groups::<F>(limits, job);
             let at_once = if limits.cooperative {
                 1
@@ -155,20 +159,20 @@ impl Scheme {
         job.grid.count().div_ceil(self.tile * limits.lanes::<F>())
     }
 
-    fn fits_a_cube<F: Real>(self, limits: &Limits, curve: &Curve, terms: Terms) -> bool {
-        let (bands, cells) = (curve.bands.len(), self.stride(limits));
+    fn fits_a_cube<F: Real>(self, limits: &Limits, curve: &Curve) -> bool {
+        let (terms, runs, cells) = (self.terms, runs::count(curve), self.stride(limits));
         // A unit's cells lie a cube apart, so few of those in one fine grid take the same point.
-        let gathered = 2 * terms.harmonics * curve.len() * MOST_TAPS.div_ceil(limits.units);
+        let gathered = 2 * terms.harmonics * runs::points(curve) * MOST_TAPS.div_ceil(limits.units);
         limits.cooperative
-            && bands * terms.slots() * cells <= 3 * shared_cells::<F>(limits)
-            && gathered + self.cube_steps(limits, terms, bands) <= limits.steps_per_unit
+            && runs * terms.slots() * cells <= 3 * shared_cells::<F>(limits)
+            && gathered + self.cube_steps(limits, runs) <= limits.steps_per_unit
     }
 
     /// The loop steps of a unit whose cube takes a whole group, but for the terms that it gathers.
-    pub(super) fn cube_steps(self, limits: &Limits, terms: Terms, bands: usize) -> usize {
-        let cells = bands * terms.slots() * self.stride(limits);
+    pub(super) fn cube_steps(self, limits: &Limits, runs: usize) -> usize {
+        let cells = runs * self.terms.slots() * self.stride(limits);
         let bits = self.bits.unwrap_or(0);
-        let of_tile = terms.steps(bands) + 2 * MOST_SEGMENT.ilog2() as usize + 2;
+        let of_tile = self.terms.steps(runs) + 2 * MOST_SEGMENT.ilog2() as usize + 2;
         2 * cells.div_ceil(limits.units)
             + fft::cube_steps(limits, cells, bits)
             + self.tile.div_ceil(limits.units) * of_tile
@@ -210,7 +214,7 @@ impl Scheme {
     pub(super) fn list_len(self, limits: &Limits, curve: &Curve) -> usize {
         self.bits
             .filter(|_| limits.cooperative)
-            .map_or(0, |bits| curve.bands.len() * ((1 << bits) + 1))
+            .map_or(0, |bits| runs::count(curve) * ((1 << bits) + 1))
     }
 }
 
@@ -238,10 +242,14 @@ pub(crate) fn peak_bytes(jobs: &[Job], params: &Params, size: usize) -> u64 {
     };
     // A large GPU is given fine grids of up to 2¹⁶ cells however short the grid is, to keep it busy.
     let cells = |job: &Job| 4 * (job.grid.count() + job.curve.len()) + (1 << 16);
-    let values_per_cell = |job: &Job| 2 * job.curve.bands.len() * terms.slots() + 4;
+    let values_per_cell = |job: &Job| 2 * runs::count(&job.curve) * terms.slots() + 4;
     let spectra = in_a_sweep(&|job| cells(job) * values_per_cell(job) * size);
-    let longest = jobs.iter().map(|job| job.curve.len()).max().unwrap_or(0);
-    let points = in_a_sweep(&|job| job.curve.len()).min(longest.max(super::BATCH_POINTS));
+    let longest = jobs
+        .iter()
+        .map(|job| runs::points(&job.curve))
+        .max()
+        .unwrap_or(0);
+    let points = in_a_sweep(&|job| runs::points(&job.curve)).min(longest.max(super::BATCH_POINTS));
     (spectra.min(2 * fine_grid_budget(longest) + Limits::BATCH_BUDGET)
         + points * (56 + 8 * terms.harmonics)) as u64
 }
@@ -265,7 +273,7 @@ mod tests {
         );
         let grids = Grids::new(&star.frequencies).unwrap();
         let job = Job::new(&star.series[0], &grids, &star.params).unwrap();
-        Scheme::choose::<f32>(limits, &job, &star.params, copies)
+        Scheme::choose::<f32>(limits, &job, Method::Auto, copies)
             .unwrap()
             .0
     }

@@ -17,7 +17,7 @@ pub struct Frequencies<F: Real, N: Size> {
 }
 
 /// sums[group, slot, offset] = W(mf) = Σ w·e^(2πi·mft), or Y(mf), the same of w·y. An item is one vector
-/// of frequencies of one band, and the long loop is over the band's points.
+/// of frequencies of one run, and the long loop is over the run's points.
 #[cube(launch)]
 pub fn sums<F: Real, N: Size>(
     items: Items,
@@ -29,14 +29,14 @@ pub fn sums<F: Real, N: Size>(
 ) {
     let mut block = View1::<Complex<F, N>>::zeros(comptime!(3 * harmonics));
     for item in items.start()..items.end() {
-        let (number, band, offset) = items.position(item);
+        let (number, run, offset) = items.position(item);
         let group = groups[number];
-        if band < group.bands {
+        if run < group.runs {
             let whole = frequencies.wholes[group.first + offset];
             let rest = frequencies.rests[group.first + offset];
-            let (band_start, band_end) = points.of_band(&group, band);
-            let end = min(band_end, band_start + items.loop_end());
-            for first in range_stepped(band_start + items.loop_start(), end, BLOCK) {
+            let (run_start, run_end) = points.of_run(&group, run);
+            let end = min(run_end, run_start + items.loop_end());
+            for first in range_stepped(run_start + items.loop_start(), end, BLOCK) {
                 for slot in 0..3 * harmonics {
                     block[slot] = Complex::<F, N>::zero();
                 }
@@ -58,10 +58,10 @@ pub fn sums<F: Real, N: Size>(
                 }
                 for slot in 0..3 * harmonics {
                     let mut sum = block[slot];
-                    if first > band_start {
-                        sum = sum + sums[(number, band * 3 * harmonics + slot, offset)];
+                    if first > run_start {
+                        sum = sum + sums[(number, run * 3 * harmonics + slot, offset)];
                     }
-                    sums[(number, band * 3 * harmonics + slot, offset)] = sum;
+                    sums[(number, run * 3 * harmonics + slot, offset)] = sum;
                 }
             }
         }

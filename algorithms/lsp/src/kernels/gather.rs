@@ -1,7 +1,7 @@
 //! The [tiles](super::tiles) on a GPU. Each cell of a fine grid gathers the terms that reach it, so there
 //! are no atomics, and the sums are the same on every run.
 //!
-//! A *layer* is one multiple m of the frequency in one band. A long loop is over the terms of a cell.
+//! A *layer* is one multiple m of the frequency in one run. A long loop is over the terms of a cell.
 
 use super::inputs::{FineGrid, Fit, Group, One, Points, Spectra};
 use super::power::power;
@@ -17,7 +17,7 @@ use scicube_core::reduce::cube;
 pub struct Gathering<F: Real> {
     pub points: Points<F>,
     pub grid: FineGrid<F>,
-    /// For each layer: where each cell's points start and where the last one's end, then the band's
+    /// For each layer: where each cell's points start and where the last one's end, then the run's
     /// points in order of their first cell.
     pub lists: View1<usize>,
     #[cube(comptime)]
@@ -56,13 +56,13 @@ impl<F: Real> Gathering<F> {
         to: usize,
     ) -> (Complex<F, One>, Complex<F, One>) {
         let layers = comptime!(2 * self.harmonics);
-        let band = layer / layers;
+        let run = layer / layers;
         let m = layer % layers;
         let cells = self.cells();
         let mut of_weights = Complex::<F, One>::zero();
         let mut of_values = Complex::<F, One>::zero();
-        if band < group.bands {
-            let (first_point, end_point) = self.points.of_band(group, band);
+        if run < group.runs {
+            let (first_point, end_point) = self.points.of_run(group, run);
             let count = end_point - first_point;
             let list = group.lists + layer * (cells + 1) + layers * first_point + m * count;
             let farthest = (cell + cells - comptime!(taps(F::PRECISION) - 1)) & (cells - 1);
@@ -147,9 +147,9 @@ pub fn in_shared<F: Real>(
     let (unit, units) = (UNIT_POS as usize, CUBE_DIM as usize);
     let cells = gathering.cells();
     let mut slots = View1::<Complex<F, One>>::shared(comptime!(3 * most_cells))
-        .as_rows(group.bands * 3 * harmonics, cells);
+        .as_rows(group.runs * 3 * harmonics, cells);
     let mut highest = View1::<Vector<F, One>>::shared(most_cells);
-    for at in range_stepped(unit, group.bands * 2 * harmonics * cells, units) {
+    for at in range_stepped(unit, group.runs * 2 * harmonics * cells, units) {
         let layer = (at as u32 >> gathering.grid.bits) as usize;
         let cell = at & (cells - 1);
         let sums = gathering.cell_sums(&group, layer, cell, 0usize, most_terms);

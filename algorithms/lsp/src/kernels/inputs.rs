@@ -4,7 +4,7 @@ use scicube_core::math::phase::Phase;
 use scicube_core::prelude::*;
 
 /// The model, as a compile-time key. Column 0 is the constant, 2h − 1 is sin hx and 2h is cos hx.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Terms {
     /// H
     pub harmonics: usize,
@@ -14,6 +14,8 @@ pub struct Terms {
     pub own: usize,
     /// The columns that all bands share; 0 if they are independent.
     pub shared: usize,
+    /// Whether a band may have several runs: the parts with offsets of their own, then the trend's columns.
+    pub is_pooled: bool,
 }
 
 impl Terms {
@@ -27,28 +29,23 @@ impl Terms {
     }
 
     pub fn is_one_sinusoid(self) -> bool {
-        self.harmonics == 1 && self.shared == 0
-    }
-
-    /// λ: a millionth of the trace of the normal matrix, on each band's own columns.
-    pub fn ridge(self) -> f64 {
-        if self.shared == 0 {
-            0.0
-        } else {
-            1e-6 * (self.own.div_ceil(2) + self.shared.div_ceil(2)) as f64
-        }
+        self.harmonics == 1 && self.shared == 0 && !self.is_pooled
     }
 
     /// An upper bound on the loop steps of one power.
-    pub fn steps(self, bands: usize) -> usize {
+    pub fn steps(self, runs: usize) -> usize {
         let size = self.columns() + 3;
         if self.is_one_sinusoid() {
-            bands + 1
+            runs + 1
         } else {
-            (bands + 1) * (size.pow(3) / 6 + 3 * size * size)
+            (runs + 1) * (size.pow(3) / 6 + 3 * size * size)
         }
     }
 }
+
+/// The bits of a run's role. A run of the trend has w·q in place of w·y, for a column q.
+pub const OF_TREND: u32 = 1;
+pub const ENDS_BAND: u32 = 2;
 
 pub type One = Const<1>;
 
@@ -57,12 +54,12 @@ record! {
     pub struct Group {
         /// Where the curve's phases start.
         pub points: usize,
-        /// Where the bands' first points, counted from the curve's, start among the bounds.
+        /// Where the runs' first points, counted from the curve's, start among the bounds.
         pub bounds: usize,
-        pub bands: usize,
+        pub runs: usize,
         /// Where the weights and weighted values start.
         pub terms: usize,
-        /// Where each band's sum of weights starts.
+        /// Where each run's sum of weights starts.
         pub shares: usize,
         /// The index of the first frequency: on the curve's grid, or for direct sums in the batch's list.
         pub first: usize,
@@ -89,11 +86,11 @@ pub struct Points<F: Real> {
 
 #[cube]
 impl<F: Real> Points<F> {
-    /// A band's first point and one past its last, counted from the curve's first.
-    pub fn of_band(&self, group: &Group, band: usize) -> (usize, usize) {
+    /// A run's first point and one past its last, counted from the curve's first.
+    pub fn of_run(&self, group: &Group, run: usize) -> (usize, usize) {
         (
-            self.bounds[group.bounds + band],
-            self.bounds[group.bounds + band + 1],
+            self.bounds[group.bounds + run],
+            self.bounds[group.bounds + run + 1],
         )
     }
 }
@@ -114,8 +111,13 @@ pub struct Fit<F: Real> {
     /// For each frequency of a tile, the place of its sum in a slot, and the factor that undoes the stencil.
     pub places: View1<usize>,
     pub scales: Buffer<F>,
-    /// Each band's Σw.
+    /// Each run's Σw.
     pub shares: Buffer<F>,
+    /// Each run's role, in step with the bounds.
+    pub roles: Buffer<u32>,
+    /// On the diagonal of the normal matrix, in the shared columns and in each band's own.
+    pub base_ridge: F,
+    pub band_ridge: F,
     #[cube(comptime)]
     pub terms: Terms,
 }

@@ -1,6 +1,6 @@
 //! From the sums at one frequency to its standard power.
 
-use super::inputs::{Fit, Group, Terms};
+use super::inputs::{ENDS_BAND, Fit, Group, OF_TREND, Terms};
 use scicube_core::lanes::larger;
 use scicube_core::math::Complex;
 use scicube_core::prelude::*;
@@ -36,6 +36,27 @@ impl<F: Real, N: Size> Sums<F, N> {
     fn times(&self, slot: usize, factor: F) -> Complex<F, N> {
         self.stored[slot].scale(Vector::new(self.scale * factor))
     }
+
+    /// W(mf) from m = 0, for the run whose slots start at `slot`.
+    fn of_weights(
+        &self,
+        slot: usize,
+        share: F,
+        #[comptime] harmonics: usize,
+    ) -> View1<Complex<F, N>> {
+        let mut w = View1::<Complex<F, N>>::private(comptime!(2 * harmonics + 1));
+        w[0] = Complex::<F, N>::real(Vector::new(share));
+        for m in 0..comptime!(2 * harmonics) {
+            w[m + 1] = self.at(slot + m);
+        }
+        w
+    }
+
+    /// The sum of the model's column `g`, among the harmonics whose slots start at `slot`.
+    fn of_column(&self, slot: usize, g: usize) -> Vector<F, N> {
+        let sum = self.at(slot + g.div_ceil(2) - 1);
+        select(g % 2 == 1, sum.im, sum.re)
+    }
 }
 
 #[cube]
@@ -62,11 +83,14 @@ pub fn power<F: Real, N: Size>(
         stored: slots.column(fit.places[offset]),
         scale: fit.scales[offset],
     };
-    let shares = &fit.shares[group.shares..group.shares + group.bands];
+    let shares = &fit.shares[group.shares..group.shares + group.runs];
     if comptime!(terms.is_one_sinusoid()) {
         one_sinusoid::<F, N>(&sums, shares, comptime!(terms.first == 0))
+    } else if comptime!(terms.is_pooled) {
+        let roles = &fit.roles[group.bounds..group.bounds + group.runs];
+        pooled_terms::<F, N>(&sums, shares, roles, terms)
     } else {
-        many_terms::<F, N>(&sums, shares, terms)
+        many_terms::<F, N>(&sums, shares, (fit.base_ridge, fit.band_ridge), terms)
     }
 }
 
@@ -199,20 +223,18 @@ fn add_band<F: Real, N: Size>(
     sums: &Sums<F, N>,
     shares: &[F],
     band: usize,
+    ridges: (F, F),
     #[comptime] terms: Terms,
 ) {
     let zero = constant::<F, N>(0.0);
     let own = comptime!(terms.own - terms.first);
     let size = comptime!(terms.columns() + 1);
     let harmonics = comptime!(terms.harmonics);
-    let ridge = constant::<F, N>(comptime!(terms.ridge()));
+    let ridge = Vector::<F, N>::new(ridges.1);
     let per_band = constant::<F, N>(1.0) / Vector::cast_from(shares.len());
     let slot = band * comptime!(terms.slots());
-    let mut w = View1::<Complex<F, N>>::private(comptime!(2 * harmonics + 1));
-    w[0] = Complex::<F, N>::real(Vector::new(shares[band]));
-    for m in 0..comptime!(2 * harmonics) {
-        w[m + 1] = sums.at(slot + m);
-    }
+    let base_ridge = Vector::<F, N>::new(ridges.0) * per_band;
+    let w = sums.of_weights(slot, shares[band], harmonics);
     for column in 0..comptime!(size - 1) {
         let g = model_column(column, terms);
         let is_tie = column >= own && g < own;
@@ -229,6 +251,9 @@ fn add_band<F: Real, N: Size>(
                 }
                 if column >= own {
                     entry += matrix[column * size + row];
+                    if row == column {
+                        entry += select(is_tie, base_ridge * per_band / ridge, base_ridge);
+                    }
                 } else if row == column {
                     entry += ridge;
                 }
@@ -236,8 +261,11 @@ fn add_band<F: Real, N: Size>(
             matrix[column * size + row] = entry;
         }
         // The values are centred, so the constant's right side is 0.
-        let y = sums.at(slot + comptime!(2 * harmonics - 1) + g.div_ceil(2));
-        let right = select(g == 0 || is_tie, zero, select(g % 2 == 1, y.im, y.re));
+        let right = select(
+            g == 0 || is_tie,
+            zero,
+            sums.of_column(slot + comptime!(2 * harmonics), g),
+        );
         let at = column * size + comptime!(size - 1);
         matrix[at] = right + select(column < own, zero, matrix[at]);
     }
@@ -260,6 +288,7 @@ fn model_column(column: usize, #[comptime] terms: Terms) -> usize {
 fn many_terms<F: Real, N: Size>(
     sums: &Sums<F, N>,
     shares: &[F],
+    ridges: (F, F),
     #[comptime] terms: Terms,
 ) -> Vector<F, N> {
     let own = comptime!(terms.own - terms.first);
@@ -269,7 +298,7 @@ fn many_terms<F: Real, N: Size>(
     let mut least = constant::<F, N>(1.0);
     let mut gain = constant::<F, N>(0.0);
     for band in 0..shares.len() {
-        add_band::<F, N>(&mut matrix, sums, shares, band, terms);
+        add_band::<F, N>(&mut matrix, sums, shares, band, ridges, terms);
         least = min(
             least,
             eliminate::<F, N>(&mut matrix, 0usize, own, shares[band], size),
@@ -284,12 +313,85 @@ fn many_terms<F: Real, N: Size>(
         );
         gain += squared_unknowns::<F, N>(&mut matrix, own, last, size);
     }
-    let power = min(-matrix[comptime!(size * size - 1)], constant::<F, N>(1.0));
+    trusted::<F, N>(-matrix[comptime!(size * size - 1)], least, gain)
+}
+
+/// The power, or [`MARK`], from the least pivot and Σx².
+#[cube]
+fn trusted<F: Real, N: Size>(
+    power: Vector<F, N>,
+    least: Vector<F, N>,
+    gain: Vector<F, N>,
+) -> Vector<F, N> {
     let floor = constant::<F, N>(comptime!(least_pivot(F::PRECISION)));
     let is_trusted = least
         .greater_than(&floor)
         .vec_and((gain * floor).less_than(&constant::<F, N>(0.2)));
-    select_many(is_trusted, power, constant::<F, N>(MARK))
+    select_many(
+        is_trusted,
+        min(power, constant::<F, N>(1.0)),
+        constant::<F, N>(MARK),
+    )
+}
+
+/// r′G⁻¹r over the bands, for sinusoids that are fitted along with offsets and a trend. Those columns q
+/// are orthonormal and the values have no part along them, so G = Σ w·x·x′ − Σ_q (Σ w·q·x)(Σ w·q·x)′ for
+/// the sines and cosines x. This is the base model of Baluev 2008, MNRAS 385, 1279.
+#[cube]
+fn pooled_terms<F: Real, N: Size>(
+    sums: &Sums<F, N>,
+    shares: &[F],
+    roles: &[u32],
+    #[comptime] terms: Terms,
+) -> Vector<F, N> {
+    let zero = constant::<F, N>(0.0);
+    let waves = comptime!(2 * terms.harmonics);
+    let size = comptime!(waves + 1);
+    let mut matrix = Array::<Vector<F, N>>::new(comptime!(size * size));
+    let mut least = constant::<F, N>(1.0);
+    let mut gain = zero;
+    let mut share = F::new(0.0);
+    for at in 0..comptime!(size * size) {
+        matrix[at] = zero;
+    }
+    for run in 0..shares.len() {
+        let slot = run * comptime!(terms.slots());
+        let is_trend = roles[run] & OF_TREND != 0;
+        if !is_trend {
+            let w = sums.of_weights(slot, shares[run], comptime!(terms.harmonics));
+            for column in 0..waves {
+                for row in column..waves {
+                    matrix[column * size + row] +=
+                        product::<F, N>(w.as_slice(), column + 1, row + 1);
+                }
+                matrix[column * size + waves] += sums.of_column(slot + waves, column + 1);
+            }
+            share += shares[run];
+        }
+        if comptime!(terms.first == 0) {
+            let first = slot + select(is_trend, waves, 0usize);
+            for column in 0..waves {
+                let along =
+                    sums.of_column(first, column + 1) * Vector::new(F::new(1.0) / shares[run]);
+                for row in column..waves {
+                    matrix[column * size + row] -= along * sums.of_column(first, row + 1);
+                }
+            }
+        }
+        if roles[run] & ENDS_BAND != 0 {
+            least = min(
+                least,
+                eliminate::<F, N>(&mut matrix, 0usize, waves, share, size),
+            );
+            let squares = squared_unknowns::<F, N>(&mut matrix, 0usize, waves, size);
+            gain = fma(squares, Vector::new(share), gain);
+            share = F::new(0.0);
+            for at in 0..comptime!(waves * size) {
+                matrix[at] = zero;
+            }
+        }
+    }
+    trusted::<F, N>(-matrix[comptime!(size * size - 1)], least, gain)
 }
 
 /// The powers of `sums`, which are by (group, slot, place). An item is one vector of frequencies.

@@ -1,4 +1,6 @@
 //! Bootstrap draws: each point takes the weight and value of a random point of its band.
+//!
+//! Each segment of a band counts as a band here.
 
 use super::inputs::One;
 use scicube_core::math::random::Draw;

@@ -79,8 +79,8 @@ pub fn fused<F: Real, N: Size>(
             same_weights != 0 && item > items.start() && groups[item - 1].first == group.first;
         let first_slot = select(keeps_weights, 2 * harmonics, first_needed);
         let slots = scratch.row(UNIT_POS as usize);
-        for band in 0..group.bands {
-            let mut grids = slots.between(band * 3 * harmonics, (band + 1) * 3 * harmonics);
+        for run in 0..group.runs {
+            let mut grids = slots.between(run * 3 * harmonics, (run + 1) * 3 * harmonics);
             clear::<F, N>(&mut grids, first_slot);
             spread::<F, N>(
                 &mut grids,
@@ -88,7 +88,7 @@ pub fn fused<F: Real, N: Size>(
                 points,
                 &transform.grid,
                 &group,
-                band,
+                run,
                 harmonics,
             );
             for slot in first_slot..3 * harmonics {
@@ -135,7 +135,7 @@ fn clear<F: Real, N: Size>(grids: &mut View2<Complex<F, N>>, first_slot: usize) 
     }
 }
 
-/// Adds w·e^(2πi·mf꜀t) and w·y·e^(2πi·mf꜀t) of a band's points to the cells round M·frac(mΔf·t), in the
+/// Adds w·e^(2πi·mf꜀t) and w·y·e^(2πi·mf꜀t) of a run's points to the cells round M·frac(mΔf·t), in the
 /// slots from `first_slot` on. Each lane has the centre f꜀ of its own tile.
 #[cube]
 fn spread<F: Real, N: Size>(
@@ -144,7 +144,7 @@ fn spread<F: Real, N: Size>(
     points: &Points<F>,
     grid: &FineGrid<F>,
     group: &Group,
-    band: usize,
+    run: usize,
     #[comptime] harmonics: usize,
 ) {
     let taps = comptime!(taps(F::PRECISION));
@@ -154,7 +154,7 @@ fn spread<F: Real, N: Size>(
     let mut factors = View1::<F>::private(comptime!(BLOCK * MOST_TAPS));
     let centres = lanes::indices::<u32, N>() * Vector::cast_from(grid.tile)
         + Vector::cast_from(group.first + grid.tile / 2);
-    let (start, end) = points.of_band(group, band);
+    let (start, end) = points.of_run(group, run);
     for first in range_stepped(start, end, BLOCK) {
         let count = min(end - first, BLOCK);
         let point = group.points + first;

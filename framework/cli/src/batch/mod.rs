@@ -5,12 +5,14 @@ mod journal;
 mod partial;
 mod results;
 mod shard;
+mod side_table;
 
 pub use files::{Files, Listed};
 pub use journal::Journal;
 pub use partial::{Partial, Resuming, fingerprint};
 pub use results::{Cells, Headers, Record};
 pub use shard::{Shard, Sharding};
+pub use side_table::SideTable;
 
 use crate::{Failure, Outcome, Session};
 use results::Totals;

@@ -1,6 +1,7 @@
 //! What a first reading learns of a whole file of light curves.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::rows::{Facts, Rows, has_errors};
 use crate::error::{printable, refuse};
@@ -40,6 +41,19 @@ pub struct Index {
 /// The name of a segment of one of the file's tables.
 pub fn segment_name(facts: &Facts, own: &str) -> String {
     format!("{} {own}", facts.table)
+}
+
+/// The same names for a person: with the table only where there are several.
+pub fn shown_segment_names(names: &[String]) -> Arc<[String]> {
+    fn parts(name: &str) -> (&str, &str) {
+        name.split_once(' ').unwrap_or_default()
+    }
+    let is_one_table = names.iter().all(|name| parts(name).0 == parts(&names[0]).0);
+    let shown = |name: &String| match is_one_table {
+        true => parts(name).1.replace('\n', " "),
+        false => format!("table {}", name.trim_end().replace('\n', " ")),
+    };
+    names.iter().map(shown).collect()
 }
 
 impl Index {

@@ -13,6 +13,7 @@ mod side_by_side;
 mod survey;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::{Columns, Result};
 pub use clock::to_one_clock;
@@ -48,6 +49,10 @@ pub struct LightCurve {
     pub band: Option<Vec<u32>>,
     /// A number for each row's instrument, camera, sector or table, if the file has several.
     pub segment: Option<Vec<u32>>,
+    /// The name of each segment's number.
+    pub segment_names: Arc<[String]>,
+    /// Whether the value column's name or unit says that it holds velocities.
+    pub velocities: bool,
     /// Whether the value column's name or unit says that it holds magnitudes.
     pub magnitudes: bool,
     /// Whether neither says what it holds.

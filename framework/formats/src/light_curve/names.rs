@@ -66,6 +66,9 @@ pub const VALUE: &[&str] = &[
     "mnvel",
     "vel",
     "rv",
+    "vrad",
+    "velocity",
+    "radialvelocity",
     "value",
     "y",
 ];
@@ -159,6 +162,9 @@ pub const BANDS: &[&str] = &[
     "nuv", "fuv", "bp", "rp", "ks", "rc", "ic", "zg", "zr", "zi", "w1", "w2", "w3", "w4", "u", "g",
     "r", "i", "z", "y", "b", "v", "j", "h", "k",
 ];
+
+pub const VELOCITY: &[&str] = &["mnvel", "vel", "rv", "vrad", "velocity", "radialvelocity"];
+pub const VELOCITY_UNITS: &[&str] = &["m/s", "km/s", "cm/s", "m s-1", "km s-1", "m.s-1", "km.s-1"];
 
 pub const INSTRUMENT: &[&str] = &["tel", "telescope", "inst", "instrument", "observatory"];
 

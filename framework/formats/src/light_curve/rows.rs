@@ -17,8 +17,9 @@ const SOLAR_LOG_GRAVITY: f64 = 4.438;
 /// Surveys write −99.99, 99.999 and the like for a missing magnitude.
 const PLACEHOLDER_MAGNITUDE: f64 = 90.0;
 
-/// The rows that a segment has on average, at least.
+/// The rows that a segment has on average, at least; and an instrument, which is surely one.
 const LEAST_SEGMENT_ROWS: usize = 10;
+const LEAST_INSTRUMENT_ROWS: usize = 2;
 
 /// What a table says of all its rows.
 #[derive(Clone)]
@@ -28,6 +29,7 @@ pub struct Facts {
     /// The band of the whole table, if it names one.
     pub band: String,
     pub magnitudes: Option<bool>,
+    pub velocities: bool,
     pub time_origin: Option<f64>,
     pub stellar_density: Option<f64>,
     pub error_name: Option<String>,
@@ -102,7 +104,13 @@ impl Rows {
         wanted.extend(ignored_error.map(|column| (column, Content::Anything)));
         wanted.extend(raw.map(|column| (column, Content::Numbers)));
         wanted.extend(quality.iter().map(|own| (own.column, Content::Flags)));
-        let labelled = Vec::from_iter(roles.id.into_iter().chain(roles.band).chain(segments));
+        let labelled = Vec::from_iter(
+            roles
+                .id
+                .into_iter()
+                .chain(roles.band)
+                .chain(segments.iter().copied()),
+        );
         let cells = table.read_by_id(&wanted, &labelled, roles.id.is_some())?;
         let mut numbers = cells.numbers.into_iter();
         let mut labels = cells.labels.into_iter();
@@ -137,15 +145,8 @@ impl Rows {
         let is_unspecific = (table.is_positional() || value.is(names::UNSPECIFIC_VALUE))
             && value.unit.is_empty()
             && value.ucd.is_empty();
-        if options.keep_variability
-            && roles.band.is_none()
-            && options.columns.band == Choice::Automatic
-        {
-            let instrument = headings
-                .iter()
-                .find(|heading| heading.is(names::INSTRUMENT));
-            notes.extend(instrument.map(|Heading { name, .. }| format!("column {name} is ignored; if its instruments differ in zero point, use --columns band={name}")));
-        }
+        let velocities = names::VELOCITY.contains(&scale::stem(value))
+            || names::VELOCITY_UNITS.contains(&value.unit.as_str());
 
         let len = time.len();
         let mut flagged = vec![false; len];
@@ -160,6 +161,7 @@ impl Rows {
                 table: table.number,
                 band: band_of_table(table).to_owned(),
                 magnitudes: (magnitudes || !is_unspecific).then_some(magnitudes),
+                velocities,
                 time_origin: clock.origin,
                 stellar_density: stellar_density(table),
                 error_name: roles.error.map(|column| table.label(column)),
@@ -178,7 +180,14 @@ impl Rows {
                 .or_else(|| Some(Labels::repeated(band.as_ref()?, len))),
             // A column such as `color` may be a measurement, with another value in each row.
             segments: labels
-                .filter(|own| own.distinct.len() * LEAST_SEGMENT_ROWS <= len)
+                .zip(segments)
+                .filter(
+                    |(own, column)| match headings[*column].is(names::INSTRUMENT) {
+                        true => own.distinct.len() * LEAST_INSTRUMENT_ROWS <= len,
+                        false => own.distinct.len() * LEAST_SEGMENT_ROWS <= len,
+                    },
+                )
+                .map(|(own, _)| own)
                 .reduce(|all, more| {
                     all.iter()
                         .zip(more.iter())

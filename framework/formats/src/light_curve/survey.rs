@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use super::index::{Index, segment_name};
+use super::index::{Index, segment_name, shown_segment_names};
 use super::rows::Rows;
 use super::{Dropped, LightCurve, Options, names, placeholders};
 use crate::columns::Choice;
@@ -175,6 +175,7 @@ impl<'a> Curves<'a> {
         rows.conform(facts)?;
         rows.error.take_if(|_| !index.has_errors);
         rows.ignored_error.take_if(|_| !index.has_ignored_errors);
+        let segment_names = shown_segment_names(&index.segments.distinct);
         let unopened = index
             .ids
             .distinct
@@ -196,6 +197,8 @@ impl<'a> Curves<'a> {
                 segment: (index.segments.distinct.len() > 1)
                     .then(|| reserved(extent.rows))
                     .transpose()?,
+                segment_names: segment_names.clone(),
+                velocities: facts.velocities,
                 magnitudes: facts.magnitudes == Some(true),
                 may_be_magnitudes: facts.magnitudes.is_none(),
                 time_origin: facts.time_origin,

@@ -1,0 +1,197 @@
+//! Non-linear least squares in the frequencies, and the jitter of velocities.
+
+use crate::Grid;
+use crate::curve::Curve;
+use crate::false_alarm::single_chance;
+use crate::least_squares::Regression;
+use scicube_core::{Result, Watch};
+use std::borrow::Cow;
+use std::f64::consts::PI;
+
+const MOST_ITERATIONS: usize = 40;
+/// The fit has converged when χ² can fall by less than this: within a hundredth of an error.
+const LEAST_GAIN: f64 = 1e-4;
+/// In widths of a peak, so that a step stays on it.
+const LONGEST_STEP: f64 = 0.25;
+/// A harmonic is added if noise would gain as much with less than this probability.
+const HARMONIC_CHANCE: f64 = 1e-4;
+/// The points to each unknown that added harmonics must leave, so that they do not swing in gaps of phase.
+const POINTS_PER_UNKNOWN: usize = 3;
+/// A fit that leaves less than this share of the variance is exact but for rounding.
+pub(crate) const EXACT: f64 = 1e-16;
+const JITTER_ROUNDS: usize = 4;
+/// A part with fewer points takes the jitter of the whole curve.
+const LEAST_JITTER_POINTS: usize = 8;
+
+/// Gauss–Newton steps from a fit, with the amplitudes solved anew at each (Golub and Pereyra's variable
+/// projection). The frequencies stay within the grid's ends.
+pub(crate) fn frequencies(
+    curve: &Curve,
+    grid: &Grid,
+    start: &Regression,
+    watch: &Watch,
+) -> Result<Regression> {
+    let mut best = Regression::new(curve, start.frequencies.clone(), Some(&start.waves));
+    let mut longest = LONGEST_STEP / curve.terms().harmonics as f64;
+    for _ in 0..MOST_ITERATIONS {
+        watch.check_cancelled()?;
+        let (steps, gain) = best.steps();
+        let largest = steps.iter().fold(0.0, |most, step| step.abs().max(most));
+        let share = (longest / largest).min(1.0);
+        let moved = |(frequency, step): (&f64, f64)| {
+            (frequency + share * step / curve.span)
+                .clamp(grid.min_frequency(), grid.max_frequency())
+        };
+        let tried = Vec::from_iter(best.frequencies.iter().zip(steps).map(moved));
+        let is_worthwhile = share * gain * curve.len() as f64 > LEAST_GAIN * best.unexplained;
+        if !is_worthwhile || tried == best.frequencies {
+            break;
+        }
+        let slopes = shifted_waves(curve, &best, &tried);
+        let next = Regression::new(curve, tried, Some(&slopes));
+        if next.unexplained < best.unexplained {
+            best = next;
+        } else {
+            longest = 0.25 * share * largest;
+        }
+    }
+    Ok(best)
+}
+
+/// The sines and cosines at other frequencies that have the same phases in the middle of the span.
+fn shifted_waves(curve: &Curve, fit: &Regression, frequencies: &[f64]) -> Vec<Vec<f64>> {
+    let harmonics = curve.terms().harmonics;
+    let shifted = |(place, [a, b]): (usize, &[f64; 2])| {
+        let (mode, harmonic) = (place / harmonics, (place % harmonics + 1) as f64);
+        let cycles = (frequencies[mode] - fit.frequencies[mode]) * curve.span;
+        let (sine, cosine) = (PI * harmonic * cycles).sin_cos();
+        [a * cosine + b * sine, b * cosine - a * sine]
+    };
+    let of_band = |waves: &Vec<f64>| {
+        waves
+            .as_chunks()
+            .0
+            .iter()
+            .enumerate()
+            .flat_map(shifted)
+            .collect()
+    };
+    fit.waves.iter().map(of_band).collect()
+}
+
+/// The refined fit with further harmonics, for as long as the next is significant, and its curve. A
+/// sinusoid alone gives a biased period, and too large an error, where the shape is another.
+pub(crate) fn with_harmonics(
+    curve: &Curve,
+    grid: &Grid,
+    fit: &Regression,
+    most: usize,
+    watch: &Watch,
+) -> Result<Option<(Curve, Regression)>> {
+    let mut best: Option<(Curve, Regression)> = None;
+    for harmonics in curve.terms().harmonics + 1..=most {
+        let (fewer, earlier) = best
+            .as_ref()
+            .map_or((curve, fit), |(curve, fit)| (curve, fit));
+        let mut more = curve.clone();
+        more.model.harmonics = harmonics;
+        let is_filled = |band| more.points_of(band).len() >= POINTS_PER_UNKNOWN * more.terms().own;
+        let unknowns = more.wave_unknowns() + more.baseline_unknowns();
+        if !((0..more.bands.len()).all(is_filled) && more.len() >= POINTS_PER_UNKNOWN * unknowns) {
+            break;
+        }
+        let tried = Regression::new(&more, earlier.frequencies.clone(), None);
+        let (added, gain) = (
+            more.wave_unknowns() - fewer.wave_unknowns(),
+            earlier.unexplained / tried.unexplained - 1.0,
+        );
+        let is_significant = single_chance(added, tried.freedom(&more), gain) < HARMONIC_CHANCE;
+        if !is_significant || earlier.unexplained < EXACT {
+            break;
+        }
+        let refined = frequencies(&more, grid, &tried, watch)?;
+        best = Some((more, refined));
+    }
+    Ok(best)
+}
+
+/// A refined fit, and the curve whose weights it has.
+#[derive(Clone)]
+pub(crate) struct Refined<'a> {
+    pub curve: Cow<'a, Curve>,
+    pub fit: Regression,
+    /// For each part, in the values' unit; empty if none is fitted.
+    pub jitters: Vec<f64>,
+}
+
+impl<'a> Refined<'a> {
+    /// From a fit of `original` whose frequencies are refined. Velocities are weighed anew by
+    /// 1/(σ² + s²), for each part's likeliest jitter s.
+    pub fn new(original: &'a Curve, grid: &Grid, fit: Regression, watch: &Watch) -> Result<Self> {
+        let mut refined = Self {
+            curve: Cow::Borrowed(original),
+            fit,
+            jitters: Vec::new(),
+        };
+        let inflation = original.len() as f64 / refined.fit.freedom(original).max(1.0);
+        if !(original.velocities && original.has_errors && original.chi_squared.is_normal()) {
+            return Ok(refined);
+        }
+        // Everything here is on the original's scale.
+        let variances = Vec::from_iter(
+            original
+                .weight
+                .iter()
+                .map(|w| 1.0 / (w * original.chi_squared)),
+        );
+        for _ in 0..JITTER_ROUNDS {
+            let factor = inflation * (refined.curve.scale / original.scale).powi(2);
+            let residuals = refined.fit.residuals(&refined.curve);
+            let squares = Vec::from_iter(
+                residuals
+                    .iter()
+                    .map(|residual| factor * residual * residual),
+            );
+            let common = excess_variance(&squares, &variances);
+            let mut weights = Vec::with_capacity(original.len());
+            refined.jitters.clear();
+            for part in &original.parts {
+                let own = &variances[part.points.clone()];
+                let excess = match own.len() {
+                    LEAST_JITTER_POINTS.. => excess_variance(&squares[part.points.clone()], own),
+                    _ => common,
+                };
+                weights.extend(
+                    own.iter()
+                        .map(|variance| 1.0 / ((variance + excess) * original.chi_squared)),
+                );
+                refined.jitters.push(original.scale * excess.sqrt());
+            }
+            let curve = original.with(weights, original.value.to_vec());
+            let start = Regression::new(&curve, refined.fit.frequencies, None);
+            refined.fit = frequencies(&curve, grid, &start, watch)?;
+            refined.curve = Cow::Owned(curve);
+        }
+        Ok(refined)
+    }
+}
+
+/// The s² ≥ 0 at which the Gaussian likelihood is stationary: Σ (r² − v)/v² = 0, for v = σ² + s².
+fn excess_variance(squares: &[f64], variances: &[f64]) -> f64 {
+    let is_too_small = |excess: f64| {
+        let term = |(square, variance): (&f64, &f64)| {
+            (square - variance - excess) / (variance + excess).powi(2)
+        };
+        squares.iter().zip(variances).map(term).sum::<f64>() > 0.0
+    };
+    let (mut low, mut high) = (0.0, squares.iter().copied().fold(0.0, f64::max));
+    for _ in 0..40 {
+        let middle = 0.5 * (low + high);
+        *(if is_too_small(middle) {
+            &mut low
+        } else {
+            &mut high
+        }) = middle;
+    }
+    low
+}
