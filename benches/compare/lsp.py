@@ -13,7 +13,7 @@ import numpy as np
 
 from .harness import CORES, MOST_MEGABYTES, Bench, timed, whole_process
 
-TARGETS = {"survey": (12, 6), "bootstrap": (8, 4), "space": (1.5, 1)}
+TARGETS = {"survey": (30, 15), "bootstrap": (20, 10), "space": (5, None)}
 PRECISIONS = ("f32", "f64")
 ACCURACIES = (1e-9, 1e-6)
 DRAWS, DRAWS_AT_ONCE = 1000, 10

@@ -8,8 +8,8 @@ use scicube_core::{Real, Result, Watch};
 
 /// Draws are followed this many at a time, which bounds the host's memory,
 const DRAWS_AT_ONCE: usize = 1 << 14;
-/// and with no more points than this if the host makes them.
-const HOST_POINTS: usize = 1 << 20;
+/// and with no more points than this.
+const POINTS_AT_ONCE: usize = 1 << 20;
 
 pub(crate) fn maxima<F: Real>(
     engine: &mut Engine<F>,
@@ -19,15 +19,10 @@ pub(crate) fn maxima<F: Real>(
     watch: &Watch,
 ) -> Result<Maxima> {
     let (count, curve) = (bootstrap.draws(), &job.curve);
-    let (scheme, _) = Scheme::choose::<F>(engine.device().limits(), job, params.method, count)?;
-    // Each draw's weights give a trend other columns, which are made orthogonal in f64.
-    let (resampler, at_once) = match curve.model.degree() {
-        0 => (
-            Some(Resampler::new(engine.device(), curve, bootstrap)?),
-            DRAWS_AT_ONCE,
-        ),
-        _ => (None, (HOST_POINTS / curve.len()).clamp(1, DRAWS_AT_ONCE)),
-    };
+    let (scheme, _) =
+        Scheme::choose::<F>(engine.device().limits(), job, params.method, false, count)?;
+    let most_points = POINTS_AT_ONCE.min(engine.device().limits().batch_len(8));
+    let at_once = (most_points / curve.len()).clamp(1, DRAWS_AT_ONCE);
     let mut maxima = Vec::with_capacity(count);
     for first in (0..count).step_by(at_once) {
         let end = count.min(first + at_once);
@@ -35,22 +30,37 @@ pub(crate) fn maxima<F: Real>(
             curve: curve.resampled(&draws::sources(bootstrap, curve, draw)),
             grid: job.grid.clone(),
         };
-        let drawn: Vec<Job> = match resampler {
-            Some(_) => Vec::new(),
-            None => (first..end).into_par_iter().map(on_host).collect(),
+        // Each draw's weights give a trend other columns, which are made orthogonal in f64.
+        let (resampler, drawn): (_, Vec<Job>) = match curve.model.degree() {
+            0 => (
+                Some(Resampler::new(
+                    engine.device(),
+                    curve,
+                    bootstrap,
+                    first..end,
+                )?),
+                Vec::new(),
+            ),
+            _ => (None, (first..end).into_par_iter().map(on_host).collect()),
         };
-        let track = |draw: usize| match drawn.get(draw - first) {
-            Some(own) => Track::new(own, None, own.summits(1, false), false),
-            None => Track::new(job, Some(draw), job.summits(1, false), false),
+        let track = |draw: usize| {
+            let (job, draw) = drawn.get(draw).map_or((job, Some(draw)), |own| (own, None));
+            let mut summits = job.summits(1, false);
+            summits.wants_only_the_highest = true;
+            Track::new(job, draw, summits, false)
         };
-        let mut tracks = Vec::from_iter((first..end).map(track));
+        let mut tracks = Vec::from_iter((0..end - first).map(track));
         let watch = watch.stage(first as f64 / count as f64, end as f64 / count as f64);
         engine.sweep(scheme, &mut tracks, resampler.as_ref(), &watch)?;
         maxima.extend(tracks.iter().map(|track| {
             let highest = track.summits.best[0].powers[1];
+            let chi_squared = match resampler.as_ref().zip(track.draw) {
+                Some((resampler, draw)) => resampler.chi_squared(draw),
+                None => track.job.curve.chi_squared,
+            };
             params
                 .normalization
-                .apply(highest, curve.len(), track.chi_squared)
+                .apply(highest, curve.len(), chi_squared)
         }));
     }
     Ok(Maxima { maxima })

@@ -251,6 +251,7 @@ impl Curve {
     pub fn terms(&self) -> Terms {
         Terms {
             is_pooled: self.parts.len() > self.bands.len() || self.model.degree() > 0,
+            is_one_run: self.parts.len() == 1 && self.model.degree() == 0,
             ..self.model.terms()
         }
     }

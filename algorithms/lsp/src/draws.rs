@@ -30,7 +30,7 @@ pub(crate) fn sources(bootstrap: &Bootstrap, curve: &Curve, draw: usize) -> Vec<
         Bootstrap::Given(draws) => {
             let mut point_of_row = vec![0; curve.len()];
             (0..)
-                .zip(&curve.rows)
+                .zip(curve.rows.iter())
                 .for_each(|(point, &row)| point_of_row[row as usize] = point);
             curve
                 .rows

@@ -104,7 +104,7 @@ impl FalseAlarm {
             curve
                 .weight
                 .iter()
-                .zip(&curve.time)
+                .zip(curve.time.iter())
                 .map(|(w, t)| w * term(t / curve.span))
                 .sum::<f64>()
         };
@@ -206,6 +206,9 @@ impl FalseAlarm {
 
     /// Where the noise about a peak is not white, the F statistic has that noise and its degrees of freedom in its denominator.
     fn ln_local_probability(mut self, gain: f64, noise: LocalNoise) -> f64 {
+        if noise.is_drift {
+            return 0.0;
+        }
         let white = self.ln_probability(Formula::Baluev, gain.ln_1p());
         if !noise.is_coloured()
             && noise
@@ -216,11 +219,11 @@ impl FalseAlarm {
         }
         let strength = (gain * self.freedom / (noise.ratio * noise.freedom)).ln_1p();
         self.freedom = noise.freedom;
-        if let Some(count) = noise.few_stretches {
+        if noise.few_stretches.is_some() {
             // Few frequencies are this slow. Each octave gets an equal share of the false alarms.
             self.bandwidth = self
                 .bandwidth
-                .min(count as f64 * self.bandwidth.max(3.0).ln());
+                .min(2.0 * noise.cycles.max(1.0) * self.bandwidth.max(3.0).ln());
         }
         let local = self.ln_probability(Formula::Baluev, strength);
         if noise.ratio < 1.0 && noise.few_stretches.is_none() {

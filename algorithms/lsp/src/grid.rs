@@ -141,6 +141,9 @@ struct List {
     unevenness: f64,
 }
 
+/// No frequency is NaN. With this, two grids that share a list are compared at once.
+impl Eq for List {}
+
 impl Grid {
     pub(crate) fn regular(first: f64, step: f64, count: usize) -> Result<Self> {
         check_frequency("the first frequency", first)?;
@@ -160,6 +163,10 @@ impl Grid {
         given
             .iter()
             .try_for_each(|&frequency| check_frequency("a frequency", frequency))?;
+        Ok(Self::of_list(given.to_vec()))
+    }
+
+    fn of_list(given: Vec<f64>) -> Self {
         let mut rising = Vec::from_iter(0..given.len() as u32);
         rising.sort_by(|&a, &b| given[a as usize].total_cmp(&given[b as usize]));
         let (count, at) = (given.len(), |rank: usize| given[rising[rank] as usize]);
@@ -169,17 +176,17 @@ impl Grid {
             .map(|rank| (at(rank) - (first + rank as f64 * step)).abs())
             .fold(0.0, f64::max);
         let list = List {
-            given: given.to_vec(),
+            given,
             rising,
             unevenness,
         };
-        Ok(Self {
+        Self {
             min_frequency: first,
             max_frequency: last,
             step,
             count,
             list: Some(Arc::new(list)),
-        })
+        }
     }
 
     /// The number of frequencies.
@@ -224,6 +231,27 @@ impl Grid {
 
     pub(crate) fn ranked(&self, rank: usize) -> f64 {
         self.frequency(self.index(rank))
+    }
+
+    pub(crate) fn is_regular(&self) -> bool {
+        self.list.is_none()
+    }
+
+    /// Every `stride`-th frequency of a regular grid, from its first.
+    pub(crate) fn every(&self, stride: usize) -> Self {
+        let count = self.count.div_ceil(stride);
+        Self {
+            min_frequency: self.min_frequency,
+            max_frequency: self.frequency((count - 1) * stride),
+            step: self.step * stride as f64,
+            count,
+            list: None,
+        }
+    }
+
+    /// The frequencies at some rising ranks, of which there is at least one.
+    pub(crate) fn at_ranks(&self, ranks: &[usize]) -> Self {
+        Self::of_list(ranks.iter().map(|&rank| self.ranked(rank)).collect())
     }
 
     pub(crate) fn unevenness(&self) -> f64 {

@@ -12,9 +12,11 @@ pub(crate) const MOST_STRETCHES: usize = 64;
 /// The numbers of stretches that are tried in turn.
 const COUNTS: [usize; 11] = [MOST_STRETCHES, 48, 32, 24, 16, 12, 8, 6, 5, 4, 3];
 const LEAST_STRETCH_POINTS: usize = 3;
-/// The mean cosine between two phases of a stretch that covers half a cycle. A stretch that covers
+/// The mean cosine between two phases of a stretch that covers 0.4 of a cycle. A stretch that covers
 /// less cannot tell the wave from slow noise, or from that noise's alias.
-const MOST_COHERENCE: f64 = 0.4;
+const MOST_COHERENCE: f64 = 0.55;
+/// The same for a third of a cycle.
+const DRIFT_COHERENCE: f64 = 0.68;
 /// The stretches' ends are found from no more points than this.
 const SAMPLED_POINTS: usize = 4096;
 /// In standard deviations: white noise exceeds the first in 5% of cases, and the second in 0.1%.
@@ -30,6 +32,10 @@ pub(crate) struct LocalNoise {
     pub freedom: f64,
     /// The stretches, if they had to be few because the wave is slow or is the alias of a slow one.
     pub few_stretches: Option<usize>,
+    /// Whether the data cover no more than about one cycle, which a drift fits as well.
+    pub is_drift: bool,
+    /// The wave's cycles in the span.
+    pub cycles: f64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -117,10 +123,9 @@ impl Stretches {
             }
         }
         let white = fit.unexplained / fit.freedom(curve).max(1.0);
-        totals
-            .iter()
-            .map(|sums| LocalNoise::new(sums, curve.len(), white))
-            .collect()
+        let of_mode =
+            |(sums, mode): (_, usize)| LocalNoise::new(sums, curve, fit.frequencies[mode], white);
+        totals.iter().zip(modes.clone()).map(of_mode).collect()
     }
 
     /// The residuals and the wave are times √w.
@@ -181,9 +186,15 @@ fn complex_wave(coefficients: &[f64], columns: &[f64], height: usize) -> Vec<[f6
 
 impl LocalNoise {
     /// `white` is the mean of w·r².
-    fn new(shortest: &[Stretch; MOST_STRETCHES], points: usize, white: f64) -> Self {
-        let most = (points / LEAST_STRETCH_POINTS).max(COUNTS[COUNTS.len() - 1]);
+    fn new(
+        shortest: &[Stretch; MOST_STRETCHES],
+        curve: &Curve,
+        frequency: f64,
+        white: f64,
+    ) -> Self {
+        let most = (curve.len() / LEAST_STRETCH_POINTS).max(COUNTS[COUNTS.len() - 1]);
         let (mut stretches, mut few_stretches) = (Vec::new(), None);
+        let mut is_drift = false;
         for (tries, count) in COUNTS
             .into_iter()
             .filter(|&count| count <= most)
@@ -203,6 +214,7 @@ impl LocalNoise {
                 .iter()
                 .map(|own| own.weight * own.energy - own.own_pairs)
                 .sum();
+            is_drift = coherent > DRIFT_COHERENCE * all;
             if coherent <= MOST_COHERENCE * all {
                 break;
             }
@@ -211,13 +223,20 @@ impl LocalNoise {
         let sum = |term: fn(&Stretch) -> f64| stretches.iter().map(term).sum::<f64>();
         let energy = sum(|own| own.energy);
         let count = energy * energy / sum(|own| own.energy * own.energy);
-        // The amplitude, the phase and the frequency were fitted.
-        let freedom = (2.0 * count - 3.0).max(1.0);
+        // The amplitude, the phase and the frequency were fitted; and a slow wave's harmonics share its band.
+        let fitted = if few_stretches.is_some() {
+            2 * curve.terms().harmonics + 1
+        } else {
+            3
+        };
+        let freedom = (2.0 * count - fitted as f64).max(1.0);
         let ratio = sum(|own| norm_sqr(own.residual)) / (white * energy * freedom / (2.0 * count));
         Self {
             ratio: if ratio.is_normal() { ratio } else { 1.0 },
             freedom,
             few_stretches,
+            is_drift,
+            cycles: frequency * curve.span,
         }
     }
 

@@ -96,6 +96,7 @@ impl Model {
             own: 2 * own + 1,
             shared: flexible.map_or(0, |_| 2 * self.harmonics + 1),
             is_pooled: false,
+            is_one_run: false,
         }
     }
 

@@ -60,6 +60,8 @@ pub(crate) struct Summits<'a> {
     candidate_share: f64,
     /// Frequencies at which no maximum is wanted.
     pub barred: &'a [Range<f64>],
+    /// Whether only the highest power is read, and not its neighbours.
+    pub wants_only_the_highest: bool,
     separation: f64,
     /// Highest first; of equals, the lowest frequency.
     pub best: Vec<Summit>,
@@ -82,6 +84,7 @@ impl<'a> Summits<'a> {
                 1.0
             },
             barred: &[],
+            wants_only_the_highest: false,
             separation: if wanted > 1 || to_refine {
                 SAME_PEAK * width
             } else {
@@ -138,6 +141,23 @@ impl<'a> Summits<'a> {
         self.recent = [before, top];
     }
 
+    /// Takes the powers at some rising ranks, in place of all. They hold the wanted peaks and their neighbours.
+    pub fn take_some(&mut self, ranks: &[usize], powers: &[f64]) {
+        if self.wants_only_the_highest {
+            let highest = ranks.iter().zip(powers).max_by(|a, b| a.1.total_cmp(b.1));
+            self.best.extend(highest.map(|(&rank, &power)| Summit {
+                rank,
+                powers: [power; 3],
+            }));
+            return;
+        }
+        let mut first = 0;
+        for run in ranks.chunk_by(|a, b| a + 1 == *b) {
+            self.take(run[0], &powers[first..first + run.len()]);
+            first += run.len();
+        }
+    }
+
     fn insert(&mut self, summit: Summit) {
         if self.is_barred(summit.rank..summit.rank + 1) {
             return;
@@ -164,9 +184,8 @@ impl<'a> Summits<'a> {
         );
     }
 
-    /// Of `segment` powers each from rank `first`, with these maxima, the segments to look into: those that could hold
-    /// a wanted peak or a power above 1, the first and the last, and the neighbours of all those.
-    pub fn segments_needed(&self, first: usize, maxima: &[f64], segment: usize) -> Vec<usize> {
+    /// A power that the wanted peaks reach, from the maxima of segments of so many steps from rank `first`.
+    pub fn bar_from(&self, first: usize, maxima: &[f64], segment: usize) -> f64 {
         // A segment that tops its neighbours has a peak of that height, unless it is so narrow
         // that the peak may be merged with another.
         let (mut sure, mut least) = (Vec::new(), f64::NEG_INFINITY);
@@ -187,7 +206,13 @@ impl<'a> Summits<'a> {
                 }
             }
         }
-        let bar = least.max(self.bar());
+        least.max(self.bar())
+    }
+
+    /// The same segments' numbers, if they must be looked into: those that could hold a wanted peak or a
+    /// power above 1, the first and the last, and the neighbours of all those.
+    pub fn segments_needed(&self, first: usize, maxima: &[f64], segment: usize) -> Vec<usize> {
+        let bar = self.bar_from(first, maxima, segment);
         let (last, mut needed) = (maxima.len() - 1, vec![0]);
         for number in (0..=last).filter(|&number| maxima[number] >= bar) {
             needed.extend(

@@ -116,6 +116,9 @@ impl Job {
                     Chance::of_fit(formulas, params, own.explained / own.unexplained, noise);
             }
         }
+        if is_local {
+            limit_aliases(&mut peaks);
+        }
         Ok(Periodogram {
             grid: grid.clone(),
             power: grid.reorder(power),
@@ -130,5 +133,21 @@ impl Job {
             peaks,
             bootstrap,
         })
+    }
+}
+
+/// An alias is no more significant than the peak that it copies. Its own noise can seem white, where
+/// the window passes too little of the slow noise for that to be noticed.
+fn limit_aliases(peaks: &mut [Peak]) {
+    for place in 0..peaks.len() {
+        let own = peaks[place].chance;
+        if let Some(original) = peaks[place].alias_of.map(|better| peaks[better].chance)
+            && original.log10_false_alarm_probability > own.log10_false_alarm_probability
+        {
+            peaks[place].chance = Chance {
+                noise_ratio: own.noise_ratio,
+                ..original
+            };
+        }
     }
 }

@@ -15,7 +15,6 @@ const MOST_AUTOMATIC_DEGREE: usize = 2;
 /// A series that has been searched.
 pub(crate) struct Searched {
     pub job: Job,
-    pub scheme: Scheme,
     pub found: Periodogram,
 }
 
@@ -111,7 +110,7 @@ impl<F: Real> Plan<F> {
         let prepare = |one: &&Series| {
             watch.check_cancelled()?;
             let job = Job::new(one, grids, params)?;
-            let (scheme, work) = engine.scheme(&job, params.method)?;
+            let (scheme, work) = engine.scheme(&job, params.method, params.keep_power)?;
             limits::check_work(work * (1.0 + draws))?;
             Ok((job, scheme))
         };
@@ -148,9 +147,7 @@ impl<F: Real> Plan<F> {
             .collect::<Result<_>>()?;
         let mut found = found.into_iter();
         let joined = |prepared: Result<(Job, Scheme)>| match prepared {
-            Ok((job, scheme)) => found
-                .next()
-                .map(|found| Ok(Searched { job, scheme, found })),
+            Ok((job, _)) => found.next().map(|found| Ok(Searched { job, found })),
             Err(error) => Some(Err(error)),
         };
         Ok(prepared.into_iter().filter_map(joined).collect())

@@ -17,7 +17,7 @@ const RIVAL_CHI_SQUARED: f64 = 10.0;
 const TIED_CHI_SQUARED: f64 = 0.01;
 
 /// Harmonics fit red noise too. Those of a peak that is not significant alone must reach this.
-const HARMONIC_LOG_CHANCE: f64 = -3.0;
+const HARMONIC_LOG_CHANCE: f64 = -4.0;
 
 /// A fitted `amplitude`·sin(2π·`frequency`·(t − origin) + `phase`), with standard errors. The errors are
 /// scaled to the residuals' noise at that frequency; one that the data leave open is infinite.

@@ -33,20 +33,20 @@ pub(super) struct Powers<F: Real> {
 }
 
 /// What every kind of sum reads.
-struct Points<F: Real> {
+struct Points<'a, F: Real> {
     groups: Records<Group>,
     bounds: DeviceArray<u32>,
     roles: DeviceArray<u32>,
     starts: DeviceArray<u32>,
     steps: DeviceArray<u32>,
-    terms: Weighted<F>,
+    terms: &'a Weighted<F>,
 }
 
-impl<F: Real> Points<F> {
+impl<F: Real> Points<'_, F> {
     fn arg(&self) -> PointsLaunch<F> {
         let Weighted {
             weights, values, ..
-        } = &self.terms;
+        } = self.terms;
         PointsLaunch::new(
             self.bounds.view(),
             self.starts.view(),
@@ -91,13 +91,13 @@ impl<F: Real> Batch<'_, F> {
 
     /// By (group, slot, place).
     fn view_of(&self, sums: &DeviceArray<F>) -> ViewArg<F, 3> {
-        let stride = self.scheme.stride(self.device.limits());
-        sums.view_as([self.groups_in_memory(), self.slots(), stride])
+        let len = self.scheme.slot_len(self.device.limits());
+        sums.view_as([self.groups_in_memory(), self.slots(), len])
     }
 
     pub fn powers(
         &self,
-        tracks: &mut [Track],
+        tracks: &[Track],
         resampler: Option<&Resampler<F>>,
         watch: &Watch,
     ) -> Result<Powers<F>> {
@@ -105,23 +105,22 @@ impl<F: Real> Batch<'_, F> {
         // First, or a smaller array would take the page of the pool that held the last batch's sums.
         let sums = self.sums()?;
         let mut layout = Layout::new(self, tracks)?;
-        let same_weights = resampler.is_some() && !tracks[0].job.curve.has_errors;
+        let same_weights =
+            resampler.is_some() && !tracks[0].job.curve.has_errors && self.scheme.bits.is_some();
         if same_weights {
             layout.order_by_frequency();
         }
-        let terms = match resampler.zip(tracks[0].draw) {
-            Some((resampler, first)) => {
-                let (terms, squares) = resampler.on_device(first..first + tracks.len())?;
-                tracks.iter_mut().zip(squares).for_each(|(track, square)| {
-                    track.chi_squared = track.job.curve.chi_squared * square.widen()
-                });
-                terms
+        let uploaded;
+        let terms = match resampler {
+            Some(resampler) => &resampler.drawn,
+            None => {
+                uploaded = Weighted {
+                    weights: DeviceArray::from_vec(device, std::mem::take(&mut layout.weights))?,
+                    values: DeviceArray::from_vec(device, std::mem::take(&mut layout.values))?,
+                    shares: DeviceArray::from_slice(device, &layout.shares)?,
+                };
+                &uploaded
             }
-            None => Weighted {
-                weights: DeviceArray::from_vec(device, std::mem::take(&mut layout.weights))?,
-                values: DeviceArray::from_vec(device, std::mem::take(&mut layout.values))?,
-                shares: DeviceArray::from_slice(device, &layout.shares)?,
-            },
         };
         let points = Points {
             groups: Records::new(device, &layout.groups)?,
@@ -182,6 +181,11 @@ impl<F: Real> Batch<'_, F> {
             points.roles.arg(),
             F::narrow(self.ridges[0]),
             F::narrow(self.ridges[1]),
+            F::narrow(if self.scheme.stride > 1 {
+                super::coarse::LEAST_EIGENVALUE
+            } else {
+                0.0
+            }),
             self.scheme.terms,
         )
     }

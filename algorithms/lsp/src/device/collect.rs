@@ -1,9 +1,11 @@
 //! From a batch's powers to each track: whole, or only the segments that matter to its peaks.
 
 use super::batch::{Batch, Powers};
+use super::coarse::SAMPLE_SHARE;
 use super::{Resampler, Track};
+use crate::Grid;
+use crate::curve::Curve;
 use crate::kernels::screen;
-use crate::periodogram::Job;
 use crate::{least_squares, limits};
 use rayon::prelude::*;
 use scicube_core::prelude::{DeviceArray, Real};
@@ -32,9 +34,13 @@ pub(super) fn collect<F: Real>(
                     lanes,
                     spectrum,
                 );
-                repair(batch, track.job, None, spectrum, |place| first + place)?;
-                track.summits.take(first, spectrum);
-                Ok(())
+                repair(
+                    batch,
+                    (&track.job.curve, &track.grid),
+                    resampler.zip(track.draw),
+                    spectrum,
+                    |place| first + place,
+                )
             })
     })?
 }
@@ -49,7 +55,7 @@ fn screened<F: Real>(
     let segment = batch.scheme.segment;
     let per_tile = batch.scheme.tile / batch.scheme.segment;
     let needed: Vec<Vec<usize>> = powers.maxima.read(|all| {
-        let choose = |(track, row): (&Track, &super::Row)| {
+        let choose = |(track, row): (&mut Track, &super::Row)| {
             let mut maxima = vec![0.0; row.frequencies.len().div_ceil(segment)];
             in_frequency_order(
                 &all[row.groups.start * per_tile * lanes..],
@@ -57,11 +63,22 @@ fn screened<F: Real>(
                 lanes,
                 &mut maxima,
             );
-            track
-                .summits
-                .segments_needed(row.frequencies.start, &maxima, segment)
+            let first = row.frequencies.start;
+            let Some(samples) = &mut track.samples else {
+                return track.summits.segments_needed(first, &maxima, segment);
+            };
+            let stride = samples.stride;
+            samples.bar = samples.bar.max(track.summits.bar_from(
+                first * stride,
+                &maxima,
+                segment * stride,
+            ));
+            let is_needed = |&number: &usize| {
+                maxima[number] >= SAMPLE_SHARE * samples.bar || number == maxima.len() - 1
+            };
+            (0..maxima.len()).filter(is_needed).collect()
         };
-        tracks.par_iter().zip(batch.rows).map(choose).collect()
+        tracks.par_iter_mut().zip(batch.rows).map(choose).collect()
     })?;
 
     let (mut starts, mut offsets) = (Vec::new(), Vec::new());
@@ -89,14 +106,20 @@ fn screened<F: Real>(
                 };
                 // The last segment is always there, and may reach past the grid.
                 let spare = row.frequencies.len().next_multiple_of(segment) - row.frequencies.len();
-                let mut powers = Vec::from_iter(
-                    fetched[offset..][..segments.len() * segment - spare]
-                        .iter()
-                        .map(|power| power.widen()),
-                );
+                let fetched = &fetched[offset..][..segments.len() * segment - spare];
+                if let Some(samples) = &mut track.samples {
+                    for (number, run) in fetched.chunks(segment).enumerate() {
+                        samples.take(
+                            rank(number * segment),
+                            run.iter().map(|power| power.widen()),
+                        );
+                    }
+                    return Ok(());
+                }
+                let mut powers = Vec::from_iter(fetched.iter().map(|power| power.widen()));
                 repair(
                     batch,
-                    track.job,
+                    (&track.job.curve, &track.grid),
                     resampler.zip(track.draw),
                     &mut powers,
                     rank,
@@ -137,7 +160,7 @@ fn in_frequency_order<F: Real>(vectors: &[F], run: usize, lanes: usize, out: &mu
 /// Redoes in f64 the powers that the device marked as ill-conditioned.
 fn repair<F: Real>(
     batch: &Batch<F>,
-    job: &Job,
+    (curve, grid): (&Curve, &Grid),
     draw: Option<(&Resampler<F>, usize)>,
     powers: &mut [f64],
     rank: impl Fn(usize) -> usize + Sync,
@@ -151,14 +174,14 @@ fn repair<F: Real>(
     if marked.is_empty() {
         return Ok(());
     }
-    limits::check_repairs(marked.len() as f64 * job.curve.len() as f64)?;
+    limits::check_repairs(marked.len() as f64 * curve.len() as f64)?;
     let drawn = draw.map(|(resampler, draw)| resampler.on_host(draw));
-    let curve = drawn.as_ref().unwrap_or(&job.curve);
+    let curve = drawn.as_ref().unwrap_or(curve);
     marked
         .into_par_iter()
         .with_min_len(4096 / curve.len())
         .try_for_each(|(place, power)| {
-            *power = least_squares::power(curve, job.grid.ranked(rank(place)));
+            *power = least_squares::power(curve, grid.ranked(rank(place)));
             batch.device.check_cancelled()
         })
 }

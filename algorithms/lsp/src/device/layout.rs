@@ -3,10 +3,10 @@
 use super::batch::Batch;
 use super::runs;
 use super::{Row, Track};
+use crate::Grid;
 use crate::curve::Curve;
 use crate::kernels::inputs::Group;
 use crate::kernels::tiles::taps;
-use crate::periodogram::Job;
 use rayon::prelude::*;
 use scicube_core::math::phase;
 use scicube_core::{Real, Result};
@@ -47,15 +47,16 @@ impl<F: Real> Layout<F> {
             let is_new = number == 0 || track.draw.is_none();
             if is_new {
                 curve_at = [layout.steps.len(), layout.bounds.len(), layout.lists.len()];
-                layout.push_times(batch, track.job)?;
+                layout.push_times(batch, curve, &track.grid)?;
             }
             let (terms, shares) = match track.draw {
-                Some(_) => (number * curve.len(), number * curve.parts.len()),
+                Some(draw) => (draw * curve.len(), draw * curve.parts.len()),
                 None => layout.push_terms(curve),
             };
-            if batch.scheme.bits.is_none() && (is_new || listed.1 != row.frequencies) {
+            let is_listed = || listed.1 == row.frequencies && tracks[number - 1].grid == track.grid;
+            if batch.scheme.bits.is_none() && (is_new || !is_listed()) {
                 listed = (layout.wholes.len() / lanes, row.frequencies.clone());
-                layout.push_frequencies(track.job, row, tile, lanes);
+                layout.push_frequencies(curve, &track.grid, row, tile, lanes);
             }
             for (within, out) in row.groups.clone().enumerate() {
                 let first = if batch.scheme.bits.is_some() {
@@ -84,7 +85,7 @@ impl<F: Real> Layout<F> {
         self.groups.sort_by_key(|group| group.first);
     }
 
-    fn push_times(&mut self, batch: &Batch<F>, Job { curve, grid }: &Job) -> Result<()> {
+    fn push_times(&mut self, batch: &Batch<F>, curve: &Curve, grid: &Grid) -> Result<()> {
         let (first, first_bound) = (self.steps.len(), self.bounds.len());
         self.bounds.push(0);
         for run in runs::of(curve) {
@@ -157,7 +158,8 @@ impl<F: Real> Layout<F> {
     /// In the order of the powers: the lanes of a vector are a tile apart.
     fn push_frequencies(
         &mut self,
-        Job { curve, grid }: &Job,
+        curve: &Curve,
+        grid: &Grid,
         row: &Row,
         tile: usize,
         lanes: usize,

@@ -1,6 +1,7 @@
 //! Sweeps over many spectra: their groups of tiles are packed into batches, each of a few launches.
 
 mod batch;
+mod coarse;
 mod collect;
 mod layout;
 mod resampler;
@@ -16,6 +17,7 @@ pub(crate) use track::Track;
 use crate::Method;
 use crate::periodogram::Job;
 use batch::Batch;
+use rayon::prelude::*;
 use scicube_core::{Device, DeviceArray, Real, Result, Watch};
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::ops::Range;
@@ -56,9 +58,9 @@ impl<F: Real> Engine<F> {
     }
 
     /// The quickest scheme for one spectrum of a job, and its operations.
-    pub fn scheme(&self, job: &Job, method: Method) -> Result<(Scheme, f64)> {
+    pub fn scheme(&self, job: &Job, method: Method, keeps_powers: bool) -> Result<(Scheme, f64)> {
         let copies = (USUAL_BATCH / (job.curve.len() + job.grid.count())).max(1);
-        Scheme::choose::<F>(self.device.limits(), job, method, copies)
+        Scheme::choose::<F>(self.device.limits(), job, method, keeps_powers, copies)
     }
 
     /// Gives each track its powers, by its own scheme. They come back in the same order.
@@ -95,8 +97,27 @@ impl<F: Real> Engine<F> {
         Ok(placed.into_iter().map(|(_, track)| track).collect())
     }
 
-    /// The same by one scheme. With a `resampler`, the tracks are successive draws of its curve.
+    /// The same by one scheme. With a `resampler`, the tracks are draws of its curve.
     pub fn sweep(
+        &mut self,
+        scheme: Scheme,
+        tracks: &mut [Track],
+        resampler: Option<&Resampler<F>>,
+        watch: &Watch,
+    ) -> Result<()> {
+        if scheme.stride > 1 {
+            return self.sweep_coarsely(scheme, tracks, resampler, watch);
+        }
+        self.sweep_grids(scheme, tracks, resampler, watch)?;
+        let kept = tracks
+            .par_iter_mut()
+            .filter(|track| !track.spectrum.is_empty());
+        kept.for_each(|track| track.summits.take(0, &track.spectrum));
+        Ok(())
+    }
+
+    /// Computes each track's own grid, into its spectrum, its samples, or else its summits.
+    fn sweep_grids(
         &mut self,
         scheme: Scheme,
         tracks: &mut [Track],
@@ -121,7 +142,7 @@ impl<F: Real> Engine<F> {
         let most_groups = scheme.most_groups::<F>(device.limits(), runs * terms.slots());
         let most_points = BATCH_POINTS.min(device.limits().batch_len(8 * terms.slots()));
         let group_len = scheme.tile * device.limits().lanes::<F>();
-        let total: usize = tracks.iter().map(|track| track.job.grid.count()).sum();
+        let total: usize = tracks.iter().map(|track| track.grid.count()).sum();
 
         let (mut next_track, mut next_rank, mut done) = (0, 0, 0);
         while next_track < tracks.len() {
@@ -133,7 +154,7 @@ impl<F: Real> Engine<F> {
                 if !rows.is_empty() && points > most_points {
                     break;
                 }
-                let count = track.job.grid.count();
+                let count = track.grid.count();
                 let end = count.min(next_rank + (most_groups - groups) * group_len);
                 let taken = (end - next_rank).div_ceil(group_len);
                 rows.push(Row {

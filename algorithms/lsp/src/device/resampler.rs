@@ -7,77 +7,68 @@ use crate::kernels::resample::{
 use crate::{Bootstrap, draws};
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
 use scicube_core::reduce::{self, Rows};
+use scicube_core::statistics::median;
 use scicube_core::{Result, launch};
 use std::ops::Range;
 
-/// w, w·y and each band's Σw, for each row of a batch in turn.
+/// w, w·y and each run's Σw, for each track in turn.
 pub(super) struct Weighted<F: Real> {
     pub weights: DeviceArray<F>,
     pub values: DeviceArray<F>,
     pub shares: DeviceArray<F>,
 }
 
+/// Successive draws. They are numbered from 0 here.
 pub(crate) struct Resampler<'a, F: Real> {
     curve: &'a Curve,
     bootstrap: &'a Bootstrap,
-    bands: DeviceArray<u32>,
-    bounds: DeviceArray<u32>,
-    weights: DeviceArray<F>,
-    values: DeviceArray<F>,
+    first: usize,
+    pub(super) drawn: Weighted<F>,
+    /// The χ² of each, as a share of the curve's.
+    squares: Vec<F>,
+}
+
+/// About each part's median, or a draw that misses a wild outlier would have few digits left.
+fn values_to_draw(curve: &Curve) -> impl Iterator<Item = f64> {
+    curve.parts.iter().flat_map(|part| {
+        let own = &curve.value[part.points.clone()];
+        let middle = if curve.model.is_centred() {
+            median(&mut own.to_vec())
+        } else {
+            0.0
+        };
+        own.iter().map(move |y| y - middle)
+    })
 }
 
 impl<'a, F: Real> Resampler<'a, F> {
-    pub fn new(device: &Device, curve: &'a Curve, bootstrap: &'a Bootstrap) -> Result<Self> {
-        let (mut bands, mut bounds, mut values) = (Vec::new(), vec![0], Vec::new());
-        for (number, band) in (0..).zip(&curve.parts) {
-            bands.resize(band.points.end, number);
-            bounds.push(band.points.end as u32);
-            // About the median, or a draw that misses a wild outlier would have few digits left.
-            let own = &curve.value[band.points.clone()];
-            let median = if curve.model.is_centred() {
-                *own.to_vec()
-                    .select_nth_unstable_by(own.len() / 2, f64::total_cmp)
-                    .1
-            } else {
-                0.0
-            };
-            values.extend(own.iter().map(|y| F::narrow(y - median)));
+    pub fn new(
+        device: &Device,
+        curve: &'a Curve,
+        bootstrap: &'a Bootstrap,
+        draws: Range<usize>,
+    ) -> Result<Self> {
+        let (points, bands) = (curve.len(), curve.parts.len());
+        let (mut of_point, mut bounds) = (Vec::new(), vec![0]);
+        for (number, part) in (0u32..).zip(&curve.parts) {
+            of_point.resize(part.points.end, number);
+            bounds.push(part.points.end as u32);
         }
-        Ok(Self {
-            bands: DeviceArray::from_slice(device, &bands)?,
-            bounds: DeviceArray::from_slice(device, &bounds)?,
-            weights: DeviceArray::from_slice(
-                device,
-                &Vec::from_iter(curve.weight.iter().map(|&w| F::narrow(w))),
-            )?,
-            values: DeviceArray::from_slice(device, &values)?,
-            curve,
-            bootstrap,
-        })
-    }
-
-    /// One draw in f64, for repairs.
-    pub(super) fn on_host(&self, draw: usize) -> Curve {
-        self.curve
-            .resampled(&draws::sources(self.bootstrap, self.curve, draw))
-    }
-
-    /// The draws, and the χ² of each as a share of the curve's.
-    pub(super) fn on_device(&self, draws: Range<usize>) -> Result<(Weighted<F>, Vec<F>)> {
-        let device = self.bands.device();
-        let points = self.curve.len();
-        let bands = self.curve.parts.len();
-        let (key, given) = match self.bootstrap {
+        let (key, given) = match bootstrap {
             &Bootstrap::Seeded { seed, .. } => (draws::key(seed), Vec::new()),
             Bootstrap::Given(_) => (
                 [0; 2],
                 draws
                     .clone()
-                    .flat_map(|draw| draws::sources(self.bootstrap, self.curve, draw))
+                    .flat_map(|draw| draws::sources(bootstrap, curve, draw))
                     .collect(),
             ),
         };
+        let of_point = DeviceArray::from_slice(device, &of_point)?;
+        let bounds = DeviceArray::from_slice(device, &bounds)?;
         let given = DeviceArray::from_slice(device, &given)?;
+        let own_weights = DeviceArray::<F>::from_f64(device, curve.weight.iter().copied())?;
+        let own_values = DeviceArray::<F>::from_f64(device, values_to_draw(curve))?;
         let each = |len: usize| DeviceArray::<F>::uninit(device, draws.len() * len);
         let (weights, values) = (each(points)?, each(points)?);
         let shares = each(bands)?;
@@ -91,10 +82,10 @@ impl<'a, F: Real> Resampler<'a, F> {
             device,
             resample::pick::<F>(
                 OriginalLaunch::new(
-                    self.bands.view(),
-                    self.bounds.arg(),
-                    self.weights.arg(),
-                    self.values.arg()
+                    of_point.view(),
+                    bounds.arg(),
+                    own_weights.arg(),
+                    own_values.arg()
                 ),
                 given.arg(),
                 drawn(),
@@ -106,7 +97,7 @@ impl<'a, F: Real> Resampler<'a, F> {
         let rows = Rows::ragged(
             draws
                 .clone()
-                .flat_map(|_| self.curve.parts.iter().map(|band| band.points.len())),
+                .flat_map(|_| curve.parts.iter().map(|band| band.points.len())),
         );
         let (band_weights, means, band_squares) =
             reduce::map_reduce::<Moments<F>>(device, &rows, || {
@@ -119,7 +110,7 @@ impl<'a, F: Real> Resampler<'a, F> {
             launch,
             device,
             resample::normalise::<F>(
-                self.bands.view(),
+                of_point.view(),
                 BandMomentsLaunch::new(
                     band_weights.view_as(by_band),
                     means.view_as(by_band),
@@ -128,16 +119,32 @@ impl<'a, F: Real> Resampler<'a, F> {
                 drawn(),
                 shares.view_as(by_band),
                 squares.arg(),
-                u32::from(self.curve.model.is_centred()),
+                u32::from(curve.model.is_centred()),
             )
         )?;
-        Ok((
-            Weighted {
+        Ok(Self {
+            curve,
+            bootstrap,
+            first: draws.start,
+            drawn: Weighted {
                 weights,
                 values,
                 shares,
             },
-            squares.to_vec()?,
+            squares: squares.to_vec()?,
+        })
+    }
+
+    pub fn chi_squared(&self, draw: usize) -> f64 {
+        self.curve.chi_squared * self.squares[draw].widen()
+    }
+
+    /// One draw in f64, for repairs.
+    pub(super) fn on_host(&self, draw: usize) -> Curve {
+        self.curve.resampled(&draws::sources(
+            self.bootstrap,
+            self.curve,
+            self.first + draw,
         ))
     }
 }

@@ -1,11 +1,11 @@
 //! Direct sums or tiles, and of what size: a pure function of the problem and the device's limits.
 
-use super::runs;
+use super::{coarse, runs};
 use crate::curve::Curve;
 use crate::kernels::inputs::Terms;
 use crate::kernels::tiles::{MOST_TAPS, taps};
 use crate::periodogram::Job;
-use crate::{Bootstrap, Method, Params};
+use crate::{Bootstrap, Grid, Method, Params};
 use scicube_core::{Error, Limits, Precision, Real, Result, fft};
 use std::ops::RangeInclusive;
 
@@ -13,6 +13,10 @@ use std::ops::RangeInclusive;
 pub(super) const TILE_SHARE: f64 = 5.0 / 8.0;
 const FINE_GRID_BITS: RangeInclusive<u32> = 6..=22;
 const MOST_SEGMENT: usize = 128;
+/// Many more segments of samples are fetched than of powers, so they are short.
+const SAMPLED_SEGMENT: usize = 32;
+/// The frequencies in a group, where each spectrum has only a few.
+const FEW: usize = 16;
 const MOST_DIRECT_TILE: usize = 32;
 /// All units' fine grids together, unless a curve is long.
 const FINE_GRID_BYTES: usize = 112 << 20;
@@ -30,6 +34,8 @@ pub(crate) struct Scheme {
     pub(super) segment: usize,
     /// Whether a group's fine grids stay in a cube's shared memory.
     pub(super) is_shared: bool,
+    /// Above 1, the tiles hold only [samples](coarse) that are this many steps apart.
+    pub(super) stride: usize,
 }
 
 /// The cells of the longest fine grid of which a cube holds three, and a tile's powers.
@@ -50,7 +56,24 @@ impl Scheme {
             tile: (TILE_SHARE * f64::from(1 << bits)) as usize,
             segment: MOST_SEGMENT.min(1 << (bits - 3)),
             is_shared: false,
+            stride: 1,
         }
+    }
+
+    fn direct(terms: Terms, tile: usize) -> Self {
+        Self {
+            terms,
+            bits: None,
+            tile,
+            segment: tile,
+            is_shared: false,
+            stride: 1,
+        }
+    }
+
+    /// Direct sums of the same model, at a few frequencies of each spectrum.
+    pub(super) fn for_few<F: Real>(self, limits: &Limits) -> Self {
+        Self::direct(self.terms, FEW.div_ceil(limits.lanes::<F>()))
     }
 
     /// The quickest that the method allows for `copies` such jobs, and the operations of one.
@@ -58,9 +81,35 @@ impl Scheme {
         limits: &Limits,
         job: &Job,
         method: Method,
+        keeps_powers: bool,
         copies: usize,
     ) -> Result<(Self, f64)> {
-        let (curve, grid, terms) = (&job.curve, &job.grid, job.curve.terms());
+        let whole = Self::for_grid::<F>(limits, &job.curve, &job.grid, method, copies)?;
+        let Some(stride) = coarse::stride(job).filter(|_| !keeps_powers && whole.0.bits.is_some())
+        else {
+            return Ok(whole);
+        };
+        let (scheme, work) =
+            Self::for_grid::<F>(limits, &job.curve, &job.grid.every(stride), method, copies)?;
+        let segment = scheme.segment.min(SAMPLED_SEGMENT);
+        Ok((
+            Self {
+                stride,
+                segment,
+                ..scheme
+            },
+            work,
+        ))
+    }
+
+    fn for_grid<F: Real>(
+        limits: &Limits,
+        curve: &Curve,
+        grid: &Grid,
+        method: Method,
+        copies: usize,
+    ) -> Result<(Self, f64)> {
+        let terms = curve.terms();
         let (lanes, slots) = (limits.lanes::<F>(), runs::count(curve) * terms.slots());
         let points = runs::points(curve) as f64;
         let harmonics = terms.harmonics as f64;
@@ -80,15 +129,9 @@ impl Scheme {
             .div_ceil(lanes)
             .next_power_of_two()
             .min(MOST_DIRECT_TILE);
-        let direct = Self {
-            terms,
-            bits: None,
-            tile,
-            segment: tile,
-            is_shared: false,
-        };
+        let direct = Self::direct(terms, tile);
         let per_vector = points * (if is_single { 20.0 } else { 30.0 } + 10.0 * harmonics) + solve;
-        let work = direct.groups::<F>(limits, job) as f64 * tile as f64 * per_vector;
+        let work = direct.groups::<F>(limits, grid) as f64 * tile as f64 * per_vector;
         let mut best = (
             if method == Method::Nufft {
                 f64::INFINITY
@@ -104,7 +147,7 @@ impl Scheme {
         for bits in FINE_GRID_BITS.filter(|_| is_even && method != Method::Direct) {
             let (mut scheme, cells) = (Self::tiled(terms, bits), f64::from(1 << bits));
             scheme.is_shared = scheme.fits_a_cube::<F>(limits, curve);
-            let groups = scheme.groups::<F>(limits, job);
+            let groups = scheme.groups::<F>(limits, grid);
             let at_once = if limits.cooperative {
                 1
             } else {
@@ -155,12 +198,12 @@ impl Scheme {
         Ok((best.1, best.2))
     }
 
-    fn groups<F: Real>(self, limits: &Limits, job: &Job) -> usize {
-        job.grid.count().div_ceil(self.tile * limits.lanes::<F>())
+    fn groups<F: Real>(self, limits: &Limits, grid: &Grid) -> usize {
+        grid.count().div_ceil(self.tile * limits.lanes::<F>())
     }
 
     fn fits_a_cube<F: Real>(self, limits: &Limits, curve: &Curve) -> bool {
-        let (terms, runs, cells) = (self.terms, runs::count(curve), self.stride(limits));
+        let (terms, runs, cells) = (self.terms, runs::count(curve), self.slot_len(limits));
         // A unit's cells lie a cube apart, so few of those in one fine grid take the same point.
         let gathered = 2 * terms.harmonics * runs::points(curve) * MOST_TAPS.div_ceil(limits.units);
         limits.cooperative
@@ -170,7 +213,7 @@ impl Scheme {
 
     /// The loop steps of a unit whose cube takes a whole group, but for the terms that it gathers.
     pub(super) fn cube_steps(self, limits: &Limits, runs: usize) -> usize {
-        let cells = runs * self.terms.slots() * self.stride(limits);
+        let cells = runs * self.terms.slots() * self.slot_len(limits);
         let bits = self.bits.unwrap_or(0);
         let of_tile = self.terms.steps(runs) + 2 * MOST_SEGMENT.ilog2() as usize + 2;
         2 * cells.div_ceil(limits.units)
@@ -184,14 +227,14 @@ impl Scheme {
     }
 
     /// The complex numbers from one slot to the next.
-    pub(super) fn stride(self, limits: &Limits) -> usize {
+    pub(super) fn slot_len(self, limits: &Limits) -> usize {
         self.bits.map_or(self.tile, |bits| {
             (1 << bits) + if limits.cooperative { 0 } else { MOST_TAPS }
         })
     }
 
     pub(super) fn group_bytes<F: Real>(self, limits: &Limits, slots: usize) -> usize {
-        2 * slots * self.stride(limits) * limits.lanes::<F>() * size_of::<F>()
+        2 * slots * self.slot_len(limits) * limits.lanes::<F>() * size_of::<F>()
     }
 
     /// The groups of one batch.
@@ -273,7 +316,7 @@ mod tests {
         );
         let grids = Grids::new(&star.frequencies).unwrap();
         let job = Job::new(&star.series[0], &grids, &star.params).unwrap();
-        Scheme::choose::<f32>(limits, &job, Method::Auto, copies)
+        Scheme::choose::<f32>(limits, &job, Method::Auto, true, copies)
             .unwrap()
             .0
     }

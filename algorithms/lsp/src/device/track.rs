@@ -1,26 +1,33 @@
 //! What is collected of one spectrum while its tiles are computed.
 
+use super::coarse::Samples;
+use crate::Grid;
 use crate::peaks::Summits;
 use crate::periodogram::Job;
 
 /// One spectrum in the making: that of a curve, or of one draw from it.
 pub(crate) struct Track<'a> {
     pub job: &'a Job,
+    /// The frequencies being computed: the job's, or some of them.
+    pub(super) grid: Grid,
+    /// While those are its samples.
+    pub(super) samples: Option<Samples>,
+    /// Its number in a [`Resampler`](super::Resampler).
     pub draw: Option<usize>,
     pub summits: Summits<'a>,
     /// Standard powers in order of frequency; empty if they are not kept.
     pub spectrum: Vec<f64>,
-    pub chi_squared: f64,
 }
 
 impl<'a> Track<'a> {
     pub fn new(job: &'a Job, draw: Option<usize>, summits: Summits<'a>, keep: bool) -> Self {
         Self {
             job,
+            grid: job.grid.clone(),
+            samples: None,
             draw,
             summits,
             spectrum: vec![0.0; if keep { job.grid.count() } else { 0 }],
-            chi_squared: job.curve.chi_squared,
         }
     }
 }

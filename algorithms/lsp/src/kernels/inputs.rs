@@ -16,6 +16,8 @@ pub struct Terms {
     pub shared: usize,
     /// Whether a band may have several runs: the parts with offsets of their own, then the trend's columns.
     pub is_pooled: bool,
+    /// Whether the curve is one run, whose Σw is 1.
+    pub is_one_run: bool,
 }
 
 impl Terms {
@@ -118,6 +120,8 @@ pub struct Fit<F: Real> {
     /// On the diagonal of the normal matrix, in the shared columns and in each band's own.
     pub base_ridge: F,
     pub band_ridge: F,
+    /// A fit with a lesser eigenvalue is marked, however well its power is known.
+    pub least_eigenvalue: F,
     #[cube(comptime)]
     pub terms: Terms,
 }

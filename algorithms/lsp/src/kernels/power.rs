@@ -85,10 +85,10 @@ pub fn power<F: Real, N: Size>(
     };
     let shares = &fit.shares[group.shares..group.shares + group.runs];
     if comptime!(terms.is_one_sinusoid()) {
-        one_sinusoid::<F, N>(&sums, shares, comptime!(terms.first == 0))
+        one_sinusoid::<F, N>(&sums, shares, fit.least_eigenvalue, terms)
     } else if comptime!(terms.is_pooled) {
         let roles = &fit.roles[group.bounds..group.bounds + group.runs];
-        pooled_terms::<F, N>(&sums, shares, roles, terms)
+        pooled_terms::<F, N>(&sums, shares, roles, fit.least_eigenvalue, terms)
     } else {
         many_terms::<F, N>(&sums, shares, (fit.base_ridge, fit.band_ridge), terms)
     }
@@ -101,18 +101,20 @@ pub fn power<F: Real, N: Size>(
 fn one_sinusoid<F: Real, N: Size>(
     sums: &Sums<F, N>,
     shares: &[F],
-    #[comptime] fit_mean: bool,
+    least_eigenvalue: F,
+    #[comptime] terms: Terms,
 ) -> Vector<F, N> {
     let zero = constant::<F, N>(0.0);
     let one = constant::<F, N>(1.0);
     let mut total = zero;
     let mut marks = zero;
-    for band in 0..shares.len() {
-        let per_weight = F::from_int(1) / shares[band];
+    let is_one_run = comptime!(terms.is_one_run);
+    for band in 0..select(is_one_run, 1usize, shares.len()) {
+        let per_weight = select(is_one_run, F::new(1.0), F::new(1.0) / shares[band]);
         let y = sums.at(3 * band + 2);
         let mut z = sums.times(3 * band + 1, per_weight);
         let mut a = one;
-        if fit_mean {
+        if comptime!(terms.first == 0) {
             let w = sums.times(3 * band, per_weight);
             a -= w.norm_sqr();
             z = z - w * w;
@@ -125,7 +127,8 @@ fn one_sinusoid<F: Real, N: Size>(
             zero,
         );
         // The least eigenvalue is (a − |z|)/2.
-        let margin = a - pivot_needed::<F, N>(power) * constant(2.0);
+        let margin = a - larger::<F, N>(pivot_needed::<F, N>(power), Vector::new(least_eigenvalue))
+            * constant(2.0);
         marks = select_many(
             (margin * margin.abs()).greater_than(&z.norm_sqr()),
             marks,
@@ -342,6 +345,7 @@ fn pooled_terms<F: Real, N: Size>(
     sums: &Sums<F, N>,
     shares: &[F],
     roles: &[u32],
+    least_eigenvalue: F,
     #[comptime] terms: Terms,
 ) -> Vector<F, N> {
     let zero = constant::<F, N>(0.0);
@@ -391,7 +395,13 @@ fn pooled_terms<F: Real, N: Size>(
             }
         }
     }
-    trusted::<F, N>(-matrix[comptime!(size * size - 1)], least, gain)
+    // For one sinusoid, the least eigenvalue is over half the least pivot.
+    let is_regular = least.greater_than(&Vector::new(least_eigenvalue + least_eigenvalue));
+    trusted::<F, N>(
+        -matrix[comptime!(size * size - 1)],
+        select_many(is_regular, least, zero),
+        gain,
+    )
 }
 
 /// The powers of `sums`, which are by (group, slot, place). An item is one vector of frequencies.

@@ -6,12 +6,10 @@
 
 use super::{Mode, Modes, Prewhitened, combinations};
 use crate::curve::Curve;
-use crate::device::Scheme;
 use crate::least_squares::Regression;
 use crate::limits::{MOST_FIT_TERMS, MOST_MODES};
 use crate::noise::Stretches;
 use crate::periodogram::Job;
-use crate::plan::Searched;
 use crate::refine::{self, Refined};
 use crate::solution::ranked_fits;
 use crate::{Baseline, Chance, FalseAlarm, Grid, Params, Sinusoid};
@@ -49,7 +47,6 @@ struct Found {
 
 pub(super) struct Extraction<'a> {
     pub job: &'a Job,
-    pub scheme: Scheme,
     /// What all that has been found leaves.
     pub residual: Job,
     pub barred: Vec<Range<f64>>,
@@ -63,13 +60,12 @@ pub(super) struct Extraction<'a> {
 }
 
 impl<'a> Extraction<'a> {
-    pub fn new(Searched { job, scheme, .. }: &'a Searched, params: &'a Params) -> Self {
+    pub fn new(job: &'a Job, params: &'a Params) -> Self {
         Self {
             residual: Job {
                 curve: job.curve.clone(),
                 grid: job.grid.clone(),
             },
-            scheme: *scheme,
             barred: Vec::new(),
             is_done: false,
             found: Vec::new(),

@@ -92,7 +92,7 @@ pub(crate) fn run<F: Real>(
                 .sum(),
         )?;
     }
-    let mut all = Vec::from_iter(searched.iter().map(|one| Extraction::new(one, params)));
+    let mut all = Vec::from_iter(searched.iter().map(|one| Extraction::new(&one.job, params)));
     // The number of rounds is not known, so the progress only approaches its end.
     let progress = |round: u32| f64::from(round) / f64::from(round + 8);
     for round in 0.. {
@@ -103,12 +103,12 @@ pub(crate) fn run<F: Real>(
         let tracks = open.iter().map(|one| {
             let mut summits = one.residual.summits(1, true);
             summits.barred = &one.barred;
-            (one.scheme, Track::new(&one.residual, None, summits, false))
+            let (scheme, _) = engine.scheme(&one.residual, params.method, false)?;
+            Ok((scheme, Track::new(&one.residual, None, summits, false)))
         });
-        let swept = engine.sweep_each(
-            tracks.collect(),
-            &watch.stage(progress(round), progress(round + 1)),
-        )?;
+        let tracks = tracks.collect::<Result<_>>()?;
+        let swept =
+            engine.sweep_each(tracks, &watch.stage(progress(round), progress(round + 1)))?;
         let candidates = Vec::from_iter(swept.into_iter().map(|track| track.summits.candidates()));
         (open.into_par_iter().zip(candidates))
             .try_for_each(|(one, candidates)| one.advance(&candidates, watch))?;
@@ -149,7 +149,7 @@ fn amplitudes<F: Real>(
 ) -> Result<Vec<Vec<f64>>> {
     let track = |job| {
         Ok((
-            engine.scheme(job, Method::Auto)?.0,
+            engine.scheme(job, Method::Auto, true)?.0,
             Track::new(job, None, job.summits(1, false), true),
         ))
     };
