@@ -3,6 +3,7 @@
 use crate::kernels::inputs::Terms;
 use crate::limits::{MOST_BANDS, MOST_OFFSETS};
 use crate::{Model, Series};
+use rayon::prelude::*;
 use scicube_core::{Error, Result, check_count};
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,6 +13,9 @@ const LEAST_POINTS: usize = 4;
 const LEAST_WEIGHT: f64 = 1e-24;
 /// What is left of a mean square below this share of it is rounding.
 const ROUNDING: f64 = 1e-26;
+
+/// The points that a thread takes at a time. It is fixed, so that no sum depends on the threads.
+const CHUNK: usize = 1 << 15;
 
 /// The points of one band and one segment, in order of time. They have one offset.
 #[derive(Clone, Debug)]
@@ -71,16 +75,23 @@ impl Selection {
         let needed = |offsets: usize| {
             LEAST_POINTS.max(2 * terms.harmonics + model.degree() + offsets + 1 - terms.first)
         };
-        let same_band =
-            |&a: &u32, &b: &u32| is_joint || series.labels_at(a).0 == series.labels_at(b).0;
+        let is_labelled = series.band.is_some() || series.segment.is_some();
+        let parts = match is_labelled {
+            true => {
+                Vec::from_iter(usable.chunk_by(|&a, &b| series.labels_at(a) == series.labels_at(b)))
+            }
+            false => Vec::from_iter(usable.chunks(usize::MAX)),
+        };
+        let same_band = |a: &&[u32], b: &&[u32]| {
+            is_joint || series.labels_at(a[0]).0 == series.labels_at(b[0]).0
+        };
         let mut kept = Self::default();
         let mut fullest = (0, needed(1));
-        for band in usable.chunk_by(same_band) {
-            let parts =
-                Vec::from_iter(band.chunk_by(|&a, &b| series.labels_at(a) == series.labels_at(b)));
+        for parts in parts.chunk_by(same_band) {
+            let points: usize = parts.iter().map(|rows| rows.len()).sum();
             let needed = needed(if terms.shared > 0 { 1 } else { parts.len() });
-            fullest = fullest.max((band.len(), needed));
-            if band.len() < needed {
+            fullest = fullest.max((points, needed));
+            if points < needed {
                 continue;
             }
             let first = kept.parts.len();
@@ -132,17 +143,20 @@ impl Curve {
                 "the times span more than a number can hold"
             }));
         }
-        let errors = || rows.iter().map(|&row| series.error_at(row));
-        let least_error = errors().fold(f64::INFINITY, f64::min);
+        let least_error = rows
+            .iter()
+            .map(|&row| series.error_at(row))
+            .fold(f64::INFINITY, |a, b| if b < a { b } else { a });
+        let weight = |row| {
+            (least_error / series.error_at(row))
+                .powi(2)
+                .max(LEAST_WEIGHT)
+        };
         let mut curve = Self {
             model: *model,
-            time: Arc::new((0..rows.len()).map(|point| time(point) - origin).collect()),
-            weight: Arc::new(
-                errors()
-                    .map(|error| (least_error / error).powi(2).max(LEAST_WEIGHT))
-                    .collect(),
-            ),
-            value: Arc::new(rows.iter().map(|&row| series.value[row as usize]).collect()),
+            time: Arc::new(of_rows(&rows, |row| series.time[row as usize] - origin)),
+            weight: Arc::new(of_rows(&rows, weight)),
+            value: Arc::new(of_rows(&rows, |row| series.value[row as usize])),
             trend_columns: Vec::new(),
             detrended: Vec::new(),
             dropped: series.time.len() - rows.len(),
@@ -175,7 +189,7 @@ impl Curve {
         for part in &mut self.parts {
             let weights = &self.weight[part.points.clone()];
             let values = &mut Arc::make_mut(&mut self.value)[part.points.clone()];
-            part.share = weights.iter().sum();
+            part.share = sum(weights.len(), |points| weights[points].iter().sum());
             if self.model.is_centred() {
                 part.mean += self.scale * centre(weights, part.share, values);
             }
@@ -186,9 +200,7 @@ impl Curve {
         self.parts
             .iter_mut()
             .for_each(|part| part.share *= per_weight);
-        Arc::make_mut(&mut self.weight)
-            .iter_mut()
-            .for_each(|w| *w *= per_weight);
+        change(&mut Arc::make_mut(&mut self.weight)[..], |w| w * per_weight);
         square *= per_weight;
         if self.model.degree() > 0 {
             self.detrend();
@@ -198,7 +210,7 @@ impl Curve {
         let scale = square.sqrt();
         let per_value = if scale > 0.0 { 1.0 / scale } else { 0.0 };
         for values in [Arc::make_mut(&mut self.value), &mut self.detrended] {
-            values.iter_mut().for_each(|y| *y *= per_value);
+            change(values, |y| y * per_value);
         }
         self.scale *= scale;
         (total, scale)
@@ -268,6 +280,21 @@ impl Curve {
             .sum()
     }
 
+    /// The weighted variance of the times, over the span squared.
+    pub fn time_variance(&self) -> f64 {
+        let moment = |about: f64, power: i32| {
+            let term = |(w, t): (&f64, &f64)| w * ((t - about) / self.span).powi(power);
+            sum(self.len(), |points| {
+                self.weight[points.clone()]
+                    .iter()
+                    .zip(&self.time[points])
+                    .map(term)
+                    .sum()
+            })
+        };
+        moment(self.span * moment(0.0, 1), 2)
+    }
+
     /// The trend's variable, from −1 to 1.
     pub fn trend_time(&self, time: f64) -> f64 {
         2.0 * time / self.span - 1.0
@@ -324,26 +351,47 @@ impl Curve {
     }
 }
 
+fn of_rows(rows: &[u32], cell: impl Fn(u32) -> f64 + Sync) -> Vec<f64> {
+    rows.par_iter()
+        .with_min_len(CHUNK)
+        .map(|&row| cell(row))
+        .collect()
+}
+
+fn change(values: &mut [f64], changed: impl Fn(f64) -> f64 + Sync) {
+    (values.par_chunks_mut(CHUNK))
+        .for_each(|own| own.iter_mut().for_each(|value| *value = changed(*value)));
+}
+
+/// Adds up the sums over ranges that cover `0..len`.
+fn sum(len: usize, over: impl Fn(Range<usize>) -> f64 + Sync) -> f64 {
+    let chunks = (0..len.div_ceil(CHUNK)).into_par_iter();
+    let sums: Vec<f64> = chunks
+        .map(|chunk| over(chunk * CHUNK..len.min((chunk + 1) * CHUNK)))
+        .collect();
+    sums.iter().sum()
+}
+
 /// Σ w·a·b
 fn product(weights: &[f64], a: &[f64], b: &[f64]) -> f64 {
-    weights
-        .iter()
-        .zip(a)
-        .zip(b)
-        .map(|((w, a), b)| w * a * b)
-        .sum()
+    sum(weights.len(), |points| {
+        points
+            .map(|point| weights[point] * a[point] * b[point])
+            .sum()
+    })
 }
 
 /// Takes the weighted mean away, and gives it.
 fn centre(weights: &[f64], share: f64, values: &mut [f64]) -> f64 {
     // About the first value, so that the mean of equal values is exact.
-    let moment: f64 = weights
-        .iter()
-        .zip(&*values)
-        .map(|(w, y)| w * (y - values[0]))
-        .sum();
-    let mean = values[0] + moment / share;
-    values.iter_mut().for_each(|y| *y -= mean);
+    let first = values[0];
+    let moment = sum(values.len(), |points| {
+        points
+            .map(|point| weights[point] * (values[point] - first))
+            .sum()
+    });
+    let mean = first + moment / share;
+    change(values, |y| y - mean);
     mean
 }
 

@@ -71,14 +71,12 @@ impl Design<'_> {
         let (trend, rest) = rest.split_at_mut(curve.model.degree() * height);
         let (waves, rest) = rest.split_at_mut(self.waves().len() * height);
         let (slopes, values) = rest.split_at_mut(rest.len() - height);
-        for (row, (w, y)) in curve.weight[points.clone()]
-            .iter()
-            .zip(&curve.value[points])
-            .enumerate()
-            .take(height)
-        {
-            roots[row] = w.sqrt();
-            values[row] = roots[row] * y;
+        roots
+            .iter_mut()
+            .zip(&curve.weight[points.clone()])
+            .for_each(|(root, w)| *root = w.sqrt());
+        for ((value, root), y) in values.iter_mut().zip(&*roots).zip(&curve.value[points]) {
+            *value = root * y;
         }
         for (degree, column) in (1..).zip(trend.chunks_exact_mut(height)) {
             for ((entry, root), &time) in column.iter_mut().zip(&*roots).zip(times) {
@@ -87,14 +85,16 @@ impl Design<'_> {
         }
         let each = self.per_frequency();
         for (own, &frequency) in waves.chunks_exact_mut(each * height).zip(self.frequencies) {
-            for (harmonic, pair) in (1..).zip(own.chunks_exact_mut(2 * height)) {
-                let (sines, cosines) = pair.split_at_mut(height);
-                for (((sine, cosine), root), time) in
-                    sines.iter_mut().zip(cosines).zip(&*roots).zip(times)
-                {
-                    let wave = sin_cos_turns(f64::from(harmonic) * fraction(frequency * time));
-                    (*sine, *cosine) = (root * wave.0, root * wave.1);
-                }
+            let (sines, cosines) = own[..2 * height].split_at_mut(height);
+            for ((sine, cosine), time) in sines.iter_mut().zip(cosines).zip(times) {
+                (*sine, *cosine) = sin_cos_turns(frequency * time);
+            }
+            add_harmonics(own, height);
+            for column in own.chunks_exact_mut(height) {
+                column
+                    .iter_mut()
+                    .zip(&*roots)
+                    .for_each(|(entry, root)| *entry *= root);
             }
         }
         let coefficients = self.slopes.map_or(&[][..], |slopes| &slopes[band]);
@@ -113,6 +113,23 @@ impl Design<'_> {
                     *entry += rate * (time - middle) * (a * cosine - b * sine);
                 }
             }
+        }
+    }
+}
+
+/// From the first two `columns`, sin x and cos x, to those of 2x, 3x and so on.
+fn add_harmonics(columns: &mut [f64], height: usize) {
+    for made in (2 * height..columns.len()).step_by(2 * height) {
+        let (earlier, next) = columns.split_at_mut(made);
+        let (first, last) = (&earlier[..2 * height], &earlier[made - 2 * height..]);
+        let pairs = |own| <[f64]>::iter(own).zip(&own[height..]);
+        let (sines, cosines) = next[..2 * height].split_at_mut(height);
+        for ((sine, cosine), (a, b)) in sines
+            .iter_mut()
+            .zip(cosines)
+            .zip(pairs(first).zip(pairs(last)))
+        {
+            (*sine, *cosine) = (a.0 * b.1 + a.1 * b.0, a.1 * b.1 - a.0 * b.0);
         }
     }
 }

@@ -100,22 +100,13 @@ pub struct FalseAlarm {
 impl FalseAlarm {
     /// For centred data that leave a degree of freedom.
     pub(crate) fn new(curve: &Curve, grid: &Grid, params: &Params) -> Option<Self> {
-        let moment = |term: &dyn Fn(f64) -> f64| {
-            curve
-                .weight
-                .iter()
-                .zip(curve.time.iter())
-                .map(|(w, t)| w * term(t / curve.span))
-                .sum::<f64>()
-        };
         let unknowns = curve.wave_unknowns();
         let freedom = curve.len() as f64 - (curve.baseline_unknowns() + unknowns) as f64;
         (curve.model.is_centred() && freedom > 0.0).then(|| {
-            let (mean, independent) = (moment(&|t| t), grid.max_frequency() * curve.span);
+            let independent = grid.max_frequency() * curve.span;
             let harmonics = curve.terms().harmonics as f64;
             let mean_square = (harmonics + 1.0) * (2.0 * harmonics + 1.0) / 6.0;
-            let bandwidth =
-                independent * (4.0 * PI * mean_square * moment(&|t| (t - mean).powi(2))).sqrt();
+            let bandwidth = independent * (4.0 * PI * mean_square * curve.time_variance()).sqrt();
             Self {
                 normalization: params.normalization,
                 points: curve.len() as f64,

@@ -91,15 +91,15 @@ impl Job {
                 .with_min_len(1 << 14)
                 .for_each(|power| *power = normalise(*power));
         }
+        let fit = Regression::new(curve, vec![grid.ranked(summits.best[0].rank)], None);
         let solution = match params.refine {
-            true => Solution::new(self, params, &summits.candidates(), watch)?,
+            true => Solution::new(self, params, &summits.candidates(), &fit, watch)?,
             false => None,
         };
         let best = solution
             .as_ref()
             .map(|best| (best.sinusoid.frequency, best.peak));
         let mut peaks = summits.peaks(curve.span, normalise, best);
-        let fit = Regression::new(curve, vec![peaks[0].frequency], None);
         let formulas = FalseAlarm::new(curve, grid, params);
         let is_local = params.false_alarm.is_none() && formulas.is_some();
         let stretches = is_local.then(|| Stretches::new(curve));
@@ -108,13 +108,22 @@ impl Job {
             peak.chance = Chance::of_power(formulas, params, peak.power);
             let is_judged =
                 place < MOST_JUDGED_PEAKS || peak.chance.false_alarm_probability < Some(0.5);
-            if let Some(stretches) = stretches.as_ref().filter(|_| is_judged) {
-                let own = (place > 0).then(|| Regression::new(curve, vec![peak.frequency], None));
-                let own = own.as_ref().unwrap_or(&fit);
-                let noise = stretches.noise(curve, own, 0);
-                peak.chance =
-                    Chance::of_fit(formulas, params, own.explained / own.unexplained, noise);
-            }
+            let Some(stretches) = stretches.as_ref().filter(|_| is_judged) else {
+                continue;
+            };
+            // Away from the top, the residuals would hold some of the peak itself.
+            peak.chance = match solution.as_ref().filter(|best| best.peak == Some(place)) {
+                Some(best) => best.sinusoid.chance,
+                None => {
+                    let own = Regression::new(curve, vec![peak.refined_frequency], None);
+                    Chance::of_fit(
+                        formulas,
+                        params,
+                        own.explained / own.unexplained,
+                        stretches.noise(curve, &own, 0),
+                    )
+                }
+            };
         }
         if is_local {
             limit_aliases(&mut peaks);

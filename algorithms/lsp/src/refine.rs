@@ -31,7 +31,19 @@ pub(crate) fn frequencies(
     start: &Regression,
     watch: &Watch,
 ) -> Result<Regression> {
-    let mut best = Regression::new(curve, start.frequencies.clone(), Some(&start.waves));
+    from_nearby(curve, grid, start, start.frequencies.clone(), watch)
+}
+
+/// The same from frequencies within the peaks of a fit.
+pub(crate) fn from_nearby(
+    curve: &Curve,
+    grid: &Grid,
+    nearby: &Regression,
+    start: Vec<f64>,
+    watch: &Watch,
+) -> Result<Regression> {
+    let slopes = shifted_waves(curve, nearby, &start);
+    let mut best = Regression::new(curve, start, Some(&slopes));
     let mut longest = LONGEST_STEP / curve.terms().harmonics as f64;
     for _ in 0..MOST_ITERATIONS {
         watch.check_cancelled()?;

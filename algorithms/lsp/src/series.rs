@@ -1,5 +1,6 @@
 //! Measurements as given.
 
+use rayon::prelude::*;
 use scicube_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -83,7 +84,11 @@ impl Series {
         };
         let mut usable = Vec::with_capacity(rows as usize);
         usable.extend((0..rows).filter(is_usable));
-        usable.sort_unstable_by(|&a, &b| {
+        let has_labels = self.band.is_some() || self.segment.is_some();
+        if !has_labels && self.time.is_sorted_by(|a, b| a < b) {
+            return Ok(usable);
+        }
+        usable.par_sort_unstable_by(|&a, &b| {
             (self.labels_at(a).cmp(&self.labels_at(b)))
                 .then_with(|| time(a).total_cmp(&time(b)))
                 .then_with(|| value(a).total_cmp(&value(b)))

@@ -144,17 +144,22 @@ pub struct Rival {
     pub delta_chi_squared: f64,
 }
 
-/// The refined fits at these peaks, each with its place among them, and the best first.
+/// The refined fits at these peaks, each with its place among them, and the best first. `highest` is a fit
+/// near the first peak, if there is one already.
 pub(crate) fn ranked_fits(
     job: &Job,
     starts: &[(usize, f64)],
+    highest: Option<&Regression>,
     watch: &Watch,
 ) -> Result<Vec<(usize, Regression)>> {
     let refine = |&(place, frequency): &(usize, f64)| {
-        let start = Regression::new(&job.curve, vec![frequency], None);
+        let nearby = match highest.filter(|_| place == 0) {
+            Some(highest) => highest,
+            None => &Regression::new(&job.curve, vec![frequency], None),
+        };
         Ok((
             place,
-            refine::frequencies(&job.curve, &job.grid, &start, watch)?,
+            refine::from_nearby(&job.curve, &job.grid, nearby, vec![frequency], watch)?,
         ))
     };
     let mut fits = starts.iter().map(refine).collect::<Result<Vec<_>>>()?;
@@ -172,9 +177,10 @@ impl Solution {
         job: &Job,
         params: &Params,
         starts: &[(usize, f64)],
+        highest: &Regression,
         watch: &Watch,
     ) -> Result<Option<Self>> {
-        let mut fits = ranked_fits(job, starts, watch)?.into_iter();
+        let mut fits = ranked_fits(job, starts, Some(highest), watch)?.into_iter();
         let Some((place, best)) = fits.next() else {
             return Ok(None);
         };

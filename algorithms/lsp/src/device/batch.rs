@@ -19,7 +19,6 @@ pub(super) struct Batch<'a, F: Real> {
     pub device: &'a Device,
     pub ridges: [f64; 2],
     pub scheme: Scheme,
-    pub stencil: &'a DeviceArray<F>,
     pub tables: &'a Tables<F>,
     pub rows: &'a [Row],
     /// The most that a curve has.
@@ -169,7 +168,7 @@ impl<F: Real> Batch<'_, F> {
     }
 
     fn fine_grid(&self) -> FineGridLaunch<F> {
-        FineGridLaunch::new(self.stencil.arg(), self.bits(), self.scheme.tile)
+        FineGridLaunch::new(self.tables.stencil.arg(), self.bits(), self.scheme.tile)
     }
 
     fn fit(&self, points: &Points<F>) -> FitLaunch<F> {

@@ -7,6 +7,7 @@
 //! and all the steps about them are computed.
 
 use super::{Engine, Resampler, Scheme, Track};
+use crate::Method;
 use crate::periodogram::Job;
 use rayon::prelude::*;
 use scicube_core::{Real, Result, Watch};
@@ -15,12 +16,10 @@ use scicube_core::{Real, Result, Watch};
 const WIDEST_GAP: f64 = 0.42;
 /// 1 − (πTh)²/8 is 0.78. The rest allows for the change of the fit's normal matrix.
 const CHORD_SHARE: f64 = 0.76;
-/// The share of a power that a sample next to it has, at least.
-pub(super) const SAMPLE_SHARE: f64 = CHORD_SHARE * CHORD_SHARE;
 /// A frequency is marked if the normal matrix has a lesser eigenvalue, of the usual ½.
 pub(super) const LEAST_EIGENVALUE: f64 = 0.12;
-/// Far more than a sample's error in f32.
-const SLACK: f64 = 1e-3;
+/// More than the error in the square root of a sample: as a share of it, and outright.
+const SLACK: [f64; 2] = [1e-3, 1e-4];
 /// With fewer frequencies a second pass does not pay, and with fewer points of full weight in a band
 /// too many are marked.
 const LEAST_FREQUENCIES: usize = 8192;
@@ -50,11 +49,11 @@ pub(super) fn stride(job: &Job) -> Option<usize> {
 /// What the samples have shown of one spectrum.
 pub(super) struct Samples {
     pub stride: usize,
-    /// A power that the wanted peaks are sure to reach.
-    pub bar: f64,
-    /// Ranks on the whole grid, each with a bound on its power that reached the bar at the time.
+    /// The square root of a power that the wanted peaks are sure to reach. All heights here are such roots.
+    bar: f64,
+    /// Ranks on the whole grid, each with a bound on its height that reached the bar at the time.
     bounds: Vec<(usize, f64)>,
-    /// The last sample's rank on the whole grid, and its power.
+    /// The last sample's rank on the whole grid, and its height.
     last: Option<(usize, f64)>,
 }
 
@@ -68,50 +67,67 @@ impl Samples {
         }
     }
 
-    /// Takes successive samples from number `first`. Those that were passed over are under the bar by
-    /// [`SAMPLE_SHARE`].
-    pub fn take(&mut self, first: usize, powers: impl Iterator<Item = f64>) {
-        let least = SAMPLE_SHARE * self.bar;
-        for (number, power) in (first..).zip(powers) {
-            let rank = number * self.stride;
-            let power = if (0.0..=1.0).contains(&power) {
-                power
+    /// Raises the bar to a power that the samples of the wanted peaks reach.
+    pub fn raise_bar(&mut self, power: f64) {
+        let height = power.max(0.0).sqrt();
+        self.bar = self.bar.max(height - 2.0 * (SLACK[0] * height + SLACK[1]));
+    }
+
+    /// No power between two samples under this one reaches the bar.
+    pub fn least_power(&self) -> f64 {
+        (CHORD_SHARE * self.bar.max(0.0)).powi(2)
+    }
+
+    /// Takes successive samples from number `first`. Those that were passed over are under the least power.
+    pub fn take<F: Real>(&mut self, first: usize, powers: &[F]) {
+        let least = self.least_power();
+        let height = |power: f64| {
+            if (0.0..=1.0).contains(&power) {
+                power.sqrt()
             } else {
                 f64::INFINITY
+            }
+        };
+        let mut before = least.sqrt();
+        match self.last {
+            Some((rank, last)) if rank + self.stride == first * self.stride => before = last,
+            Some((rank, last)) => self.add_gap(rank, [last, before]),
+            None => {}
+        }
+        if first > 0 {
+            self.add_gap(
+                (first - 1) * self.stride,
+                [before, height(powers[0].widen())],
+            );
+        }
+        for (number, pair) in (first..).zip(powers.windows(2)) {
+            let [left, right] = [pair[0].widen(), pair[1].widen()];
+            if !(left < least && right < least) {
+                self.add_gap(number * self.stride, [height(left), height(right)]);
+            }
+        }
+        let last = powers.len() - 1;
+        self.last = Some(((first + last) * self.stride, height(powers[last].widen())));
+    }
+
+    /// A sample's rank, and those up to the next.
+    fn add_gap(&mut self, first: usize, [left, right]: [f64; 2]) {
+        for step in 0..self.stride {
+            let share = step as f64 / self.stride as f64;
+            let bound = if step == 0 {
+                left
+            } else {
+                ((1.0 - share) * left + share * right) / CHORD_SHARE
             };
-            let before = match self.last.replace((rank, power)) {
-                Some((last, before)) if last + self.stride == rank => before,
-                earlier => {
-                    earlier
-                        .into_iter()
-                        .for_each(|(last, before)| self.add_gap(last, [before, least]));
-                    least
-                }
-            };
-            if number > 0 && before.max(power) >= least {
-                self.add_gap(rank - self.stride, [before, power]);
+            if bound >= self.bar {
+                self.bounds.push((first + step, bound));
             }
         }
     }
 
-    /// A sample's rank, and those up to the next.
-    fn add_gap(&mut self, first: usize, ends: [f64; 2]) {
-        let [left, right] = ends.map(|power| power.max(0.0).sqrt());
-        let bound = |step: usize| match step as f64 / self.stride as f64 {
-            0.0 => ends[0] * (1.0 + SLACK),
-            share => ((1.0 - share) * left + share * right).powi(2) / SAMPLE_SHARE,
-        };
-        let bounds = (0..self.stride).map(|step| (first + step, bound(step)));
-        self.bounds
-            .extend(bounds.filter(|&(_, bound)| bound >= self.bar));
-    }
-
     /// The ranks to compute, in order, on a grid of `count`; with so many `neighbours` on each side.
     fn ranks(&self, count: usize, neighbours: usize) -> Vec<usize> {
-        let high = self
-            .bounds
-            .iter()
-            .filter(|&&(_, bound)| bound >= self.bar * (1.0 - SLACK));
+        let high = self.bounds.iter().filter(|&&(_, bound)| bound >= self.bar);
         let tail = self.last.map_or(0, |(rank, _)| rank)..count;
         let mut ranks: Vec<usize> = Vec::new();
         for rank in high.map(|&(rank, _)| rank).chain(tail) {
@@ -137,52 +153,38 @@ impl<F: Real> Engine<F> {
             track.grid = track.job.grid.every(scheme.stride);
             track.samples = Some(Samples::new(scheme.stride));
         }
-        self.sweep_grids(scheme, tracks, resampler, &watch.stage(0.0, 0.9))?;
+        let narrowed = resampler.map(Resampler::narrowed).transpose()?;
+        self.sampling
+            .sweep(scheme, tracks, narrowed.as_ref(), &watch.stage(0.0, 0.9))?;
 
-        let ranks_of = |track: &mut Track| {
-            let (Job { curve, grid }, samples) = (track.job, track.samples.take()?);
-            let ranks = samples.ranks(
-                grid.count(),
-                usize::from(!track.summits.wants_only_the_highest),
-            );
+        let limits = self.device().limits().clone();
+        let second_pass = |track: &mut Track| {
+            let Job { curve, grid } = track.job;
+            let neighbours = usize::from(!track.summits.wants_only_the_highest);
+            let ranks = (track.samples.take())
+                .map_or(Vec::new(), |own| own.ranks(grid.count(), neighbours));
             // Where that is much of the grid, as for times in a few tight groups, tiles are quicker.
-            (ranks.len() * curve.len() <= TERMS_PER_TILED * (grid.count() + 64 * curve.len()))
-                .then_some(ranks)
+            if ranks.len() * curve.len() > TERMS_PER_TILED * (grid.count() + 64 * curve.len()) {
+                track.grid = grid.clone();
+                return Ok((self.scheme(track.job, Method::Auto, true)?.0, Vec::new()));
+            }
+            track.grid = grid.at_ranks(&ranks);
+            track.spectrum = vec![0.0; ranks.len()];
+            Ok((scheme.for_few::<F>(&limits), ranks))
         };
-        let ranks: Vec<Option<Vec<usize>>> = tracks.par_iter_mut().map(ranks_of).collect();
+        let passes: Vec<(Scheme, Vec<usize>)> = tracks
+            .par_iter_mut()
+            .map(second_pass)
+            .collect::<Result<_>>()?;
         let (mut first, total) = (0, tracks.len() as f64);
-        for alike in ranks.chunk_by(|a, b| a.is_some() == b.is_some()) {
+        for alike in passes.chunk_by(|a, b| a.0 == b.0 && a.1.is_empty() == b.1.is_empty()) {
             let tracks = &mut tracks[first..first + alike.len()];
             let watch = watch
                 .stage(0.9, 1.0)
                 .stage(first as f64 / total, (first + alike.len()) as f64 / total);
             first += alike.len();
-            if alike[0].is_none() {
-                tracks
-                    .iter_mut()
-                    .for_each(|track| track.grid = track.job.grid.clone());
-                self.sweep_grids(
-                    Scheme {
-                        stride: 1,
-                        ..scheme
-                    },
-                    tracks,
-                    resampler,
-                    &watch,
-                )?;
-                continue;
-            }
-            for (track, ranks) in tracks.iter_mut().zip(alike.iter().flatten()) {
-                track.grid = track.job.grid.at_ranks(ranks);
-                track.spectrum = vec![0.0; ranks.len()];
-            }
-            self.sweep_grids(
-                scheme.for_few::<F>(self.device.limits()),
-                tracks,
-                resampler,
-                &watch,
-            )?;
-            for (track, ranks) in tracks.iter_mut().zip(alike.iter().flatten()) {
+            self.exact.sweep(alike[0].0, tracks, resampler, &watch)?;
+            for (track, (_, ranks)) in tracks.iter_mut().zip(alike) {
                 track
                     .summits
                     .take_some(ranks, &std::mem::take(&mut track.spectrum));

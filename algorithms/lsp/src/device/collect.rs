@@ -1,7 +1,6 @@
 //! From a batch's powers to each track: whole, or only the segments that matter to its peaks.
 
 use super::batch::{Batch, Powers};
-use super::coarse::SAMPLE_SHARE;
 use super::{Resampler, Track};
 use crate::Grid;
 use crate::curve::Curve;
@@ -68,14 +67,13 @@ fn screened<F: Real>(
                 return track.summits.segments_needed(first, &maxima, segment);
             };
             let stride = samples.stride;
-            samples.bar = samples.bar.max(track.summits.bar_from(
-                first * stride,
-                &maxima,
-                segment * stride,
-            ));
-            let is_needed = |&number: &usize| {
-                maxima[number] >= SAMPLE_SHARE * samples.bar || number == maxima.len() - 1
-            };
+            samples.raise_bar(
+                track
+                    .summits
+                    .bar_from(first * stride, &maxima, segment * stride),
+            );
+            let least = samples.least_power();
+            let is_needed = |&number: &usize| maxima[number] >= least || number == maxima.len() - 1;
             (0..maxima.len()).filter(is_needed).collect()
         };
         tracks.par_iter_mut().zip(batch.rows).map(choose).collect()
@@ -109,10 +107,7 @@ fn screened<F: Real>(
                 let fetched = &fetched[offset..][..segments.len() * segment - spare];
                 if let Some(samples) = &mut track.samples {
                     for (number, run) in fetched.chunks(segment).enumerate() {
-                        samples.take(
-                            rank(number * segment),
-                            run.iter().map(|power| power.widen()),
-                        );
+                        samples.take(rank(number * segment), run);
                     }
                     return Ok(());
                 }

@@ -8,7 +8,7 @@ use crate::{Bootstrap, draws};
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real};
 use scicube_core::reduce::{self, Rows};
 use scicube_core::statistics::median;
-use scicube_core::{Result, launch};
+use scicube_core::{Result, formula, launch};
 use std::ops::Range;
 
 /// w, w·y and each run's Σw, for each track in turn.
@@ -132,6 +132,32 @@ impl<'a, F: Real> Resampler<'a, F> {
                 shares,
             },
             squares: squares.to_vec()?,
+        })
+    }
+
+    /// The same draws in f32.
+    pub(super) fn narrowed(&self) -> Result<Resampler<'a, f32>> {
+        let narrow = |array: &DeviceArray<F>| {
+            formula::map(
+                array.device(),
+                [array.len()],
+                formula!(resample::narrow::<F>(array.arg())),
+            )
+        };
+        Ok(Resampler {
+            curve: self.curve,
+            bootstrap: self.bootstrap,
+            first: self.first,
+            drawn: Weighted {
+                weights: narrow(&self.drawn.weights)?,
+                values: narrow(&self.drawn.values)?,
+                shares: narrow(&self.drawn.shares)?,
+            },
+            squares: self
+                .squares
+                .iter()
+                .map(|square| square.widen() as f32)
+                .collect(),
         })
     }
 

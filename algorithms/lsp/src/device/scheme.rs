@@ -10,7 +10,9 @@ use scicube_core::{Error, Limits, Precision, Real, Result, fft};
 use std::ops::RangeInclusive;
 
 /// A tile takes this share of its fine grid's bins; the stencil damps the aliases of the rest.
-pub(super) const TILE_SHARE: f64 = 5.0 / 8.0;
+const TILE_SHARE: f64 = 5.0 / 8.0;
+/// The same for samples, which may be off by 10⁻⁴.
+const SAMPLED_TILE_SHARE: f64 = 13.0 / 16.0;
 const FINE_GRID_BITS: RangeInclusive<u32> = 6..=22;
 const MOST_SEGMENT: usize = 128;
 /// Many more segments of samples are fetched than of powers, so they are short.
@@ -49,31 +51,43 @@ fn fine_grid_budget(points: usize) -> usize {
 }
 
 impl Scheme {
-    fn tiled(terms: Terms, bits: u32) -> Self {
-        Self {
-            terms,
+    fn tiled(terms: Terms, stride: usize, bits: u32) -> Self {
+        let mut scheme = Self {
             bits: Some(bits),
-            tile: (TILE_SHARE * f64::from(1 << bits)) as usize,
-            segment: MOST_SEGMENT.min(1 << (bits - 3)),
-            is_shared: false,
-            stride: 1,
+            ..Self::direct(terms, stride, 0)
+        };
+        scheme.tile = (scheme.tile_share() * f64::from(1 << bits)) as usize;
+        let most = if stride > 1 {
+            SAMPLED_SEGMENT
+        } else {
+            MOST_SEGMENT
+        };
+        scheme.segment = most.min(1 << scheme.tile.trailing_zeros());
+        scheme
+    }
+
+    pub(super) fn tile_share(self) -> f64 {
+        if self.stride > 1 {
+            SAMPLED_TILE_SHARE
+        } else {
+            TILE_SHARE
         }
     }
 
-    fn direct(terms: Terms, tile: usize) -> Self {
+    fn direct(terms: Terms, stride: usize, tile: usize) -> Self {
         Self {
             terms,
             bits: None,
             tile,
             segment: tile,
             is_shared: false,
-            stride: 1,
+            stride,
         }
     }
 
     /// Direct sums of the same model, at a few frequencies of each spectrum.
     pub(super) fn for_few<F: Real>(self, limits: &Limits) -> Self {
-        Self::direct(self.terms, FEW.div_ceil(limits.lanes::<F>()))
+        Self::direct(self.terms, 1, FEW.div_ceil(limits.lanes::<F>()))
     }
 
     /// The quickest that the method allows for `copies` such jobs, and the operations of one.
@@ -84,32 +98,26 @@ impl Scheme {
         keeps_powers: bool,
         copies: usize,
     ) -> Result<(Self, f64)> {
-        let whole = Self::for_grid::<F>(limits, &job.curve, &job.grid, method, copies)?;
-        let Some(stride) = coarse::stride(job).filter(|_| !keeps_powers && whole.0.bits.is_some())
-        else {
-            return Ok(whole);
-        };
-        let (scheme, work) =
-            Self::for_grid::<F>(limits, &job.curve, &job.grid.every(stride), method, copies)?;
-        let segment = scheme.segment.min(SAMPLED_SEGMENT);
-        Ok((
-            Self {
-                stride,
-                segment,
-                ..scheme
-            },
-            work,
-        ))
+        let whole = Self::with_stride::<F>(limits, job, 1, method, copies)?;
+        match coarse::stride(job).filter(|_| !keeps_powers && whole.0.bits.is_some()) {
+            Some(stride) => Self::with_stride::<f32>(limits, job, stride, method, copies),
+            None => Ok(whole),
+        }
     }
 
-    fn for_grid<F: Real>(
+    fn with_stride<F: Real>(
         limits: &Limits,
-        curve: &Curve,
-        grid: &Grid,
+        job: &Job,
+        stride: usize,
         method: Method,
         copies: usize,
     ) -> Result<(Self, f64)> {
-        let terms = curve.terms();
+        let (curve, terms) = (&job.curve, job.curve.terms());
+        let grid = &if stride > 1 {
+            job.grid.every(stride)
+        } else {
+            job.grid.clone()
+        };
         let (lanes, slots) = (limits.lanes::<F>(), runs::count(curve) * terms.slots());
         let points = runs::points(curve) as f64;
         let harmonics = terms.harmonics as f64;
@@ -129,7 +137,7 @@ impl Scheme {
             .div_ceil(lanes)
             .next_power_of_two()
             .min(MOST_DIRECT_TILE);
-        let direct = Self::direct(terms, tile);
+        let direct = Self::direct(terms, stride, tile);
         let per_vector = points * (if is_single { 20.0 } else { 30.0 } + 10.0 * harmonics) + solve;
         let work = direct.groups::<F>(limits, grid) as f64 * tile as f64 * per_vector;
         let mut best = (
@@ -145,7 +153,7 @@ impl Scheme {
         );
 
         for bits in FINE_GRID_BITS.filter(|_| is_even && method != Method::Direct) {
-            let (mut scheme, cells) = (Self::tiled(terms, bits), f64::from(1 << bits));
+            let (mut scheme, cells) = (Self::tiled(terms, stride, bits), f64::from(1 << bits));
             scheme.is_shared = scheme.fits_a_cube::<F>(limits, curve);
             let groups = scheme.groups::<F>(limits, grid);
             let at_once = if limits.cooperative {
@@ -292,7 +300,8 @@ pub(crate) fn peak_bytes(jobs: &[Job], params: &Params, size: usize) -> u64 {
         .map(|job| runs::points(&job.curve))
         .max()
         .unwrap_or(0);
-    let points = in_a_sweep(&|job| runs::points(&job.curve)).min(longest.max(super::BATCH_POINTS));
+    let points =
+        in_a_sweep(&|job| runs::points(&job.curve)).min(longest.max(super::sweeper::BATCH_POINTS));
     (spectra.min(2 * fine_grid_budget(longest) + Limits::BATCH_BUDGET)
         + points * (56 + 8 * terms.harmonics)) as u64
 }

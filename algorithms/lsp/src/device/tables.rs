@@ -2,7 +2,7 @@
 //!
 //! It is the Kaiser–Bessel window φ(x) = I₀(β√(1 − x²)) / I₀(β), with x from −1 to 1 over the n taps.
 
-use super::scheme::{Scheme, TILE_SHARE};
+use super::scheme::Scheme;
 use crate::kernels::tiles::{MOST_TAPS, coefficients, taps};
 use scicube_core::fft::Fft;
 use scicube_core::{Device, DeviceArray, Precision, Real, Result};
@@ -10,8 +10,8 @@ use std::f64::consts::PI;
 use std::sync::OnceLock;
 
 /// β, with which φ's transform stops falling at the nearest alias of a tile's edge.
-fn shape(taps: f64) -> f64 {
-    PI * (taps * taps * (1.0 - 0.5 * TILE_SHARE).powi(2) - 0.8).sqrt()
+fn shape(taps: f64, tile_share: f64) -> f64 {
+    PI * (taps * taps * (1.0 - 0.5 * tile_share).powi(2) - 0.8).sqrt()
 }
 
 /// I₀(√`square`)
@@ -22,17 +22,18 @@ fn bessel(square: f64) -> f64 {
 }
 
 /// Each tap's polynomial in the point's place between two cells, highest power first.
-pub(super) fn stencil<F: Real>(device: &Device) -> Result<DeviceArray<F>> {
+fn stencil<F: Real>(device: &Device, scheme: Scheme) -> Result<DeviceArray<F>> {
     // Working it out takes longer than a small periodogram.
-    static TABLES: [OnceLock<Vec<f64>>; 2] = [const { OnceLock::new() }; 2];
-    let table = &TABLES[usize::from(F::PRECISION == Precision::F32)];
-    let table = table.get_or_init(|| polynomials(F::PRECISION));
+    static TABLES: [[OnceLock<Vec<f64>>; 2]; 2] = [const { [const { OnceLock::new() }; 2] }; 2];
+    let table =
+        &TABLES[usize::from(F::PRECISION == Precision::F32)][usize::from(scheme.stride > 1)];
+    let table = table.get_or_init(|| polynomials(F::PRECISION, scheme.tile_share()));
     DeviceArray::from_f64(device, table.iter().copied())
 }
 
-fn polynomials(precision: Precision) -> Vec<f64> {
+fn polynomials(precision: Precision, tile_share: f64) -> Vec<f64> {
     let (taps, count) = (taps(precision), coefficients(precision));
-    let (half, square) = (0.5 * taps as f64, shape(taps as f64).powi(2));
+    let (half, square) = (0.5 * taps as f64, shape(taps as f64, tile_share).powi(2));
     let nodes =
         Vec::from_iter((0..count).map(|k| 0.5 * (PI * (k as f64 + 0.5) / count as f64).cos()));
     let mut table = vec![0.0; count * MOST_TAPS];
@@ -70,6 +71,7 @@ fn interpolate(nodes: &[f64], mut values: Vec<f64>) -> Vec<f64> {
 /// For each frequency of a tile, where its sum is in a slot and what to multiply that by.
 pub(super) struct Tables<F: Real> {
     pub fft: Option<Fft<F>>,
+    pub stencil: DeviceArray<F>,
     pub places: DeviceArray<u32>,
     pub scales: DeviceArray<F>,
 }
@@ -79,7 +81,7 @@ impl<F: Real> Tables<F> {
         let cells = scheme.bits.map_or(0, |bits| 1 << bits);
         let fft = scheme.bits.map(|_| Fft::new(device, cells)).transpose()?;
         let taps = taps(F::PRECISION) as f64;
-        let (square, centre) = (shape(taps).powi(2), scheme.tile / 2);
+        let (square, centre) = (shape(taps, scheme.tile_share()).powi(2), scheme.tile / 2);
         let peak = bessel(square);
         // The stencil's transform at bin d is n·sinh(r) / (r·I₀(β)), with r² = β² − (πnd/M)².
         let entry = |offset: usize| match &fft {
@@ -96,6 +98,7 @@ impl<F: Real> Tables<F> {
         };
         let (places, scales): (Vec<_>, Vec<_>) = (0..scheme.tile).map(entry).unzip();
         Ok(Self {
+            stencil: stencil(device, scheme)?,
             places: DeviceArray::from_slice(device, &places)?,
             scales: DeviceArray::from_slice(device, &scales)?,
             fft,

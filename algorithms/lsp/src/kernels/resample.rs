@@ -139,3 +139,9 @@ pub fn normalise<F: Real>(
         }
     }
 }
+
+/// One of the `values`, as f32.
+#[cube]
+pub fn narrow<F: Real>(index: usize, values: &Buffer<F>) -> f32 {
+    f32::cast_from(values[index])
+}

@@ -105,7 +105,7 @@ impl<'a> Extraction<'a> {
     pub fn advance(&mut self, candidates: &[(usize, f64)], watch: &Watch) -> Result<()> {
         let curve = &self.residual.curve;
         let span = curve.span;
-        let best = ranked_fits(&self.residual, candidates, watch)?
+        let best = ranked_fits(&self.residual, candidates, None, watch)?
             .into_iter()
             .next();
         let Some((_, fit)) = best.filter(|_| curve.scale > ROUNDING * self.job.curve.scale) else {
