@@ -3,13 +3,14 @@
 import sys
 from pathlib import Path
 
-from . import bls, bls_search, lsp, match, mie, ot, ot_surveys, plugins, scaling, start
+from . import astropy_suites, bls, bls_search, lsp, match, mie, ot, ot_surveys, plugins, scaling, start
 from .harness import CORES, Bench
 
 ALGORITHMS = {
     "bls": bls.compare,
     "bls-search": bls_search.compare,
     "lsp": lsp.compare,
+    "astropy": astropy_suites.compare,
     "match": match.compare,
     "ot": ot.compare,
     "ot-surveys": ot_surveys.compare,

@@ -25,7 +25,8 @@ class LightCurve:
     `error` may be one number. `band` holds a label of any kind for each row. `density` is the star's,
     in solar units, and `time_origin` turns a mission's times into Julian dates. A transit search
     normalises each band and each `segment`, such as a sector, on its own. It takes values in `mag` as
-    `magnitudes`, and tries both kinds if they `may_be_magnitudes`.
+    `magnitudes`, and tries both kinds if they `may_be_magnitudes`. A periodogram fits an offset to each
+    segment, and a jitter to `velocities`.
     """
 
     time: ArrayLike
@@ -38,6 +39,7 @@ class LightCurve:
     time_origin: float | None = None
     segment: ArrayLike | None = None
     may_be_magnitudes: bool = False
+    velocities: bool = False
 
 
 #: A `LightCurve`, a tuple of its first fields, or a file or a table of any number of curves.
@@ -71,13 +73,15 @@ def columns_of(curve: LightCurve) -> dict[str, Any]:
     time = _days(curve.time)
     value = numbers("the values", bare(curve.value), 1)
     own: dict[str, Any] = vars(curve) | {"time": time, "value": value, "bands": None}
+    if unit_of(curve.value) is not None and unit_of(curve.value).is_equivalent("m/s"):
+        own["velocities"] = True
     if curve.error is not None:
         error = numbers("error", bare(curve.error, unit_of(curve.value)))
         own["error"] = spread("error", error, len(time), "times")
     if curve.band is not None:
         own["bands"], own["band"] = _places("band", curve.band, len(time))
     if curve.segment is not None:
-        own["segment"] = _places("segment", curve.segment, len(time))[1]
+        own["segments"], own["segment"] = _places("segment", curve.segment, len(time))
     return own
 
 
@@ -96,6 +100,9 @@ class Reading:
         for note in notes:
             logging.getLogger("scicube").info("%s: %s", given if is_path(given) else "a table", note)
         for curve in curves:
+            names = curve.pop("segment_names", None)
+            if self.keep_variability and curve.get("segment") is not None:
+                curve["segment"] = np.array(names)[curve["segment"]]
             if curve.get("band") is not None:
                 curve["band"] = np.array(bands)[curve["band"]]
         return curves
@@ -181,7 +188,9 @@ def finished(parts: Sequence[dict[str, Any]], found: dict[str, Any]) -> Result:
     """The result for one object, with what reading its parts has told."""
     if "dropped_rows" in found:
         found["dropped_rows"] += sum(part.get("dropped_rows", 0) for part in parts)
-    return Result(id=parts[0]["id"], **result(found), bands=parts[0].get("bands"))
+    return Result(
+        id=parts[0]["id"], **result(found), bands=parts[0].get("bands"), segments=parts[0].get("segments")
+    )
 
 
 def single(time: Any, *columns: Any) -> Curve:

@@ -46,7 +46,14 @@ _PEAK = [
     "refined_frequency",
     "false_alarm_probability",
     "bootstrap_probability",
+    "log10_false_alarm_probability",
+    "alias_of_solution",
+    "whole_cycles_per_day",
+    "points",
 ]
+_FITTED = [name + end for name in ("frequency", "period", "amplitude", "phase") for end in ("", "_error")]
+_SOLUTION = [f"solution_{name}" for name in _FITTED]
+_MODE = [*_FITTED, "snr", "log10_false_alarm_probability", "combination", "unresolved", "points"]
 _TASKS_PER_WORKER = 8
 
 _lock = threading.Lock()
@@ -92,15 +99,24 @@ def _warm_plan(call: str, device: str, make: Callable[[str], Any]) -> Any:
         return _warm[call]
 
 
+def _listed(plan: bls.Plan | lsp.Plan) -> tuple[str, list[str]]:
+    """The key of the list that gives a curve's rows, and their columns."""
+    if isinstance(plan, bls.Plan):
+        return "candidates", _CANDIDATE
+    return ("peaks", _PEAK + _SOLUTION) if plan.prewhiten is None else ("modes", _MODE)
+
+
 def _run_curves(
     call: str, plan: bls.Plan | lsp.Plan, curves: list[Curve], first: int
 ) -> list[dict[str, Any]]:
-    key, columns = ("candidates", _CANDIDATE) if isinstance(plan, bls.Plan) else ("peaks", _PEAK)
+    key, columns = _listed(plan)
     warm = _warm_plan(call, plan.device, lambda device: dataclasses.replace(plan, device=device))
     rows = []
     for found in warm.run(curves, first_id=first):
+        common = {f"solution_{name}": (found.get("solution") or {}).get(name) for name in _FITTED}
+        common["points"] = found.get("points")
         own = [
-            {"rank": rank} | {name: member[name] for name in columns}
+            {"rank": rank} | {name: member.get(name, common.get(name)) for name in columns}
             for rank, member in enumerate(found.get(key, []))
         ]
         rows += [{"id": found.id, "status": found.status} | row for row in own or [{}]]
@@ -149,11 +165,10 @@ def _survey(
     plan: bls.Plan | lsp.Plan,
     curves: Iterable[Curve] | Path,
     chunk: int | None,
-    columns: list[str],
 ) -> pandas.DataFrame:
     parts = _map(client, _run_curves, plan, list(listed(curves)), chunk, 256)
     table = pandas.DataFrame(
-        [row for part in parts for row in part], columns=["id", "status", "rank", *columns]
+        [row for part in parts for row in part], columns=["id", "status", "rank", *_listed(plan)[1]]
     )
     return table.astype({"rank": "Int64"})
 
@@ -166,15 +181,15 @@ def bls_search(
 
     The table has a row for each candidate, and one with only `id` and `status` for a curve that has none.
     """
-    return _survey(client, bls.Plan(**options), curves, chunk, _CANDIDATE)
+    return _survey(client, bls.Plan(**options), curves, chunk)
 
 
-@taking(lsp.Plan, "keep_power")
+@taking(lsp.Plan, "keep_power", "keep_amplitudes")
 def lsp_peaks(
     client: Client, curves: Iterable[Curve] | Path, *, chunk: int | None = None, **options: Any
 ) -> pandas.DataFrame:
-    """The same for `lsp.Plan`, with a row for each peak."""
-    return _survey(client, lsp.Plan(**options, keep_power=False), curves, chunk, _PEAK)
+    """The same for `lsp.Plan`, with a row for each peak, or with `prewhiten` for each mode."""
+    return _survey(client, lsp.Plan(**options, keep_power=False), curves, chunk)
 
 
 @taking(match.verify)

@@ -1,7 +1,7 @@
 """Lomb-Scargle periodograms. Frequencies are in cycles per day, or per unit of time for plain numbers."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._arrays import Array, Path, numbers, optional
-from ._curves import READING, Curve, Reading, run_batches, single
+from ._curves import READING, Curve, LightCurve, Reading, run_batches, single
 from ._keywords import documented, keywords
 from ._result import Result, only
 from ._warm import Warm
@@ -20,11 +20,15 @@ _of_periodogram = documented(
     "lsp",
     **READING,
     frequencies="Any frequencies, in any order",
-    samples_per_peak="The step in frequency is 1 / (this times the span)",
+    samples_per_peak="The step in frequency is 1 / (this times the span); by default, 5 for each harmonic",
     nterms="The harmonics to fit",
     nterms_band="By default each band is fitted alone. Otherwise bands share `nterms`, and each adds this many",
     fit_mean="Whether the offset is fitted along with the sinusoids",
     center_data="Whether the weighted mean is taken away first; `fit_mean` implies it",
+    segment="A label for each row's instrument or sector, each of which gets an offset of its own",
+    regularization="With `nterms_band`, astropy's `reg_base` and `reg_band`",
+    refine="Whether to refine the highest peaks and give the `solution`",
+    keep_amplitudes="Whether prewhitening gives the arrays `amplitude` and `residual_amplitude`",
     keep_power="Whether to return every power. If not, memory does not grow with the grid",
 )
 
@@ -34,7 +38,7 @@ _of_periodogram = documented(
 class Plan(Warm):
     """The options of a periodogram, to run on any number of series.
 
-    Give `frequencies`, a `grid`, or the ends of an automatic grid; the default is astropy's.
+    Give `frequencies`, a `grid`, or the ends of an automatic grid; the default suits each series' times.
     """
 
     frequencies: ArrayLike | None = None
@@ -43,14 +47,24 @@ class Plan(Warm):
     max_frequency: float | None = None
     min_period: float | None = None
     max_period: float | None = None
-    samples_per_peak: float = 5.0
-    nyquist_factor: float = 5.0
+    samples_per_peak: float | None = None
+    nyquist_factor: float | None = None
     normalization: str = "standard"
     nterms: int = 1
     nterms_band: int | None = None
+    regularization: tuple[float, float] = (0.0, 1e-6)
+    trend: int | None = None
+    velocities: bool = False
+    no_offsets: bool = False
     fit_mean: bool = True
     center_data: bool = True
     peaks: int = 5
+    false_alarm: str | None = None
+    refine: bool = True
+    most_harmonics: int = 8
+    prewhiten: int | str | None = None
+    snr: float | None = None
+    keep_amplitudes: bool = False
     keep_power: bool = True
     bootstrap: int | None = None
     seed: int = 0
@@ -72,7 +86,14 @@ class Plan(Warm):
         If that is "ok", it also has the keys that `periodogram` gives; if not, it is the reason.
         """
         reading = Reading(columns=self.columns, keep_flagged=self.keep_flagged, keep_variability=True)
-        return run_batches(self._native_plan.run, curves, reading, first_id)
+        changes: dict[str, Any] = {"velocities": True} if self.velocities else {}
+        changes |= {"segment": None} if self.no_offsets else {}
+        return run_batches(
+            lambda batch: self._native_plan.run([curve | changes for curve in batch]),
+            curves,
+            reading,
+            first_id,
+        )
 
 
 @_of_periodogram
@@ -82,20 +103,31 @@ def periodogram(
     error: ArrayLike | None = None,
     band: ArrayLike | None = None,
     *,
+    segment: ArrayLike | None = None,
     frequencies: ArrayLike | None = None,
     grid: tuple[float, float, int] | None = None,
     min_frequency: float | None = None,
     max_frequency: float | None = None,
     min_period: float | None = None,
     max_period: float | None = None,
-    samples_per_peak: float = 5.0,
-    nyquist_factor: float = 5.0,
+    samples_per_peak: float | None = None,
+    nyquist_factor: float | None = None,
     normalization: str = "standard",
     nterms: int = 1,
     nterms_band: int | None = None,
+    regularization: tuple[float, float] = (0.0, 1e-6),
+    trend: int | None = None,
+    velocities: bool = False,
+    no_offsets: bool = False,
     fit_mean: bool = True,
     center_data: bool = True,
     peaks: int = 5,
+    false_alarm: str | None = None,
+    refine: bool = True,
+    most_harmonics: int = 8,
+    prewhiten: int | str | None = None,
+    snr: float | None = None,
+    keep_amplitudes: bool = False,
     keep_power: bool = True,
     bootstrap: int | None = None,
     seed: int = 0,
@@ -107,25 +139,30 @@ def periodogram(
 ) -> Result:
     """The periodogram of one series, or of a table or a file given alone.
 
-    The result has the arrays `frequency` and `power`; the `peaks`, highest first, each with its `period`,
-    `power` and `false_alarm_probability`; and the `fit` at the highest, whose waves number the `bands`.
+    The result has the arrays `frequency` and `power`; the `solution`, whose `frequency`, `period`, `amplitude`
+    and `phase` each have an `_error`; the `peaks` of the grid, highest first; and the `fit` at the highest.
+    The solution and each peak have a `false_alarm_probability`. Their `band` and `segment` are places in
+    `bands` and `segments`. With `prewhiten` it has the `modes`, and the `residuals` of the `rows` used.
     """
-    plan = Plan(**keywords(locals(), "time", "value", "error", "band"))
-    return only(plan.run([single(time, value, error, band)]))
+    plan = Plan(**keywords(locals(), "time", "value", "error", "band", "segment"))
+    curve = single(time, value, error, band)
+    if segment is not None:
+        if not isinstance(curve, LightCurve):
+            raise TypeError("segment: a table's or a file's segments come from its own columns")
+        curve = replace(curve, segment=segment)
+    return only(plan.run([curve]))
 
 
 def _false_alarm(found: Result, answer: str, values: ArrayLike, method: str) -> Array:
     if found.false_alarm is None:
-        raise ValueError(
-            "the formulas hold only for one harmonic in one band of centred data: use bootstrap="
-        )
+        raise ValueError("the formulas need centred data, and more points than unknowns: use bootstrap=")
     given = numbers("the values", values)
     options = {"formulas": found.false_alarm, "answer": answer, "values": given.ravel(), "method": method}
     return _native.lsp_false_alarm(options).reshape(given.shape)[()]
 
 
 def false_alarm_probability(found: Result, power: ArrayLike, method: str = "baluev") -> Array:
-    """The chance that noise makes a highest peak of this power, by "baluev", "davies", "naive" or "single"."""
+    """The chance that white noise makes a highest peak of this power, by "baluev", "davies", "naive" or "single"."""
     return _false_alarm(found, "probability", power, method)
 
 

@@ -15,6 +15,7 @@ pub fn curve(columns: &Options<'_>) -> PyResult<LightCurve> {
         band: columns.optional("band", Options::vector)?,
         segment: columns.optional("segment", Options::vector)?,
         magnitudes: columns.item("magnitudes")?.is_truthy()?,
+        velocities: columns.item("velocities")?.is_truthy()?,
         may_be_magnitudes: columns.item("may_be_magnitudes")?.is_truthy()?,
         stellar_density: columns.optional("density", Options::get)?,
         time_origin: columns.optional("time_origin", Options::get)?,
@@ -61,6 +62,7 @@ pub fn read_light_curves<'py>(
         };
         let facts = json!({
             "id": id, "magnitudes": curve.magnitudes, "may_be_magnitudes": curve.may_be_magnitudes,
+            "velocities": curve.velocities, "segment_names": &curve.segment_names[..],
             "dropped_rows": curve.dropped.total(), "density": curve.stellar_density, "time_origin": curve.time_origin,
         });
         let own = object(py, &facts)?;

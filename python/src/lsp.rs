@@ -4,7 +4,7 @@ use crate::curves::curve;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use scicube::lsp::{
-    Automatic, Bootstrap, FalseAlarm, Formula, Lsp, Params, Periodogram, Range, Series, fit,
+    Automatic, Bootstrap, FalseAlarm, Lsp, Params, Periodogram, Range, Series, fit,
 };
 use scicube::{Result, Solver, Watch};
 use scicube_python::{
@@ -15,26 +15,34 @@ fn series(columns: &Options<'_>) -> PyResult<Series> {
     let curve = curve(columns)?;
     Ok(Series {
         band: curve.band,
+        segment: curve.segment,
+        velocities: curve.velocities,
         ..Series::new(curve.time, curve.value, curve.error)
     })
 }
 
 fn periodogram(py: Python<'_>, mut found: Periodogram) -> PyResult<Object<'_>> {
     let power = std::mem::take(&mut found.power);
+    let arrays = found.prewhitened.as_mut().map(|own| {
+        let spectra = [&mut own.residuals, &mut own.amplitude, &mut own.residual_amplitude];
+        (std::mem::take(&mut own.rows), spectra.map(std::mem::take))
+    });
     let result = object(py, &found)?;
+    let mut frequencies = power.len();
+    if let Some((rows, arrays)) = arrays {
+        frequencies = frequencies.max(arrays[1].len());
+        result.set_item("rows", array(py, rows))?;
+        for (name, own) in ["residuals", "amplitude", "residual_amplitude"].into_iter().zip(arrays) {
+            result.set_item(name, array(py, own))?;
+        }
+    }
     result.set_item(
         "frequency",
-        array(py, found.grid.frequencies().take(power.len())),
+        array(py, found.grid.frequencies().take(frequencies)),
     )?;
     result.set_item("power", array(py, power))?;
     for (place, peak) in found.peaks.iter().enumerate() {
         let own = result.get_item("peaks")?.get_item(place)?;
-        own.set_item(
-            "false_alarm_probability",
-            found
-                .false_alarm
-                .map(|formulas| formulas.probability(Formula::Baluev, peak.power)),
-        )?;
         own.set_item(
             "bootstrap_probability",
             found

@@ -282,17 +282,17 @@ impl Curve {
 
     /// The weighted variance of the times, over the span squared.
     pub fn time_variance(&self) -> f64 {
-        let moment = |about: f64, power: i32| {
-            let term = |(w, t): (&f64, &f64)| w * ((t - about) / self.span).powi(power);
+        let moment = |about: f64, term: fn(f64) -> f64| {
+            let weighted = |(w, t): (&f64, &f64)| w * term((t - about) / self.span);
             sum(self.len(), |points| {
                 self.weight[points.clone()]
                     .iter()
                     .zip(&self.time[points])
-                    .map(term)
+                    .map(weighted)
                     .sum()
             })
         };
-        moment(self.span * moment(0.0, 1), 2)
+        moment(self.span * moment(0.0, |x| x), |x| x * x)
     }
 
     /// The trend's variable, from −1 to 1.

@@ -15,6 +15,11 @@ _Keywords = dict[str, Any] | None
 _last: list[tuple[tuple[Any, ...], _native.LspPlan]] = []
 #: A plan holds its frequencies, and with more of them it costs little beside its run.
 _MOST_KEPT_FREQUENCIES = 100_000
+_METHODS = ["auto", "slow", "chi2", "cython", "fast", "fastchi2", "scipy"]
+#: These tune astropy's approximations, and ours are exact without them.
+_TUNING = {"use_fft", "algorithm", "trig_sum_kwds"}
+#: The formulas are asked for by name afterwards, and nothing is refined.
+_PLAIN = {"peaks": 1, "refine": False, "false_alarm": "baluev"}
 
 
 def _plan(options: dict[str, Any], kind: str, given: Any) -> _native.LspPlan:
@@ -30,6 +35,20 @@ def _plan(options: dict[str, Any], kind: str, given: Any) -> _native.LspPlan:
     return plan
 
 
+def waves(cycles: Array, harmonics: int, with_constant: bool) -> Array:
+    """The columns 1, sin x, cos x, sin 2x and so on."""
+    angle = 2 * np.pi * np.ravel(cycles)
+    columns = [wave(harmonic * angle) for harmonic in range(1, harmonics + 1) for wave in (np.sin, np.cos)]
+    return np.column_stack([np.ones_like(angle), *columns])[:, 0 if with_constant else 1 :]
+
+
+def _with_unit(name: str, given: Any, unit: Any, other: str) -> Array:
+    """Unlike `plain`, it takes no bare number for one with a dimension."""
+    if unit_of(given) is None and unit is not None and not unit.is_equivalent(""):
+        raise ValueError(f"{name} needs a unit, since {other} has one")
+    return plain(name, given, unit)
+
+
 def _refuse(keywords: _Keywords) -> None:
     if keywords:
         raise NotImplementedError(f"method_kwds: scicube has no option {', '.join(keywords)}")
@@ -41,7 +60,7 @@ class LombScargle(Periodogram):
     Every `method` gives the powers of astropy's exact ones, in less time than its approximate ones.
     """
 
-    available_methods: ClassVar[list[str]] = ["auto", "slow", "chi2", "cython", "fast", "fastchi2", "scipy"]
+    available_methods: ClassVar[list[str]] = _METHODS
 
     def __init__(
         self,
@@ -56,27 +75,35 @@ class LombScargle(Periodogram):
         device: str = "auto",
         precision: str | None = None,
     ) -> None:
-        super().__init__(t, y, dy, device=device, precision=precision)
-        self.fit_mean, self.center_data, self.nterms, self.normalization = (
-            fit_mean,
-            center_data,
-            nterms,
-            normalization,
-        )
+        self.fit_mean, self.center_data = fit_mean, center_data
+        self.nterms, self.normalization = nterms, normalization
         # One argument with a unit makes every result a Quantity.
-        for unit in (self._time_unit, self._value_unit, unit_of(dy)):
-            if unit is not None:
-                self._time_unit = unit**0 if self._time_unit is None else self._time_unit
-                self._value_unit = unit**0 if self._value_unit is None else self._value_unit
+        units = [unit_of(given) for given in (t, y, dy)]
+        self._no_unit = next((unit**0 for unit in units if unit is not None), None)
+        super().__init__(t, y, dy, device=device, precision=precision)
+        if self._time_unit is None:
+            self._time_unit = self._no_unit
+        else:
+            self._no_unit = self._time_unit**0
+
+    @property
+    def _value_unit(self) -> Any:
+        return self._no_unit if unit_of(self.y) is None else unit_of(self.y)
+
+    def _errors(self, unit: Any) -> Array:
+        return _with_unit("dy", self.dy, unit, "y")
 
     @property
     def _frequency_unit(self) -> Any:
         return None if self._time_unit is None else self._time_unit**-1
 
     def _frequencies(self, name: str, given: Any) -> Array:
-        if unit_of(given) is None and self._time_unit is not None and not self._time_unit.is_equivalent(""):
-            raise ValueError(f"{name} needs a unit, since t has one")
-        return plain(name, given, self._frequency_unit)
+        return _with_unit(name, given, self._frequency_unit, "t")
+
+    def _elapsed(self, name: str, times: Any) -> Array:
+        if self._origin is None and not hasattr(times, "jd1"):
+            return _with_unit(name, times, self._time_unit, "the periodogram's t")
+        return super()._elapsed(name, times)
 
     def _model(self) -> dict[str, Any]:
         return {
@@ -86,23 +113,45 @@ class LombScargle(Periodogram):
             "center_data": bool(self.center_data),
         }
 
-    def _options(self, normalization: str | None) -> dict[str, Any]:
-        return (
-            self._model() | self._target | {"normalization": normalization or self.normalization, "peaks": 1}
-        )
-
     def _run(self, **options: Any) -> Result:
-        plan = lsp.Plan(**(self._options(None) | options))
+        plan = lsp.Plan(
+            **(self._model() | self._target | _PLAIN | {"normalization": self.normalization} | options)
+        )
         return only([result(found) for found in plan._native_plan.run([self._columns])])
 
-    def _powers(
-        self, method: str, method_kwds: _Keywords, normalization: str | None, kind: str, given: Any
-    ) -> Any:
-        if method not in self.available_methods:
-            raise ValueError(f"method: unknown method {method!r}: use one of {self.available_methods}")
-        _refuse(method_kwds)
-        power = _plan(self._options(normalization), kind, given).power(self._columns)
-        return dressed(power, self._power_unit((normalization or self.normalization) == "psd"))
+    def _powers(self, options: dict[str, Any], kind: str, given: Any) -> Array:
+        if options["nterms"] == 0 and not options["nterms_band"]:
+            if not self.fit_mean:
+                raise ValueError("nterms=0 needs fit_mean, or nothing is fitted")
+            return np.zeros(given[2] if kind == "grid" else len(given))
+        return _plan(options | self._target | _PLAIN, kind, given).power(self._columns)
+
+    def _power_at(self, frequency: Any, options: dict[str, Any]) -> Any:
+        given = np.abs(self._frequencies("frequency", frequency))
+        if options.get("method") == "nufft" and not self._is_even(given.ravel()):
+            options = options | {"method": "auto"}
+        return self._powers(options, "frequencies", given.ravel()).reshape(given.shape)[()]
+
+    def _is_even(self, frequencies: Array) -> bool:
+        """To well within the phase that the transform allows."""
+        even = (
+            np.linspace(frequencies[0], frequencies[-1], len(frequencies)) if len(frequencies) > 1 else np.nan
+        )
+        span = np.nanmax(self._times) - np.nanmin(self._times)
+        return bool(np.abs(frequencies - even).max(initial=0) * span * self.nterms < 1e-10)
+
+    def _options(self, method: str, method_kwds: _Keywords, normalization: str | None) -> dict[str, Any]:
+        if method not in _METHODS:
+            raise ValueError(f"method: unknown method {method!r}: use one of {_METHODS}")
+        if self.nterms != 1 and method not in ("auto", "chi2", "fastchi2"):
+            raise ValueError(f"method: {method!r} is for nterms=1: use 'auto', 'chi2' or 'fastchi2'")
+        keywords = method_kwds or {}
+        _refuse({name: value for name, value in keywords.items() if name not in _TUNING})
+        sums = "direct" if not keywords.get("use_fft", True) else "nufft" if "fast" in method else "auto"
+        return self._model() | {"normalization": normalization or self.normalization, "method": sums}
+
+    def _with_power_unit(self, power: Any, options: dict[str, Any]) -> Any:
+        return dressed(power, self._power_unit(options["normalization"] == "psd"))
 
     def _grid(
         self, samples_per_peak: float, nyquist_factor: float, minimum: Any, maximum: Any
@@ -154,8 +203,9 @@ class LombScargle(Periodogram):
     ) -> tuple[Any, Any]:
         """The frequencies of `autofrequency`, and their powers."""
         extent = (samples_per_peak, nyquist_factor, minimum_frequency, maximum_frequency)
-        power = self._powers(method, method_kwds, normalization, "grid", self._grid(*extent))
-        return self.autofrequency(*extent), power
+        options = self._options(method, method_kwds, normalization)
+        power = self._powers(options, "grid", self._grid(*extent))
+        return self.autofrequency(*extent), self._with_power_unit(power, options)
 
     def power(
         self,
@@ -166,12 +216,13 @@ class LombScargle(Periodogram):
         method_kwds: _Keywords = None,
     ) -> Any:
         """The power at each frequency. An even grid is noticed, whatever `assume_regular_frequency` says."""
-        given = np.abs(self._frequencies("frequency", frequency))
-        return self._powers(method, method_kwds, normalization, "frequencies", given.ravel()).reshape(
-            given.shape
-        )[()]
+        options = self._options(method, method_kwds, normalization)
+        return self._with_power_unit(self._power_at(frequency, options), options)
 
     def _fit(self, frequency: Any, times: Array) -> tuple[Array, Array]:
+        if self.nterms == 0:
+            mean = self._mean() if self.fit_mean or self.center_data else 0.0
+            return np.full(times.shape, mean), np.array([mean])
         return _native.lsp_fit(
             self._columns | {"at": times},
             dict(self._model(), frequency=self._frequencies("frequency", frequency).item()),
@@ -182,13 +233,14 @@ class LombScargle(Periodogram):
         times = self._elapsed("t", t)
         return dressed(self._fit(frequency, times.ravel())[0].reshape(times.shape), self._value_unit)
 
-    def _offset(self) -> float:
-        errors = self._columns["error"]
-        return (
-            float(np.average(self._columns["value"], weights=None if errors is None else errors**-2))
-            if self.center_data
-            else 0.0
+    def _mean(self) -> float:
+        columns = self._columns
+        return float(
+            np.average(columns["value"], weights=None if self.dy is None else columns["error"] ** -2)
         )
+
+    def _offset(self) -> float:
+        return self._mean() if self.center_data else 0.0
 
     def offset(self) -> Any:
         """The weighted mean that `center_data` takes away."""
@@ -203,11 +255,9 @@ class LombScargle(Periodogram):
     def design_matrix(self, frequency: Any, t: Any = None) -> Array:
         """A column for each of `model_parameters`: at the times `t`, or at the rows' own and over their errors."""
         times = self._columns["time"] if t is None else self._elapsed("t", t)
-        angle = 2 * np.pi * plain("frequency", frequency, self._frequency_unit) * times
-        waves = [
-            wave(harmonic * angle) for harmonic in range(1, self.nterms + 1) for wave in (np.sin, np.cos)
-        ]
-        matrix = np.column_stack([np.ones_like(angle), *waves] if self.fit_mean else waves)
+        matrix = waves(
+            plain("frequency", frequency, self._frequency_unit) * times, self.nterms, self.fit_mean
+        )
         errors: Array | None = self._columns["error"] if t is None else None
         return matrix if errors is None else matrix / errors[:, None]
 
@@ -255,7 +305,9 @@ class LombScargle(Periodogram):
         # astropy's own draws and grid, so that a seed gives its numbers.
         rows = generator.integers(0, noise.points, (draws, noise.points)).astype(np.uint32)
         maxima = np.sort(
-            self._run(bootstrap=rows, max_frequency=highest, keep_power=False, fit_mean=True).bootstrap.maxima
+            self._run(
+                bootstrap=rows, max_frequency=highest, nyquist_factor=5, keep_power=False, fit_mean=True
+            ).bootstrap.maxima
         )
         if answer == "level":
             return maxima[np.clip(((1 - given) * draws).astype(int), 0, draws - 1)]

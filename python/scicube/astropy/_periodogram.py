@@ -1,4 +1,4 @@
-"""What the two classes share: taking units and dates off, and putting them back."""
+"""What the classes share: taking units and dates off, and putting them back."""
 
 from typing import Any, Self
 
@@ -6,6 +6,8 @@ import numpy as np
 
 from .._arrays import Array, bare, numbers, spread, unit_of
 from .._curves import LightCurve
+
+_NO_CURVE = vars(LightCurve((), ()))
 
 
 def _is_clock(value: object) -> bool:
@@ -32,6 +34,13 @@ def dressed(value: Any, unit: Any) -> Any:
     return value if unit is None else value * unit
 
 
+def times_of(timeseries: Any) -> Any:
+    time = getattr(timeseries, "time_bin_center", getattr(timeseries, "time", None))
+    if time is None:
+        raise TypeError("timeseries must be a TimeSeries or a BinnedTimeSeries")
+    return time
+
+
 class Periodogram:
     """Measurements as the user gave them, and their usable rows as plain numbers."""
 
@@ -42,22 +51,37 @@ class Periodogram:
         self._target: dict[str, Any] = {"device": device, "precision": precision}
         self._origin = t[np.argmin(np.broadcast_to(t.mask, t.shape))] if _is_date(t) else None
         self._time_unit = (t[:1] - t[:1]).to("d").unit if _is_clock(t) else unit_of(t)
-        self._value_unit = unit_of(y)
-        given = {"time": self._elapsed("t", t), "value": plain("y", y, self._value_unit)}
-        if dy is not None:
+        self._times = self._elapsed("t", t)
+        self._given()
+
+    @property
+    def _value_unit(self) -> Any:
+        return unit_of(self.y)
+
+    def _given(self) -> dict[str, Array]:
+        """Every row. As in astropy, `y` and `dy` are read anew at each call."""
+        unit = self._value_unit
+        given = {"time": self._times, "value": plain("y", self.y, unit)}
+        if self.dy is not None:
             # astropy uses only the squares.
-            given["error"] = np.abs(plain("dy", dy, self._value_unit))
+            given["error"] = np.abs(self._errors(unit))
         if max(column.ndim for column in given.values()) != 1:
             raise ValueError("t, y and dy must be 1-dimensional")
         rows = max(column.size for column in given.values())
-        columns = {
-            key: spread(name, given[key], rows, "rows")
-            for key, name in zip(given, ("t", "y", "dy"), strict=False)
+        return {
+            key: column if column.shape == (rows,) else spread(name, column, rows, "rows")
+            for (key, column), name in zip(given.items(), ("t", "y", "dy"), strict=False)
         }
+
+    def _errors(self, unit: Any) -> Array:
+        return plain("dy", self.dy, unit)
+
+    @property
+    def _columns(self) -> dict[str, Any]:
+        """The usable rows, as the native module takes them."""
+        columns = self._given()
         usable = np.isfinite(list(columns.values())).all(axis=0) & (columns.get("error", 1) > 0)
-        self._columns: dict[str, Any] = vars(LightCurve((), ())) | {
-            key: column[usable] for key, column in columns.items()
-        }
+        return _NO_CURVE | {key: column[usable] for key, column in columns.items()}
 
     @classmethod
     def from_timeseries(
@@ -66,9 +90,7 @@ class Periodogram:
         """From a column of a `TimeSeries` or a `BinnedTimeSeries`. `uncertainty` is a column's name, or values."""
         if signal_column_name is None:
             raise ValueError("signal_column_name must name a column")
-        time = getattr(timeseries, "time_bin_center", getattr(timeseries, "time", None))
-        if time is None:
-            raise TypeError("timeseries must be a TimeSeries or a BinnedTimeSeries")
+        time = times_of(timeseries)
         errors = timeseries[uncertainty] if isinstance(uncertainty, str) else uncertainty
         return cls(time, timeseries[signal_column_name], errors, **kwargs)
 

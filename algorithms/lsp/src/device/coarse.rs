@@ -11,11 +11,12 @@ use crate::Method;
 use crate::periodogram::Job;
 use rayon::prelude::*;
 use scicube_core::{Real, Result, Watch};
+use std::f64::consts::PI;
 
 /// Th, at most.
 const WIDEST_GAP: f64 = 0.42;
-/// 1 − (πTh)²/8 is 0.78. The rest allows for the change of the fit's normal matrix.
-const CHORD_SHARE: f64 = 0.76;
+/// Allows for the change of the fit's normal matrix from one sample to the next.
+const MARGIN: f64 = 0.975;
 /// A frequency is marked if the normal matrix has a lesser eigenvalue, of the usual ½.
 pub(super) const LEAST_EIGENVALUE: f64 = 0.12;
 /// More than the error in the square root of a sample: as a share of it, and outright.
@@ -49,6 +50,8 @@ pub(super) fn stride(job: &Job) -> Option<usize> {
 /// What the samples have shown of one spectrum.
 pub(super) struct Samples {
     pub stride: usize,
+    /// The chord has at least this share of any height between two samples.
+    chord_share: f64,
     /// The square root of a power that the wanted peaks are sure to reach. All heights here are such roots.
     bar: f64,
     /// Ranks on the whole grid, each with a bound on its height that reached the bar at the time.
@@ -58,8 +61,10 @@ pub(super) struct Samples {
 }
 
 impl Samples {
-    fn new(stride: usize) -> Self {
+    fn new(stride: usize, job: &Job) -> Self {
+        let gap = stride as f64 * job.grid.step() * job.curve.span;
         Self {
+            chord_share: MARGIN * (1.0 - (PI * gap).powi(2) / 8.0),
             stride,
             bar: f64::NEG_INFINITY,
             bounds: Vec::new(),
@@ -75,7 +80,7 @@ impl Samples {
 
     /// No power between two samples under this one reaches the bar.
     pub fn least_power(&self) -> f64 {
-        (CHORD_SHARE * self.bar.max(0.0)).powi(2)
+        (self.chord_share * self.bar.max(0.0)).powi(2)
     }
 
     /// Takes successive samples from number `first`. Those that were passed over are under the least power.
@@ -117,7 +122,7 @@ impl Samples {
             let bound = if step == 0 {
                 left
             } else {
-                ((1.0 - share) * left + share * right) / CHORD_SHARE
+                ((1.0 - share) * left + share * right) / self.chord_share
             };
             if bound >= self.bar {
                 self.bounds.push((first + step, bound));
@@ -151,7 +156,7 @@ impl<F: Real> Engine<F> {
     ) -> Result<()> {
         for track in tracks.iter_mut() {
             track.grid = track.job.grid.every(scheme.stride);
-            track.samples = Some(Samples::new(scheme.stride));
+            track.samples = Some(Samples::new(scheme.stride, track.job));
         }
         let narrowed = resampler.map(Resampler::narrowed).transpose()?;
         self.sampling
