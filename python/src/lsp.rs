@@ -24,7 +24,11 @@ fn series(columns: &Options<'_>) -> PyResult<Series> {
 fn periodogram(py: Python<'_>, mut found: Periodogram) -> PyResult<Object<'_>> {
     let power = std::mem::take(&mut found.power);
     let arrays = found.prewhitened.as_mut().map(|own| {
-        let spectra = [&mut own.residuals, &mut own.amplitude, &mut own.residual_amplitude];
+        let spectra = [
+            &mut own.residuals,
+            &mut own.amplitude,
+            &mut own.residual_amplitude,
+        ];
         (std::mem::take(&mut own.rows), spectra.map(std::mem::take))
     });
     let result = object(py, &found)?;
@@ -32,7 +36,10 @@ fn periodogram(py: Python<'_>, mut found: Periodogram) -> PyResult<Object<'_>> {
     if let Some((rows, arrays)) = arrays {
         frequencies = frequencies.max(arrays[1].len());
         result.set_item("rows", array(py, rows))?;
-        for (name, own) in ["residuals", "amplitude", "residual_amplitude"].into_iter().zip(arrays) {
+        for (name, own) in ["residuals", "amplitude", "residual_amplitude"]
+            .into_iter()
+            .zip(arrays)
+        {
             result.set_item(name, array(py, own))?;
         }
     }

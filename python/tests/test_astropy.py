@@ -39,7 +39,7 @@ def assert_same(got, want, tolerance=1e-7):
         np.testing.assert_allclose(np.asarray(got, float), want, rtol=0, atol=tolerance * np.abs(want).max())
 
 
-@pytest.mark.parametrize("name", ["BoxLeastSquares", "LombScargle"])
+@pytest.mark.parametrize("name", ["BoxLeastSquares", "LombScargle", "LombScargleMultiband"])
 def test_signatures(name):
     for method, function in inspect.getmembers(getattr(theirs, name), inspect.isroutine):
         if method == "__init__" or not method.startswith("_"):
@@ -185,8 +185,8 @@ def test_masked_rows_are_left_out(star):
 
 def test_what_is_lacking_is_named(star):
     t, y, _ = star(0)
-    with pytest.raises(NotImplementedError, match="use_fft"):
-        ours.LombScargle(t, y).autopower("fast", {"use_fft": False})
+    with pytest.raises(NotImplementedError, match="tuning"):
+        ours.LombScargle(t, y).autopower("fast", {"tuning": False})
     with pytest.raises(NotImplementedError, match="nterms"):
         ours.LombScargle(t, y, nterms=2).false_alarm_level(0.1)
     with pytest.raises(ValueError, match="frequency needs a unit"):
@@ -223,3 +223,41 @@ def test_calls_in_a_loop_follow_every_change():
         assert_same(got, want)
     with pytest.raises(ValueError, match="points"):
         ours.LombScargle(t[:1], t[:1], **options).power(frequency)
+
+
+def test_values_are_read_anew_and_no_terms_fit_the_mean(star):
+    t, y, dy = star(0, points=80)
+    models = [own.LombScargle(t, y, dy) for own in (ours, theirs)]
+    y += np.sin(3 * t)
+    assert_same(*(model.autopower("slow") for model in models))
+    for model in models:
+        model.y = np.cos(2 * t)
+    assert_same(*(model.autopower("fast", {"use_fft": False}) for model in models), 1e-6)
+    assert_same(*(model.false_alarm_level([0, 0.5, 1], "naive") for model in models))
+    models = [own.LombScargle(t, y, dy, nterms=0, center_data=False) for own in (ours, theirs)]
+    assert_same(*((model.model(t, 2), model.model_parameters(2)) for model in models))
+    assert not models[0].power([1, 2]).any()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"nterms_base": 2, "nterms_band": 0},
+        {"nterms_base": 0, "reg_band": 0.01},
+        {"nterms_base": 2, "reg_base": 0.02, "reg_band": 0.1},
+        {"reg_base": 5e4, "reg_band": 1e5, "regularize_by_trace": False},
+        {"center_data": False},
+    ],
+)
+def test_several_bands(star, options):
+    t, y, dy = star(0, points=90)
+    bands = np.array(list("rgi") * 30)
+    y = y + 0.01 * np.sin(4 * t) * (1 + (bands == "g")) + 0.1 * (bands == "i")
+    got, want = (own.LombScargleMultiband(t, y, bands, dy, **options) for own in (ours, theirs))
+    assert_same(got.autopower(nyquist_factor=1), want.autopower(nyquist_factor=1), 1e-6)
+    if options.get("regularize_by_trace", True):
+        assert_same(got.model_parameters(0.64), want.model_parameters(0.64), 1e-6)
+    assert_same(got.design_matrix(0.64, t[:5]), want.design_matrix(0.64, t[:5]))
+    means = got.model(t, 0.64, ["i", "r"]).mean(axis=1)
+    assert means == pytest.approx([y[bands == "i"].mean(), y[bands == "r"].mean()], abs=0.005)

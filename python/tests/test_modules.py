@@ -85,6 +85,24 @@ def test_a_bad_curve_costs_only_its_own_result(star, tmp_path):
         assert pickle.loads(pickle.dumps(plan)).run(curves[:1])[0].points == found[0].points
 
 
+def test_a_solution_and_modes_of_velocities():
+    rng = np.random.default_rng(0)
+    time = rng.uniform(0, 1000, 300)
+    instrument = np.where(time < 400, "old", "new")
+    planets = 8 * np.sin(2 * np.pi * time / 31) + 3 * np.sin(2 * np.pi * time / 7.7)
+    velocity = planets + 50 * (instrument == "new") + rng.normal(0, 2, 300)
+    options = {"segment": instrument, "velocities": True, "max_frequency": 1, "keep_power": False}
+    found = lsp.periodogram(time, velocity, 1.0, prewhiten="auto", keep_amplitudes=True, **options)
+    assert found.solution.period == pytest.approx(31, abs=3 * found.solution.period_error)
+    assert [mode.period for mode in found.modes] == pytest.approx([31, 7.7], rel=2e-3)
+    points = {found.segments[own.segment]: own for own in found.baseline.zero_points}
+    assert (points["new"].offset, points["new"].jitter) == pytest.approx((50, 3**0.5), abs=0.4)
+    assert np.corrcoef(found.residuals, (velocity - planets - 50 * (instrument == "new"))[found.rows])[0, 1] > 0.97
+    assert found.frequency[found.amplitude.argmax()] == pytest.approx(1 / 31, rel=0.01)
+    assert len(lsp.periodogram(time, velocity, prewhiten=3, **options).modes) == 3
+    assert lsp.periodogram(time, velocity, no_offsets=True, trend=0, **options).solution.period > 500
+
+
 def test_bands_keep_their_names(star):
     time, _, error = star(2)
     band = np.where(np.arange(len(time)) % 2, "r", "g")

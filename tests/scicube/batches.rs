@@ -232,7 +232,7 @@ fn partial_batches_of_format_one_open() {
         let output = scicube(&format!("--json {line}"), &[&out]);
         let notes = String::from_utf8(output.stderr).unwrap();
         // No star is searched as it was then.
-        let said = if name == "bls" {
+        let said = if name != "verify" {
             "all of it is redone"
         } else {
             "going on"

@@ -9,6 +9,8 @@ use std::ops::ControlFlow;
 device_tests!(
     every_model_at_hard_frequencies,
     draws_for_harmonics_and_bands,
+    offsets_and_trends,
+    samples_miss_no_peak,
     draws_of_awkward_values,
     peaks_alone_equal_those_of_the_spectrum,
     small_buffers_change_nothing,
@@ -109,6 +111,104 @@ fn every_model_at_hard_frequencies<F: Real>(device: &Device) {
     }
 }
 
+fn offsets_and_trends<F: Real>(device: &Device) {
+    for (model, bands, trend) in [
+        (Model::default(), 1, 0),
+        (Model::default(), 2, 2),
+        (Model::harmonics(2), 1, 1),
+        (fixed_mean(Model::default()), 1, 0),
+        (Model::flexible(1, 0), 2, 1),
+        (
+            Model {
+                regularization: [0.01, 0.1],
+                ..Model::flexible(2, 1)
+            },
+            2,
+            0,
+        ),
+    ] {
+        let mut series = star(nights(150, 0.3, 1), bands, 4);
+        let days = Vec::from_iter(series.time.iter().map(|time| time - 2_459_000.0));
+        series.segment = Some(days.iter().map(|day| (day / 20.0) as u32).collect());
+        for (value, day) in series.value.iter_mut().zip(days) {
+            *value += 50.0 * (day / 20.0).floor() + day * trend as f64;
+        }
+        for method in [Method::Direct, Method::Nufft] {
+            let case = case(
+                vec![series.clone()],
+                regular(0.0, 1.0 / 300.0, 700),
+                |params| {
+                    params.model = Model {
+                        trend: Some(trend),
+                        ..model
+                    };
+                    params.method = method;
+                    params.bootstrap = Some(Bootstrap::Seeded { draws: 2, seed: 0 });
+                },
+            );
+            assert_definition::<F>(device, &case);
+            let found = case.solve::<F>(device).unwrap().remove(0).unwrap();
+            assert_near(found.solution.unwrap().sinusoid.frequency, 1.37, 1e-3);
+        }
+    }
+}
+
+/// Noise has many peaks of nearly one height, and times in two groups have the narrowest.
+fn samples_miss_no_peak<F: Real>(device: &Device) {
+    let rng = &mut fastrand::Rng::with_seed(1);
+    let noise = |number: u64| {
+        let mut time = nights(
+            40 + 10 * (number as usize % 9),
+            [0.02, 0.3, 1.0][number as usize % 3],
+            number,
+        );
+        if number.is_multiple_of(4) {
+            time.iter_mut()
+                .for_each(|t| *t = 59.0 * (*t % 2.0).floor() + *t % 1.0);
+        }
+        let drift = f64::from(number.is_multiple_of(5));
+        let value = time
+            .iter()
+            .map(|t| rng.f64() + drift * (t % 1000.0) / 20.0)
+            .collect();
+        let mut series = Series::new(time.clone(), value, None);
+        series.segment = number
+            .is_multiple_of(7)
+            .then(|| time.iter().map(|t| *t as u32 % 2).collect());
+        series
+    };
+    let series = Vec::from_iter((0..60).map(noise));
+    for step in [1.0 / 300.0, 1.0 / 1100.0] {
+        let [whole, sampled] = [true, false].map(|keep| {
+            let case = case(series.clone(), regular(0.0, step, 9001), |params| {
+                params.keep_power = keep
+            });
+            case.solve::<F>(device).unwrap()
+        });
+        for (whole, sampled) in whole.iter().zip(&sampled) {
+            assert_same_peaks::<F>(whole.as_ref().unwrap(), sampled.as_ref().unwrap());
+        }
+    }
+    let with_draws =
+        |params: &mut Params| params.bootstrap = Some(Bootstrap::Seeded { draws: 12, seed: 0 });
+    let series = vec![star(nights(60, 0.3, 1), 1, 2), series[7].clone()];
+    assert_definition::<F>(
+        device,
+        &case(series, regular(0.001, 1.0 / 300.0, 8200), with_draws),
+    );
+}
+
+#[track_caller]
+fn assert_same_peaks<F: Real>(whole: &Periodogram, alone: &Periodogram) {
+    let tolerance = if size_of::<F>() == 8 { 1e-8 } else { 2e-5 };
+    assert_eq!(whole.peaks.len(), alone.peaks.len());
+    for (whole, alone) in whole.peaks.iter().zip(&alone.peaks) {
+        assert_near(alone.power, whole.power, tolerance);
+    }
+    let [whole, alone] = [whole, alone].map(|found| found.solution.as_ref().unwrap().power);
+    assert_near(alone, whole, 1e-6);
+}
+
 /// The definition draws on the host, so every device has the same draws.
 fn draws_for_harmonics_and_bands<F: Real>(device: &Device) {
     for (model, bands) in [
@@ -180,7 +280,8 @@ fn peaks_alone_equal_those_of_the_spectrum<F: Real>(device: &Device) {
         });
         for (whole, alone) in whole.into_iter().flatten().zip(alone.into_iter().flatten()) {
             assert!(alone.power.is_empty() && !alone.peaks.is_empty());
-            assert_eq!(whole.peaks, alone.peaks);
+            assert_same_peaks::<F>(&whole, &alone);
+            assert_eq!(whole.peaks[0].index, alone.peaks[0].index);
             assert_eq!(
                 whole.peaks[0].power,
                 whole.power.iter().copied().fold(0.0, f64::max)

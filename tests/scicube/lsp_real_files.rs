@@ -92,39 +92,49 @@ fn the_asteroid_ida() {
 
 #[test]
 fn two_planets_of_hd_164922() {
-    let Some(first) = assert_found("164922_fixed.txt", [0.0002, 0.5], "", 1188.6, Some(0.685))
-    else {
+    assert_found(
+        "164922_fixed.txt",
+        [0.0002, 0.5],
+        "--no-offsets",
+        1188.6,
+        Some(0.685),
+    );
+    let Some(path) = data("data/lsp/164922_fixed.txt") else {
         return;
     };
-    let (fit, wave) = (&first["fit"], &first["fit"]["waves"][0]);
-    let residual = |line: &str| {
-        let cells = Vec::from_iter(
-            line.split_whitespace()
-                .take(3)
-                .map(|cell| cell.parse::<f64>().unwrap()),
+    let star = json("lsp --prewhiten auto", &[&path])["objects"][0].take();
+    // Keplerian fits give 1207 and 75.8 d.
+    assert_near(number(&star["modes"][0]["period"]), 1200.0, 15.0);
+    assert_near(number(&star["modes"][1]["period"]), 75.75, 0.1);
+    assert_close(number(&star["baseline"]["reduced_chi_squared"]), 1.0, 0.05);
+}
+
+#[test]
+fn with_no_flags_the_known_periods_are_found_and_significant() {
+    for (file, flags, period) in [
+        ("LINEAR_11375941.csv", "", 0.107_506),
+        ("LINEAR_14752041.csv", "", 0.729_88 / 2.0),
+        ("OGLE-LMC-CEP-0227.dat", "", 3.797_04),
+        ("lc_1.3444.614.B.mjd", "", 0.936_94),
+        ("s82_1013184.csv", "", 0.614_318),
+        (
+            "243_normalized_ztf_filter2.txt",
+            "--columns id=0,time=1,value=2",
+            0.096_536,
+        ),
+        ("164922_fixed.txt", "", 1207.0),
+    ] {
+        let Some(path) = data(&format!("data/lsp/{file}")) else {
+            return;
+        };
+        let best = json(&format!("lsp {flags}"), &[&path])["objects"][0]["solution"].take();
+        assert_near(
+            number(&best["period"]),
+            period,
+            (3.0 * number(&best["period_error"])).max(5e-5 * period),
         );
-        let x = std::f64::consts::TAU
-            * number(&fit["frequency"])
-            * (cells[0] - number(&fit["time_origin"]));
-        format!(
-            "{} {} {}\n",
-            cells[0],
-            cells[1] - number(&wave["amplitude"]) * (x + number(&wave["phase"])).sin(),
-            cells[2]
-        )
-    };
-    let text = std::fs::read_to_string(data("data/lsp/164922_fixed.txt").unwrap()).unwrap();
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, String::from_iter(text.lines().skip(1).map(residual))).unwrap();
-    let second = json(
-        "lsp --min-frequency 0.0002 --max-frequency 0.5 --samples-per-peak 10",
-        &[file.path()],
-    );
-    assert_near(
-        number(&second["objects"][0]["peaks"][0]["period"]),
-        75.77,
-        0.01,
-    );
+        assert!(number(&best["false_alarm_probability"]) < 1e-4, "{file}");
+    }
 }
 
 #[test]

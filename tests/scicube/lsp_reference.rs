@@ -73,6 +73,7 @@ impl Reference {
             };
         };
         let mut automatic = Automatic::up_to(highest);
+        automatic.nyquist_factor = Some(5.0);
         automatic.min_frequency = grid["minimum_frequency"].as_f64();
         Frequencies::Automatic(automatic)
     }
@@ -195,8 +196,17 @@ fn linear_gls<F: Real>(device: &Device) {
     ] {
         assert_close(got, number(&case.expected["best_fit"][name]), 1e-8);
     }
-    let default =
-        periodogram::<F>(device, &series, &Frequencies::default(), &Params::default()).unwrap();
+    let astropys = Automatic {
+        nyquist_factor: Some(5.0),
+        ..Automatic::default()
+    };
+    let default = periodogram::<F>(
+        device,
+        &series,
+        &Frequencies::Automatic(astropys),
+        &Params::default(),
+    )
+    .unwrap();
     assert_eq!(default.grid.count(), case.expected["default_grid_nf"]);
 }
 

@@ -156,10 +156,10 @@ impl FalseAlarm {
         }
     }
 
-    /// The power that has this probability, which must lie between 0 and 1; NaN otherwise.
+    /// The power that has this probability, which must be from 0 to 1; NaN otherwise.
     pub fn level(&self, formula: Formula, probability: f64) -> f64 {
-        if !(probability > 0.0 && probability < 1.0) {
-            return f64::NAN;
+        if !(0.0..1.0).contains(&probability) {
+            return if probability == 1.0 { 0.0 } else { f64::NAN };
         }
         let is_below = |strength: f64| self.ln_probability(formula, strength) > probability.ln();
         // Downwards from far above, to stay on the falling branch.
@@ -175,6 +175,9 @@ impl FalseAlarm {
             } else {
                 &mut high
             }) = middle;
+        }
+        if probability == 0.0 {
+            high = f64::INFINITY;
         }
         match self.normalization {
             Normalization::Standard => -(-high).exp_m1(),

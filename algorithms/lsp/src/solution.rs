@@ -168,6 +168,21 @@ pub(crate) fn ranked_fits(
     let most = least * (1.0 + TIED_CHI_SQUARED / job.curve.len() as f64) + refine::EXACT;
     let tied = fits.partition_point(|fit| fit.1.unexplained <= most);
     fits[..tied].sort_by(|a, b| a.1.frequencies[0].total_cmp(&b.1.frequencies[0]));
+    // Harmonics also fit a wave at a multiple of its period, which must then be clearly better.
+    let harmonics = job.curve.terms().harmonics as f64;
+    let is_overtone = |fit: &Regression| {
+        let (frequency, best) = (fit.frequencies[0], fits[0].1.frequencies[0]);
+        let multiple = (frequency / best).round();
+        (2.0..=harmonics).contains(&multiple)
+            && (frequency - multiple * best).abs() * job.curve.span < 0.5
+            && (fit.unexplained / least - 1.0) * fit.freedom(&job.curve) < RIVAL_CHI_SQUARED
+    };
+    let overtones = (0..fits.len()).filter(|&place| is_overtone(&fits[place].1));
+    if let Some(shortest) =
+        overtones.max_by(|&a, &b| fits[a].1.frequencies[0].total_cmp(&fits[b].1.frequencies[0]))
+    {
+        fits[..=shortest].rotate_right(1);
+    }
     Ok(fits)
 }
 

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 
+from .. import _native
 from .._arrays import Array, spread, unit_of
 from ._lomb_scargle import LombScargle, waves
 from ._periodogram import dressed, plain, times_of
@@ -80,6 +81,19 @@ class LombScargleMultiband(LombScargle):
         given = super()._given()
         places = np.unique(self.bands, return_inverse=True)[1].reshape(np.shape(self.bands))
         return given | {"band": spread("bands", places.astype(np.uint32), len(given["time"]), "rows")}
+
+    def _grid(
+        self, samples_per_peak: float, nyquist_factor: float, minimum: Any, maximum: Any
+    ) -> tuple[float, float, int]:
+        """Worked out in days, so that a count halfway between two is the same in any unit."""
+        unit = self._time_unit
+        days = unit.to("d") if unit is not None and unit.is_equivalent("d") else 1
+        asked = {"samples_per_peak": samples_per_peak, "nyquist_factor": nyquist_factor}
+        for key, end in (("min_frequency", minimum), ("max_frequency", maximum)):
+            if end is not None:
+                asked[key] = self._frequencies(key, end).item() / days
+        first, step, count = _native.lsp_grid({"time": days * self._columns["time"]}, asked)
+        return first * days, step * days, count
 
     def _ridges(self, weights: Array) -> Array:
         """On the shared columns and on each band's own, as shares of the normal matrix's trace."""
@@ -196,11 +210,8 @@ class LombScargleMultiband(LombScargle):
         means = self._means()[places, None] if self.center_data else 0
         return dressed(values.reshape(len(places), -1) + means, self._value_unit)
 
-    def _noise(self, highest: float) -> NoReturn:
-        raise NotImplementedError("astropy has no statistics for several bands: use scicube.lsp.periodogram")
-
-    def false_alarm_probability(self, *args: Any, **kwargs: Any) -> NoReturn:
+    def false_alarm_probability(self) -> NoReturn:  # type: ignore[override]
         """Not implemented, as in astropy."""
-        self._noise(0)
+        raise NotImplementedError("for false alarms in several bands, use scicube.lsp.periodogram")
 
-    false_alarm_level = distribution = false_alarm_probability
+    false_alarm_level = distribution = false_alarm_probability  # type: ignore[assignment]

@@ -53,6 +53,8 @@ class Periodogram:
         self._time_unit = (t[:1] - t[:1]).to("d").unit if _is_clock(t) else unit_of(t)
         self._times = self._elapsed("t", t)
         self._given()
+        if dy is not None and unit_of(dy) is None and unit_of(y) is not None:
+            self.dy = numbers("dy", dy) * y.unit
 
     @property
     def _value_unit(self) -> Any:
