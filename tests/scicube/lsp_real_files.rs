@@ -161,6 +161,13 @@ fn a_hundred_rr_lyrae() {
             1e-3,
         )
     };
+    let plain = json("lsp", &[&path])["objects"].take();
+    let is_solved = |(line, object): &(&str, &Value)| {
+        let period = line.split(',').nth(2).unwrap().parse().unwrap();
+        is_close(number(&object["solution"]["period"]), period, 1e-3)
+    };
+    let pairs = known.lines().skip(1).zip(plain.as_array().unwrap());
+    assert!(pairs.filter(is_solved).count() >= 95);
     assert_eq!(known.lines().skip(1).filter(is_right).count(), 72);
     assert_eq!(
         objects

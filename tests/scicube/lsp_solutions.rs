@@ -93,13 +93,10 @@ fn narrow_eclipses_are_not_stepped_over() {
         params.model = Model::harmonics(6)
     });
     assert_close(found[0].grid.step() * found[0].span, 1.0 / 30.0, 1e-12);
-    assert!(
-        share(&found, |star, found| is_close(
-            best(found).period,
-            periods[star],
-            1e-4
-        )) >= 0.8
-    );
+    found
+        .iter()
+        .zip(periods)
+        .for_each(|(found, period)| assert_close(best(found).period, period, 1e-4));
 }
 
 #[test]

@@ -211,8 +211,18 @@ impl FalseAlarm {
         {
             return white;
         }
-        let strength = (gain * self.freedom / (noise.ratio * noise.freedom)).ln_1p();
-        self.freedom = noise.freedom;
+        // Where the wave is an alias of slow noise, each stretch adds one number, its mean, and not two.
+        let is_alias = noise.is_coloured()
+            && noise
+                .few_stretches
+                .is_some_and(|count| noise.cycles > count as f64);
+        let freedom = if is_alias {
+            (0.5 * noise.freedom).max(1.0)
+        } else {
+            noise.freedom
+        };
+        let strength = (gain * self.freedom / (noise.ratio * freedom)).ln_1p();
+        self.freedom = freedom;
         if noise.few_stretches.is_some() {
             // Few frequencies are this slow. Each octave gets an equal share of the false alarms.
             self.bandwidth = self

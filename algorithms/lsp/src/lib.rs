@@ -20,6 +20,7 @@
 #![forbid(unsafe_code)]
 
 mod bootstrap;
+mod choice;
 #[cfg(feature = "cli")]
 pub mod cli;
 pub mod culsp;

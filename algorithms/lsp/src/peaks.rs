@@ -14,6 +14,13 @@ const SAME_PEAK: f64 = 0.02;
 const MOST_CANDIDATES: usize = 64;
 /// Allows for peaks that are narrower than a sinusoid's, as near ill-conditioned frequencies.
 const MARGIN: f64 = 0.97;
+/// A fit to this many points can have peaks twice as narrow, since its normal matrix changes too.
+const FEW_POINTS: f64 = 25.0;
+/// So many of the highest peaks are compared with their harmonics, if they have this share of a strong
+/// one's power. A sinusoid can fit an alias of a sawtooth better than the sawtooth itself.
+const SHAPED_PEAKS: usize = 8;
+const SHAPED_SHARE: f64 = 0.6;
+const STRONG_POWER: f64 = 0.2;
 /// The error of a parabola's top is under this share of what a step can miss.
 const PARABOLA_ERROR: f64 = 0.4;
 
@@ -71,21 +78,23 @@ pub(crate) struct Summits<'a> {
 }
 
 impl<'a> Summits<'a> {
-    /// `width` is that of a peak, in frequency. Candidates are kept if the peaks are `to_refine`.
-    pub fn new(grid: &'a Grid, wanted: usize, width: f64, to_refine: bool) -> Self {
+    /// `width` is that of a peak, in frequency. Candidates are kept if the peaks are `to_refine`, on so many points.
+    pub fn new(grid: &'a Grid, wanted: usize, width: f64, to_refine: Option<usize>) -> Self {
         // The narrowest peak, of points at the two ends of the span, falls as cos² of the offset.
-        let half_step = FRAC_PI_2 * (grid.step() / width).min(1.0);
+        let share = |points: usize| {
+            let narrowing = 1.0 + FEW_POINTS / points as f64;
+            MARGIN
+                * (FRAC_PI_2 * (narrowing * grid.step() / width).min(1.0))
+                    .cos()
+                    .powi(2)
+        };
         Self {
             grid,
             wanted,
-            candidate_share: if to_refine {
-                MARGIN * half_step.cos().powi(2)
-            } else {
-                1.0
-            },
+            candidate_share: to_refine.map_or(1.0, share),
             barred: &[],
             wants_only_the_highest: false,
-            separation: if wanted > 1 || to_refine {
+            separation: if wanted > 1 || to_refine.is_some() {
                 SAME_PEAK * width
             } else {
                 0.0
@@ -104,7 +113,14 @@ impl<'a> Summits<'a> {
     /// The same over any maxima, given by their places from the highest.
     fn bar_over(&self, power: impl Fn(usize) -> Option<f64>) -> f64 {
         let at = |place| power(place).unwrap_or(f64::NEG_INFINITY);
-        at(self.wanted - 1).min(at(MOST_CANDIDATES - 1).max(self.candidate_share * at(0).max(0.0)))
+        let of_candidates = at(MOST_CANDIDATES - 1).max(self.candidate_share * at(0).max(0.0));
+        let of_shaped = at(SHAPED_PEAKS - 1).max(SHAPED_SHARE * at(0).max(STRONG_POWER));
+        let bar = at(self.wanted - 1).min(of_candidates);
+        if self.candidate_share < 1.0 {
+            bar.min(of_shaped)
+        } else {
+            bar
+        }
     }
 
     fn is_barred(&self, ranks: Range<usize>) -> bool {
@@ -240,6 +256,18 @@ impl<'a> Summits<'a> {
         let candidates = tops.into_iter().enumerate().filter(may_be_highest);
         candidates
             .map(|(place, (frequency, _))| (place, frequency))
+            .collect()
+    }
+
+    /// The same of the maxima that may fit best once they have harmonics.
+    pub fn to_shape(&self) -> Vec<(usize, f64)> {
+        let highest = self.best.first().map_or(0.0, |summit| summit.powers[1]);
+        let is_strong =
+            |summit: &&Summit| highest > STRONG_POWER && summit.powers[1] > SHAPED_SHARE * highest;
+        let strong = self.best.iter().take(SHAPED_PEAKS).take_while(is_strong);
+        strong
+            .map(|summit| self.parabola_top(summit).0)
+            .enumerate()
             .collect()
     }
 

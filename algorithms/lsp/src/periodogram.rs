@@ -67,7 +67,12 @@ impl Job {
 
     pub fn summits(&self, wanted: usize, to_refine: bool) -> Summits<'_> {
         let width = 1.0 / (self.curve.span * self.curve.terms().harmonics as f64);
-        Summits::new(&self.grid, wanted, width, to_refine)
+        Summits::new(
+            &self.grid,
+            wanted,
+            width,
+            to_refine.then_some(self.curve.len()),
+        )
     }
 
     /// `power` holds standard powers in order of frequency, or nothing.
@@ -93,7 +98,7 @@ impl Job {
         }
         let fit = Regression::new(curve, vec![grid.ranked(summits.best[0].rank)], None);
         let solution = match params.refine {
-            true => Solution::new(self, params, &summits.candidates(), &fit, watch)?,
+            true => Solution::new(self, params, summits, &fit, watch)?,
             false => None,
         };
         let best = solution

@@ -42,7 +42,7 @@ pub(crate) fn from_nearby(
     start: Vec<f64>,
     watch: &Watch,
 ) -> Result<Regression> {
-    let slopes = shifted_waves(curve, nearby, &start);
+    let mut slopes = shifted_waves(curve, nearby, &start);
     let mut best = Regression::new(curve, start, Some(&slopes));
     let mut longest = LONGEST_STEP / curve.terms().harmonics as f64;
     for _ in 0..MOST_ITERATIONS {
@@ -57,17 +57,29 @@ pub(crate) fn from_nearby(
         let tried = Vec::from_iter(best.frequencies.iter().zip(steps).map(moved));
         let is_worthwhile = share * gain * curve.len() as f64 > LEAST_GAIN * best.unexplained;
         if !is_worthwhile || tried == best.frequencies {
-            break;
+            if !are_apart(&slopes, &best.waves) {
+                break;
+            }
+            slopes = best.waves;
+            best = Regression::new(curve, best.frequencies, Some(&slopes));
+            continue;
         }
-        let slopes = shifted_waves(curve, &best, &tried);
-        let next = Regression::new(curve, tried, Some(&slopes));
+        let shifted = shifted_waves(curve, &best, &tried);
+        let next = Regression::new(curve, tried, Some(&shifted));
         if next.unexplained < best.unexplained {
-            best = next;
+            (best, slopes) = (next, shifted);
         } else {
             longest = 0.25 * share * largest;
         }
     }
     Ok(best)
+}
+
+/// Whether the coefficients at which the derivatives were taken are too far from the fit's to trust its steps.
+fn are_apart(slopes: &[Vec<f64>], waves: &[Vec<f64>]) -> bool {
+    let pairs = || slopes.iter().flatten().zip(waves.iter().flatten());
+    let gap: f64 = pairs().map(|(slope, wave)| (slope - wave).powi(2)).sum();
+    gap > LEAST_GAIN * pairs().map(|(_, wave)| wave * wave).sum::<f64>()
 }
 
 /// The sines and cosines at other frequencies that have the same phases in the middle of the span.
@@ -91,6 +103,16 @@ fn shifted_waves(curve: &Curve, fit: &Regression, frequencies: &[f64]) -> Vec<Ve
     fit.waves.iter().map(of_band).collect()
 }
 
+/// The curve with this many harmonics, if it has the points for them.
+pub(crate) fn with_room_for(curve: &Curve, harmonics: usize) -> Option<Curve> {
+    let mut more = curve.clone();
+    more.model.harmonics = harmonics;
+    let is_filled = |band| more.points_of(band).len() >= POINTS_PER_UNKNOWN * more.terms().own;
+    let unknowns = more.wave_unknowns() + more.baseline_unknowns();
+    ((0..more.bands.len()).all(is_filled) && more.len() >= POINTS_PER_UNKNOWN * unknowns)
+        .then_some(more)
+}
+
 /// The refined fit with further harmonics, for as long as the next is significant, and its curve. A
 /// sinusoid alone gives a biased period, and too large an error, where the shape is another.
 pub(crate) fn with_harmonics(
@@ -105,13 +127,9 @@ pub(crate) fn with_harmonics(
         let (fewer, earlier) = best
             .as_ref()
             .map_or((curve, fit), |(curve, fit)| (curve, fit));
-        let mut more = curve.clone();
-        more.model.harmonics = harmonics;
-        let is_filled = |band| more.points_of(band).len() >= POINTS_PER_UNKNOWN * more.terms().own;
-        let unknowns = more.wave_unknowns() + more.baseline_unknowns();
-        if !((0..more.bands.len()).all(is_filled) && more.len() >= POINTS_PER_UNKNOWN * unknowns) {
+        let Some(more) = with_room_for(curve, harmonics) else {
             break;
-        }
+        };
         let tried = Regression::new(&more, earlier.frequencies.clone(), None);
         let (added, gain) = (
             more.wave_unknowns() - fewer.wave_unknowns(),

@@ -1,20 +1,17 @@
 //! The best peak after refinement, with errors.
 
 use crate::Params;
+use crate::choice::Choice;
 use crate::curve::Curve;
 use crate::false_alarm::{Chance, FalseAlarm};
 use crate::least_squares::Regression;
 use crate::noise::{LocalNoise, Stretches};
+use crate::peaks::Summits;
 use crate::periodogram::Job;
-use crate::refine::{self, Refined};
+use crate::refine::Refined;
 use scicube_core::{Error, Result, Watch};
 use serde::Serialize;
 use std::f64::consts::{PI, TAU};
-
-/// Another peak is a rival if its χ² is higher by less than this.
-const RIVAL_CHI_SQUARED: f64 = 10.0;
-/// Fits whose χ² differ by less than this are exact aliases, of which the lowest frequency is taken.
-const TIED_CHI_SQUARED: f64 = 0.01;
 
 /// Harmonics fit red noise too. Those of a peak that is not significant alone must reach this.
 const HARMONIC_LOG_CHANCE: f64 = -4.0;
@@ -140,78 +137,36 @@ pub struct Rival {
     pub frequency: f64,
     /// 1 / `frequency`
     pub period: f64,
-    /// How much higher its χ² is, with errors scaled to the solution's residuals; under 10.
+    /// How much higher its χ² is, with errors scaled to the residuals and ln N more for each further
+    /// unknown; under 10.
     pub delta_chi_squared: f64,
 }
 
-/// The refined fits at these peaks, each with its place among them, and the best first. `highest` is a fit
-/// near the first peak, if there is one already.
-pub(crate) fn ranked_fits(
-    job: &Job,
-    starts: &[(usize, f64)],
-    highest: Option<&Regression>,
-    watch: &Watch,
-) -> Result<Vec<(usize, Regression)>> {
-    let refine = |&(place, frequency): &(usize, f64)| {
-        let nearby = match highest.filter(|_| place == 0) {
-            Some(highest) => highest,
-            None => &Regression::new(&job.curve, vec![frequency], None),
-        };
-        Ok((
-            place,
-            refine::from_nearby(&job.curve, &job.grid, nearby, vec![frequency], watch)?,
-        ))
-    };
-    let mut fits = starts.iter().map(refine).collect::<Result<Vec<_>>>()?;
-    fits.sort_by(|a, b| a.1.unexplained.total_cmp(&b.1.unexplained));
-    let least = fits.first().map_or(0.0, |best| best.1.unexplained);
-    let most = least * (1.0 + TIED_CHI_SQUARED / job.curve.len() as f64) + refine::EXACT;
-    let tied = fits.partition_point(|fit| fit.1.unexplained <= most);
-    fits[..tied].sort_by(|a, b| a.1.frequencies[0].total_cmp(&b.1.frequencies[0]));
-    // Harmonics also fit a wave at a multiple of its period, which must then be clearly better.
-    let harmonics = job.curve.terms().harmonics as f64;
-    let is_overtone = |fit: &Regression| {
-        let (frequency, best) = (fit.frequencies[0], fits[0].1.frequencies[0]);
-        let multiple = (frequency / best).round();
-        (2.0..=harmonics).contains(&multiple)
-            && (frequency - multiple * best).abs() * job.curve.span < 0.5
-            && (fit.unexplained / least - 1.0) * fit.freedom(&job.curve) < RIVAL_CHI_SQUARED
-    };
-    let overtones = (0..fits.len()).filter(|&place| is_overtone(&fits[place].1));
-    if let Some(shortest) =
-        overtones.max_by(|&a, &b| fits[a].1.frequencies[0].total_cmp(&fits[b].1.frequencies[0]))
-    {
-        fits[..=shortest].rotate_right(1);
-    }
-    Ok(fits)
-}
-
 impl Solution {
-    /// `starts` has the place and the frequency of each peak that may be the best.
+    /// `highest` is the fit at the highest peak.
     pub(crate) fn new(
         job: &Job,
         params: &Params,
-        starts: &[(usize, f64)],
+        summits: &Summits,
         highest: &Regression,
         watch: &Watch,
     ) -> Result<Option<Self>> {
-        let mut fits = ranked_fits(job, starts, Some(highest), watch)?.into_iter();
-        let Some((place, best)) = fits.next() else {
+        let best = Choice::best(job, summits, highest, params.most_harmonics, watch)?;
+        let Some((
+            Choice {
+                place,
+                plain,
+                shaped,
+            },
+            rival,
+        )) = best
+        else {
             return Ok(None);
         };
         let Job { curve, grid } = job;
         let power = params
             .normalization
-            .apply(best.explained, curve.len(), curve.chi_squared);
-        let is_apart =
-            |fit: &Regression| (fit.frequencies[0] - best.frequencies[0]).abs() * curve.span > 0.1;
-        let rival = fits.map(|fit| fit.1).find(is_apart).map(|fit| Rival {
-            frequency: fit.frequencies[0],
-            period: 1.0 / fit.frequencies[0],
-            delta_chi_squared: (fit.unexplained / best.unexplained - 1.0).max(0.0)
-                * best.freedom(curve).max(0.0),
-        });
-        let richer = refine::with_harmonics(curve, grid, &best, params.most_harmonics, watch)?;
+            .apply(plain.explained, curve.len(), curve.chi_squared);
         let judged = |curve, fit| {
             let refined = Refined::new(curve, grid, fit, watch)?;
             let Refined { curve, fit, .. } = &refined;
@@ -227,12 +182,17 @@ impl Solution {
                 Baseline::new(&refined),
             ))
         };
-        let plain = judged(curve, best)?;
-        let richer = richer
+        let plain = judged(curve, plain)?;
+        let shaped = shaped
             .as_ref()
             .map(|(curve, fit)| judged(curve, fit.clone()))
             .transpose()?;
-        let (sinusoid, baseline) = match richer {
+        let is_sure = |chance: &Chance| {
+            chance
+                .log10_false_alarm_probability
+                .is_some_and(|log| log < HARMONIC_LOG_CHANCE)
+        };
+        let (sinusoid, baseline) = match shaped {
             // The harmonics were chosen afterwards, so they add nothing to a significance that stands without them.
             Some((own, baseline)) if plain.0.chance.is_significant() => (
                 Sinusoid {
@@ -241,22 +201,14 @@ impl Solution {
                 },
                 baseline,
             ),
-            Some(richer)
-                if richer
-                    .0
-                    .chance
-                    .log10_false_alarm_probability
-                    .is_some_and(|log| log < HARMONIC_LOG_CHANCE) =>
-            {
-                richer
-            }
+            Some(shaped) if is_sure(&shaped.0.chance) => shaped,
             _ => plain,
         };
         Ok(Some(Self {
             sinusoid,
             power,
             peak: (place < params.peaks).then_some(place),
-            rival: rival.filter(|rival| rival.delta_chi_squared < RIVAL_CHI_SQUARED),
+            rival,
             baseline,
         }))
     }

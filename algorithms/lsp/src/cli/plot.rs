@@ -14,6 +14,10 @@ const MOST_NAMES: usize = 8;
 /// A peak within this share of the range from its start would be lost on a linear axis.
 const CROWDED_SHARE: f64 = 0.05;
 
+/// A peak of the window is strong above this power, and above this over the number of points.
+const WINDOW_PEAK: f64 = 0.02;
+const WINDOW_NOISE: f64 = 30.0;
+
 /// The horizontal axis of a spectrum.
 #[derive(Clone, Copy)]
 struct Axis {
@@ -61,10 +65,9 @@ impl Axis {
     fn line(self, grid: &Grid, heights: &[f64], colour: &str) -> (Plot, f64) {
         let scale = |x: f64| if self.is_period { x.ln() } else { x };
         let [left, right] = self.ends.map(|end| scale(self.place(end)));
-        let points = grid
-            .frequencies()
-            .zip(heights)
-            .filter(|point| point.0 >= self.ends[0] && point.1.is_finite());
+        let points = grid.frequencies().zip(heights).filter(|point| {
+            (self.ends[0]..=self.ends[1]).contains(&point.0) && point.1.is_finite()
+        });
         let points = points.map(|(frequency, &height)| (self.place(frequency), height));
         let line = envelope(points, |x| (scale(x) - left) / (right - left));
         let top = line
@@ -144,8 +147,21 @@ pub fn spectrum(title: &str, found: &Periodogram, params: &Params) -> Panel {
     panel
 }
 
+/// It ends a little past its last strong peak, and dense times have only the one at 0.
 pub fn window(window: &Periodogram) -> Panel {
-    let axis = Axis::linear(&window.grid);
+    let least = WINDOW_PEAK
+        .max(WINDOW_NOISE / window.points as f64)
+        .min(0.5);
+    let last = window
+        .power
+        .iter()
+        .rposition(|&power| power > least)
+        .unwrap_or(0);
+    let end = (1.5 * last as f64 * window.grid.step()).max(20.0 / window.span);
+    let axis = Axis {
+        ends: [0.0, end.min(window.grid.max_frequency())],
+        is_period: false,
+    };
     let (line, _) = axis.line(&window.grid, &window.power, INK);
     axis.panel(vec![line], "spectral window", "power", 1.0)
 }
@@ -303,9 +319,10 @@ pub fn over_time(source: &Source, series: &Series, best: &Solution) -> Panel {
             ACCENT,
         ));
     }
-    Panel::new(
-        plots,
-        [&format!("time − {origin} (d)"), value_label(source)],
-    )
-    .with_title("less the offsets")
+    let label = if origin == 0.0 {
+        "time (d)".to_owned()
+    } else {
+        format!("time − {origin} (d)")
+    };
+    Panel::new(plots, [&label, value_label(source)]).with_title("less the offsets")
 }

@@ -5,13 +5,13 @@
 //! several in a row fail, they are red noise: they are put back, and the search goes on elsewhere.
 
 use super::{Mode, Modes, Prewhitened, combinations};
+use crate::choice::ranked_fits;
 use crate::curve::Curve;
 use crate::least_squares::Regression;
 use crate::limits::{MOST_FIT_TERMS, MOST_MODES};
 use crate::noise::Stretches;
 use crate::periodogram::Job;
 use crate::refine::{self, Refined};
-use crate::solution::ranked_fits;
 use crate::{Baseline, Chance, FalseAlarm, Grid, Params, Sinusoid};
 use scicube_core::{Result, Watch};
 use std::f64::consts::FRAC_2_PI;
