@@ -14,6 +14,8 @@ const RIVAL_CHI_SQUARED: f64 = 10.0;
 const TIED_CHI_SQUARED: f64 = 0.01;
 /// A reduced χ² above this leaves room for a better shape at another peak.
 const POOR_FIT: f64 = 1.5;
+/// With fewer cycles, enough harmonics would fit any shape at any of the peaks.
+const LEAST_CYCLES: f64 = 8.0;
 
 /// The refined fits at these peaks, each with its place among them, and the best first. `highest` is a fit
 /// near the first peak, if there is one already.
@@ -103,7 +105,8 @@ impl Choice {
         let plain = &first.plain;
         let fits_well = curve.has_errors
             && curve.chi_squared * plain.unexplained < POOR_FIT * plain.freedom(curve);
-        if most_harmonics > curve.terms().harmonics && !fits_well {
+        let has_cycles = plain.frequencies[0] * curve.span >= LEAST_CYCLES;
+        if has_cycles && most_harmonics > curve.terms().harmonics && !fits_well {
             let mut others = summits.to_shape();
             others.retain(|&(place, _)| place != first.place);
             for (place, plain) in ranked_fits(job, &others, Some(highest), watch)? {

@@ -158,7 +158,7 @@ impl Grid {
         })
     }
 
-    pub(crate) fn listed(given: &[f64]) -> Result<Self> {
+    fn listed(given: &[f64]) -> Result<Self> {
         check_size(given.len())?;
         given
             .iter()

@@ -4,10 +4,16 @@
 use crate::curve::Curve;
 use crate::design::Design;
 use crate::triangle::Triangle;
+use scicube_core::ndarray::linalg::general_mat_mul;
+use scicube_core::ndarray::{Array2, ArrayView2};
 use std::ops::Range;
 
 /// A column is left out if the earlier ones leave less of its weighted mean square than this.
 pub(crate) const LEAST_SQUARE: f64 = 1e-13;
+
+/// A fit of so many modes takes the normal equations, which are several times quicker. Its mean always
+/// floats, and its modes are apart.
+const LEAST_BY_PRODUCTS: usize = 3;
 
 /// The standard power.
 pub(crate) fn power(curve: &Curve, frequency: f64) -> f64 {
@@ -46,8 +52,6 @@ impl System {
         let terms = curve.terms();
         let (unknowns, waves, ridges) = number_unknowns(design, bands.len());
         let count = waves.end + width - 1 - design.waves().end;
-        // Without a floating mean, the constant is no column of the model.
-        let skipped = terms.first;
         let eliminated = usize::from(terms.shared == 0);
         let rows_each = width - eliminated;
         let parts = curve.bands[bands.start].start..curve.bands[bands.end - 1].end;
@@ -56,15 +60,7 @@ impl System {
         let mut first_rows = Vec::new();
         for (band, unknowns) in bands.zip(&unknowns) {
             for part in curve.bands[band].clone() {
-                let absorb = |own: &mut Triangle, points: Range<usize>, columns: &mut [f64]| {
-                    columns[..skipped * points.len()].fill(0.0);
-                    own.absorb(columns, 0.0);
-                };
-                let tasks = design.fold(band, part, || Triangle::new(width), absorb);
-                let own = tasks
-                    .into_iter()
-                    .reduce(Triangle::merged)
-                    .unwrap_or_else(|| Triangle::new(width));
+                let own = reduce(design, band, part);
                 let top = (part - parts.start) * rows_each;
                 for (column, unknowns) in unknowns.iter().chain([&[Some(count), None]]).enumerate()
                 {
@@ -95,6 +91,34 @@ impl System {
     fn explained(&self) -> f64 {
         self.triangle.explained(self.waves.clone())
     }
+}
+
+/// The triangle of one part's columns.
+fn reduce(design: Design, band: usize, part: usize) -> Triangle {
+    let width = design.width();
+    if design.frequencies.len() < LEAST_BY_PRODUCTS {
+        let absorb = |own: &mut Triangle, points: Range<usize>, columns: &mut [f64]| {
+            // Without a floating mean, the constant is no column of the model.
+            columns[..design.curve.terms().first * points.len()].fill(0.0);
+            own.absorb(columns, 0.0);
+        };
+        let tasks = design.fold(band, part, || Triangle::new(width), absorb);
+        return tasks
+            .into_iter()
+            .reduce(Triangle::merged)
+            .unwrap_or_else(|| Triangle::new(width));
+    }
+    let empty = || Array2::zeros((width, width));
+    let add = |products: &mut Array2<f64>, points: Range<usize>, columns: &mut [f64]| {
+        let columns = ArrayView2::from_shape((width, points.len()), &*columns)
+            .expect("the columns are whole");
+        general_mat_mul(1.0, &columns, &columns.t(), 1.0, products);
+    };
+    let products = design
+        .fold(band, part, empty, add)
+        .iter()
+        .fold(empty(), |sum, own| sum + own);
+    Triangle::of_products(width, products.into_iter().collect())
 }
 
 type Numbering = (

@@ -15,6 +15,28 @@ impl Triangle {
         }
     }
 
+    /// From A′A, by Cholesky's method. It has half the digits of one that absorbs A.
+    pub fn of_products(width: usize, mut rows: Vec<f64>) -> Self {
+        let squares = Vec::from_iter(rows.iter().step_by(width + 1).copied());
+        for (pivot, square) in squares.into_iter().enumerate() {
+            let (row, later) = rows[pivot * width..].split_at_mut(width);
+            let factor = if row[pivot] > f64::EPSILON * square {
+                row[pivot].sqrt().recip()
+            } else {
+                0.0
+            };
+            row[..pivot].fill(0.0);
+            row.iter_mut().for_each(|entry| *entry *= factor);
+            for (place, other) in (pivot + 1..).zip(later.chunks_exact_mut(width)) {
+                other[place..]
+                    .iter_mut()
+                    .zip(&row[place..])
+                    .for_each(|(y, x)| *y -= row[place] * x);
+            }
+        }
+        Self { width, rows }
+    }
+
     /// Adds rows, given one column after another, by Householder reflections. An unknown with no more
     /// than `least_square` left is dropped: its row stays 0.
     pub fn absorb(&mut self, columns: &mut [f64], least_square: f64) {

@@ -21,9 +21,11 @@ use std::ops::Range;
 const USUAL_SNR: f64 = 4.0;
 /// A round's estimate of a ratio is rough, so the final one decides on those just under the threshold.
 const ROUGH_SNR: f64 = 0.9;
-/// The noise is the mean amplitude within this many cycles over the span, at so many frequencies.
+/// The noise is the mean amplitude within this many cycles over the span, sampled this far apart.
 const BOX_CYCLES: f64 = 32.0;
-const BOX_FREQUENCIES: usize = 160;
+const BOX_STEP: f64 = 0.4;
+/// A frequency costs as much in a tile as about this many terms of a direct sum.
+const TERMS_PER_TILED: usize = 10;
 /// In cycles over the span. Modes that come this close in a fit are one, whose amplitude changes.
 const MERGED: f64 = 0.25;
 const UNRESOLVED: f64 = 1.5;
@@ -36,7 +38,7 @@ const RED_EXCESS: f64 = 1.5;
 const CHEAP_FIT: usize = 4_000_000;
 const NEAR_CYCLES: f64 = 5.0;
 /// Residuals with less than this share of the root mean square are rounding.
-const ROUNDING: f64 = 1e-11;
+const ROUNDING: f64 = 1e-7;
 
 struct Found {
     frequency: f64,
@@ -233,29 +235,38 @@ impl<'a> Extraction<'a> {
     pub fn fit_confirmed(&mut self, watch: &Watch) -> Result<Job> {
         self.drop_unconfirmed(watch)?;
         let curve = self.residual.curve.clone();
-        let reach = BOX_CYCLES / curve.span;
-        let of_box = |found: &Found| {
-            let (low, high) = (
-                (found.frequency - reach).max(0.5 / curve.span),
-                found.frequency + reach,
-            );
-            (0..BOX_FREQUENCIES)
-                .map(move |step| low + (high - low) * (step as f64 + 0.5) / BOX_FREQUENCIES as f64)
-        };
+        let boxes = self
+            .found
+            .iter()
+            .flat_map(|found| noise_box(found.frequency * curve.span));
         // A grid is never empty.
-        let grid = Grid::listed(&Vec::from_iter(
-            self.found.iter().flat_map(of_box).chain([reach]),
-        ))?;
+        let mut steps = Vec::from_iter(boxes.chain([1]));
+        steps.sort_unstable();
+        steps.dedup();
+        let whole = Grid::regular(0.0, BOX_STEP / curve.span, steps[steps.len() - 1] + 1)?;
+        let is_quicker = steps.len() * curve.len() < TERMS_PER_TILED * whole.count();
+        let grid = if is_quicker {
+            whole.at_ranks(&steps)
+        } else {
+            whole
+        };
         Ok(Job { curve, grid })
     }
 
-    /// From the residuals' amplitudes in the boxes. Gives whether a mode has fallen under the threshold.
-    pub fn drop_weak(&mut self, amplitudes: &[f64]) -> bool {
+    /// From the residuals' amplitudes on that grid. Gives whether a mode has fallen under the threshold.
+    pub fn drop_weak(&mut self, grid: &Grid, amplitudes: &[f64]) -> bool {
         let Some(Refined { curve, fit, .. }) = &self.joint else {
             return false;
         };
         let each = fit.design(curve).per_frequency();
-        let snr = |(mode, amplitudes): (usize, &[f64])| {
+        let steps = Vec::from_iter(
+            grid.frequencies()
+                .map(|frequency| (frequency * curve.span / BOX_STEP).round() as usize),
+        );
+        let snr = |(mode, frequency): (usize, &f64)| {
+            let own = noise_box(frequency * curve.span);
+            let amplitudes =
+                &amplitudes[steps.partition_point(|&step| step < own.start)..][..own.len()];
             let of_band = |(band, waves): (usize, &Vec<f64>)| {
                 curve.share_of(band)
                     * waves[mode * each..][..each]
@@ -266,15 +277,11 @@ impl<'a> Extraction<'a> {
             let square: f64 = fit.waves.iter().enumerate().map(of_band).sum();
             // Each further sine and cosine takes as much noise again.
             let noise = amplitudes.iter().sum::<f64>()
-                / BOX_FREQUENCIES as f64
+                / own.len() as f64
                 / (0.5 * curve.wave_unknowns() as f64).sqrt();
             curve.scale * square.sqrt() / noise.max(f64::MIN_POSITIVE)
         };
-        self.snrs = amplitudes
-            .chunks_exact(BOX_FREQUENCIES)
-            .enumerate()
-            .map(snr)
-            .collect();
+        self.snrs = fit.frequencies.iter().enumerate().map(snr).collect();
         let least = self.threshold().unwrap_or(0.0);
         for (found, &snr) in self.found.iter_mut().zip(&self.snrs) {
             found.is_confirmed = snr >= least;
@@ -329,6 +336,13 @@ impl<'a> Extraction<'a> {
             residual_amplitude: Vec::new(),
         })
     }
+}
+
+/// The steps about a mode of so many cycles over the span, but for the slowest, which an offset hides.
+fn noise_box(cycles: f64) -> Range<usize> {
+    let [low, high] =
+        [cycles - BOX_CYCLES, cycles + BOX_CYCLES].map(|end| (end / BOX_STEP) as usize);
+    low.max(2)..high + 1
 }
 
 /// The Σ w·r² that the differences of neighbours imply, which slow noise does not enter.

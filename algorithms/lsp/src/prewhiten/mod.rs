@@ -119,8 +119,14 @@ pub(crate) fn run<F: Real>(
     while !unsettled.is_empty() {
         let boxes = unsettled.par_iter_mut().map(|one| one.fit_confirmed(watch));
         let boxes: Vec<Job> = boxes.collect::<Result<_>>()?;
-        let mut noises = amplitudes(engine, Vec::from_iter(&boxes), watch)?.into_iter();
-        unsettled.retain_mut(|one| noises.next().is_some_and(|noise| one.drop_weak(&noise)));
+        let mut noises = boxes
+            .iter()
+            .zip(amplitudes(engine, Vec::from_iter(&boxes), watch)?);
+        unsettled.retain_mut(|one| {
+            noises
+                .next()
+                .is_some_and(|(job, noise)| one.drop_weak(&job.grid, &noise))
+        });
     }
     let kept = all.iter().filter(|_| params.keep_amplitudes);
     let spectra = amplitudes(
