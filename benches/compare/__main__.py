@@ -3,13 +3,27 @@
 import sys
 from pathlib import Path
 
-from . import astropy_suites, bls, bls_search, lsp, match, mie, ot, ot_surveys, plugins, scaling, start
+from . import (
+    astropy_suites,
+    bls,
+    bls_search,
+    lsp,
+    lsp_solutions,
+    match,
+    mie,
+    ot,
+    ot_surveys,
+    plugins,
+    scaling,
+    start,
+)
 from .harness import CORES, Bench
 
 ALGORITHMS = {
     "bls": bls.compare,
     "bls-search": bls_search.compare,
     "lsp": lsp.compare,
+    "lsp-solutions": lsp_solutions.compare,
     "astropy": astropy_suites.compare,
     "match": match.compare,
     "ot": ot.compare,

@@ -97,7 +97,10 @@ def test_a_solution_and_modes_of_velocities():
     assert [mode.period for mode in found.modes] == pytest.approx([31, 7.7], rel=2e-3)
     points = {found.segments[own.segment]: own for own in found.baseline.zero_points}
     assert (points["new"].offset, points["new"].jitter) == pytest.approx((50, 3**0.5), abs=0.4)
-    assert np.corrcoef(found.residuals, (velocity - planets - 50 * (instrument == "new"))[found.rows])[0, 1] > 0.97
+    assert (
+        np.corrcoef(found.residuals, (velocity - planets - 50 * (instrument == "new"))[found.rows])[0, 1]
+        > 0.97
+    )
     assert found.frequency[found.amplitude.argmax()] == pytest.approx(1 / 31, rel=0.01)
     assert len(lsp.periodogram(time, velocity, prewhiten=3, **options).modes) == 3
     assert lsp.periodogram(time, velocity, no_offsets=True, trend=0, **options).solution.period > 500

@@ -160,6 +160,19 @@ fn run_refuses_a_faulty_case() {
     }
 }
 
+/// Whether all that was stored is there, beside any newer keys.
+fn holds(opened: &Value, stored: &Value) -> bool {
+    match (opened, stored) {
+        (Value::Object(opened), Value::Object(stored)) => {
+            (stored.iter()).all(|(key, own)| opened.get(key).is_some_and(|other| holds(other, own)))
+        }
+        (Value::Array(opened), Value::Array(stored)) => {
+            opened.len() == stored.len() && opened.iter().zip(stored).all(|(a, b)| holds(a, b))
+        }
+        _ => opened == stored,
+    }
+}
+
 #[test]
 fn the_cases_of_release_0_1_open() {
     let registry = scicube::registry();
@@ -170,7 +183,11 @@ fn the_cases_of_release_0_1_open() {
         let stored: Value = serde_json::from_str(&text).unwrap();
         let opened = entry.parse(&text).unwrap().to_json().unwrap();
         for part in ["params", "setup", "input"] {
-            assert_eq!(opened[part], stored[part], "{}", entry.name);
+            assert!(
+                holds(&opened[part], &stored[part]),
+                "{}: {part}",
+                entry.name
+            );
         }
     }
 }

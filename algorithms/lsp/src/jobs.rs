@@ -177,6 +177,16 @@ impl Algorithm for Lsp {
                 variants.push(Variant::new(name, make).with_steps(steps));
             }
         }
+        variants.push(Variant::new("samples", || {
+            let mut case = Self::sample(SampleSize::Small, 0);
+            case.setup = Frequencies::Regular {
+                first: 0.0,
+                step: 0.002,
+                count: 9000,
+            };
+            case.params.keep_power = false;
+            case
+        }));
         variants
     }
 

@@ -9,8 +9,8 @@ pub(crate) const MOST_DEGREE: usize = 10;
 pub(crate) const MOST_MODES: usize = 500;
 pub(crate) const MOST_PEAKS: usize = 10_000;
 pub(crate) const MOST_DRAWS: usize = 10_000_000;
-/// The points times the columns squared, in a fit of all modes: about half a minute on one core.
-pub(crate) const MOST_FIT_TERMS: f64 = 1e11;
+/// The points times the columns squared, in a fit of all modes: a second or two of work.
+pub(crate) const MOST_FIT_TERMS: f64 = 4e10;
 const MOST_FREQUENCIES: f64 = 2e9;
 const MOST_KEPT_POWERS: f64 = 2e8;
 const MOST_CYCLES: f64 = 1e9;

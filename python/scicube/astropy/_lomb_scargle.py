@@ -19,7 +19,7 @@ _METHODS = ["auto", "slow", "chi2", "cython", "fast", "fastchi2", "scipy"]
 #: These tune astropy's approximations, and ours are exact without them.
 _TUNING = {"use_fft", "algorithm", "trig_sum_kwds"}
 #: The formulas are asked for by name afterwards, and nothing is refined.
-_PLAIN = {"peaks": 1, "refine": False, "false_alarm": "baluev"}
+_PLAIN: dict[str, Any] = {"peaks": 1, "refine": False, "false_alarm": "baluev"}
 
 
 def _plan(options: dict[str, Any], kind: str, given: Any) -> _native.LspPlan:

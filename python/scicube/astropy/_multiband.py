@@ -101,7 +101,7 @@ class LombScargleMultiband(LombScargle):
         ridges = np.array([self.reg_base or 0, self.reg_band or 0]) / (
             1 if self.regularize_by_trace else trace
         )
-        return np.maximum(ridges, [0, _LEAST_RIDGE])
+        return np.asarray(np.maximum(ridges, [0, _LEAST_RIDGE]))
 
     def _rows(self) -> tuple[Array, Array, Array, Array]:
         """The times, the values, the weights and the places of the bands."""
@@ -115,7 +115,7 @@ class LombScargleMultiband(LombScargle):
         sums = [
             np.bincount(bands, terms, len(np.unique(self.bands))) for terms in (weights * values, weights)
         ]
-        return sums[0] / np.where(sums[1] > 0, sums[1], 1)
+        return np.asarray(sums[0] / np.where(sums[1] > 0, sums[1], 1))
 
     def _flexible_power(self, frequency: Any) -> Any:
         if self.nterms_base == self.nterms_band == 0:
@@ -176,12 +176,12 @@ class LombScargleMultiband(LombScargle):
         of_bands = [own * (bands == band)[:, None] for band in range(len(np.unique(self.bands)))]
         return np.hstack([waves(cycles, self.nterms_base, True), *of_bands])
 
-    def design_matrix(self, frequency: Any, t_fit: Any = None, bands_fit: Any = None) -> Array:  # type: ignore[override]
+    def design_matrix(self, frequency: Any, t_fit: Any = None, bands_fit: Any = None) -> Array:
         """A column for each of `model_parameters`: at `t_fit` for each band in turn, or at the rows' own
         times and over their errors."""
         if t_fit is None:
             times, _, weights, bands = self._rows()
-            return self._design(frequency, times, bands) * np.sqrt(weights)[:, None]
+            return np.asarray(self._design(frequency, times, bands) * np.sqrt(weights)[:, None])
         times, places = self._elapsed("t", t_fit).ravel(), self._places(bands_fit)
         return self._design(frequency, np.tile(times, len(places)), np.repeat(places, len(times)))
 
