@@ -114,9 +114,8 @@ class LombScargle(Periodogram):
         }
 
     def _run(self, **options: Any) -> Result:
-        plan = lsp.Plan(
-            **(self._model() | self._target | _PLAIN | {"normalization": self.normalization} | options)
-        )
+        options.setdefault("normalization", self.normalization)
+        plan = lsp.Plan(**(self._model() | self._target | _PLAIN | options))
         return only([result(found) for found in plan._native_plan.run([self._columns])])
 
     def _powers(self, options: dict[str, Any], kind: str, given: Any) -> Array:
