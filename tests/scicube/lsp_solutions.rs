@@ -182,13 +182,16 @@ fn instruments_and_sectors_have_offsets_and_velocities_a_trend() {
 }
 
 #[test]
-fn each_instrument_has_its_own_jitter() {
+fn each_instrument_has_its_own_jitter_beside_a_weak_drift() {
     let rng = &mut Rng::with_seed(3);
     let time = seasons(rng, 600);
     let mut star = observed(rng, time, &[[0.05, 8.0, 1.0]], 1.0);
     let instruments = Vec::from_iter((0..600).map(|row| row % 2));
     for (value, &instrument) in star.value.iter_mut().zip(&instruments) {
         *value += [1.5, 5.0][instrument as usize] * normal(rng) + 100.0 * f64::from(instrument);
+    }
+    for (value, time) in star.value.iter_mut().zip(&star.time) {
+        *value += 0.014 * (time - 58_485.0);
     }
     (star.segment, star.velocities) = (Some(instruments), true);
     let found = search(&[star], Automatic::up_to(0.4), |_| ()).remove(0);
@@ -198,6 +201,7 @@ fn each_instrument_has_its_own_jitter() {
     for (own, (jitter, offset)) in baseline.zero_points.iter().zip([(1.5, 10.0), (5.0, 110.0)]) {
         assert_close(own.jitter.unwrap(), jitter, 0.15);
         assert_near(own.offset, offset, 1.0);
+        assert_near(own.trend[0], 0.014, 0.002);
     }
     // √2 over the root of Σ 1/(σ² + s²), where equal weights would give 0.22.
     assert_close(sinusoid.amplitude_error, 0.139, 0.15);

@@ -89,23 +89,16 @@ impl Fit {
     pub(crate) fn new(curve: &Curve, fit: &Regression) -> Self {
         let mut waves = Vec::new();
         for (band, parts) in curve.bands.iter().enumerate() {
-            let own = &fit.waves[band];
-            let scaled = |first: usize| {
-                own[first..]
-                    .iter()
-                    .step_by(2)
-                    .map(|x| curve.scale * x)
-                    .collect()
-            };
+            let (sin, cos) = fit.harmonics(curve, band, 0);
             waves.extend(parts.clone().map(|part| Wave {
                 band: curve.parts[part].band,
                 segment: curve.parts[part].segment,
                 offset: curve.parts[part].mean + curve.scale * fit.offsets[part],
                 trend: trend_in_units(curve, fit.trends[band].iter().copied()),
-                sin: scaled(0),
-                cos: scaled(1),
-                amplitude: curve.scale * own[0].hypot(own[1]),
-                phase: own[1].atan2(own[0]),
+                sin: sin.clone(),
+                cos: cos.clone(),
+                amplitude: sin[0].hypot(cos[0]),
+                phase: cos[0].atan2(sin[0]),
             }));
         }
         Self {

@@ -262,6 +262,16 @@ impl Regression {
         }
     }
 
+    /// The sines and the cosines of one frequency in one band, in the values' unit.
+    pub fn harmonics(&self, curve: &Curve, band: usize, mode: usize) -> (Vec<f64>, Vec<f64>) {
+        let each = self.design(curve).per_frequency();
+        let pairs = self.waves[band][mode * each..][..each].as_chunks().0;
+        pairs
+            .iter()
+            .map(|[a, b]| (curve.scale * a, curve.scale * b))
+            .unzip()
+    }
+
     pub fn design<'a>(&'a self, curve: &'a Curve) -> Design<'a> {
         Design {
             curve,

@@ -28,6 +28,7 @@ mod curve;
 mod design;
 mod device;
 mod draws;
+mod drift;
 mod false_alarm;
 mod fit;
 mod grid;

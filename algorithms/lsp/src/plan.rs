@@ -4,13 +4,10 @@ use crate::device::{Engine, Scheme, Track};
 use crate::grid::Grids;
 use crate::periodogram::Job;
 use crate::{
-    Bootstrap, Frequencies, Lsp, Params, Periodogram, Series, bootstrap, limits, prewhiten,
+    Bootstrap, Frequencies, Lsp, Params, Periodogram, Series, bootstrap, drift, limits, prewhiten,
 };
 use rayon::prelude::*;
 use scicube_core::{Algorithm, Device, Real, Result, Watch};
-
-/// The highest degree of a trend that velocities get by themselves.
-const MOST_AUTOMATIC_DEGREE: usize = 2;
 
 /// A series that has been searched.
 pub(crate) struct Searched {
@@ -55,42 +52,27 @@ impl<F: Real> Plan<F> {
         Ok(searched.into_iter().map(|one| Ok(one?.found)).collect())
     }
 
-    /// A period longer than the data is not measured. Velocities that have one take a line or a parabola
-    /// in its place, if a shorter period is then significant and fits better.
+    /// Searches velocities that [`drift`] again with a trend, and keeps the better result.
     fn try_trends(
         &mut self,
         series: &[Series],
         searched: &mut [Result<Searched>],
         watch: &Watch,
     ) -> Result<()> {
-        let is_drifting = |found: &Periodogram| {
-            found
-                .solution
-                .as_ref()
-                .is_some_and(|best| best.sinusoid.period > found.span)
-        };
-        let chi_squared =
-            |one: &Searched| one.job.curve.chi_squared * (1.0 - one.found.fit.explained);
         let mut params = self.params.clone();
-        for degree in 1..=MOST_AUTOMATIC_DEGREE {
+        for degree in drift::DEGREES {
             params.model.trend = Some(degree);
             let usable = (series.iter().zip(&mut *searched))
                 .filter_map(|(series, one)| Some((series, one.as_mut().ok()?)));
             let (series, earlier): (Vec<_>, Vec<_>) = usable
-                .filter(|(series, one)| series.velocities && is_drifting(&one.found))
+                .filter(|(series, one)| drift::is_suspected(series, one, &params.model))
                 .unzip();
             for (earlier, tried) in earlier
                 .into_iter()
                 .zip(self.search(&series, &params, watch)?)
             {
                 if let Ok(tried) = tried
-                    && tried
-                        .found
-                        .solution
-                        .as_ref()
-                        .is_some_and(|best| best.sinusoid.chance.is_significant())
-                    && !is_drifting(&tried.found)
-                    && chi_squared(&tried) < chi_squared(earlier)
+                    && drift::is_better(&tried, earlier)
                 {
                     *earlier = tried;
                 }

@@ -19,7 +19,7 @@ pub struct Series {
     /// A number for each row's instrument or sector. Each has an offset of its own in its band.
     pub segment: Option<Vec<u32>>,
     /// Whether the values are radial velocities. Their solutions then have a fitted jitter, and a
-    /// trend where that fits better than a period longer than the data.
+    /// trend if they drift.
     #[serde(default)]
     pub velocities: bool,
 }

@@ -247,24 +247,17 @@ impl Sinusoid {
             }
         };
         let of_band = |band: usize| {
-            let own = &fit.waves[band][mode * each..][..each];
-            let scaled = |first: usize| {
-                own[first..]
-                    .iter()
-                    .step_by(2)
-                    .map(|x| curve.scale * x)
-                    .collect()
-            };
-            let phase = own[1].atan2(own[0]);
+            let (sin, cos) = fit.harmonics(curve, band, mode);
+            let phase = cos[0].atan2(sin[0]);
             BandWave {
                 band: curve.parts[curve.bands[band].start].band,
-                amplitude: curve.scale * own[0].hypot(own[1]),
+                amplitude: sin[0].hypot(cos[0]),
                 amplitude_error: curve.scale
                     * variance(band, &[(sine, phase.cos()), (sine + 1, phase.sin())]).sqrt(),
                 phase,
                 phase_error: phase_variance(band, -0.5).sqrt(),
-                sin: scaled(0),
-                cos: scaled(1),
+                sin,
+                cos,
             }
         };
         let bands = Vec::from_iter((0..curve.bands.len()).map(of_band));

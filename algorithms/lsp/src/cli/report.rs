@@ -2,7 +2,7 @@
 
 use super::source::Source;
 use super::{table, text};
-use crate::{Params, Periodogram};
+use crate::{Params, Periodogram, drift};
 use scicube_cli::batch::{Cells, Headers, Record};
 use scicube_cli::{Outcome, Session, rounded};
 use serde::{Deserialize, Serialize};
@@ -63,8 +63,7 @@ impl Searched {
                     range: [found.grid.min_frequency(), found.grid.max_frequency()],
                     has_segments: waves.windows(2).any(|pair| pair[0].band == pair[1].band),
                     trend: found.trend,
-                    is_drifting: (found.solution.as_ref())
-                        .is_some_and(|best| best.sinusoid.period > found.span),
+                    is_drifting: drift::is_longer_than_the_data(&found),
                     reached_limit: found
                         .prewhitened
                         .as_ref()

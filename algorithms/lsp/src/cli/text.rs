@@ -2,7 +2,7 @@
 
 use super::report::levels;
 use super::source::Source;
-use crate::{Baseline, Chance, Mode, Params, Peak, Periodogram, Sinusoid, Solution};
+use crate::{Baseline, Chance, Mode, Params, Peak, Periodogram, Sinusoid, Solution, drift};
 use scicube_cli::{Table, rounded, with_error};
 
 const NOTHING: &str = "-";
@@ -56,7 +56,7 @@ impl Line {
         let remarks = [
             (harmonics > 1).then(|| format!("{harmonics} harmonics")),
             is_daily.then(|| "whole cycles a day".to_owned()),
-            (best.sinusoid.period > found.span).then(|| "longer than the data".to_owned()),
+            drift::is_longer_than_the_data(found).then(|| "longer than the data".to_owned()),
             (best.rival.as_ref())
                 .map(|rival| format!("{} d fits nearly as well", rounded(rival.period, 5))),
         ];
