@@ -182,6 +182,19 @@ fn instruments_and_sectors_have_offsets_and_velocities_a_trend() {
 }
 
 #[test]
+fn an_instrument_is_one_however_it_is_typed() {
+    let folder = tempfile::tempdir().unwrap();
+    let clean = include_str!("../data/untidy/lsp/rv_tel.csv");
+    let spellings = ["harps", "HARPS", "Harps.", "ｈａｒｐｓ"].iter().cycle();
+    let lines = (clean.lines().zip(spellings)).map(|(line, name)| line.replace("harps", name) + "\n");
+    let typed = file(&folder, "rv.csv", &String::from_iter(lines));
+    let mut found = json("lsp", &[&typed])["objects"][0]["solution"].take();
+    assert_eq!(found["zero_points"][0]["segment"], "HARPS");
+    found["zero_points"][0]["segment"] = "harps".into();
+    assert_eq!(found, solution("@rv_tel.csv"));
+}
+
+#[test]
 fn each_instrument_has_its_own_jitter_beside_a_weak_drift() {
     let rng = &mut Rng::with_seed(3);
     let time = seasons(rng, 600);

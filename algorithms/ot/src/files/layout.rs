@@ -1,7 +1,8 @@
 //! What a map's files call its sensors and locations, and where they had them.
 
-use super::places::{Place, PlaceColumns, floor_number, label_key};
+use super::places::{Place, PlaceColumns, floor_number};
 use crate::Truth;
+use scicube_formats::table::label_key;
 use scicube_formats::{Result, excerpt, refuse};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;

@@ -2,9 +2,8 @@
 
 use super::named;
 use scicube_formats::Result;
-use scicube_formats::table::{Content, Labels, Table};
+use scicube_formats::table::{Content, Labels, Table, label_key};
 use serde::{Deserialize, Serialize};
-use unicode_normalization::UnicodeNormalization;
 
 const LONGITUDES: &[&str] = &["longitude", "lon", "lng", "long", "gpslon", "gpslongitude"];
 const LATITUDES: &[&str] = &["latitude", "lat", "gpslat", "gpslatitude"];
@@ -53,24 +52,6 @@ pub fn is_of_location(key: &str) -> bool {
         || [LABELS, FLOORS, BUILDINGS]
             .iter()
             .any(|names| names.contains(&key))
-}
-
-/// The same for labels that differ only in case, spacing, Unicode form or a closing stop.
-/// A space between digits counts.
-pub fn label_key(label: &str) -> String {
-    let mut key = String::new();
-    for word in label
-        .nfkc()
-        .collect::<String>()
-        .to_lowercase()
-        .split_whitespace()
-    {
-        if key.ends_with(char::is_numeric) && word.starts_with(char::is_numeric) {
-            key.push(' ');
-        }
-        key.push_str(word);
-    }
-    key.trim_end_matches(['.', ':']).to_owned()
 }
 
 /// Each row's number among the distinct keys, and each key's commonest spelling.

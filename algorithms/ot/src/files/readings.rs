@@ -1,11 +1,11 @@
 //! Readings to localise: a row for each event, and a column for each sensor.
 
-use super::places::{PlaceColumns, are_degrees, is_of_location, label_key};
+use super::places::{PlaceColumns, are_degrees, is_of_location};
 use super::scans::{self, Scans};
 use super::{SensorColumns, named, rows};
 use crate::Readings;
 use scicube_formats::refuse;
-use scicube_formats::table::{Heading, Table, is_text, of_bytes};
+use scicube_formats::table::{Heading, Table, is_text, label_key, of_bytes};
 use scicube_formats::text::{LINE_ENDS, plain_number};
 use scicube_formats::{Result, input};
 use std::path::Path;

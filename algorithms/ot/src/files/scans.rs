@@ -1,8 +1,8 @@
 //! Logs with a row for each sensor that was heard, as scanners write them.
 
 use super::named;
-use super::places::{Place, label_key, merged};
-use scicube_formats::table::{Content, Table};
+use super::places::{Place, merged};
+use scicube_formats::table::{Content, Table, label_key};
 use scicube_formats::{Result, refuse};
 
 const SENSORS: &[&str] = &[

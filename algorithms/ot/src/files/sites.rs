@@ -1,9 +1,9 @@
 //! Tables with a row for each location, or for each sensor.
 
 use super::layout::numbered;
-use super::places::{LABELS, are_degrees, axes, is_axis, label_key};
+use super::places::{LABELS, are_degrees, axes, is_axis};
 use super::{named, point, rows};
-use scicube_formats::table::{Table, with_file};
+use scicube_formats::table::{Table, label_key, with_file};
 use scicube_formats::{Result, excerpt, refuse};
 use std::collections::HashMap;
 use std::path::Path;

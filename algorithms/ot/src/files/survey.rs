@@ -1,9 +1,9 @@
 //! Raw surveys: samples with a label or coordinates, in one table or in several.
 
 use super::log::Log;
-use super::places::{Place, floor_number, is_of_location, label_key, merged};
+use super::places::{Place, floor_number, is_of_location, merged};
 use super::{SensorColumns, scans, sensors};
-use scicube_formats::table::{Heading, Labels, Table, with_file};
+use scicube_formats::table::{Heading, Labels, Table, label_key, with_file};
 use scicube_formats::{Error, Result, excerpt, refuse};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::rows::{Facts, Rows, has_errors};
 use crate::error::{printable, refuse};
-use crate::table::Labels;
+use crate::table::{Labels, label_key};
 use crate::{Error, Result, limits};
 
 /// Where one id's rows lie.
@@ -26,37 +26,39 @@ pub struct Index {
     pub extents: Vec<Extent>,
     /// In alphabetical order, once it is finished.
     pub bands: Vec<String>,
+    /// Each segment's [key](segment_key).
     pub segments: Labels,
     pub notes: Vec<String>,
     pub has_errors: bool,
     pub has_ignored_errors: bool,
     pub rows: usize,
     pub parts: usize,
+    /// Each segment's table, and the first spelling of its name.
+    segment_names: Vec<(usize, String)>,
     band_names: BTreeSet<String>,
     has_band_column: bool,
     limits: usize,
     guessed_flags: BTreeMap<String, usize>,
 }
 
-/// The name of a segment of one of the file's tables.
-pub fn segment_name(facts: &Facts, own: &str) -> String {
-    format!("{} {own}", facts.table)
-}
-
-/// The same names for a person: with the table only where there are several.
-pub fn shown_segment_names(names: &[String]) -> Arc<[String]> {
-    fn parts(name: &str) -> (&str, &str) {
-        name.split_once(' ').unwrap_or_default()
-    }
-    let is_one_table = names.iter().all(|name| parts(name).0 == parts(&names[0]).0);
-    let shown = |name: &String| match is_one_table {
-        true => parts(name).1.replace('\n', " "),
-        false => format!("table {}", name.trim_end().replace('\n', " ")),
-    };
-    names.iter().map(shown).collect()
+/// What tells a segment of one of the file's tables from the others. Its name has a line for each column.
+pub fn segment_key(facts: &Facts, name: &str) -> String {
+    let columns = Vec::from_iter(name.split('\n').map(label_key));
+    format!("{} {}", facts.table, columns.join("\n"))
 }
 
 impl Index {
+    /// The segments' names for a person: with the table only where there are several.
+    pub fn segment_names(&self) -> Arc<[String]> {
+        let names = &self.segment_names;
+        let is_one_table = names.iter().all(|(table, _)| *table == names[0].0);
+        let shown = |(table, name): &(usize, String)| match is_one_table {
+            true => name.clone(),
+            false => format!("table {table} {name}").trim_end().to_owned(),
+        };
+        names.iter().map(shown).collect()
+    }
+
     pub fn add(&mut self, rows: &mut Rows) -> Result<()> {
         rows.conform(self.facts.get_or_insert_with(|| rows.facts.clone()))?;
         let places = self.ids.places(&rows.ids);
@@ -78,7 +80,9 @@ impl Index {
         self.has_band_column |= rows.bands.is_some();
         self.band_names.extend(rows.band_names().iter().cloned());
         for own in rows.segment_names() {
-            self.segments.place(&segment_name(&rows.facts, own));
+            if self.segments.place(&segment_key(&rows.facts, own)) == self.segment_names.len() {
+                (self.segment_names).push((rows.facts.table, own.replace('\n', " ")));
+            }
         }
         if self
             .extents

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use super::index::{Index, segment_name, shown_segment_names};
+use super::index::{Index, segment_key};
 use super::rows::Rows;
 use super::{Dropped, LightCurve, Options, names, placeholders};
 use crate::columns::Choice;
@@ -175,7 +175,7 @@ impl<'a> Curves<'a> {
         rows.conform(facts)?;
         rows.error.take_if(|_| !index.has_errors);
         rows.ignored_error.take_if(|_| !index.has_ignored_errors);
-        let segment_names = shown_segment_names(&index.segments.distinct);
+        let segment_names = index.segment_names();
         let unopened = index
             .ids
             .distinct
@@ -220,7 +220,7 @@ impl<'a> Curves<'a> {
         let segment = |own: &String| {
             index
                 .segments
-                .find(&segment_name(&rows.facts, own))
+                .find(&segment_key(&rows.facts, own))
                 .unwrap_or(0) as u32
         };
         let segments = Vec::from_iter(rows.segment_names().iter().map(segment));

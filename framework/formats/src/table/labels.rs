@@ -1,9 +1,28 @@
 //! A column of text.
 
 use std::collections::HashMap;
+use unicode_normalization::UnicodeNormalization;
 
 /// So few values, such as bands, are compared sooner than hashed.
 const FEW: usize = 8;
+
+/// The same for labels that differ only in case, spacing, Unicode form or a closing stop.
+/// A space between digits counts.
+pub fn label_key(label: &str) -> String {
+    let mut key = String::new();
+    for word in label
+        .nfkc()
+        .collect::<String>()
+        .to_lowercase()
+        .split_whitespace()
+    {
+        if key.ends_with(char::is_numeric) && word.starts_with(char::is_numeric) {
+            key.push(' ');
+        }
+        key.push_str(word);
+    }
+    key.trim_end_matches(['.', ':']).to_owned()
+}
 
 /// A column of text, in which each distinct value is stored once.
 #[derive(Clone, Debug, Default)]

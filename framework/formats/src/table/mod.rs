@@ -11,7 +11,7 @@ pub(crate) use astropy::describe as describe_as_astropy;
 pub use data::{ColumnData, Values};
 pub use heading::Heading;
 pub use heading::{spelled_words, words};
-pub use labels::Labels;
+pub use labels::{Labels, label_key};
 pub(crate) use open::for_each_part;
 pub use open::{is_text, of_bytes, with_file};
 pub use parts::IsKnown;
