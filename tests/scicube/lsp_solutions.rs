@@ -186,7 +186,8 @@ fn an_instrument_is_one_however_it_is_typed() {
     let folder = tempfile::tempdir().unwrap();
     let clean = include_str!("../data/untidy/lsp/rv_tel.csv");
     let spellings = ["harps", "HARPS", "Harps.", "ｈａｒｐｓ"].iter().cycle();
-    let lines = (clean.lines().zip(spellings)).map(|(line, name)| line.replace("harps", name) + "\n");
+    let lines =
+        (clean.lines().zip(spellings)).map(|(line, name)| line.replace("harps", name) + "\n");
     let typed = file(&folder, "rv.csv", &String::from_iter(lines));
     let mut found = json("lsp", &[&typed])["objects"][0]["solution"].take();
     assert_eq!(found["zero_points"][0]["segment"], "HARPS");

@@ -28,7 +28,7 @@ pub(crate) fn ranked_fits(
     let refine = |&(place, frequency): &(usize, f64)| {
         let nearby = match highest.filter(|_| place == 0) {
             Some(highest) => highest,
-            None => &Regression::new(&job.curve, vec![frequency], None),
+            None => &Regression::new(&job.curve, &[frequency]),
         };
         Ok((
             place,
@@ -163,8 +163,7 @@ impl Choice {
         };
         let start = Regression::new(
             &more,
-            vec![(0.5 * fit.frequencies[0]).max(grid.min_frequency())],
-            None,
+            &[(0.5 * fit.frequencies[0]).max(grid.min_frequency())],
         );
         let refined = refine::frequencies(&more, grid, &start, watch)?;
         Ok(Some((more, refined)))

@@ -18,11 +18,7 @@ pub(crate) fn is_longer_than_the_data(found: &Periodogram) -> bool {
 
 /// The χ² at the solution's frequency, and its degrees of freedom.
 fn chi_squared(curve: &Curve, found: &Periodogram) -> Option<(f64, f64)> {
-    let fit = Regression::new(
-        curve,
-        vec![found.solution.as_ref()?.sinusoid.frequency],
-        None,
-    );
+    let fit = Regression::new(curve, &[found.solution.as_ref()?.sinusoid.frequency]);
     Some((curve.chi_squared * fit.unexplained, fit.freedom(curve)))
 }
 

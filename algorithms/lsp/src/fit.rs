@@ -79,10 +79,7 @@ pub fn fit(series: &Series, model: &Model, frequency: f64) -> Result<Fit> {
     check_frequency("the frequency", frequency)?;
     let curve = Curve::new(series, model)?;
     check_cycles(frequency * curve.span)?;
-    Ok(Fit::new(
-        &curve,
-        &Regression::new(&curve, vec![frequency], None),
-    ))
+    Ok(Fit::new(&curve, &Regression::new(&curve, &[frequency])))
 }
 
 impl Fit {

@@ -4,16 +4,10 @@
 use crate::curve::Curve;
 use crate::design::Design;
 use crate::triangle::Triangle;
-use scicube_core::ndarray::linalg::general_mat_mul;
-use scicube_core::ndarray::{Array2, ArrayView2};
 use std::ops::Range;
 
 /// A column is left out if the earlier ones leave less of its weighted mean square than this.
 pub(crate) const LEAST_SQUARE: f64 = 1e-13;
-
-/// A fit of so many modes takes the normal equations, which are several times quicker. Its mean always
-/// floats, and its modes are apart.
-const LEAST_BY_PRODUCTS: usize = 3;
 
 /// The standard power.
 pub(crate) fn power(curve: &Curve, frequency: f64) -> f64 {
@@ -27,9 +21,12 @@ pub(crate) fn power(curve: &Curve, frequency: f64) -> f64 {
     } else {
         1
     };
-    let explained = (0..curve.bands.len())
-        .step_by(together)
-        .map(|first| System::new(design, first..first + together).explained());
+    let explained = (0..curve.bands.len()).step_by(together).map(|first| {
+        System::new(design, first..first + together, |band, part| {
+            reduce(design, band, part)
+        })
+        .explained()
+    });
     explained.sum::<f64>().min(1.0)
 }
 
@@ -47,7 +44,8 @@ struct System {
 }
 
 impl System {
-    fn new(design: Design, bands: Range<usize>) -> Self {
+    /// `reduce` gives the triangle of a band's part.
+    fn new(design: Design, bands: Range<usize>, reduce: impl Fn(usize, usize) -> Triangle) -> Self {
         let (curve, width) = (design.curve, design.width());
         let terms = curve.terms();
         let (unknowns, waves, ridges) = number_unknowns(design, bands.len());
@@ -60,7 +58,7 @@ impl System {
         let mut first_rows = Vec::new();
         for (band, unknowns) in bands.zip(&unknowns) {
             for part in curve.bands[band].clone() {
-                let own = reduce(design, band, part);
+                let own = reduce(band, part);
                 let top = (part - parts.start) * rows_each;
                 for (column, unknowns) in unknowns.iter().chain([&[Some(count), None]]).enumerate()
                 {
@@ -96,29 +94,16 @@ impl System {
 /// The triangle of one part's columns.
 fn reduce(design: Design, band: usize, part: usize) -> Triangle {
     let width = design.width();
-    if design.frequencies.len() < LEAST_BY_PRODUCTS {
-        let absorb = |own: &mut Triangle, points: Range<usize>, columns: &mut [f64]| {
-            // Without a floating mean, the constant is no column of the model.
-            columns[..design.curve.terms().first * points.len()].fill(0.0);
-            own.absorb(columns, 0.0);
-        };
-        let tasks = design.fold(band, part, || Triangle::new(width), absorb);
-        return tasks
-            .into_iter()
-            .reduce(Triangle::merged)
-            .unwrap_or_else(|| Triangle::new(width));
-    }
-    let empty = || Array2::zeros((width, width));
-    let add = |products: &mut Array2<f64>, points: Range<usize>, columns: &mut [f64]| {
-        let columns = ArrayView2::from_shape((width, points.len()), &*columns)
-            .expect("the columns are whole");
-        general_mat_mul(1.0, &columns, &columns.t(), 1.0, products);
+    let absorb = |own: &mut Triangle, points: Range<usize>, columns: &mut [f64]| {
+        // Without a floating mean, the constant is no column of the model.
+        columns[..design.curve.terms().first * points.len()].fill(0.0);
+        own.absorb(columns, 0.0);
     };
-    let products = design
-        .fold(band, part, empty, add)
-        .iter()
-        .fold(empty(), |sum, own| sum + own);
-    Triangle::of_products(width, products.into_iter().collect())
+    let tasks = design.fold(band, part, || Triangle::new(width), absorb);
+    tasks
+        .into_iter()
+        .reduce(Triangle::merged)
+        .unwrap_or_else(|| Triangle::new(width))
 }
 
 type Numbering = (
@@ -181,14 +166,23 @@ pub(crate) struct Regression {
 }
 
 impl Regression {
-    /// With [`slopes`](Design::slopes), it also has steps in frequency, and their errors.
-    pub fn new(curve: &Curve, frequencies: Vec<f64>, slopes: Option<&[Vec<f64>]>) -> Self {
-        let design = Design {
+    pub fn new(curve: &Curve, frequencies: &[f64]) -> Self {
+        Self::of(Design {
             curve,
-            frequencies: &frequencies,
-            slopes,
-        };
-        let system = System::new(design, 0..curve.bands.len());
+            frequencies,
+            slopes: None,
+        })
+    }
+
+    /// With [`slopes`](Design::slopes), it also has steps in frequency, and their errors.
+    pub fn of(design: Design) -> Self {
+        Self::of_triangles(design, |band, part| reduce(design, band, part))
+    }
+
+    /// The same from the triangle of each band's parts.
+    pub fn of_triangles(design: Design, triangle: impl Fn(usize, usize) -> Triangle) -> Self {
+        let curve = design.curve;
+        let system = System::new(design, 0..curve.bands.len(), triangle);
         let (solved, columns) = (system.triangle.unknowns(system.waves.end), design.waves());
         let (mut offsets, mut trends, mut waves) = (Vec::new(), Vec::new(), Vec::new());
         for (parts, unknowns) in curve.bands.iter().zip(&system.unknowns) {
@@ -215,7 +209,7 @@ impl Regression {
             unexplained: system
                 .triangle
                 .explained(system.waves.end..system.count + 1),
-            frequencies,
+            frequencies: design.frequencies.to_vec(),
             offsets,
             trends,
             waves,
@@ -235,6 +229,23 @@ impl Regression {
             triangle.unknowns(*count).split_off(waves.end),
             triangle.explained(waves.end..*count),
         )
+    }
+
+    /// Whether the offsets and the earlier unknowns leave more than this share of each unknown's square.
+    pub fn has_pivots_over(&self, curve: &Curve, share: f64) -> bool {
+        let system = &self.system;
+        let square = |row, column| system.triangle.at(row, column).powi(2);
+        let mut squares: Vec<f64> = (0..system.count)
+            .map(|column| (0..=column).map(|row| square(row, column)).sum())
+            .collect();
+        for (parts, unknowns) in curve.bands.iter().zip(&system.unknowns) {
+            for row in &system.first_rows[parts.clone()] {
+                for (entry, [own, _]) in row.iter().zip(unknowns) {
+                    own.iter().for_each(|&own| squares[own] += entry * entry);
+                }
+            }
+        }
+        (squares.iter().enumerate()).all(|(own, whole)| square(own, own) > share * whole)
     }
 
     /// The points less the unknowns.

@@ -96,7 +96,7 @@ impl Job {
                 .with_min_len(1 << 14)
                 .for_each(|power| *power = normalise(*power));
         }
-        let fit = Regression::new(curve, vec![grid.ranked(summits.best[0].rank)], None);
+        let fit = Regression::new(curve, &[grid.ranked(summits.best[0].rank)]);
         let solution = match params.refine {
             true => Solution::new(self, params, summits, &fit, watch)?,
             false => None,
@@ -120,7 +120,7 @@ impl Job {
             peak.chance = match solution.as_ref().filter(|best| best.peak == Some(place)) {
                 Some(best) => best.sinusoid.chance,
                 None => {
-                    let own = Regression::new(curve, vec![peak.refined_frequency], None);
+                    let own = Regression::new(curve, &[peak.refined_frequency]);
                     Chance::of_fit(
                         formulas,
                         params,

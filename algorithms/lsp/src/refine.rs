@@ -2,6 +2,7 @@
 
 use crate::Grid;
 use crate::curve::Curve;
+use crate::design::Design;
 use crate::false_alarm::single_chance;
 use crate::least_squares::Regression;
 use scicube_core::{Result, Watch};
@@ -23,8 +24,7 @@ const JITTER_ROUNDS: usize = 4;
 /// A part with fewer points takes the jitter of the whole curve.
 const LEAST_JITTER_POINTS: usize = 8;
 
-/// Gauss–Newton steps from a fit, with the amplitudes solved anew at each (Golub and Pereyra's variable
-/// projection). The frequencies stay within the grid's ends.
+/// The fit at the best frequencies near those of `start`.
 pub(crate) fn frequencies(
     curve: &Curve,
     grid: &Grid,
@@ -42,37 +42,118 @@ pub(crate) fn from_nearby(
     start: Vec<f64>,
     watch: &Watch,
 ) -> Result<Regression> {
-    let mut slopes = shifted_waves(curve, nearby, &start);
-    let mut best = Regression::new(curve, start, Some(&slopes));
-    let mut longest = LONGEST_STEP / curve.terms().harmonics as f64;
-    for _ in 0..MOST_ITERATIONS {
+    let mut descent = Descent::new(curve, grid, Cow::Borrowed(nearby), start);
+    while let Some(design) = descent.wanted() {
         watch.check_cancelled()?;
+        descent.take(Regression::of(design), 0.0);
+    }
+    Ok(descent.into_best())
+}
+
+/// Gauss–Newton steps, with the amplitudes solved anew at each (Golub and Pereyra's variable
+/// projection). The frequencies stay within the grid's ends. The caller makes each linear fit.
+pub(crate) struct Descent<'a> {
+    curve: &'a Curve,
+    grid: &'a Grid,
+    best: Cow<'a, Regression>,
+    /// The rounding of its sums.
+    epsilon: f64,
+    /// The sines and cosines at which its derivatives were taken.
+    slopes: Vec<Vec<f64>>,
+    next: Option<Step>,
+    longest: f64,
+    fits: usize,
+}
+
+struct Step {
+    frequencies: Vec<f64>,
+    slopes: Vec<Vec<f64>>,
+    /// In cycles over the span. A fit with none only renews the derivatives, and is always kept.
+    length: Option<f64>,
+}
+
+impl<'a> Descent<'a> {
+    pub fn new(
+        curve: &'a Curve,
+        grid: &'a Grid,
+        nearby: Cow<'a, Regression>,
+        start: Vec<f64>,
+    ) -> Self {
+        Self {
+            next: Some(Step {
+                slopes: shifted_waves(curve, &nearby, &start),
+                frequencies: start,
+                length: None,
+            }),
+            best: nearby,
+            epsilon: 0.0,
+            slopes: Vec::new(),
+            longest: LONGEST_STEP / curve.terms().harmonics as f64,
+            fits: 0,
+            curve,
+            grid,
+        }
+    }
+
+    pub fn best(&self) -> &Regression {
+        &self.best
+    }
+
+    pub fn into_best(self) -> Regression {
+        self.best.into_owned()
+    }
+
+    /// The fit to make next, unless it has converged.
+    pub fn wanted(&self) -> Option<Design<'_>> {
+        self.next.as_ref().map(|step| Design {
+            curve: self.curve,
+            frequencies: &step.frequencies,
+            slopes: Some(&step.slopes),
+        })
+    }
+
+    /// Takes the fit that was wanted, whose sums were rounded to `epsilon`.
+    pub fn take(&mut self, fit: Regression, epsilon: f64) {
+        let Some(step) = self.next.take() else {
+            return;
+        };
+        let least = self.best.unexplained;
+        let rounding =
+            4.0 * self.epsilon.max(epsilon) * (least + (least / self.curve.len() as f64).sqrt());
+        match step.length.filter(|_| fit.unexplained >= least + rounding) {
+            Some(length) => self.longest = 0.25 * length,
+            None => {
+                (self.best, self.slopes, self.epsilon) = (Cow::Owned(fit), step.slopes, epsilon)
+            }
+        }
+        self.fits += 1;
+        self.next = self.step().filter(|_| self.fits <= MOST_ITERATIONS);
+    }
+
+    fn step(&self) -> Option<Step> {
+        let (curve, grid, best) = (self.curve, self.grid, self.best());
         let (steps, gain) = best.steps();
         let largest = steps.iter().fold(0.0, |most, step| step.abs().max(most));
-        let share = (longest / largest).min(1.0);
+        let share = (self.longest / largest).min(1.0);
         let moved = |(frequency, step): (&f64, f64)| {
             (frequency + share * step / curve.span)
                 .clamp(grid.min_frequency(), grid.max_frequency())
         };
-        let tried = Vec::from_iter(best.frequencies.iter().zip(steps).map(moved));
-        let is_worthwhile = share * gain * curve.len() as f64 > LEAST_GAIN * best.unexplained;
-        if !is_worthwhile || tried == best.frequencies {
-            if !are_apart(&slopes, &best.waves) {
-                break;
-            }
-            slopes = best.waves;
-            best = Regression::new(curve, best.frequencies, Some(&slopes));
-            continue;
+        let frequencies = Vec::from_iter(best.frequencies.iter().zip(steps).map(moved));
+        let least_gain = LEAST_GAIN * best.unexplained / curve.len() as f64 + self.epsilon.powi(2);
+        if share * gain > least_gain && frequencies != best.frequencies {
+            return Some(Step {
+                slopes: shifted_waves(curve, best, &frequencies),
+                frequencies,
+                length: Some(share * largest),
+            });
         }
-        let shifted = shifted_waves(curve, &best, &tried);
-        let next = Regression::new(curve, tried, Some(&shifted));
-        if next.unexplained < best.unexplained {
-            (best, slopes) = (next, shifted);
-        } else {
-            longest = 0.25 * share * largest;
-        }
+        are_apart(&self.slopes, &best.waves).then(|| Step {
+            frequencies: best.frequencies.clone(),
+            slopes: best.waves.clone(),
+            length: None,
+        })
     }
-    Ok(best)
 }
 
 /// Whether the coefficients at which the derivatives were taken are too far from the fit's to trust its steps.
@@ -130,7 +211,7 @@ pub(crate) fn with_harmonics(
         let Some(more) = with_room_for(curve, harmonics) else {
             break;
         };
-        let tried = Regression::new(&more, earlier.frequencies.clone(), None);
+        let tried = Regression::new(&more, &earlier.frequencies);
         let (added, gain) = (
             more.wave_unknowns() - fewer.wave_unknowns(),
             earlier.unexplained / tried.unexplained - 1.0,
@@ -198,7 +279,7 @@ impl<'a> Refined<'a> {
                 refined.jitters.push(original.scale * excess.sqrt());
             }
             let curve = original.with(weights, original.value.to_vec());
-            let start = Regression::new(&curve, refined.fit.frequencies, None);
+            let start = Regression::new(&curve, &refined.fit.frequencies);
             refined.fit = frequencies(&curve, grid, &start, watch)?;
             refined.curve = Cow::Owned(curve);
         }

@@ -15,7 +15,7 @@ impl Triangle {
         }
     }
 
-    /// From A′A, by Cholesky's method. It has half the digits of one that absorbs A.
+    /// From the upper triangle of A′A, by Cholesky's method. It has half the digits of one that absorbs A.
     pub fn of_products(width: usize, mut rows: Vec<f64>) -> Self {
         let squares = Vec::from_iter(rows.iter().step_by(width + 1).copied());
         for (pivot, square) in squares.into_iter().enumerate() {
@@ -43,6 +43,11 @@ impl Triangle {
         let height = columns.len() / self.width;
         for (pivot, row) in self.rows.chunks_exact_mut(self.width).enumerate() {
             let (column, later) = columns[pivot * height..].split_at_mut(height);
+            // The columns of another triangle end in zeros.
+            let column = &column[..column
+                .iter()
+                .rposition(|&x| x != 0.0)
+                .map_or(0, |last| last + 1)];
             let square = dot(column, column);
             let least = if later.is_empty() {
                 0.0
@@ -60,14 +65,22 @@ impl Triangle {
                 .iter_mut()
                 .zip(later.chunks_exact_mut(height))
             {
-                let along = (head * *entry + dot(column, other)) * inverse;
+                let along = (head * *entry + dot(column, &other[..column.len()])) * inverse;
                 other
                     .iter_mut()
-                    .zip(&*column)
+                    .zip(column)
                     .for_each(|(y, x)| *y -= along * x);
                 *entry = along * head - *entry;
             }
         }
+    }
+
+    /// The triangle for a right side to which these multiples of the first columns are added.
+    pub fn with_model(mut self, factors: &[f64]) -> Self {
+        for row in self.rows.chunks_exact_mut(self.width) {
+            row[self.width - 1] += dot(&row[..factors.len()], factors);
+        }
+        self
     }
 
     pub fn merged(mut self, other: Self) -> Self {

@@ -171,16 +171,22 @@ impl<F: Real> Layout<F> {
                     * grid.ranked(
                         (first + place % lanes * tile + place / lanes).min(grid.count() - 1),
                     );
-                let whole = (cycles + 0.5) as u32;
+                let (whole, rest) = split_frequency(cycles);
                 self.wholes.push(whole);
-                self.rests.push(F::narrow(cycles - f64::from(whole)));
+                self.rests.push(F::narrow(rest));
             }
         }
     }
 }
 
+/// f·S as the nearest whole number and a rest.
+pub(super) fn split_frequency(cycles: f64) -> (u32, f64) {
+    let whole = (cycles + 0.5) as u32;
+    (whole, cycles - f64::from(whole))
+}
+
 /// S: a power of two that is over twice the span, and at most four times.
-fn time_scale(curve: &Curve) -> f64 {
+pub(super) fn time_scale(curve: &Curve) -> f64 {
     libm::ldexp(4.0, libm::ilogb(curve.span))
 }
 

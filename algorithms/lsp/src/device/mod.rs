@@ -3,6 +3,7 @@
 mod batch;
 mod coarse;
 mod collect;
+mod fitter;
 mod layout;
 mod resampler;
 mod runs;
@@ -11,6 +12,7 @@ mod sweeper;
 mod tables;
 mod track;
 
+pub(crate) use fitter::{Fitter, Trial};
 pub(crate) use resampler::Resampler;
 pub(crate) use scheme::{Scheme, peak_bytes};
 pub(crate) use track::Track;

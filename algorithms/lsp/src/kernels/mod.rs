@@ -13,6 +13,7 @@ pub mod direct;
 pub mod gather;
 pub mod inputs;
 pub mod power;
+pub mod products;
 pub mod resample;
 pub mod screen;
 pub mod tiles;

@@ -11,7 +11,7 @@ use crate::least_squares::Regression;
 use crate::limits::{MOST_FIT_TERMS, MOST_MODES};
 use crate::noise::Stretches;
 use crate::periodogram::Job;
-use crate::refine::{self, Refined};
+use crate::refine::Refined;
 use crate::{Baseline, Chance, FalseAlarm, Grid, Params, Sinusoid};
 use scicube_core::{Result, Watch};
 use std::f64::consts::FRAC_2_PI;
@@ -53,6 +53,10 @@ pub(super) struct Extraction<'a> {
     pub residual: Job,
     pub barred: Vec<Range<f64>>,
     pub is_done: bool,
+    /// The frequencies from which to fit all modes together, before it can go on.
+    pub wanted: Option<Vec<f64>>,
+    /// The last of those, if it is new.
+    newest: Option<Found>,
     params: &'a Params,
     found: Vec<Found>,
     /// The last fit of all modes together.
@@ -70,6 +74,8 @@ impl<'a> Extraction<'a> {
             },
             barred: Vec::new(),
             is_done: false,
+            wanted: None,
+            newest: None,
             found: Vec::new(),
             joint: None,
             snrs: Vec::new(),
@@ -92,10 +98,12 @@ impl<'a> Extraction<'a> {
     fn has_room(&self) -> bool {
         let (curve, modes) = (&self.job.curve, self.found.len() + 1);
         let columns = modes * (2 * curve.terms().harmonics + 1);
+        // Each part leaves a triangle, and those are reduced as points are.
+        let rows = curve.len().max(curve.parts.len() * columns);
         modes <= MOST_MODES
             && self.barred.len() < MOST_BARRED
             && self.unknowns(modes) + curve.baseline_unknowns() < curve.len()
-            && curve.len() as f64 * (columns as f64).powi(2) <= MOST_FIT_TERMS
+            && rows as f64 * (columns as f64).powi(2) <= MOST_FIT_TERMS
     }
 
     /// The formulas for one mode beside so many others.
@@ -146,43 +154,54 @@ impl<'a> Extraction<'a> {
         let is_joint = curve.len() * count * count <= CHEAP_FIT
             || 4 * count >= 5 * fitted
             || self.found.iter().any(|found| apart(found) < NEAR_CYCLES);
-        let variance = fit.explained * curve.scale.powi(2);
+        let found = Found {
+            frequency,
+            variance: fit.explained * curve.scale.powi(2),
+            is_confirmed,
+        };
         if is_joint {
-            let joint = self.fit_together(
-                self.found
-                    .iter()
-                    .map(|found| found.frequency)
-                    .chain([frequency])
-                    .collect(),
-                watch,
-            )?;
-            if nearest_pair(&joint.fit.frequencies) * span < MERGED {
-                self.barred
-                    .push(frequency - 1.0 / span..frequency + 1.0 / span);
-                return Ok(());
-            }
-            self.found.push(Found {
-                frequency,
-                variance,
-                is_confirmed,
-            });
-            self.adopt(joint);
+            self.wanted = Some([self.frequencies(), vec![frequency]].concat());
+            self.newest = Some(found);
         } else {
             self.residual.curve = curve.with(curve.weight.to_vec(), residuals);
-            self.found.push(Found {
-                frequency,
-                variance,
-                is_confirmed,
-            });
+            self.found.push(found);
+            self.review(frequency, is_confirmed);
         }
-        for found in self
-            .found
-            .iter_mut()
-            .filter(|found| apart(found) < BOX_CYCLES)
-        {
-            found.is_confirmed |= is_confirmed;
+        Ok(())
+    }
+
+    fn frequencies(&self) -> Vec<f64> {
+        self.found.iter().map(|found| found.frequency).collect()
+    }
+
+    /// Takes the fit that was wanted.
+    pub fn take(&mut self, fit: Regression, watch: &Watch) -> Result<()> {
+        let Job { curve, grid } = self.job;
+        let joint = Refined::new(curve, grid, fit, watch)?;
+        let Some(found) = self.newest.take() else {
+            self.adopt(joint);
+            return Ok(());
+        };
+        let (frequency, is_confirmed, span) = (found.frequency, found.is_confirmed, curve.span);
+        if nearest_pair(&joint.fit.frequencies) * span < MERGED {
+            self.barred
+                .push(frequency - 1.0 / span..frequency + 1.0 / span);
+        } else {
+            self.found.push(found);
+            self.adopt(joint);
+            self.review(frequency, is_confirmed);
         }
-        self.is_done = self.params.prewhiten == Some(Modes::Count(count));
+        Ok(())
+    }
+
+    /// Settles the modes on trial, now that there is another at `frequency`.
+    fn review(&mut self, frequency: f64, is_confirmed: bool) {
+        let span = self.job.curve.span;
+        for found in &mut self.found {
+            let is_near = (found.frequency - frequency).abs() * span < BOX_CYCLES;
+            found.is_confirmed |= is_confirmed && is_near;
+        }
+        self.is_done = self.params.prewhiten == Some(Modes::Count(self.found.len()));
         let on_trial = || self.found.iter().filter(|found| !found.is_confirmed);
         if on_trial().count() >= MOST_ON_TRIAL {
             let bar = |found: &Found| {
@@ -190,20 +209,8 @@ impl<'a> Extraction<'a> {
                 found.frequency - reach..found.frequency + reach
             };
             self.barred.extend(on_trial().map(bar));
-            self.drop_unconfirmed(watch)?;
+            self.drop_unconfirmed();
         }
-        Ok(())
-    }
-
-    fn fit_together(&self, frequencies: Vec<f64>, watch: &Watch) -> Result<Refined<'a>> {
-        let Job { curve, grid } = self.job;
-        let start = Regression::new(curve, frequencies, None);
-        Refined::new(
-            curve,
-            grid,
-            refine::frequencies(curve, grid, &start, watch)?,
-            watch,
-        )
     }
 
     fn adopt(&mut self, joint: Refined<'a>) {
@@ -217,23 +224,15 @@ impl<'a> Extraction<'a> {
         self.joint = Some(joint);
     }
 
-    /// Afterwards, `joint` is the fit of exactly the confirmed modes.
-    fn drop_unconfirmed(&mut self, watch: &Watch) -> Result<()> {
+    /// Once what is wanted has been taken, `joint` is the fit of exactly the confirmed modes.
+    pub fn drop_unconfirmed(&mut self) {
         self.found.retain(|found| found.is_confirmed);
-        let frequencies = Vec::from_iter(self.found.iter().map(|found| found.frequency));
-        if self
-            .joint
-            .as_ref()
-            .is_none_or(|joint| joint.fit.frequencies != frequencies)
-        {
-            self.adopt(self.fit_together(frequencies, watch)?);
-        }
-        Ok(())
+        let fitted = self.joint.as_ref().map(|joint| &joint.fit.frequencies);
+        self.wanted = Some(self.frequencies()).filter(|own| Some(own) != fitted);
     }
 
-    /// Fits the confirmed modes, and gives their residuals on a box of frequencies about each.
-    pub fn fit_confirmed(&mut self, watch: &Watch) -> Result<Job> {
-        self.drop_unconfirmed(watch)?;
+    /// The residuals, on a box of frequencies about each mode.
+    pub fn noise_boxes(&self) -> Result<Job> {
         let curve = self.residual.curve.clone();
         let boxes = self
             .found
@@ -289,11 +288,8 @@ impl<'a> Extraction<'a> {
         self.found.iter().any(|found| !found.is_confirmed)
     }
 
-    pub fn finish(mut self, watch: &Watch) -> Result<Prewhitened> {
-        let joint = match self.joint.take() {
-            Some(joint) => joint,
-            None => self.fit_together(Vec::new(), watch)?,
-        };
+    pub fn finish(mut self) -> Prewhitened {
+        let joint = self.joint.take().expect("the confirmed modes were fitted");
         let Refined { curve, fit, .. } = &joint;
         let (count, baseline) = (self.found.len(), Baseline::new(&joint));
         let formulas = self.formulas(curve, count.saturating_sub(1));
@@ -321,7 +317,7 @@ impl<'a> Extraction<'a> {
         };
         let mut modes = Vec::from_iter(noises.into_iter().enumerate().map(mode));
         combinations::mark(&mut modes, curve.span);
-        Ok(Prewhitened {
+        Prewhitened {
             modes,
             residual_rms: baseline.residual_rms,
             baseline,
@@ -334,7 +330,7 @@ impl<'a> Extraction<'a> {
                 .collect(),
             amplitude: Vec::new(),
             residual_amplitude: Vec::new(),
-        })
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 mod combinations;
 mod extraction;
 mod job;
+mod joint;
 
 pub use job::Prewhiten;
 
@@ -13,7 +14,7 @@ use crate::plan::Searched;
 use crate::{Baseline, Method, Params, Sinusoid, limits};
 use extraction::Extraction;
 use rayon::prelude::*;
-use scicube_core::{Real, Result, Watch};
+use scicube_core::{Device, Real, Result, Watch};
 use serde::{Deserialize, Serialize};
 use std::str::FromStr;
 
@@ -96,7 +97,7 @@ pub(crate) fn run<F: Real>(
     // The number of rounds is not known, so the progress only approaches its end.
     let progress = |round: u32| f64::from(round) / f64::from(round + 8);
     for round in 0.. {
-        let open = Vec::from_iter(all.iter_mut().filter(|one| !one.is_done));
+        let mut open = Vec::from_iter(all.iter_mut().filter(|one| !one.is_done));
         if open.is_empty() {
             break;
         }
@@ -110,14 +111,17 @@ pub(crate) fn run<F: Real>(
         let swept =
             engine.sweep_each(tracks, &watch.stage(progress(round), progress(round + 1)))?;
         let candidates = Vec::from_iter(swept.into_iter().map(|track| track.summits.candidates()));
-        (open.into_par_iter().zip(candidates))
+        (open.par_iter_mut().zip(candidates))
             .try_for_each(|(one, candidates)| one.advance(&candidates, watch))?;
+        fit_wanted::<F>(engine.device(), &mut open, watch)?;
     }
 
     let watch = &watch.stage(1.0, 1.0);
     let mut unsettled = Vec::from_iter(&mut all);
     while !unsettled.is_empty() {
-        let boxes = unsettled.par_iter_mut().map(|one| one.fit_confirmed(watch));
+        unsettled.iter_mut().for_each(|one| one.drop_unconfirmed());
+        fit_wanted::<F>(engine.device(), &mut unsettled, watch)?;
+        let boxes = unsettled.par_iter().map(|one| one.noise_boxes());
         let boxes: Vec<Job> = boxes.collect::<Result<_>>()?;
         let mut noises = boxes
             .iter()
@@ -134,10 +138,7 @@ pub(crate) fn run<F: Real>(
         kept.flat_map(|one| [one.job, &one.residual]).collect(),
         watch,
     )?;
-    let results: Vec<_> = all
-        .into_par_iter()
-        .map(|one| one.finish(watch))
-        .collect::<Result<_>>()?;
+    let results: Vec<_> = all.into_par_iter().map(Extraction::finish).collect();
     let mut spectra = spectra.into_iter();
     for (one, mut result) in searched.into_iter().zip(results) {
         result.amplitude = spectra.next().unwrap_or_default();
@@ -145,6 +146,22 @@ pub(crate) fn run<F: Real>(
         one.found.prewhitened = Some(result);
     }
     Ok(())
+}
+
+/// Makes the joint fits that are wanted, and those that they call for in turn.
+fn fit_wanted<F: Real>(device: &Device, all: &mut [&mut Extraction], watch: &Watch) -> Result<()> {
+    loop {
+        let (starts, waiting): (Vec<_>, Vec<_>) = (all.iter_mut())
+            .filter_map(|one| Some(((one.job, one.wanted.take()?), one)))
+            .unzip();
+        if starts.is_empty() {
+            return Ok(());
+        }
+        (waiting
+            .into_par_iter()
+            .zip(joint::fits::<F>(device, &starts, watch)?))
+        .try_for_each(|(one, fit)| one.take(fit, watch))?;
+    }
 }
 
 /// Each job's amplitude spectrum, in the values' unit.
