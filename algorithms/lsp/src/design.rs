@@ -21,7 +21,16 @@ pub(crate) struct Design<'a> {
     pub slopes: Option<&'a [Vec<f64>]>,
 }
 
-impl Design<'_> {
+impl<'a> Design<'a> {
+    /// With no derivatives.
+    pub fn new(curve: &'a Curve, frequencies: &'a [f64]) -> Self {
+        Self {
+            curve,
+            frequencies,
+            slopes: None,
+        }
+    }
+
     /// The sines and cosines of one frequency.
     pub fn per_frequency(&self) -> usize {
         2 * self.curve.model.terms().harmonics

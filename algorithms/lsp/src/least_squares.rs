@@ -11,11 +11,7 @@ pub(crate) const LEAST_SQUARE: f64 = 1e-13;
 
 /// The standard power.
 pub(crate) fn power(curve: &Curve, frequency: f64) -> f64 {
-    let design = Design {
-        curve,
-        frequencies: &[frequency],
-        slopes: None,
-    };
+    let design = Design::new(curve, std::slice::from_ref(&frequency));
     let together = if curve.terms().shared > 0 {
         curve.bands.len()
     } else {
@@ -167,11 +163,7 @@ pub(crate) struct Regression {
 
 impl Regression {
     pub fn new(curve: &Curve, frequencies: &[f64]) -> Self {
-        Self::of(Design {
-            curve,
-            frequencies,
-            slopes: None,
-        })
+        Self::of(Design::new(curve, frequencies))
     }
 
     /// With [`slopes`](Design::slopes), it also has steps in frequency, and their errors.
@@ -284,11 +276,7 @@ impl Regression {
     }
 
     pub fn design<'a>(&'a self, curve: &'a Curve) -> Design<'a> {
-        Design {
-            curve,
-            frequencies: &self.frequencies,
-            slopes: None,
-        }
+        Design::new(curve, &self.frequencies)
     }
 
     /// Takes the model from the last of a block's `columns`, and gives the others and that one.

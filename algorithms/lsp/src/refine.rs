@@ -20,7 +20,7 @@ const HARMONIC_CHANCE: f64 = 1e-4;
 const POINTS_PER_UNKNOWN: usize = 3;
 /// A fit that leaves less than this share of the variance is exact but for rounding.
 pub(crate) const EXACT: f64 = 1e-16;
-const JITTER_ROUNDS: usize = 4;
+pub(crate) const JITTER_ROUNDS: usize = 4;
 /// A part with fewer points takes the jitter of the whole curve.
 const LEAST_JITTER_POINTS: usize = 8;
 
@@ -235,19 +235,35 @@ pub(crate) struct Refined<'a> {
     pub jitters: Vec<f64>,
 }
 
+/// Only velocities with errors have a jitter.
+pub(crate) fn has_jitter(curve: &Curve) -> bool {
+    curve.velocities && curve.has_errors && curve.chi_squared.is_normal()
+}
+
 impl<'a> Refined<'a> {
-    /// From a fit of `original` whose frequencies are refined. Velocities are weighed anew by
-    /// 1/(σ² + s²), for each part's likeliest jitter s.
+    /// From a fit of `original` whose frequencies are refined.
     pub fn new(original: &'a Curve, grid: &Grid, fit: Regression, watch: &Watch) -> Result<Self> {
-        let mut refined = Self {
+        let mut refined = Self::without_jitter(original, fit);
+        if has_jitter(original) {
+            for _ in 0..JITTER_ROUNDS {
+                refined.reweigh(original);
+                let start = Regression::new(&refined.curve, &refined.fit.frequencies);
+                refined.fit = frequencies(&refined.curve, grid, &start, watch)?;
+            }
+        }
+        Ok(refined)
+    }
+
+    pub fn without_jitter(original: &'a Curve, fit: Regression) -> Self {
+        Self {
             curve: Cow::Borrowed(original),
             fit,
             jitters: Vec::new(),
-        };
-        let inflation = original.len() as f64 / refined.fit.freedom(original).max(1.0);
-        if !(original.velocities && original.has_errors && original.chi_squared.is_normal()) {
-            return Ok(refined);
         }
+    }
+
+    /// Weighs the points by 1/(σ² + s²), for each part's likeliest jitter s. The fit must then be redone.
+    pub fn reweigh(&mut self, original: &Curve) {
         // Everything here is on the original's scale.
         let variances = Vec::from_iter(
             original
@@ -255,35 +271,30 @@ impl<'a> Refined<'a> {
                 .iter()
                 .map(|w| 1.0 / (w * original.chi_squared)),
         );
-        for _ in 0..JITTER_ROUNDS {
-            let factor = inflation * (refined.curve.scale / original.scale).powi(2);
-            let residuals = refined.fit.residuals(&refined.curve);
-            let squares = Vec::from_iter(
-                residuals
-                    .iter()
-                    .map(|residual| factor * residual * residual),
+        let inflation = original.len() as f64 / self.fit.freedom(original).max(1.0);
+        let factor = inflation * (self.curve.scale / original.scale).powi(2);
+        let residuals = self.fit.residuals(&self.curve);
+        let squares = Vec::from_iter(
+            residuals
+                .iter()
+                .map(|residual| factor * residual * residual),
+        );
+        let common = excess_variance(&squares, &variances);
+        let mut weights = Vec::with_capacity(original.len());
+        self.jitters.clear();
+        for part in &original.parts {
+            let own = &variances[part.points.clone()];
+            let excess = match own.len() {
+                LEAST_JITTER_POINTS.. => excess_variance(&squares[part.points.clone()], own),
+                _ => common,
+            };
+            weights.extend(
+                own.iter()
+                    .map(|variance| 1.0 / ((variance + excess) * original.chi_squared)),
             );
-            let common = excess_variance(&squares, &variances);
-            let mut weights = Vec::with_capacity(original.len());
-            refined.jitters.clear();
-            for part in &original.parts {
-                let own = &variances[part.points.clone()];
-                let excess = match own.len() {
-                    LEAST_JITTER_POINTS.. => excess_variance(&squares[part.points.clone()], own),
-                    _ => common,
-                };
-                weights.extend(
-                    own.iter()
-                        .map(|variance| 1.0 / ((variance + excess) * original.chi_squared)),
-                );
-                refined.jitters.push(original.scale * excess.sqrt());
-            }
-            let curve = original.with(weights, original.value.to_vec());
-            let start = Regression::new(&curve, &refined.fit.frequencies);
-            refined.fit = frequencies(&curve, grid, &start, watch)?;
-            refined.curve = Cow::Owned(curve);
+            self.jitters.push(original.scale * excess.sqrt());
         }
-        Ok(refined)
+        self.curve = Cow::Owned(original.with(weights, original.value.to_vec()));
     }
 }
 

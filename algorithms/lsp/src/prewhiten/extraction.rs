@@ -7,7 +7,6 @@
 use super::{Mode, Modes, Prewhitened, combinations};
 use crate::choice::ranked_fits;
 use crate::curve::Curve;
-use crate::least_squares::Regression;
 use crate::limits::{MOST_FIT_TERMS, MOST_MODES};
 use crate::noise::Stretches;
 use crate::periodogram::Job;
@@ -175,14 +174,13 @@ impl<'a> Extraction<'a> {
     }
 
     /// Takes the fit that was wanted.
-    pub fn take(&mut self, fit: Regression, watch: &Watch) -> Result<()> {
-        let Job { curve, grid } = self.job;
-        let joint = Refined::new(curve, grid, fit, watch)?;
+    pub fn take(&mut self, joint: Refined<'a>) {
         let Some(found) = self.newest.take() else {
             self.adopt(joint);
-            return Ok(());
+            return;
         };
-        let (frequency, is_confirmed, span) = (found.frequency, found.is_confirmed, curve.span);
+        let (frequency, is_confirmed, span) =
+            (found.frequency, found.is_confirmed, joint.curve.span);
         if nearest_pair(&joint.fit.frequencies) * span < MERGED {
             self.barred
                 .push(frequency - 1.0 / span..frequency + 1.0 / span);
@@ -191,7 +189,6 @@ impl<'a> Extraction<'a> {
             self.adopt(joint);
             self.review(frequency, is_confirmed);
         }
-        Ok(())
     }
 
     /// Settles the modes on trial, now that there is another at `frequency`.

@@ -157,10 +157,8 @@ fn fit_wanted<F: Real>(device: &Device, all: &mut [&mut Extraction], watch: &Wat
         if starts.is_empty() {
             return Ok(());
         }
-        (waiting
-            .into_par_iter()
-            .zip(joint::fits::<F>(device, &starts, watch)?))
-        .try_for_each(|(one, fit)| one.take(fit, watch))?;
+        let fits = joint::fits::<F>(device, &starts, watch)?;
+        (waiting.into_par_iter().zip(fits)).for_each(|(one, fit)| one.take(fit));
     }
 }
 
