@@ -3,7 +3,7 @@
 use super::layout::{split_frequency, time_scale};
 use crate::curve::Curve;
 use crate::design::Design;
-use crate::kernels::products::{self, Block, ModelsLaunch, PANEL, RowsLaunch};
+use crate::kernels::products::{self, Block, ModelsLaunch, PANEL, RowsLaunch, first_product};
 use crate::least_squares::Regression;
 use crate::triangle::Triangle;
 use rayon::prelude::*;
@@ -252,7 +252,7 @@ fn columns_of(block: &Block) -> usize {
 }
 
 fn products_of(block: &Block) -> usize {
-    block.panels * (block.panels + 1) / 2 * PANEL * PANEL
+    first_product(0, block.panels)
 }
 
 /// The upper triangle of a square matrix, row by row, from the kernel's order.
@@ -260,9 +260,8 @@ fn unpacked(products: &[f64], width: usize) -> Vec<f64> {
     let mut rows = vec![0.0; width * width];
     for (row, entries) in rows.chunks_exact_mut(width).enumerate() {
         for (column, entry) in entries.iter_mut().enumerate().skip(row) {
-            let (earlier, later) = (row / PANEL, column / PANEL);
-            let pair = later * (later + 1) / 2 + earlier;
-            *entry = products[(pair * PANEL + row % PANEL) * PANEL + column % PANEL];
+            let first = first_product(row / PANEL, column / PANEL);
+            *entry = products[first + row % PANEL * PANEL + column % PANEL];
         }
     }
     rows

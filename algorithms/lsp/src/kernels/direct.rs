@@ -16,6 +16,20 @@ pub struct Frequencies<F: Real, N: Size> {
     pub rests: Buffer<Vector<F, N>>,
 }
 
+/// The phase f·t of one of those frequencies, for the `time` τ.
+#[cube]
+pub fn turns_at<F: Real, N: Size>(
+    time: Phase<N>,
+    whole: Vector<u32, N>,
+    rest: Vector<F, N>,
+) -> Vector<F, N> {
+    fma(
+        signed_turns::<F, N>(time),
+        rest,
+        signed_turns::<F, N>(time.times(whole)),
+    )
+}
+
 /// sums[group, slot, offset] = W(mf) = Σ w·e^(2πi·mft), or Y(mf), the same of w·y. An item is one vector
 /// of frequencies of one run, and the long loop is over the run's points.
 #[cube(launch)]
@@ -42,11 +56,7 @@ pub fn sums<F: Real, N: Size>(
                 }
                 for point in first..min(first + BLOCK, end) {
                     let time = Phase::<N>::splat(points.steps[group.points + point]);
-                    let turns = fma(
-                        signed_turns::<F, N>(time),
-                        rest,
-                        signed_turns::<F, N>(time.times(whole)),
-                    );
+                    let turns = turns_at::<F, N>(time, whole, rest);
                     let term = group.terms + point;
                     add_point::<F, N>(
                         &mut block,

@@ -1,6 +1,7 @@
 //! The normal equations A′A of a fit of many sinusoids, for the columns A of a
 //! [`Design`](crate::design::Design). Each vector lane is a point.
 
+use super::direct::turns_at;
 use super::inputs::signed_turns;
 use scicube_core::lanes;
 use scicube_core::math::Complex;
@@ -82,24 +83,20 @@ pub fn columns<F: Real, N: Size>(
             let first_slope = block.degree + 1 + 2 * block.harmonics * block.modes;
             for mode in 0..block.modes {
                 let at = block.numbers + block.degree + 2 + mode * (2 * block.harmonics + 1);
-                let whole = time.times(Vector::new(models.wholes[block.wholes + mode]));
+                let whole = Vector::new(models.wholes[block.wholes + mode]);
                 let rest = Vector::new(models.numbers[at]);
-                let phasor =
-                    Complex::<F, N>::unit_turns(fma(tau, rest, signed_turns::<F, N>(whole)));
-                let mut sine = root * phasor.im;
-                let mut cosine = root * phasor.re;
+                let phasor = Complex::<F, N>::unit_turns(turns_at::<F, N>(time, whole, rest));
+                let mut wave = Complex::<F, N>::new(root * phasor.re, root * phasor.im);
                 let mut slope = constant::<F, N>(0.0f64);
                 for harmonic in 0..block.harmonics {
                     let column = block.degree + 1 + 2 * (mode * block.harmonics + harmonic);
-                    columns[place(&block, row, column)] = sine;
-                    columns[place(&block, row, column + 1)] = cosine;
+                    columns[place(&block, row, column)] = wave.im;
+                    columns[place(&block, row, column + 1)] = wave.re;
                     let a = Vector::new(models.numbers[at + 2 * harmonic + 1]);
                     let b = Vector::new(models.numbers[at + 2 * harmonic + 2]);
-                    residual -= a * sine + b * cosine;
-                    slope += Vector::new(F::cast_from(harmonic + 1)) * (a * cosine - b * sine);
-                    let next = sine * phasor.re + cosine * phasor.im;
-                    cosine = cosine * phasor.re - sine * phasor.im;
-                    sine = next;
+                    residual -= a * wave.im + b * wave.re;
+                    slope += Vector::new(F::cast_from(harmonic + 1)) * (a * wave.re - b * wave.im);
+                    wave = wave * phasor;
                 }
                 if mode < block.slopes {
                     columns[place(&block, row, first_slope + mode)] =
@@ -112,6 +109,12 @@ pub fn columns<F: Real, N: Size>(
             }
         }
     }
+}
+
+/// Where the sums of a pair of panels start among a block's.
+#[cube]
+pub fn first_product(earlier: usize, later: usize) -> usize {
+    (later * (later + 1) / 2 + earlier) * PANEL * PANEL
 }
 
 /// Σ aᵢ·aⱼ over a block's points, for the columns i and j of two panels. An item is a pair of panels,
@@ -144,7 +147,7 @@ pub fn products<F: Real, N: Size>(
                     );
                 }
             }
-            let first = block.products + (later * (later + 1) / 2 + earlier) * PANEL * PANEL;
+            let first = block.products + first_product(earlier, later);
             #[unroll]
             for pair in 0..comptime!(PANEL * PANEL) {
                 products[first + pair] = lanes::total::<F, N>(sums[pair]);
