@@ -31,7 +31,7 @@ mod _native {
             MatchPlan, match_band, match_pairs, match_place, match_snr, match_spectra,
             match_verify, match_waveform, read_waveforms, write_bank,
         },
-        mie::{mie_cluster, mie_sphere, read_index, read_spheres},
+        mie::{mie_cluster, mie_sphere, read_index, read_mie_jobs, read_spheres},
         ot::{
             ot_find_sensors, ot_fit_survey, ot_locate, ot_score, ot_select, read_logs,
             read_radio_map, read_readings, read_survey,

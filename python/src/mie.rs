@@ -1,10 +1,11 @@
 //! Light scattering.
 
 use pyo3::prelude::*;
-use scicube::mie::files::{self, Material, Spheres};
+use scicube::formats::output::{check_destination, write_whole};
+use scicube::mie::files::{self, Jobs, Material, Medium, Overrides, Spheres};
 use scicube::mie::{
-    Complex64, Direction, Fields, LoneSphere, Mie, MieFields, Optics, Params, Places, Solving,
-    Sphere,
+    Complex64, Direction, Fields, LoneSphere, Mie, MieFields, Optics, Params, Places, Response,
+    Solving, Sphere,
 };
 use scicube::{Case, Error};
 use scicube_python::{
@@ -45,14 +46,21 @@ fn optics(arrays: &Options<'_>) -> PyResult<Vec<Optics>> {
     each.zip(arrays.rows("index")?).map(optics).collect()
 }
 
-/// Each wavelength's response, with any fields of all its waves in one axis.
+/// Each wavelength's response, with any fields of all its waves in one axis. One that has not
+/// converged has a `fault`, and only its `kept` keys hold.
 #[pyfunction]
 pub fn mie_cluster<'py>(arrays: Options<'py>, options: Options<'py>) -> PyResult<Vec<Object<'py>>> {
     let py = options.py();
     let target = Target::of(&options)?;
+    let file: Option<PathBuf> = options.get("tmatrix_file")?;
+    file.as_deref()
+        .map(|path| check_destination(path, &["h5", "hdf5", "hdf"]))
+        .transpose()
+        .map_err(file_exception)?;
     let usual = Params {
         keep_solutions: false,
-        ..Params::default()
+        tmatrix: file.is_some() || options.get("tmatrix")?,
+        ..arrays.get::<Option<Params>>("params")?.unwrap_or_default()
     };
     let params = options.parse::<Solving>()?.over(usual).map_err(exception)?;
     let directions = arrays.tuples("directions")?.into_iter();
@@ -64,9 +72,11 @@ pub fn mie_cluster<'py>(arrays: Options<'py>, options: Options<'py>) -> PyResult
             .map(|[theta, phi]| Direction::degrees(theta, phi))
             .collect(),
         stokes: false,
+        coefficients: options.get("coefficients")?,
     };
-    let all = if places.points.is_empty() && places.directions.is_empty() {
-        let case = Case::<Mie>::new(params, spheres(&arrays)?, places.optics);
+    let (spheres, optics) = (spheres(&arrays)?, places.optics.clone());
+    let all = if places.points.is_empty() && places.directions.is_empty() && !places.coefficients {
+        let case = Case::<Mie>::new(params, spheres.clone(), places.optics);
         target
             .solve(py, case)?
             .1
@@ -75,14 +85,40 @@ pub fn mie_cluster<'py>(arrays: Options<'py>, options: Options<'py>) -> PyResult
             .collect()
     } else {
         target
-            .solve(
-                py,
-                Case::<MieFields>::new(params, spheres(&arrays)?, places),
-            )?
+            .solve(py, Case::<MieFields>::new(params, spheres.clone(), places))?
             .1
     };
-    let convert = |fields: Fields| {
+    let converged = optics
+        .iter()
+        .zip(&all)
+        .filter(|(_, own)| own.response.converged);
+    let matrices = Vec::from_iter(
+        converged.flat_map(|(optics, own)| Some((optics, own.response.tmatrix.as_ref()?))),
+    );
+    if let Some(path) = file.filter(|_| !matrices.is_empty()) {
+        let unit: String = options.get("unit")?;
+        let write = || {
+            write_whole(
+                &path,
+                &files::tmatrix_bytes(&spheres, &matrices, unit.parse()?)?,
+            )
+        };
+        py.detach(write).map_err(file_exception)?;
+    }
+    let convert = |mut fields: Fields| {
+        let matrix = fields.response.tmatrix.take();
         let found = object(py, &fields.response)?;
+        found.set_item("fault", fields.response.fault(str::to_owned))?;
+        found.set_item("kept", Response::ABOUT_THE_SOLVE)?;
+        found.set_item("tmatrix_origin", matrix.as_ref().map(|own| own.origin))?;
+        found.set_item(
+            "tmatrix",
+            array(py, matrix.into_iter().flat_map(|own| own.entries)),
+        )?;
+        found.set_item(
+            "coefficients",
+            array(py, fields.coefficients.into_iter().flatten()),
+        )?;
         let near = fields.near.iter().flatten();
         found.set_item(
             "near_field",
@@ -96,6 +132,44 @@ pub fn mie_cluster<'py>(arrays: Options<'py>, options: Options<'py>) -> PyResult
         Ok(found)
     };
     all.into_iter().map(convert).collect()
+}
+
+/// (n, k), or else the path of a material's file.
+fn medium(given: Object<'_>) -> PyResult<Medium> {
+    match given.extract::<PathBuf>() {
+        Ok(path) => Ok(Medium::File(path, None)),
+        Err(_) => given
+            .extract()
+            .map(|(n, k)| Medium::Constant(Complex64::new(n, k))),
+    }
+}
+
+/// The problem of each run, with its unit and its notes.
+#[pyfunction]
+pub fn read_mie_jobs<'py>(path: PathBuf, given: Options<'py>) -> PyResult<Object<'py>> {
+    let spheres: Option<PathBuf> = given.get("spheres")?;
+    let host = given.item("host")?;
+    let overrides = Overrides {
+        wavelengths: given.get("wavelength")?,
+        materials: given
+            .item("index")?
+            .try_iter()?
+            .map(|own| medium(own?))
+            .collect::<PyResult<_>>()?,
+        material_unit: None,
+        host: (!host.is_none()).then(|| medium(host)).transpose()?,
+    };
+    let problems: Result<Vec<_>, _> = interruptible(given.py(), move |_| {
+        let jobs = Jobs::read(&path, spheres.as_deref())?;
+        (0..jobs.count())
+            .map(|run| jobs.get(run)?.problem(&overrides))
+            .collect()
+    })?;
+    let found = |own: files::Problem| json!({ "problem": own, "notes": own.notes, "unit": own.unit.map(|unit| unit.to_string()) });
+    object(
+        given.py(),
+        &Vec::from_iter(problems.map_err(file_exception)?.into_iter().map(found)),
+    )
 }
 
 #[pyfunction]

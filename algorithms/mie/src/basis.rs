@@ -1,4 +1,4 @@
-//! The coefficients' two bases, and their layout on a device.
+//! The coefficients' bases, and their layout on a device.
 //!
 //! The *standard* basis is the public one. In the *packed* one, v± = (f_M ± f_N)/√2 are helicities,
 //! which translation does not mix, and each slot (l, m ≥ 0) holds (−1)ᵐ(vₘ + v₋ₘ)/√2 and
@@ -24,6 +24,40 @@ pub(crate) const fn pairs_per_sphere(order: usize) -> usize {
 
 pub(crate) const fn values_per_sphere(order: usize) -> usize {
     2 * packed_len(order)
+}
+
+/// The place of (l, m) among the standard coefficients of one type.
+pub(crate) const fn mode(l: usize, m: isize) -> usize {
+    (l * (l + 1) - 1).wrapping_add_signed(m)
+}
+
+/// (l, m) of each of those.
+pub(crate) fn degrees(order: usize) -> impl Iterator<Item = (usize, isize)> + Clone {
+    (1..=order).flat_map(|l| crate::wigner::signed(l).map(move |m| (l, m)))
+}
+
+/// What takes a standard coefficient to one with the Condon–Shortley phase, or back.
+pub(crate) fn condon_shortley(m: isize) -> f64 {
+    if m > 0 && m % 2 == 1 { -1.0 } else { 1.0 }
+}
+
+/// One sphere's packed coefficients as the two helicities of each [`mode`], with the Condon–Shortley
+/// phase. Wigner's matrices rotate these.
+pub(crate) fn to_helicities(packed: &[Complex64], order: usize) -> Vec<[Complex64; 2]> {
+    let standard = unpack(packed, order);
+    let (magnetic, electric) = standard.split_at(modes(order) / 2);
+    let pair =
+        |(n, (_, m))| mix([magnetic[n], electric[n]]).map(|value| value * condon_shortley(m));
+    degrees(order).enumerate().map(pair).collect()
+}
+
+pub(crate) fn from_helicities(waves: &[[Complex64; 2]], order: usize) -> Vec<Complex64> {
+    let of_type = |kind: usize| {
+        degrees(order)
+            .zip(waves)
+            .map(move |((_, m), &pair)| mix(pair)[kind] * condon_shortley(m))
+    };
+    pack(&Vec::from_iter(of_type(0).chain(of_type(1))), order)
 }
 
 /// (l, m) of each slot.

@@ -2,15 +2,19 @@
 
 use crate::limits::MOST_SPHERES;
 use rayon::prelude::*;
+use rstar::primitives::{GeomWithData, Rectangle};
+use rstar::{AABB, RTree};
 use scicube_core::{Error, Real, Result, check_count, check_positive};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 
 /// Spheres that touch overlap by this share of their distance, at most, through a file's rounding.
 const ROUNDING_OVERLAP: f64 = 1e-3;
+/// Centres this near, as a share of the inner radius, are the same.
+const CONCENTRIC: f64 = 1e-12;
 const MOST_LENGTH: f64 = 1e100;
 
-/// A homogeneous sphere. All lengths, wavelengths too, have one unit.
+/// A sphere, of one material wherever no other lies inside it. All lengths, wavelengths too, have one unit.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sphere {
     /// x, y and z.
@@ -55,23 +59,83 @@ pub(crate) fn longest_axis(spheres: &[Sphere], members: &[usize]) -> usize {
         .unwrap_or(0)
 }
 
-/// Spheres that do not overlap.
+/// What settles a sphere's Mie coefficients.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Kind {
+    pub radius: f64,
+    pub material: usize,
+    /// The material round it, unless that is the host.
+    pub surroundings: Option<usize>,
+    /// The kind of its next concentric layer, which is an earlier one.
+    pub core: Option<usize>,
+}
+
+/// Spheres whose surfaces do not cut each other.
 #[derive(Debug)]
 pub(crate) struct Cluster {
     pub spheres: Vec<Sphere>,
+    /// The smallest sphere that holds each one, and those that it holds in that way.
+    pub parents: Vec<Option<usize>>,
+    pub children: Vec<Vec<usize>>,
+    /// Those in the host.
+    pub outermost: Vec<usize>,
+    /// Of their centres.
     pub centroid: [f64; 3],
-    /// The farthest centre from the centroid.
+    /// The farthest of those from the centroid.
     pub reach: f64,
     /// The largest radius, and the device's unit of length.
     pub largest: f64,
-    /// The radius of one sphere with the volume of all.
+    /// The radius of one sphere with the volume of the outermost ones.
     pub volume_radius: f64,
-    /// Each distinct radius and material, and each sphere's place among them.
-    pub kinds: Vec<(f64, usize)>,
+    /// The distinct kinds, and each sphere's place among them.
+    pub kinds: Vec<Kind>,
     pub kind_of: Vec<usize>,
-    axis: usize,
-    /// The spheres in order along `axis`.
-    sorted: Vec<usize>,
+    /// The sphere that each one holds, if there is nothing in it but concentric layers.
+    pub cores: Vec<Option<usize>>,
+    bounds: Bounds,
+}
+
+type Bounds = RTree<GeomWithData<Rectangle<[f64; 3]>, usize>>;
+
+fn corners(sphere: &Sphere) -> [[f64; 3]; 2] {
+    [-sphere.radius, sphere.radius].map(|side| sphere.centre.map(|length| length + side))
+}
+
+/// The smallest sphere that holds this one. Fails if a later one cuts it.
+fn parent(spheres: &[Sphere], bounds: &Bounds, first: usize) -> Result<Option<usize>> {
+    let a = &spheres[first];
+    let [low, high] = corners(a);
+    let (mut holders, mut cutting) = (Vec::new(), Vec::new());
+    for second in bounds.locate_in_envelope_intersecting(AABB::from_corners(low, high)) {
+        let b = &spheres[second.data];
+        let apart = distance(a.centre, b.centre);
+        if second.data == first || apart >= (a.radius + b.radius) * (1.0 - ROUNDING_OVERLAP) {
+            continue;
+        }
+        if apart * (1.0 - ROUNDING_OVERLAP) >= (a.radius - b.radius).abs() {
+            cutting.extend((second.data > first).then_some(second.data));
+        } else if b.radius > a.radius {
+            holders.push(second.data);
+        }
+    }
+    let Some(&second) = cutting.iter().min() else {
+        return Ok(smallest(spheres, holders));
+    };
+    Err(Error::input(format!(
+        "spheres {first} and {second}, counting from 0, overlap, and neither lies inside the other: their centres are {:.6e} apart and their radii are {:.6e} and {:.6e}",
+        distance(a.centre, spheres[second].centre),
+        a.radius,
+        spheres[second].radius
+    )))
+}
+
+fn smallest(spheres: &[Sphere], numbers: impl IntoIterator<Item = usize>) -> Option<usize> {
+    numbers.into_iter().min_by(|&a, &b| {
+        spheres[a]
+            .radius
+            .total_cmp(&spheres[b].radius)
+            .then(a.cmp(&b))
+    })
 }
 
 impl Cluster {
@@ -91,96 +155,127 @@ impl Cluster {
                 )));
             }
         }
-        let mut sorted = Vec::from_iter(0..spheres.len());
-        let axis = longest_axis(spheres, &sorted);
-        sorted.sort_by(|&a, &b| spheres[a].centre[axis].total_cmp(&spheres[b].centre[axis]));
-        let centroid = [0, 1, 2].map(|axis| {
-            spheres
-                .iter()
-                .map(|sphere| sphere.centre[axis])
-                .sum::<f64>()
-                / spheres.len() as f64
-        });
-        let (mut kinds, mut known) = (Vec::new(), HashMap::new());
-        let kind = |sphere: &Sphere| {
-            *known
-                .entry((sphere.radius.to_bits(), sphere.material))
-                .or_insert_with(|| {
-                    kinds.push((sphere.radius, sphere.material));
-                    kinds.len() - 1
-                })
+        let bound = |(number, sphere)| {
+            let [low, high] = corners(sphere);
+            GeomWithData::new(Rectangle::from_corners(low, high), number)
         };
-        let cluster = Self {
-            kind_of: spheres.iter().map(kind).collect(),
-            reach: spheres
-                .iter()
+        let bounds = RTree::bulk_load(spheres.iter().enumerate().map(bound).collect());
+        let mut parents = Vec::new();
+        // In runs, so that the first fault is the one named, and ends the search.
+        for first in (0..spheres.len()).step_by(256) {
+            go_on()?;
+            let run = (first..spheres.len().min(first + 256))
+                .into_par_iter()
+                .with_min_len(64);
+            for found in run
+                .map(|number| parent(spheres, &bounds, number))
+                .collect::<Vec<_>>()
+            {
+                parents.push(found?);
+            }
+        }
+        let (mut children, mut outermost) = (vec![Vec::new(); spheres.len()], Vec::new());
+        for (number, parent) in parents.iter().enumerate() {
+            parent
+                .map_or(&mut outermost, |parent| &mut children[parent])
+                .push(number);
+        }
+        let outer = || outermost.iter().map(|&number| &spheres[number]);
+        let centroid = [0, 1, 2].map(|axis| {
+            outer().map(|sphere| sphere.centre[axis]).sum::<f64>() / outermost.len() as f64
+        });
+        let mut cluster = Self {
+            reach: outer()
                 .map(|sphere| distance(sphere.centre, centroid))
                 .fold(0.0, f64::max),
-            largest: spheres
-                .iter()
-                .map(|sphere| sphere.radius)
-                .fold(0.0, f64::max),
-            volume_radius: spheres
-                .iter()
+            largest: outer().map(|sphere| sphere.radius).fold(0.0, f64::max),
+            volume_radius: outer()
                 .map(|sphere| sphere.radius.powi(3))
                 .sum::<f64>()
                 .cbrt(),
             spheres: spheres.to_vec(),
+            kinds: Vec::new(),
+            kind_of: vec![0; spheres.len()],
+            cores: vec![None; spheres.len()],
+            parents,
+            children,
+            outermost,
             centroid,
-            kinds,
-            axis,
-            sorted,
+            bounds,
         };
-        (0..spheres.len())
-            .into_par_iter()
-            .with_min_len(256)
-            .find_map_first(|number| go_on().err().or_else(|| cluster.overlap(number)))
-            .map_or(Ok(cluster), Err)
+        cluster.find_kinds();
+        Ok(cluster)
+    }
+
+    fn find_kinds(&mut self) {
+        let mut rising = Vec::from_iter(0..self.len());
+        rising.sort_by(|&a, &b| self.spheres[a].radius.total_cmp(&self.spheres[b].radius));
+        let mut known = HashMap::new();
+        for number in rising {
+            let sphere = self.spheres[number];
+            if let [child] = self.children[number][..]
+                && !self.has_inclusions(child)
+                && distance(sphere.centre, self.spheres[child].centre)
+                    <= CONCENTRIC * self.spheres[child].radius
+            {
+                self.cores[number] = Some(child);
+            }
+            let kind = Kind {
+                radius: sphere.radius,
+                material: sphere.material,
+                surroundings: self.parents[number].map(|parent| self.spheres[parent].material),
+                core: self.cores[number].map(|core| self.kind_of[core]),
+            };
+            let key = (
+                kind.radius.to_bits(),
+                kind.material,
+                kind.surroundings,
+                kind.core,
+            );
+            self.kind_of[number] = *known.entry(key).or_insert_with(|| {
+                self.kinds.push(kind);
+                self.kinds.len() - 1
+            });
+        }
     }
 
     pub fn len(&self) -> usize {
         self.spheres.len()
     }
 
-    /// The spheres whose centres are within `reach` of the point along the sorted axis.
-    fn near(&self, point: [f64; 3], reach: f64) -> impl Iterator<Item = usize> + '_ {
-        let up_to = |limit: f64| {
-            self.sorted.partition_point(|&number| {
-                self.spheres[number].centre[self.axis] - point[self.axis] < limit
-            })
-        };
-        self.sorted[up_to(-reach)..up_to(reach)].iter().copied()
+    /// Whether it holds anything but concentric layers.
+    pub fn has_inclusions(&self, sphere: usize) -> bool {
+        self.cores[sphere].is_none() && !self.children[sphere].is_empty()
     }
 
-    fn overlap(&self, first: usize) -> Option<Error> {
-        let a = &self.spheres[first];
-        let apart = |second: usize| distance(a.centre, self.spheres[second].centre);
-        let overlaps = |&second: &usize| {
-            second > first
-                && apart(second)
-                    < (a.radius + self.spheres[second].radius) * (1.0 - ROUNDING_OVERLAP)
-        };
-        let second = self
-            .near(a.centre, a.radius + self.largest)
-            .filter(overlaps)
-            .min()?;
-        let (apart, b) = (apart(second), &self.spheres[second]);
-        let fault = if apart < (a.radius - b.radius).abs() {
-            "lie one inside the other, which is not supported"
-        } else {
-            "overlap"
-        };
-        Some(Error::input(format!(
-            "spheres {first} and {second}, counting from 0, {fault}: their centres are {apart:.6e} apart and their radii are {:.6e} and {:.6e}",
-            a.radius, b.radius
-        )))
+    /// Whether it is an inner one of concentric layers, which are part of the outer one's Mie coefficients.
+    pub fn is_layer(&self, sphere: usize) -> bool {
+        self.parents[sphere].is_some_and(|parent| self.cores[parent].is_some())
     }
 
-    /// The sphere that holds a point, if any.
+    /// A sphere, and then its inner layers.
+    pub fn layers(&self, sphere: usize) -> impl Iterator<Item = usize> + '_ {
+        std::iter::successors(Some(sphere), |&outer| self.cores[outer])
+    }
+
+    /// The outer sphere, if there is only one, homogeneous or layered.
+    pub fn lone(&self) -> Option<usize> {
+        match self.outermost[..] {
+            [sphere] if !self.has_inclusions(sphere) => Some(sphere),
+            _ => None,
+        }
+    }
+
+    /// The smallest sphere that holds a point, if any.
     pub fn enclosing(&self, point: [f64; 3]) -> Option<usize> {
-        self.near(point, self.largest).find(|&number| {
+        let near = self
+            .bounds
+            .locate_all_at_point(point)
+            .map(|bound| bound.data);
+        let holds = |&number: &usize| {
             distance(point, self.spheres[number].centre) < self.spheres[number].radius
-        })
+        };
+        smallest(&self.spheres, near.filter(holds))
     }
 
     /// A point as the kernels take it: from the centroid, in `F`, and then what that rounded away.

@@ -2,14 +2,18 @@
 
 use crate::basis::{modes, values_per_sphere};
 use crate::cluster::distance;
-use crate::coupling::MOST_SLICES;
-use crate::limits::{MOST_CLUSTER_ORDER, MOST_DEGREE};
+use crate::coupling::links::operations;
+use crate::coupling::multipole::{LEAST_SPHERES, MOST_BOX_ORDER};
+use crate::coupling::pairs::MOST_SLICES;
+use crate::kernels::links::axial_len;
+use crate::limits::{MOST_DEGREE, MOST_ORDER, MOST_TMATRIX_ORDER};
 use crate::pattern::{DIRECTIONS_AT_ONCE, degree};
 use crate::solver::{
     LEAST_RESTART, MOST_BLOCK_SPHERES, MOST_BLOCK_UNKNOWNS, MOST_MEMBERS, MOST_RESTART,
     OTHER_VECTORS,
 };
-use crate::{Optics, Order, Orientation, Params, Preconditioner, Sphere};
+use crate::{Method, Optics, Order, Orientation, Params, Preconditioner, Sphere};
+use scicube_core::Limits;
 
 const MOST_LANES: usize = 16;
 const MOST_CORES: usize = 256;
@@ -35,9 +39,8 @@ pub(crate) fn peak_bytes(
         (solves * (MOST_RESTART + 1 + OTHER_VECTORS) * vector).min(params.memory.max(least));
     // A product has its sums and two scratch arrays, and the residual's sums are kept meanwhile.
     let slices = (count / 4).clamp(1, MOST_SLICES);
-    let sums = 4
-        * (solves * slices * vector)
-            .min(scicube_core::Limits::BATCH_BUDGET.max(vectors / LEAST_RESTART));
+    let sums =
+        4 * (solves * slices * vector).min(Limits::BATCH_BUDGET.max(vectors / LEAST_RESTART));
 
     let group = MOST_BLOCK_SPHERES
         .min(count)
@@ -62,18 +65,49 @@ pub(crate) fn peak_bytes(
     let directions = (rings * (2 * degree + 2)).min(2 * DIRECTIONS_AT_ONCE);
     let far_field = directions * (sphere_bytes + 16 * size) + 2 * vector;
 
-    // The far field is found after the solver's arrays are freed.
     let tables = (order + 2).pow(4) * size;
-    (tables + far_field.max(vectors + sums + preconditioner)) as u64
+    let all = tables + far_field + vectors + sums + preconditioner;
+    (all as f64 + link_numbers(count, order, solves, degree, params) * size as f64) as u64
+}
+
+/// The numbers in the tables of links and in a GPU's scratch for them, if the far field has this `degree`.
+fn link_numbers(
+    spheres: usize,
+    order: usize,
+    solves: usize,
+    degree: usize,
+    params: &Params,
+) -> f64 {
+    let of_links = |links: f64, orders: [usize; 2]| {
+        let lowest = orders[0].min(orders[1]);
+        let scratch = links
+            * (4 * solves * (axial_len(orders[0], lowest) + axial_len(orders[1], lowest))) as f64;
+        2.0 * links * operations(orders, lowest) + scratch.min(Limits::BATCH_BUDGET as f64 / 4.0)
+    };
+    let (count, scenes) = (spheres as f64, solves.div_ceil(2) as f64);
+    let among = of_links((count * count).min(count * 1e3), [order; 2]);
+    let mut all = among + ((scenes - 1.0) * among).min(Limits::BATCH_BUDGET as f64 / 4.0);
+    if params.method == Method::Multipole
+        || (params.method == Method::Auto && spheres >= LEAST_SPHERES)
+    {
+        all += of_links(2.0 * count, [MOST_BOX_ORDER, order]) + of_links(1e3, [MOST_BOX_ORDER; 2]);
+    }
+    if params.tmatrix || params.orientation != Orientation::Fixed {
+        let degree = degree.min(MOST_TMATRIX_ORDER);
+        all += of_links(count, [degree, order])
+            + (2 * modes(degree).pow(2) + Limits::BATCH_BUDGET / 4) as f64;
+    }
+    all
 }
 
 fn highest_order(params: &Params) -> usize {
     match params.order {
         Order::Fixed(order) => order,
         Order::Checked(order) => order.saturating_add(2),
-        Order::Automatic => MOST_CLUSTER_ORDER,
+        Order::Automatic => MOST_ORDER,
     }
-    .clamp(1, MOST_CLUSTER_ORDER)
+    .clamp(1, MOST_ORDER)
+        + usize::from(params.forces)
 }
 
 /// What the fields at so many points and directions hold: at most a sphere's waves at each.

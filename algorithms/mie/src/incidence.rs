@@ -1,6 +1,6 @@
 //! The incident directions that an orientation takes.
 
-use crate::light::Frame;
+use crate::light::{Frame, Wave};
 use crate::limits::MOST_INCIDENCES;
 use crate::pattern::degree;
 use crate::tables::gauss_legendre;
@@ -17,6 +17,14 @@ pub(crate) struct Incidences {
 }
 
 impl Incidences {
+    /// The waves of one direction.
+    pub fn of(&self, direction: usize, params: &Params) -> impl Iterator<Item = Wave> {
+        let (frame, beam) = (self.directions[direction].0, params.beam);
+        self.waves
+            .iter()
+            .map(move |&jones| Wave { frame, jones, beam })
+    }
+
     /// `reach` is k times the farthest centre's distance from the centroid.
     pub fn new(params: &Params, reach: f64, order: usize) -> Result<Self> {
         if params.orientation == Orientation::Fixed {

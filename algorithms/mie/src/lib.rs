@@ -1,4 +1,4 @@
-//! Light scattering by one sphere ([`LoneSphere`]) and by clusters of spheres.
+//! Light scattering by one sphere ([`LoneSphere`]) and by clusters of spheres, which may lie inside each other.
 //!
 //! [`solve`] takes one wavelength, and a [`Plan`] any number. Their [`Solution`]s give the
 //! [`near_field`], the [`far_field`] (also as [`far_field_cartesian`]) and from that the [`stokes`]
@@ -28,6 +28,8 @@
 #![forbid(unsafe_code)]
 
 mod basis;
+mod batches;
+mod beam;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod cluster;
@@ -37,23 +39,32 @@ mod dense;
 mod fields;
 #[cfg(feature = "files")]
 pub mod files;
+mod forces;
 mod incidence;
 mod jobs;
 mod kernels;
+mod layout;
 mod light;
 mod limits;
 mod lone;
+mod orders;
 mod params;
 mod pattern;
 mod plan;
 mod reference;
 mod response;
+mod riccati;
 pub mod sample;
 mod scene;
+mod solution;
 mod solver;
 mod solving;
+mod surface;
 mod tables;
+mod tmatrix;
+mod wigner;
 
+pub use beam::{Beam, BeamPowers, ParaxialShares};
 pub use cluster::Sphere;
 pub use coupling::{coupling, regular_coupling, scattering_cross_section};
 pub use fields::{Field, Part, Stokes, far_field, far_field_cartesian, near_field, stokes};
@@ -61,12 +72,14 @@ pub use jobs::{Fields, Mie, MieFields, Places};
 pub use light::{Direction, Polarization};
 pub use lone::{Efficiencies, LoneSphere};
 pub use num_complex::Complex64;
-pub use params::{Order, Orientation, Params, Preconditioner};
+pub use params::{Method, Order, Orientation, Params, Preconditioner};
 pub use pattern::Pattern;
 pub use plan::{Plan, solve};
 pub use response::Response;
-pub use scene::{Optics, Scene, Solution};
+pub use scene::{Optics, Scene};
+pub use solution::Solution;
 pub use solving::Solving;
+pub use tmatrix::TMatrix;
 
 /// This crate's algorithms.
 pub fn registry() -> scicube_core::Registry {

@@ -1,4 +1,4 @@
-//! Directions, and plane waves as sums of spherical ones.
+//! Directions, and incident waves as sums of spherical ones.
 
 use crate::Complex64;
 use crate::basis::modes;
@@ -123,6 +123,10 @@ pub enum Polarization {
     Tm,
     /// E along e_φ: along y, for light along +z.
     Te,
+    /// Positive helicity, E along e_θ + i·e_φ: the field turns anticlockwise as it comes towards you.
+    Left,
+    /// Negative helicity, E along e_θ − i·e_φ.
+    Right,
     /// E along e_θ and along e_φ, which are scaled to |E| = 1.
     Jones([Complex64; 2]),
 }
@@ -136,6 +140,8 @@ impl Polarization {
             Self::Unpolarized => Ok(vec![tm, te]),
             Self::Tm => Ok(vec![tm]),
             Self::Te => Ok(vec![te]),
+            Self::Left => Self::Jones([Complex64::ONE, Complex64::I]).waves(),
+            Self::Right => Self::Jones([Complex64::ONE, -Complex64::I]).waves(),
             Self::Jones(jones) => match jones[0].norm().hypot(jones[1].norm()) {
                 size if size.is_normal() => Ok(vec![jones.map(|part| part / size)]),
                 _ => Err(Error::input("the Jones vector must be finite and not zero")),
@@ -144,14 +150,16 @@ impl Polarization {
     }
 }
 
-/// E = (E_θ·e_θ + E_φ·e_φ)·e^(ik·e_r·r)
+/// The plane wave E = (E_θ·e_θ + E_φ·e_φ)·e^(ik·e_r·r), or a beam along it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct PlaneWave {
+pub(crate) struct Wave {
     pub frame: Frame,
     pub jones: [Complex64; 2],
+    pub beam: Option<crate::Beam>,
 }
 
-impl PlaneWave {
+impl Wave {
+    /// The plane wave's.
     pub fn phase(&self, wavenumber: f64, point: [f64; 3]) -> Complex64 {
         Complex64::cis(wavenumber * dot(self.frame.axes()[2], point))
     }
@@ -165,7 +173,7 @@ impl PlaneWave {
         ]
     }
 
-    /// The standard coefficients about the origin.
+    /// The plane wave's standard coefficients about the origin.
     pub fn coefficients(&self, order: usize) -> Vec<Complex64> {
         let mut all = vec![Complex64::ZERO; modes(order)];
         let [theta, phi] = self.jones;

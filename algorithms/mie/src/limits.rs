@@ -4,9 +4,14 @@ use scicube_core::{Error, Precision, Real, Result};
 use std::ops::RangeInclusive;
 
 pub(crate) const MOST_SPHERES: usize = 1_000_000;
-pub(crate) const MOST_CLUSTER_ORDER: usize = 40;
-/// For the near field of one sphere: past this, sinᵐθ underflows in f32 where it still matters.
-pub(crate) const MOST_FIELD_ORDER: usize = 200;
+/// Of a sphere in a cluster: past this, sinᵐθ underflows in f32 where it still matters.
+pub(crate) const MOST_ORDER: usize = 200;
+/// Of spheres that are coupled as pairs, whose table grows as L⁴.
+pub(crate) const MOST_PAIR_ORDER: usize = 40;
+/// Of a beam about its focus: past this, its translation leaves the range of f64.
+pub(crate) const MOST_BEAM_ORDER: usize = 1200;
+/// Of a cluster's T-matrix, which then takes 180 MB.
+pub(crate) const MOST_TMATRIX_ORDER: usize = 40;
 pub(crate) const MOST_LONE_ORDER: usize = 1_000_000;
 pub(crate) const MOST_ANGLES: usize = 100_001;
 /// The degree of the far field, which is about k times the cluster's radius.

@@ -5,15 +5,19 @@ use crate::fields::cartesian_amplitudes;
 use crate::light::Frame;
 use crate::limits::MOST_DEGREE;
 use crate::tables::gauss_legendre;
-use crate::{Complex64, Scene, Solution};
+use crate::{Complex64, Params, Scene, Solution};
+use rayon::prelude::*;
 use scicube_core::{Device, Real, Result, check_count};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::f64::consts::{PI, TAU};
 
 pub(crate) const DIRECTIONS_AT_ONCE: usize = 1 << 16;
 
+/// Past this, the forward peak's rounding in f32 would show in what is interpolated at the back.
+const MOST_INTERPOLATED_DEGREE: usize = 60;
+
 /// Means over the azimuth, about each scattering plane, in Bohren and Huffman's signs.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Pattern {
     /// In degrees from the incident direction.
@@ -42,34 +46,37 @@ pub(crate) fn degree(reach: f64, order: usize) -> Result<usize> {
 
 /// The mean of s·sᴴ, where s is (F_θ, F_φ) for light polarised in the scattering plane and then across it;
 /// or for a single wave, its own and zeros.
-type Coherency = [[Complex64; 4]; 4];
+pub(crate) type Coherency = [[Complex64; 4]; 4];
 
 /// Sums over incident directions.
 pub(crate) struct Angular {
     /// e^(iθ) of each ring of directions: the pattern's, then the nodes of a quadrature.
     rings: Vec<Complex64>,
     node_weights: Vec<f64>,
+    /// Those of the sums: the same, or fewer from which they are interpolated.
+    sampled: Vec<Complex64>,
     azimuths: Vec<Complex64>,
     sums: Vec<Coherency>,
     is_unpolarized: bool,
 }
 
 impl Angular {
-    pub fn new(scene: &Scene, angles: usize, asymmetry: bool) -> Result<Self> {
-        let (nodes, azimuths) = match scene.lone() {
-            None if asymmetry || angles > 0 => {
-                let degree = degree(scene.wavenumber * scene.cluster.reach, scene.order)?;
-                (
-                    if asymmetry {
-                        gauss_legendre(degree + 1)
-                    } else {
-                        Vec::new()
-                    },
-                    2 * degree + 2,
-                )
+    /// A lone sphere in a plane wave has its g from a formula, and needs only three azimuths.
+    pub fn new(scene: &Scene, params: &Params, is_lone: bool) -> Result<Self> {
+        let (angles, mut nodes, mut azimuths) = (params.angles, Vec::new(), 3);
+        if !is_lone && (params.asymmetry || angles > 0 || params.beam.is_some()) {
+            let degree = scene.far_degree()?;
+            azimuths = 2 * degree + 2;
+            if params.beam.is_some() {
+                // A rule for each hemisphere.
+                let halves = |(cosine, weight): (f64, f64)| {
+                    [-0.5, 0.5].map(|middle| (middle + 0.5 * cosine, weight))
+                };
+                nodes.extend(gauss_legendre(degree + 1).into_iter().flat_map(halves));
+            } else if params.asymmetry {
+                nodes = gauss_legendre(degree + 1);
             }
-            _ => (Vec::new(), 3),
-        };
+        }
         let mut rings = Vec::from_iter(
             (0..angles).map(|step| Complex64::cis(PI * step as f64 / (angles - 1) as f64)),
         );
@@ -78,8 +85,18 @@ impl Angular {
                 .iter()
                 .map(|&(cosine, _)| Complex64::new(cosine, (1.0 - cosine * cosine).sqrt())),
         );
+        // A mean over the azimuth is a polynomial in cos θ, of twice the far field's degree.
+        let needed = azimuths + 1;
+        let sampled =
+            match !is_lone && needed < rings.len() && azimuths <= 2 * MOST_INTERPOLATED_DEGREE {
+                true => (0..needed)
+                    .map(|step| Complex64::cis(PI * (step as f64 + 0.5) / needed as f64))
+                    .collect(),
+                false => rings.clone(),
+            };
         Ok(Self {
-            sums: vec![Coherency::default(); rings.len()],
+            sums: vec![Coherency::default(); sampled.len()],
+            sampled,
             node_weights: nodes.iter().map(|node| node.1).collect(),
             azimuths: (0..azimuths)
                 .map(|step| Complex64::cis(TAU * step as f64 / azimuths as f64))
@@ -102,7 +119,7 @@ impl Angular {
             |local: [f64; 3]| [0, 1, 2].map(|axis| dot(incident.map(|vector| vector[axis]), local));
         let at_once = DIRECTIONS_AT_ONCE.div_ceil(self.azimuths.len());
         for (rings, sums) in self
-            .rings
+            .sampled
             .chunks(at_once)
             .zip(self.sums.chunks_mut(at_once))
         {
@@ -149,6 +166,42 @@ impl Angular {
         Ok(())
     }
 
+    /// Ends the sums. Those at Chebyshev's points go to all rings, by the barycentric formula.
+    pub fn finish(&mut self) {
+        if self.sums.len() == self.rings.len() {
+            return;
+        }
+        let at = |ring: &Complex64| {
+            let (mut sum, mut total) = (Coherency::default(), 0.0);
+            for ((node, own), sign) in self
+                .sampled
+                .iter()
+                .zip(&self.sums)
+                .zip([1.0, -1.0].iter().cycle())
+            {
+                if node.re == ring.re {
+                    return *own;
+                }
+                let weight = sign * node.im / (ring.re - node.re);
+                (sum.as_flattened_mut().iter_mut().zip(own.as_flattened()))
+                    .for_each(|(sum, own)| *sum += weight * own);
+                total += weight;
+            }
+            sum.map(|row| row.map(|entry| entry / total))
+        };
+        self.sums = self.rings.iter().map(at).collect();
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rings.is_empty()
+    }
+
+    /// Takes the mean for unpolarised light at each e^(iθ), in place of any sums.
+    pub fn set(&mut self, mean: impl Fn(Complex64) -> Coherency + Sync) {
+        self.sums = self.rings.par_iter().map(|&ring| mean(ring)).collect();
+        self.is_unpolarized = true;
+    }
+
     fn light(&self, sum: &Coherency) -> [f64; 4] {
         if self.is_unpolarized {
             mueller(sum).map(|row| row[0])
@@ -161,8 +214,8 @@ impl Angular {
         self.rings.len() - self.node_weights.len()
     }
 
-    /// g, if the quadrature was made.
-    pub fn asymmetry(&self) -> Option<f64> {
+    /// The mean of a function of cos θ over the scattered light, if the quadrature was made.
+    pub fn mean(&self, of: impl Fn(f64) -> f64) -> Option<f64> {
         let nodes = self
             .rings
             .iter()
@@ -174,7 +227,10 @@ impl Angular {
         );
         (!powers.is_empty()).then(|| {
             ratio(
-                powers.iter().map(|(cosine, power)| cosine * power).sum(),
+                powers
+                    .iter()
+                    .map(|&(cosine, power)| of(cosine) * power)
+                    .sum(),
                 powers.iter().map(|node| node.1).sum(),
             )
         })

@@ -1,26 +1,30 @@
-//! From spheres and indices to responses: the choice of order, and batches of solves.
+//! From spheres and indices to responses whose orders have converged.
 
-use crate::basis::values_per_sphere;
+use crate::batches::{self, finest};
 use crate::cluster::Cluster;
-use crate::coupling::{Coupler, Tables, Waves};
 use crate::incidence::Incidences;
-use crate::light::PlaneWave;
-use crate::limits::MOST_CLUSTER_ORDER;
-use crate::lone::{full_order, usual_order};
-use crate::pattern::Angular;
+use crate::limits::MOST_LONE_ORDER;
+use crate::lone::full_order;
+use crate::orders::{Orders, check_fixed};
+use crate::pattern::{Angular, ratio};
 use crate::response::{Powers, Tally};
-use crate::scene::{Amplitudes, check_order};
-use crate::solver::{Solver, budget};
-use crate::{Mie, Optics, Order, Orientation, Params, Response, Scene, Solution, Sphere};
+use crate::scene::check_orders;
+use crate::{
+    Fields, LoneSphere, Mie, Optics, Order, Orientation, Params, Response, Scene, Solution, Sphere,
+};
 use rayon::prelude::*;
 use scicube_core::{Algorithm, Device, Error, Real, Result, Watch, check_count};
+use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-/// An automatic order stops rising when the cross-sections change by less than this.
-const ORDER_TOLERANCE: f64 = 0.01;
-const MOST_ADDED_ORDERS: usize = 12;
 const MOST_WAVELENGTHS: usize = 100_000;
+/// A change within the tolerance is taken for chance while the highest degrees hold this many times as much.
+const MOST_TAIL: f64 = 10.0;
+/// Spheres keep their orders while their highest degrees hold this share of the tolerance.
+const NEGLIGIBLE_TAIL: f64 = 0.01;
+
+const LEAST_COMPARED_ANGLES: usize = 18;
 
 /// Checked spheres and options, for runs in `F` on one device.
 pub struct Plan<F: Real> {
@@ -30,16 +34,20 @@ pub struct Plan<F: Real> {
     precision: PhantomData<F>,
 }
 
-/// One solve of a batch, once it is done.
-struct Member {
-    solution: Solution,
-    powers: Powers,
-    iterations: usize,
-    residual: f64,
+/// What is made of each response, and is to converge with it.
+pub(crate) struct Probe<'a> {
+    pub fields: &'a dyn Fn(Response, &Watch) -> Result<Fields>,
+    /// Whether those depend on each degree's waves, and not only on their squares.
+    pub is_linear: bool,
 }
 
+const RESPONSE_ONLY: Probe<'static> = Probe {
+    fields: &|response, _| Ok(Fields::from(response)),
+    is_linear: false,
+};
+
 impl<F: Real> Plan<F> {
-    /// Checks the options, and that no spheres overlap by over a thousandth of their distance.
+    /// Checks the options, and that no two surfaces cut each other by over a thousandth of their centres' distance.
     pub fn new(device: &Device, spheres: &[Sphere], params: &Params) -> Result<Self> {
         Mie::require::<F>(device)?;
         params.check()?;
@@ -53,331 +61,314 @@ impl<F: Real> Plan<F> {
 
     /// The response at each wavelength, all solved together as far as memory allows. A solve that
     /// does not converge is no error: see [`Response::converged`].
+    ///
+    /// Automatic orders suit what the response holds. For orders that suit the field at given points
+    /// too, run [`MieFields`](crate::MieFields).
     pub fn run(&self, optics: &[Optics], watch: &Watch) -> Result<Vec<Response>> {
+        let all = self.probe(optics, &RESPONSE_ONLY, watch)?;
+        Ok(all.into_iter().map(|own| own.response).collect())
+    }
+
+    fn with(&self, params: Params, watch: &Watch) -> Self {
+        Self {
+            device: self.device.cancelled_by(watch),
+            cluster: self.cluster.clone(),
+            params,
+            precision: PhantomData,
+        }
+    }
+
+    pub(crate) fn probe(
+        &self,
+        optics: &[Optics],
+        probe: &Probe<'_>,
+        watch: &Watch,
+    ) -> Result<Vec<Fields>> {
         check_count(
             "the number of wavelengths",
             optics.len(),
             1..=MOST_WAVELENGTHS,
         )?;
-        let watched = Self {
-            device: self.device.cancelled_by(watch),
-            cluster: self.cluster.clone(),
-            params: self.params.clone(),
-            precision: PhantomData,
-        };
-        watched.responses(optics, watch)
-    }
-
-    fn responses(&self, optics: &[Optics], watch: &Watch) -> Result<Vec<Response>> {
+        let params = self.params.clone();
         for optics in optics {
-            self.device.check_cancelled()?;
+            watch.check_cancelled()?;
             optics.check(&self.cluster)?;
+            params
+                .beam
+                .map_or(Ok(()), |beam| beam.check(optics.wavenumber()))?;
         }
-        let all = Vec::from_iter(optics);
-        let order = match self.params.order {
-            _ if self.cluster.len() == 1 => {
-                return optics.iter().map(|optics| self.lone(optics)).collect();
-            }
-            Order::Automatic => return self.automatic(&all, watch),
-            Order::Fixed(order) => return self.at_order(order, &all, &self.params, watch),
-            Order::Checked(order) => order,
-        };
-        check_order(&self.cluster, order.saturating_add(2))?;
-        let mut responses = self.at_order(order, &all, &self.params, &watch.stage(0.0, 0.3))?;
-        let higher = self.at_order(
-            order + 2,
-            &all,
-            &self.cross_sections_only(),
-            &watch.stage(0.3, 1.0),
-        )?;
-        for (response, higher) in responses.iter_mut().zip(higher) {
-            response.order_change = higher.converged.then(|| higher.change_from(response));
+        let optics = &Vec::from_iter(optics);
+        if !params.tmatrix || params.orientation != Orientation::Fixed {
+            return self.with(params, watch).at_any_order(optics, probe, watch);
         }
-        Ok(responses)
-    }
-
-    fn cross_sections_only(&self) -> Params {
-        Params {
+        // A T-matrix serves every direction, so its orders are those of their mean.
+        let of_matrix = Params {
+            orientation: Orientation::Random,
+            beam: None,
+            forces: false,
             asymmetry: false,
             angles: 0,
-            keep_solutions: false,
-            ..self.params.clone()
-        }
-    }
-
-    fn automatic(&self, optics: &[&Optics], watch: &Watch) -> Result<Vec<Response>> {
-        // One order for all wavelengths, because each order may be a kernel to compile.
-        let x = optics
-            .iter()
-            .map(|optics| optics.wavenumber() * self.cluster.largest)
-            .fold(0.0, f64::max);
-        let first = usual_order(x);
-        if first + 2 > MOST_CLUSTER_ORDER {
-            return Err(Error::input(format!(
-                "a size parameter of {x:.1} needs order {first} and a check above it, and a cluster's limit is {MOST_CLUSTER_ORDER}: check the unit of length"
-            )));
-        }
-        let mut responses = self.at_order(
-            first,
+            ..params
+        };
+        let means = self.with(of_matrix, watch).at_any_order(
             optics,
-            &self.cross_sections_only(),
-            &watch.stage(0.0, 0.3),
+            &RESPONSE_ONLY,
+            &watch.stage(0.0, 0.8),
         )?;
-        let mut unsettled = Vec::from_iter(0..optics.len());
-        for order in (first + 2..=MOST_CLUSTER_ORDER.min(first + MOST_ADDED_ORDERS)).step_by(2) {
-            let again = self.at_order(
-                order,
-                &Vec::from_iter(unsettled.iter().map(|&place| optics[place])),
-                &self.params,
-                &watch.stage(0.3, 1.0),
-            )?;
-            for (&place, mut higher) in unsettled.iter().zip(again) {
-                higher.order_change = Some(higher.change_from(&responses[place]));
-                responses[place] = higher;
-            }
-            unsettled.retain(|&place| {
-                responses[place].converged && responses[place].order_change > Some(ORDER_TOLERANCE)
-            });
-            if unsettled.is_empty() {
-                break;
+        let mut all = self
+            .with(
+                Params {
+                    tmatrix: false,
+                    ..params
+                },
+                watch,
+            )
+            .at_any_order(optics, probe, &watch.stage(0.8, 1.0))?;
+        for (Fields { response, .. }, Fields { response: mean, .. }) in all.iter_mut().zip(means) {
+            if response.converged && !mean.converged {
+                *response = mean;
+            } else {
+                (response.tmatrix, response.tmatrix_order) = (mean.tmatrix, mean.tmatrix_order);
             }
         }
-        Ok(responses)
+        Ok(all)
     }
 
-    fn lone(&self, optics: &Optics) -> Result<Response> {
+    fn at_any_order(
+        &self,
+        optics: &[&Optics],
+        probe: &Probe<'_>,
+        watch: &Watch,
+    ) -> Result<Vec<Fields>> {
+        let Self {
+            cluster, params, ..
+        } = self;
+        if let Order::Fixed(order) | Order::Checked(order) = params.order {
+            check_fixed(order, finest(optics).wavenumber() * cluster.largest)?;
+        }
+        if let Some(sphere) = cluster
+            .lone()
+            .filter(|_| params.beam.is_none() && !params.tmatrix)
+        {
+            let responses = optics.iter().map(|optics| self.lone(sphere, optics));
+            return self.each(responses, probe, watch);
+        }
+        let uniform = |order: usize| Arc::from(vec![order; cluster.len()]);
+        let order = match params.order {
+            Order::Automatic => return self.automatic(optics, probe, watch),
+            Order::Fixed(order) => return self.at_orders(&uniform(order), optics, probe, watch),
+            Order::Checked(order) => order,
+        };
+        let higher = uniform(order.saturating_add(2));
+        check_orders(&higher)?;
+        let mut all = self.at_orders(&uniform(order), optics, probe, &watch.stage(0.0, 0.3))?;
+        for (own, higher) in
+            all.iter_mut()
+                .zip(self.at_orders(&higher, optics, probe, &watch.stage(0.3, 1.0))?)
+        {
+            own.response.order_change = higher.response.converged.then(|| higher.change_from(own));
+        }
+        Ok(all)
+    }
+
+    fn each(
+        &self,
+        responses: impl ExactSizeIterator<Item = Result<Response>>,
+        probe: &Probe<'_>,
+        watch: &Watch,
+    ) -> Result<Vec<Fields>> {
+        let count = responses.len() as f64;
+        let each = (0u32..).map(f64::from).zip(responses);
+        each.map(|(done, response)| {
+            (probe.fields)(response?, &watch.stage(done / count, (done + 1.0) / count))
+        })
+        .collect()
+    }
+
+    fn at_orders(
+        &self,
+        orders: &Arc<[usize]>,
+        optics: &[&Optics],
+        probe: &Probe<'_>,
+        watch: &Watch,
+    ) -> Result<Vec<Fields>> {
+        let share = if probe.is_linear { 0.7 } else { 1.0 };
+        let responses = batches::responses::<F>(
+            &self.device,
+            &self.cluster,
+            orders,
+            optics,
+            &self.params,
+            &watch.stage(0.0, share),
+        )?;
+        self.each(
+            responses.into_iter().map(Ok),
+            probe,
+            &watch.stage(share, 1.0),
+        )
+    }
+
+    /// Each wavelength has orders of its own, so that its result does not depend on the others.
+    /// Those that have the same are one batch.
+    fn automatic(
+        &self,
+        optics: &[&Optics],
+        probe: &Probe<'_>,
+        watch: &Watch,
+    ) -> Result<Vec<Fields>> {
+        let tolerance = self
+            .params
+            .order_tolerance
+            .max(3.0 * self.params.tolerance_in(F::PRECISION));
+        let negligible = NEGLIGIBLE_TAIL
+            * if probe.is_linear {
+                tolerance * tolerance
+            } else {
+                tolerance
+            };
+        let Self {
+            device, cluster, ..
+        } = self;
+        let first = |optics: &&Optics| {
+            device
+                .check_cancelled()
+                .and_then(|()| Orders::new(cluster, optics, tolerance))
+        };
+        let mut orders = optics.par_iter().map(first).collect::<Result<Vec<_>>>()?;
+        let mut all: Vec<Option<Fields>> = vec![None; optics.len()];
+        let mut unsettled = Vec::from_iter(0..optics.len());
+        // Each round takes a third of the progress that is left.
+        let mut done = 0.0;
+        // The first round is never the last, so a few of the pattern's angles do for it.
+        let steps = self.params.angles.saturating_sub(1);
+        let stride = (1..=steps / LEAST_COMPARED_ANGLES)
+            .rfind(|&own| steps.is_multiple_of(own))
+            .unwrap_or(1);
+        let coarse = self.with(
+            Params {
+                angles: self.params.angles.min(steps / stride + 1),
+                ..self.params.clone()
+            },
+            watch,
+        );
+        let mut plan = &coarse;
+        while !unsettled.is_empty() {
+            let (mut batches, each) = (
+                BTreeMap::<_, Vec<usize>>::new(),
+                (1.0 - done) / 3.0 / unsettled.len() as f64,
+            );
+            unsettled.drain(..).for_each(|place| {
+                batches
+                    .entry(orders[place].each.clone())
+                    .or_default()
+                    .push(place)
+            });
+            for (own, places) in batches {
+                let watch = watch.stage(done, done + each * places.len() as f64);
+                done += each * places.len() as f64;
+                let found = match plan.at_orders(
+                    &own,
+                    &Vec::from_iter(places.iter().map(|&place| optics[place])),
+                    probe,
+                    &watch,
+                ) {
+                    // The input was sound at lower orders, so these are past a limit.
+                    Err(Error::Input(_)) if all[places[0]].is_some() => continue,
+                    found => found?,
+                };
+                for (place, mut fields) in places.into_iter().zip(found) {
+                    if fields.response.converged {
+                        let change = all[place].as_ref().map(|lower| fields.change_from(lower));
+                        let Response {
+                            converged,
+                            order_change,
+                            tails,
+                            ..
+                        } = &mut fields.response;
+                        *order_change = change;
+                        *converged = change.is_some_and(|change| change <= tolerance)
+                            && tails.iter().sum::<f64>() <= MOST_TAIL * tolerance;
+                        unsettled.extend(
+                            (!*converged && orders[place].raise(tails, negligible))
+                                .then_some(place),
+                        );
+                    }
+                    all[place] = Some(fields);
+                }
+            }
+            plan = self;
+        }
+        let mut all = Vec::from_iter(all.into_iter().flatten());
+        for Fields { response, .. } in &mut all {
+            response
+                .pattern
+                .take_if(|own| own.angle.len() < self.params.angles);
+        }
+        Ok(all)
+    }
+
+    /// A homogeneous or layered sphere in a plane wave.
+    fn lone(&self, sphere: usize, optics: &Optics) -> Result<Response> {
+        let Self {
+            cluster, params, ..
+        } = self;
         self.device.check_cancelled()?;
-        let x = optics.wavenumber() * self.cluster.largest;
-        let order = match self.params.order {
+        let x = optics.wavenumber() * cluster.largest;
+        let order = match params.order {
             Order::Automatic => full_order(x),
             Order::Fixed(order) | Order::Checked(order) => order,
         };
-        check_order(&self.cluster, order)?;
-        let scene = Arc::new(Scene::of(&self.cluster, optics, order));
-        let found = scene.kinds[0].efficiencies();
-        let incidences = Incidences::new(&self.params, 0.0, order)?;
-        let member = |&jones| Member {
-            solution: Solution {
-                scene: scene.clone(),
-                wave: PlaneWave {
-                    frame: incidences.directions[0].0,
-                    jones,
-                },
-                solved: None,
-            },
-            powers: Powers {
-                scattered: found.q_sca * x * x,
-                removed: vec![found.q_ext * x * x],
-                absorbed: vec![found.q_abs * x * x],
-            },
-            iterations: 0,
-            residual: 0.0,
+        check_count("the order", order, 1..=MOST_LONE_ORDER)?;
+        let scene_at =
+            |order: usize| Scene::of(cluster, optics, &vec![order; cluster.len()].into());
+        let scene = Arc::new(scene_at(order));
+        let lone = LoneSphere::of(&scene.layers(sphere));
+        let found = lone.efficiencies();
+        let zeros = || vec![0.0; cluster.len()];
+        let mut powers = Powers {
+            scattered: found.q_sca * x * x,
+            removed: zeros(),
+            absorbed: zeros(),
+            ..Powers::default()
         };
-        let mut tally = Tally::new(&scene, Angular::new(&scene, self.params.angles, false)?);
-        self.count(
-            &mut tally,
-            incidences.waves.iter().map(member).collect(),
-            1.0,
-            &self.params,
-        )?;
-        let mut response = tally.response(&scene, optics.wavelength, 0.0, false);
-        response.g = self.params.asymmetry.then_some(found.g);
-        if let Order::Checked(_) = self.params.order {
-            let higher = Scene::of(&self.cluster, optics, order + 2).kinds[0].efficiencies();
-            response.order_change = Some(crate::pattern::ratio(
-                (higher.q_ext - found.q_ext).abs(),
-                higher.q_ext,
-            ));
-        }
-        Ok(response)
-    }
+        powers.removed[sphere] = found.q_ext * x * x;
+        cluster
+            .layers(sphere)
+            .zip(&lone.absorbed)
+            .for_each(|(layer, &own)| powers.absorbed[layer] = own);
 
-    /// Adds the solves of one incident direction.
-    fn count(
-        &self,
-        tally: &mut Tally,
-        members: Vec<Member>,
-        weight: f64,
-        params: &Params,
-    ) -> Result<()> {
-        for member in &members {
-            tally.iterations = tally.iterations.max(member.iterations);
-            tally.residual = if member.residual.is_nan() {
-                f64::INFINITY
-            } else {
-                tally.residual.max(member.residual)
-            };
-        }
-        let (solutions, powers): (Vec<_>, Vec<_>) = members
-            .into_iter()
-            .map(|member| (member.solution, member.powers))
-            .unzip();
-        tally.add(&powers, weight);
-        tally.angular.add::<F>(&self.device, &solutions, weight)?;
+        let incidences = Incidences::new(params, 0.0, order)?;
+        let solutions = Vec::from_iter(incidences.of(0, params).map(|wave| Solution {
+            scene: scene.clone(),
+            wave,
+            solved: None,
+        }));
+        let mut tally = Tally::new(Angular::new(&scene, params, true)?);
+        tally.add_direction(&[powers], 1.0);
+        tally.angular.add::<F>(&self.device, &solutions, 1.0)?;
+        // It takes the momentum of what it removes and does not send on, and the spin of what it absorbs.
+        let spin = |[theta, phi]: &[crate::Complex64; 2]| {
+            2.0 * (theta.conj() * phi).im / incidences.waves.len() as f64
+        };
+        let taken = [
+            found.q_ext - found.g * found.q_sca,
+            found.q_abs * incidences.waves.iter().map(spin).sum::<f64>(),
+        ];
+        let along = incidences.directions[0].0.axes()[2];
+        tally.loads = params
+            .forces
+            .then(|| vec![taken.map(|own| along.map(|part| part * own * x * x))]);
         if params.keep_solutions && params.orientation == Orientation::Fixed {
             tally.solutions = solutions;
         }
-        Ok(())
-    }
-
-    fn at_order(
-        &self,
-        order: usize,
-        optics: &[&Optics],
-        params: &Params,
-        watch: &Watch,
-    ) -> Result<Vec<Response>> {
-        let (cluster, limits) = (&self.cluster, self.device.limits());
-        check_order(cluster, order)?;
-        let highest = optics
-            .iter()
-            .map(|optics| optics.wavenumber())
-            .fold(0.0, f64::max);
-        let Incidences {
-            directions,
-            waves,
-            is_sampled,
-        } = Incidences::new(params, highest * cluster.reach, order)?;
-        let values = cluster.len().next_multiple_of(limits.lanes::<F>()) * values_per_sphere(order);
-        let (restart, members) = budget::<F>(limits, params.memory, values, waves.len());
-
-        // A task is one incident direction at one wavelength.
-        let (tasks, at_once) = (optics.len() * directions.len(), members / waves.len());
-        let tables = Tables::<F>::new(&self.device, order, cluster.len(), tasks * waves.len())?;
-        let (mut responses, mut open) = (Vec::new(), std::collections::VecDeque::new());
-        for first in (0..tasks).step_by(at_once) {
-            let (batch, finished) = (first..tasks.min(first + at_once), responses.len());
-            let begin = |optics: &&Optics| {
-                self.device.check_cancelled()?;
-                let scene = Arc::new(Scene::of(cluster, optics, order));
-                Ok((
-                    Tally::new(
-                        &scene,
-                        Angular::new(&scene, params.angles, params.asymmetry)?,
-                    ),
-                    scene,
-                ))
-            };
-            open.extend(
-                optics[finished + open.len()..batch.end.div_ceil(directions.len())]
-                    .par_iter()
-                    .map(begin)
-                    .collect::<Result<Vec<_>>>()?,
-            );
-            let scenes = Vec::from_iter(open.iter().map(|(_, scene)| scene.clone()));
-            let lit = |task: usize| {
-                let scene = task / directions.len() - finished;
-                let frame = directions[task % directions.len()].0;
-                waves
-                    .iter()
-                    .map(move |&jones| (scene, PlaneWave { frame, jones }))
-            };
-            let watch = watch.stage(
-                batch.start as f64 / tasks as f64,
-                batch.end as f64 / tasks as f64,
-            );
-            let mut solved = solve_batch(
-                &tables,
-                &scenes,
-                &Vec::from_iter(batch.clone().flat_map(lit)),
-                params,
-                restart,
-                &watch,
-            )?
-            .into_iter();
-            for task in batch {
-                self.count(
-                    &mut open[0].0,
-                    solved.by_ref().take(waves.len()).collect(),
-                    directions[task % directions.len()].1,
-                    params,
-                )?;
-                if let Some((tally, scene)) =
-                    open.pop_front_if(|(tally, _)| tally.incidences() == directions.len())
-                {
-                    responses.push(tally.response(
-                        &scene,
-                        optics[responses.len()].wavelength,
-                        params.tolerance_in(F::PRECISION),
-                        is_sampled,
-                    ));
-                }
-            }
+        let mut response = tally.response(&scene, optics.wavelength, params, 0.0);
+        response.g = params.asymmetry.then_some(found.g);
+        if let Order::Checked(_) = params.order {
+            let higher = LoneSphere::of(&scene_at(order + 2).layers(sphere)).efficiencies();
+            response.order_change = Some(ratio((higher.q_ext - found.q_ext).abs(), higher.q_ext));
         }
-        Ok(responses)
+        Ok(response)
     }
-}
-
-/// Solves each wave in its scene.
-fn solve_batch<F: Real>(
-    tables: &Tables<F>,
-    scenes: &[Arc<Scene>],
-    waves: &[(usize, PlaneWave)],
-    params: &Params,
-    restart: usize,
-    watch: &Watch,
-) -> Result<Vec<Member>> {
-    let borrowed = Vec::from_iter(scenes.iter().map(|scene| &**scene));
-    let coupler = Coupler::new(
-        tables,
-        &borrowed,
-        &Vec::from_iter(0..scenes[0].cluster.len()),
-    )?;
-    let scene_of = Vec::from_iter(waves.iter().map(|wave| wave.0));
-    let illuminate = |&(scene, wave): &(usize, PlaneWave)| {
-        let (scene, incident) = (&scenes[scene], scenes[scene].incident(&wave));
-        (
-            scene.times(&incident, |order| {
-                order.response.map(|factor| factor * order.sigma)
-            }),
-            incident,
-        )
-    };
-    let (right_sides, incident): (Vec<_>, Vec<_>) = waves.par_iter().map(illuminate).unzip();
-    let solved = Solver {
-        coupler: &coupler,
-        scenes: &borrowed,
-        params,
-        restart,
-    }
-    .solve(&right_sides, &scene_of, watch)?;
-    let scattered = Vec::from_iter(
-        solved
-            .iter()
-            .zip(&scene_of)
-            .map(|(solved, &scene)| scenes[scene].times_sigma(&solved.solution)),
-    );
-    let overlaps = coupler.products(&scattered, &scene_of, Waves::Regular)?;
-    let member = |(place, solved): (usize, crate::solver::Solved)| {
-        let (scene, wave) = (&scenes[scene_of[place]], waves[place].1);
-        let exciting = scene
-            .times_sigma(&incident[place])
-            .iter()
-            .zip(&solved.coupled)
-            .map(|(a, coupled)| a + coupled)
-            .collect();
-        let amplitudes = Amplitudes {
-            scattered: solved.solution,
-            exciting,
-        };
-        Member {
-            powers: Powers::new(
-                scene,
-                &incident[place],
-                &scattered[place],
-                &overlaps[place],
-                &amplitudes,
-            ),
-            solution: Solution {
-                scene: scene.clone(),
-                wave,
-                solved: Some(amplitudes),
-            },
-            iterations: solved.iterations,
-            residual: solved.residual,
-        }
-    };
-    Ok(solved.into_par_iter().enumerate().map(member).collect())
 }
 
 /// The response at one wavelength, computed in `F`.

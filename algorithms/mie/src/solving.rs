@@ -2,7 +2,7 @@
 
 #[cfg(feature = "cli")]
 use crate::cli::values;
-use crate::{Direction, Order, Orientation, Params, Polarization, Preconditioner};
+use crate::{Beam, Direction, Method, Order, Orientation, Params, Polarization, Preconditioner};
 use scicube_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -14,9 +14,12 @@ const USUAL_INCIDENCES: usize = 1000;
 #[serde(default)]
 #[cfg_attr(feature = "cli", derive(clap::Args), group(skip))]
 pub struct Solving {
-    /// The highest multipole order; by default it is raised until the cross-sections change by under 1%.
+    /// The highest multipole order of all spheres; by default each one's is raised until the results settle.
     #[cfg_attr(feature = "cli", arg(long, value_name = "L"))]
     pub lmax: Option<usize>,
+    /// The relative change of the results at which orders stop rising; 1e-3 by default.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "T"))]
+    pub order_tolerance: Option<f64>,
     /// Solve again at two orders more, and report the change.
     #[cfg_attr(feature = "cli", arg(long))]
     pub check_order: bool,
@@ -27,13 +30,26 @@ pub struct Solving {
     )]
     #[cfg_attr(feature = "cli", arg(value_parser = scicube_cli::values::pair))]
     pub direction: Option<[f64; 2]>,
-    /// tm (along x for light along z), te, unpolarized (the default), or Re,Im,Re,Im of E_θ and E_φ.
+    /// tm (along x for light along z), te, left, right, unpolarized (the default), or Re,Im,Re,Im of E_θ and E_φ.
     #[cfg_attr(
         feature = "cli",
         arg(long, alias = "polarisation", allow_hyphen_values = true)
     )]
     #[cfg_attr(feature = "cli", arg(value_parser = values::polarization))]
     pub polarization: Option<Polarization>,
+    /// Make the light a Gaussian beam, whose amplitude falls to 1/e at this distance from its focus.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "W"))]
+    pub beam_waist: Option<f64>,
+    /// The beam's focus; the origin by default.
+    #[cfg_attr(
+        feature = "cli",
+        arg(long, value_name = "X,Y,Z", allow_hyphen_values = true)
+    )]
+    #[cfg_attr(feature = "cli", arg(value_parser = values::point))]
+    pub focus: Option<[f64; 3]>,
+    /// Find the force and the torque on each sphere.
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub forces: bool,
     /// fixed (the default), or random for the mean over all orientations.
     #[cfg_attr(feature = "cli", arg(long, value_name = "fixed|random", value_parser = values::orientation))]
     pub orientation: Option<Orientation>,
@@ -46,13 +62,16 @@ pub struct Solving {
     /// The solver's relative residual; by default 1e-8 in f64 and 1e-5 in f32.
     #[cfg_attr(feature = "cli", arg(long, value_name = "T"))]
     pub tolerance: Option<f64>,
+    /// How the spheres' waves are summed: pair by pair, or by fast multipoles; auto by default.
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub method: Option<Method>,
     /// For each solve; 2000 by default.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub max_iterations: Option<usize>,
     /// Whether to invert the coupling among neighbours, which helps close metal spheres; auto by default.
     #[cfg_attr(feature = "cli", arg(long))]
     pub preconditioner: Option<Preconditioner>,
-    /// For the solver's vectors, in MiB; 512 by default.
+    /// For the solver's vectors, in MiB; 2048 by default.
     #[cfg_attr(feature = "cli", arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..)))]
     pub memory: Option<u32>,
 }
@@ -73,11 +92,40 @@ impl Solving {
                 .in_argument("incidences")
                 .mended_by(&["orientation"]));
         }
+        let beam = self
+            .beam_waist
+            .or(params.beam.map(|beam| beam.waist))
+            .map(|waist| Beam {
+                waist,
+                focus: self
+                    .focus
+                    .or(params.beam.map(|beam| beam.focus))
+                    .unwrap_or_default(),
+            });
+        if beam.is_none() && self.focus.is_some() {
+            return Err(Error::input("it is for a beam")
+                .in_argument("focus")
+                .mended_by(&["beam_waist"]));
+        }
+        let order = match self.lmax.map_or(params.order, Order::Fixed) {
+            Order::Fixed(order) if self.check_order => Order::Checked(order),
+            Order::Fixed(_) if self.lmax.is_none() && self.order_tolerance.is_some() => {
+                Order::Automatic
+            }
+            order => order,
+        };
+        if order != Order::Automatic && self.order_tolerance.is_some() {
+            return Err(
+                Error::input("it is for orders that are found, not for a fixed one")
+                    .in_argument("order_tolerance"),
+            );
+        }
         Ok(Params {
-            order: match self.lmax.map_or(params.order, Order::Fixed) {
-                Order::Fixed(order) if self.check_order => Order::Checked(order),
-                order => order,
-            },
+            order,
+            order_tolerance: self.order_tolerance.unwrap_or(params.order_tolerance),
+            method: self.method.unwrap_or(params.method),
+            beam,
+            forces: self.forces || params.forces,
             orientation,
             direction: self.direction.map_or(params.direction, |[beta, alpha]| {
                 Direction::degrees(beta, alpha)

@@ -189,7 +189,10 @@ pub fn segment_max<T: Element, N: Size>(
 
 /// Each lane exchanged with the one whose number differs in bit `level`.
 #[cube]
-fn swapped<T: Numeric, N: Size>(vector: Vector<T, N>, #[comptime] level: usize) -> Vector<T, N> {
+pub fn swapped<T: Numeric, N: Size>(
+    vector: Vector<T, N>,
+    #[comptime] level: usize,
+) -> Vector<T, N> {
     let mut other = Vector::<T, N>::empty();
     #[unroll]
     for lane in 0..N::value() {

@@ -44,7 +44,11 @@ const LISTS: Reader = |path| {
 const MATERIAL: Reader = |path| {
     Material::read(path, None).is_ok_and(|material| material.index(2.0, Unit::MICROMETRE).is_ok())
 };
-const JOB: Reader = |path| scattering::read_job(path, None).is_ok();
+const JOB: Reader = |path| {
+    scattering::Jobs::read(path, None)
+        .and_then(|jobs| jobs.get(jobs.count() - 1))
+        .is_ok()
+};
 
 fn samples() -> Vec<(Reader, Vec<u8>)> {
     let texts = [

@@ -76,7 +76,7 @@ fn only_an_index_may_stand_in_brackets() {
 fn spheres_listed_in_an_mstm_input_keep_their_indices() {
     for index in ["(1.5,0.1)", "(1.5, 0.1)", "( 1.5d0 0.1d0 )"] {
         let text = format!("sphere_data\n0,0,-4,1,{index}\nend_of_sphere_data\n");
-        let spheres = with_file(text, |path| read_job(path, None))
+        let spheres = with_file(text, |path| Jobs::read(path, None)?.get(0))
             .unwrap()
             .spheres;
         assert_eq!(spheres.centres, [[0.0, 0.0, -4.0]]);
@@ -88,7 +88,7 @@ fn spheres_listed_in_an_mstm_input_keep_their_indices() {
 fn each_row_of_an_mstm_list_may_leave_out_its_radius_and_index() {
     let read = |rows: &str| {
         let text = format!("sphere_data\n{rows}end_of_sphere_data\n");
-        with_file(text, |path| read_job(path, None)).map(|job| job.spheres)
+        with_file(text, |path| Jobs::read(path, None)?.get(0)).map(|job| job.spheres)
     };
     let spheres = read("0 0 0\n4,0,0,2\n! gold\n9,0,0,0.5,(0.2,3)\n").unwrap();
     assert_eq!(spheres.radii, [1.0, 2.0, 0.5]);

@@ -1,9 +1,12 @@
 //! The flags of `scicube mie cluster` and `scicube mie run`.
 
 use super::values::{self, Wavelengths};
-use crate::files::{Axis, Medium, SphereColumns, Unit};
+use crate::files::{
+    Axis, Job, Medium, Overrides, Problem, SphereColumns, Unit, read_indices, read_spheres,
+};
 use crate::{Complex64, Part, Solving};
 use clap::ArgAction::Set;
+use scicube_cli::batch::{Resuming, Sharding};
 use scicube_cli::values::{finite, positive};
 use scicube_cli::{Outcome, Session};
 use std::path::PathBuf;
@@ -71,9 +74,42 @@ pub struct Media {
 }
 
 impl Media {
-    pub fn wavelengths(&self) -> Option<Vec<f64>> {
-        let lists = self.wavelength.as_ref()?;
-        Some(lists.iter().flat_map(|list| &list.0).copied().collect())
+    pub fn overrides(&self) -> Overrides {
+        let files = self
+            .material
+            .iter()
+            .map(|path| Medium::File(path.clone(), None));
+        Overrides {
+            wavelengths: self
+                .wavelength
+                .as_ref()
+                .map(|lists| lists.iter().flat_map(|list| &list.0).copied().collect()),
+            materials: self
+                .index
+                .iter()
+                .copied()
+                .map(Medium::Constant)
+                .chain(files)
+                .collect(),
+            material_unit: self.material_unit,
+            host: self.host.clone(),
+        }
+    }
+}
+
+impl Cluster {
+    pub fn problem(&self) -> Outcome<Problem> {
+        let mut list = read_spheres(&self.spheres, self.sphere_columns.as_ref(), self.unit)?;
+        list.centres
+            .iter_mut()
+            .flatten()
+            .chain(&mut list.radii)
+            .for_each(|length| *length *= self.scale);
+        let (job, overrides) = (Job::of_spheres(list, self.unit), self.media.overrides());
+        Ok(match &self.materials {
+            Some(path) => job.problem_with(read_indices(path, self.unit)?, &overrides)?,
+            None => job.problem(&overrides)?,
+        })
     }
 }
 
@@ -116,6 +152,16 @@ pub struct Outputs {
     /// Write its Stokes vectors and degrees of polarisation, as .csv, .npy or .parquet
     #[arg(long, value_name = "FILE", requires = "directions")]
     pub stokes: Option<PathBuf>,
+    /// Write each sphere's scattered multipole coefficients
+    #[arg(long, value_name = "OUT.npy")]
+    pub coefficients: Option<PathBuf>,
+    /// Write the whole cluster's T-matrix, in the tmat.h5 layout
+    #[arg(long, value_name = "OUT.tmat.h5", alias = "t-matrix")]
+    pub tmatrix: Option<PathBuf>,
+    #[command(flatten)]
+    pub sharding: Sharding,
+    #[command(flatten)]
+    pub resuming: Resuming,
 }
 
 impl Outputs {
@@ -127,6 +173,8 @@ impl Outputs {
             ("--near-field-h", &self.near_field_h, array),
             ("--far-field", &self.far_field, array),
             ("--stokes", &self.stokes, table),
+            ("--coefficients", &self.coefficients, array),
+            ("--tmatrix", &self.tmatrix, &["h5", "hdf5", "hdf"][..]),
         ] {
             if let Some(path) = path {
                 session.claim_output(flag, path, extensions)?;

@@ -1,10 +1,11 @@
 //! The points and directions at which fields are asked for, and the files that hold them.
 
 use super::arguments::Outputs;
-use super::problem::Problem;
 use super::report::transposed;
-use crate::files::{Unit, read_directions, read_points};
-use crate::{Complex64, Direction, Fields, Places, Sphere};
+use super::sweep::{Row, Sweep};
+use crate::basis::modes;
+use crate::files::{Problem, Unit, read_directions, read_points};
+use crate::{Complex64, Direction, Places, Sphere};
 use scicube_cli::{Failure, Outcome, Session};
 use scicube_formats::output::{complex_array_bytes, number_columns, table_bytes};
 
@@ -96,7 +97,12 @@ pub struct Asked {
 }
 
 impl Asked {
-    pub fn new(outputs: &Outputs, problem: &Problem, has_plot: bool) -> Outcome<Self> {
+    pub fn new(
+        outputs: &Outputs,
+        problem: &Problem,
+        sweep: &Sweep<'_>,
+        has_plot: bool,
+    ) -> Outcome<Self> {
         let extent = outputs
             .extent
             .as_deref()
@@ -131,15 +137,20 @@ impl Asked {
         }
         let checked = problem
             .params
-            .check_fields(problem.optics.len(), points + degrees.len());
+            .check_fields(sweep.len(), points + degrees.len());
         checked.map_err(|error| match plane {
             Some(_) if problem.params.orientation == Default::default() => {
                 Failure::input(format!("{error}, such as by a lower --resolution"))
             }
             _ => error.into(),
         })?;
+        if !sweep.has_one_cluster && (outputs.tmatrix.is_some() || outputs.coefficients.is_some()) {
+            return Err(Failure::input(
+                "--tmatrix and --coefficients are for one cluster, and these runs have several: choose one with --shard",
+            ));
+        }
         let places = Places {
-            optics: problem.optics.clone(),
+            optics: Vec::new(),
             points: listed
                 .or_else(|| plane.as_ref().map(Plane::points))
                 .unwrap_or_default(),
@@ -149,6 +160,7 @@ impl Asked {
                 .map(|&[theta, phi]| Direction::degrees(theta, phi))
                 .collect(),
             stokes: outputs.stokes.is_some(),
+            coefficients: outputs.coefficients.is_some(),
         };
         Ok(Self {
             plane,
@@ -157,17 +169,24 @@ impl Asked {
         })
     }
 
+    pub fn has_fields(&self) -> bool {
+        !self.places.points.is_empty()
+            || !self.places.directions.is_empty()
+            || self.places.coefficients
+    }
+
     /// `waves` are the solves at each wavelength.
     pub fn write(
         &self,
-        all: &[Fields],
+        rows: &[Row],
         waves: usize,
         outputs: &Outputs,
         session: &mut Session,
     ) -> Outcome {
         let solves = || {
-            all.iter()
-                .flat_map(|own| (0..waves).map(move |wave| (own, wave)))
+            rows.iter().flat_map(|row| {
+                (0..waves).map(move |wave| row.fields.as_ref().map(|own| (own, wave)))
+            })
         };
         let shape = match &self.plane {
             Some(plane) => vec![plane.counts[1], plane.counts[0]],
@@ -175,7 +194,7 @@ impl Asked {
         };
         for (path, part) in [(&outputs.near_field, 0), (&outputs.near_field_h, 1)] {
             if let Some(path) = path {
-                let near = solves().map(|(own, wave)| own.near.get(wave));
+                let near = solves().map(|solve| solve.and_then(|(own, wave)| own.near.get(wave)));
                 session.add_file(
                     path.clone(),
                     array(near, &shape, |field| [field.e, field.h][part])?,
@@ -183,14 +202,41 @@ impl Asked {
             }
         }
         if let Some(path) = &outputs.far_field {
-            let far = solves().map(|(own, wave)| own.far.get(wave));
+            let far = solves().map(|solve| solve.and_then(|(own, wave)| own.far.get(wave)));
             session.add_file(
                 path.clone(),
                 array(far, &[self.degrees.len()], |&amplitude| amplitude)?,
             );
         }
+        let all = || rows.iter().flat_map(|row| &row.fields);
+        if let Some((path, highest)) = outputs
+            .coefficients
+            .as_ref()
+            .zip(all().max_by_key(|own| own.response.order))
+        {
+            let shape = [
+                highest.response.order_per_sphere.len(),
+                2,
+                modes(highest.response.order) / 2,
+            ];
+            let mut values = Vec::new();
+            for solve in solves() {
+                match solve.and_then(|(own, wave)| {
+                    Some((own.coefficients.get(wave)?, modes(own.response.order) / 2))
+                }) {
+                    Some((own, len)) => values.extend(own.chunks(len).flat_map(|own| {
+                        (0..shape[2]).map(|n| own.get(n).copied().unwrap_or_default())
+                    })),
+                    None => values.resize(values.len() + shape.iter().product::<usize>(), UNKNOWN),
+                }
+            }
+            session.add_file(
+                path.clone(),
+                complex_array_bytes(&[&[rows.len() * waves], &shape[..]].concat(), &values)?,
+            );
+        }
         if let Some(path) = &outputs.stokes {
-            let rows = all.iter().flat_map(|own| {
+            let rows = all().flat_map(|own| {
                 own.stokes
                     .iter()
                     .zip(&self.degrees)

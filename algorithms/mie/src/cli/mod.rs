@@ -3,17 +3,19 @@
 mod arguments;
 mod fields;
 mod plot;
-mod problem;
 mod report;
 mod sphere;
+mod sweep;
 pub(crate) mod values;
 
-use crate::{Fields, MieFields};
+use crate::Solving;
+use crate::files::{Jobs, Problem, Unit, tmatrix_bytes};
 use arguments::{Cluster, Outputs, Run};
 use fields::Asked;
-use problem::Problem;
+use report::Report;
 use scicube_cli::{Command, CommonFlags, Failure, Outcome, Program, Session};
 use scicube_formats::output::{number_columns, table_bytes};
+use sweep::Sweep;
 
 /// This crate's algorithms and commands.
 pub fn program() -> Program {
@@ -45,54 +47,103 @@ impl Command for Mie {
             .require(session.device(), session.precision())?;
         match &self.job {
             Job::Sphere(arguments) => sphere::run(arguments, session),
-            Job::Cluster(own) => solve(Problem::of_flags(own, &session)?, &own.outputs, session),
-            Job::Run(own) => solve(Problem::of_job(own, &session)?, &own.outputs, session),
+            Job::Cluster(own) => {
+                let problem = own.problem()?;
+                solve(
+                    1,
+                    &|_| Ok(problem.clone()),
+                    &own.solving,
+                    &own.outputs,
+                    session,
+                )
+            }
+            Job::Run(own) => {
+                let (jobs, overrides) = (
+                    Jobs::read(&own.config, own.spheres.as_deref())?,
+                    own.media.overrides(),
+                );
+                let problem = |run: usize| Ok(jobs.get(run)?.problem(&overrides)?);
+                solve(jobs.count(), &problem, &own.solving, &own.outputs, session)
+            }
         }
     }
 }
 
-fn solve(mut problem: Problem, outputs: &Outputs, mut session: Session) -> Outcome {
+/// `read` gives the problem of each of the `runs`.
+fn solve(
+    runs: usize,
+    read: &dyn Fn(usize) -> Outcome<Problem>,
+    solving: &Solving,
+    outputs: &Outputs,
+    mut session: Session,
+) -> Outcome {
     outputs.claim(&session)?;
-    let asked = Asked::new(outputs, &problem, session.wants_plot())?;
     let wants_pattern =
-        outputs.pattern.is_some() || (session.wants_plot() && asked.plane.is_none());
-    if outputs.no_report {
-        problem.params.asymmetry = false;
-        problem.params.angles *= usize::from(wants_pattern);
-    }
-    problem.params.keep_solutions = false;
-    let (places, watch) = (&asked.places, session.watch());
-    let fields = if places.points.is_empty() && places.directions.is_empty() {
-        let mut solver = session.open::<crate::Mie>(&problem.params, &problem.spheres)?;
-        let responses = session.timed(|_| solver.run(&places.optics, &watch))?;
-        responses.into_iter().map(Fields::from).collect()
-    } else {
-        let mut solver = session.open::<MieFields>(&problem.params, &problem.spheres)?;
-        session.timed(|_| solver.run(places, &watch))?
+        outputs.pattern.is_some() || (session.wants_plot() && outputs.plane.is_none());
+    let problem = |run: usize| {
+        let mut problem = read(run)?;
+        problem.params = solving.over(problem.params)?;
+        if outputs.no_report {
+            problem.params.asymmetry = false;
+            problem.params.angles *= usize::from(wants_pattern);
+        }
+        (problem.params.keep_solutions, problem.params.tmatrix) =
+            (false, outputs.tmatrix.is_some());
+        Ok(problem)
     };
-    let responses = Vec::from_iter(fields.iter().map(|own| own.response.clone()));
+    let sweep = Sweep::new(
+        runs,
+        &problem,
+        outputs.sharding.shard.unwrap_or_default(),
+        &session,
+    )?;
+    let first = problem(sweep.first_run())?;
+    let asked = Asked::new(outputs, &first, &sweep, session.wants_plot())?;
+    let (rows, journal) = sweep.solve(&asked, outputs, &mut session)?;
+    let report = Report::new(&first, &sweep, &rows);
 
-    for note in report::notes(&problem, &responses) {
-        session.note(note);
-    }
-    asked.write(&fields, problem.params.waves(), outputs, &mut session)?;
-    session.set_numbers(&report::spectra(&responses))?;
+    report
+        .notes()
+        .into_iter()
+        .for_each(|note| session.note(note));
+    asked.write(&rows, first.params.waves(), outputs, &mut session)?;
+    session.set_numbers(&report.spectra())?;
     if let Some(path) = &outputs.pattern {
-        let table = table_bytes(path, &number_columns(&report::patterns(&responses)))?;
-        session.add_file(path.clone(), table);
+        session.add_file(
+            path.clone(),
+            table_bytes(path, &number_columns(&report.patterns()))?,
+        );
+    }
+    let matrices = Vec::from_iter(
+        report
+            .converged()
+            .flat_map(|(row, response)| Some((&row.optics, response.tmatrix.as_ref()?))),
+    );
+    if let Some(path) = outputs.tmatrix.as_ref().filter(|_| !matrices.is_empty()) {
+        if first.unit.is_none() {
+            session.note("the input's lengths have no unit, and the T-matrix's file calls it nm");
+        }
+        session.add_file(
+            path.clone(),
+            tmatrix_bytes(
+                &first.spheres,
+                &matrices,
+                first.unit.unwrap_or(Unit::NANOMETRE),
+            )?,
+        );
     }
     if session.wants_plot() {
         let panels = match &asked.plane {
-            Some(plane) => plot::field_map(&problem, &fields, plane),
-            None => plot::overview(&problem, &responses),
+            Some(plane) => plot::field_map(&report, plane, &problem)?,
+            None => plot::overview(&report),
         };
         if !panels.is_empty() {
             session.draw(panels.len().min(2), panels)?;
         }
     }
-    session.finish(
-        report::json(&problem, &responses),
-        report::text(&problem, &responses),
-    )?;
-    report::unconverged(&responses).map_or(Ok(()), |message| Err(Failure::other(message)))
+    session.finish(report.json(), report.text())?;
+    journal.remove()?;
+    report
+        .failure()
+        .map_or(Ok(()), |message| Err(Failure::other(message)))
 }

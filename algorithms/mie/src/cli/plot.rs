@@ -1,11 +1,12 @@
 //! Spectra, phase functions and field maps.
 
 use super::fields::Plane;
-use super::problem::Problem;
-use crate::{Fields, Response};
+use super::report::Report;
+use crate::Response;
+use crate::files::Problem;
 use scicube_cli::figure::{ACCENT, COLOURS, INK, Panel};
 use scicube_cli::kuva::prelude::{ColorMap, Heatmap, Layout, LinePlot, Plot};
-use scicube_cli::rounded;
+use scicube_cli::{Outcome, rounded};
 use std::f64::consts::TAU;
 
 const MOST_CURVES: usize = 5;
@@ -75,32 +76,28 @@ pub fn angular(curves: &[Angular<'_>]) -> Vec<Panel> {
     ]
 }
 
-fn name(problem: &Problem, response: &Response) -> String {
-    let unit = problem
-        .unit
-        .map(|unit| format!(" {unit}"))
-        .unwrap_or_default();
-    format!("λ = {}{unit}", rounded(response.wavelength, 5))
-}
-
-/// The spectra, if there are several wavelengths, and the patterns of a few.
-pub fn overview(problem: &Problem, responses: &[Response]) -> Vec<Panel> {
-    let mut good = Vec::from_iter(responses.iter().filter(|response| response.converged));
-    good.sort_by(|a, b| a.wavelength.total_cmp(&b.wavelength));
+/// The spectra or the sweep, if there are several results, and the patterns of a few.
+pub fn overview(report: &Report<'_>) -> Vec<Panel> {
+    let (label, place) = report.abscissa();
+    let mut good = Vec::from_iter(
+        report
+            .converged()
+            .map(|(row, response)| (place(row), row, response)),
+    );
+    good.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut panels = Vec::new();
-    if let [first, .., last] = good[..]
-        && first.wavelength < last.wavelength
+    if let [(low, _, first), .., (high, ..)] = good[..]
+        && low < high
     {
         let spectrum = |name, colour, value: fn(&Response) -> Option<f64>| {
             line(
                 good.iter()
-                    .filter_map(|response| Some((response.wavelength, value(response)?))),
+                    .filter_map(|&(x, _, response)| Some((x, value(response)?))),
                 name,
                 colour,
             )
         };
-        let label = problem.label("wavelength", "");
-        let range = [first.wavelength, last.wavelength];
+        let range = [low, high];
         let efficiencies = vec![
             spectrum("extinction", INK, |r| Some(r.q_ext)),
             spectrum("scattering", COLOURS[2], |r| Some(r.q_sca)),
@@ -115,10 +112,10 @@ pub fn overview(problem: &Problem, responses: &[Response]) -> Vec<Panel> {
     }
     let count = good.len().min(MOST_CURVES);
     let curve = |place: usize| {
-        let response = good[place * (good.len() - 1) / (count - 1).max(1)];
+        let (_, row, response) = good[place * (good.len() - 1) / (count - 1).max(1)];
         let pattern = response.pattern.as_ref()?;
         Some(Angular {
-            name: name(problem, response),
+            name: report.name(row),
             angle: &pattern.angle,
             values: [&pattern.phase_function, &pattern.linear_polarization],
         })
@@ -131,17 +128,18 @@ pub fn overview(problem: &Problem, responses: &[Response]) -> Vec<Panel> {
 }
 
 /// |E| at the wavelength of most extinction; for unpolarised light, the root of its mean square.
-pub fn field_map(problem: &Problem, fields: &[Fields], plane: &Plane) -> Vec<Panel> {
-    let Some(Fields {
-        response,
-        near: solves,
-        ..
-    }) = fields
-        .iter()
-        .filter(|own| own.response.converged)
-        .max_by(|a, b| a.response.c_ext.total_cmp(&b.response.c_ext))
+pub fn field_map(
+    report: &Report<'_>,
+    plane: &Plane,
+    problem: &dyn Fn(usize) -> Outcome<Problem>,
+) -> Outcome<Vec<Panel>> {
+    let strongest = report
+        .converged()
+        .max_by(|a, b| a.1.c_ext.total_cmp(&b.1.c_ext));
+    let Some((row, solves)) =
+        strongest.and_then(|(row, _)| Some((row, &row.fields.as_ref()?.near)))
     else {
-        return Vec::new();
+        return Ok(Vec::new());
     };
     let size = |point: usize| {
         (solves
@@ -193,17 +191,17 @@ pub fn field_map(problem: &Problem, fields: &[Fields], plane: &Plane) -> Vec<Pan
             "{} = {}, {}",
             names[plane.across],
             rounded(plane.place, 6),
-            name(problem, response)
+            report.name(row)
         ))
-        .with_x_label(problem.label(names[plane.axes[0]], ""))
-        .with_y_label(problem.label(names[plane.axes[1]], ""))
+        .with_x_label(report.label(names[plane.axes[0]], ""))
+        .with_y_label(report.label(names[plane.axes[1]], ""))
         .with_x_axis_min(across[0])
         .with_x_axis_max(across[1])
         .with_y_axis_min(up[0])
         .with_y_axis_max(up[1])
         .with_show_grid(false)
         .with_equal_aspect();
-    for sphere in &problem.spheres {
+    for sphere in &problem(row.run)?.spheres {
         let radius =
             (sphere.radius.powi(2) - (sphere.centre[plane.across] - plane.place).powi(2)).sqrt();
         let point = |step: u32| {
@@ -222,5 +220,5 @@ pub fn field_map(problem: &Problem, fields: &[Fields], plane: &Plane) -> Vec<Pan
             )
         }));
     }
-    vec![Panel { plots, layout }]
+    Ok(vec![Panel { plots, layout }])
 }

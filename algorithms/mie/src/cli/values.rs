@@ -58,13 +58,25 @@ pub fn polarization(text: &str) -> Parsed<Polarization> {
     match (text.to_lowercase().as_str(), numbers.as_deref()) {
         ("tm", _) => Ok(Polarization::Tm),
         ("te", _) => Ok(Polarization::Te),
+        ("left", _) => Ok(Polarization::Left),
+        ("right", _) => Ok(Polarization::Right),
         ("unpolarized" | "unpolarised" | "unp", _) => Ok(Polarization::Unpolarized),
         (_, Ok(&[a, b, c, d])) => Ok(Polarization::Jones([
             Complex64::new(a, b),
             Complex64::new(c, d),
         ])),
-        _ => Err("choose tm, te, unpolarized, or the four parts of a Jones vector".to_owned()),
+        _ => Err(
+            "choose tm, te, left, right, unpolarized, or the four parts of a Jones vector"
+                .to_owned(),
+        ),
     }
+}
+
+pub fn point(text: &str) -> Parsed<[f64; 3]> {
+    let numbers = text.split(',').map(finite).collect::<Parsed<Vec<_>>>()?;
+    numbers
+        .try_into()
+        .map_err(|_| "a point is X,Y,Z".to_owned())
 }
 
 pub fn orientation(text: &str) -> Parsed<Orientation> {

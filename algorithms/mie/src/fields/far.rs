@@ -1,11 +1,11 @@
 //! The scattered field far away.
 
-use super::Sources;
+use super::{Sources, by_order};
 use crate::basis::{pairs_per_sphere, tiles};
 use crate::cluster::dot;
 use crate::kernels::fields::far;
 use crate::kernels::scratch::ScratchBuffer;
-use crate::light::{Frame, PlaneWave};
+use crate::light::{Frame, Wave};
 use crate::lone::LoneSphere;
 use crate::{Complex64, Direction, Mie, Solution};
 use rayon::prelude::*;
@@ -76,7 +76,8 @@ fn amplitudes<F: Real>(
     cartesian: bool,
 ) -> Result<Vec<[Complex64; 3]>> {
     let scene = &solution.scene;
-    if let Some(sphere) = scene.lone() {
+    let Some(solved) = &solution.solved else {
+        let sphere = &LoneSphere::of(&scene.layers(scene.cluster.outermost[0]));
         let phase = solution
             .wave
             .phase(scene.wavenumber, scene.cluster.centroid);
@@ -88,16 +89,31 @@ fn amplitudes<F: Real>(
             Ok(Vec::from_iter(run.iter().map(amplitude)))
         });
         return Ok(runs.collect::<Result<Vec<_>>>()?.concat());
+    };
+    let scattered = scene.times_sigma(&solved.scattered);
+    let mut found = vec![[Complex64::ZERO; 3]; frames.len()];
+    for (order, spheres) in by_order(scene.cluster.outermost.iter().copied(), |sphere| {
+        scene.radiating_order(sphere)
+    }) {
+        let sources = Sources::<F>::new(device, scene, &spheres, order, &scattered)?;
+        add_amplitudes(&sources, spheres.len(), frames, cartesian, &mut found)?;
     }
-    let sources = Sources::<F>::new(
-        device,
-        scene,
-        &scene.times_sigma(&solution.amplitudes()?.scattered),
-    )?;
-    let lanes = sources.lanes;
-    let pairs = pairs_per_sphere(scene.order);
-    let mut found = Vec::with_capacity(frames.len());
-    let variant = sources.variant(false);
+    Ok(found)
+}
+
+fn add_amplitudes<F: Real>(
+    sources: &Sources<F>,
+    spheres: usize,
+    frames: &[Frame],
+    cartesian: bool,
+    found: &mut [[Complex64; 3]],
+) -> Result<()> {
+    let (device, lanes, pairs) = (
+        sources.centres.device(),
+        sources.lanes,
+        pairs_per_sphere(sources.order),
+    );
+    let variant = sources.variant(0);
     let each = size_of::<F>()
         * if variant.uses_buffers() {
             4 * pairs
@@ -105,7 +121,7 @@ fn amplitudes<F: Real>(
             12
         };
     let at_once = device.limits().batch_len(each).min(DIRECTIONS_AT_ONCE);
-    for frames in frames.chunks(at_once) {
+    for (frames, found) in frames.chunks(at_once).zip(found.chunks_mut(at_once)) {
         let directions = DeviceArray::<F>::from_vec(
             device,
             tiles(frames.iter().flat_map(|frame| frame.values()), 4, lanes),
@@ -113,10 +129,10 @@ fn amplitudes<F: Real>(
         let items = frames.len().div_ceil(lanes);
         let out = sources.output(items)?;
         let scratch = ScratchBuffer::<F>::new(device, variant, items)?;
-        // The sum over the waves takes as many steps as three spheres do.
-        let work = Launch::items(items).steps(3 * (pairs + 1));
+        // The sum over the waves takes as many steps as two spheres do.
+        let work = Launch::items(items).steps(2 * (pairs + sources.order + 1));
         launch!(
-            work.long_loop(scene.cluster.len(), pairs + 1),
+            work.long_loop(spheres, pairs + 1),
             device,
             far::<F>[lanes](
                 sources.arg(variant),
@@ -127,19 +143,19 @@ fn amplitudes<F: Real>(
             )
         )?;
         out.read(|out| {
-            found.extend(
-                (0..frames.len())
-                    .map(|number| sources.sums(out, number).map(|[electric, _]| electric)),
-            )
+            for (number, sum) in found.iter_mut().enumerate() {
+                (sum.iter_mut().zip(sources.sums(out, number)))
+                    .for_each(|(sum, [electric, _])| *sum += electric);
+            }
         })?;
     }
-    Ok(found)
+    Ok(())
 }
 
 /// F = i·(S₂·E∥·e∥ + S₁·E⊥·e⊥), about the plane of the incident and the scattered direction.
 fn of_lone_sphere(
     sphere: &LoneSphere,
-    wave: &PlaneWave,
+    wave: &Wave,
     frame: Frame,
     cartesian: bool,
 ) -> [Complex64; 3] {

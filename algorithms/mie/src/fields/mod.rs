@@ -1,5 +1,6 @@
 //! Fields from a solution.
 
+mod axisymmetric;
 mod far;
 mod near;
 mod stokes;
@@ -9,15 +10,35 @@ pub use far::{far_field, far_field_cartesian};
 pub use near::{Field, Part, near_field};
 pub use stokes::{Stokes, stokes};
 
-use crate::basis::{mix, norm, pairs_per_sphere, parts, record, tiles, values_per_sphere};
+use crate::basis::{
+    mix, norm, packed_len, pairs_per_sphere, parts, record, tiles, values_per_sphere,
+};
 use crate::kernels::fields::SourcesLaunch;
 use crate::kernels::scratch::Variant;
 use crate::kernels::space::POSITION_VALUES;
+use crate::limits::MOST_ORDER;
 use crate::{Complex64, Scene, tables};
 use scicube_core::prelude::Size;
 use scicube_core::{Device, DeviceArray, Real, Result};
+use std::collections::BTreeMap;
 
-/// What every field kernel reads.
+/// On a CPU, a kernel is compiled for an order up to this, and for so many sums over a sphere's waves or more.
+const MOST_FIXED_ORDER: usize = 11;
+const LEAST_FIXED_SUMS: usize = 100_000;
+
+/// These spheres, in a list for each order.
+fn by_order(
+    spheres: impl IntoIterator<Item = usize>,
+    order: impl Fn(usize) -> usize,
+) -> BTreeMap<usize, Vec<usize>> {
+    let mut lists = BTreeMap::<usize, Vec<usize>>::new();
+    spheres
+        .into_iter()
+        .for_each(|sphere| lists.entry(order(sphere)).or_default().push(sphere));
+    lists
+}
+
+/// What every field kernel reads of some spheres of one order.
 struct Sources<F: Real> {
     centres: DeviceArray<F>,
     wavenumber: F,
@@ -30,29 +51,46 @@ struct Sources<F: Real> {
 }
 
 impl<F: Real> Sources<F> {
-    fn new(device: &Device, scene: &Scene, packed: &[Complex64]) -> Result<Self> {
+    /// `all` has the packed waves of every sphere in the scene.
+    fn new(
+        device: &Device,
+        scene: &Scene,
+        spheres: &[usize],
+        order: usize,
+        all: &[Complex64],
+    ) -> Result<Self> {
+        let packed = &Vec::from_iter(
+            spheres
+                .iter()
+                .flat_map(|&sphere| &all[scene.range(sphere)][..packed_len(order)])
+                .copied(),
+        );
         let (cluster, lanes, scale) = (&scene.cluster, device.limits().lanes::<F>(), norm(packed));
-        let centres = cluster
-            .spheres
+        let centres = spheres
             .iter()
-            .flat_map(|sphere| cluster.position::<F>(sphere.centre));
+            .flat_map(|&sphere| cluster.position::<F>(cluster.spheres[sphere].centre));
         Ok(Self {
             centres: DeviceArray::from_vec(device, tiles(centres, POSITION_VALUES, lanes))?,
-            wavenumber: F::narrow(scene.wavenumber * cluster.largest),
-            order: scene.order,
+            wavenumber: F::narrow(scene.wavenumber_round(spheres[0]).re * cluster.largest),
+            order,
             coefficients: DeviceArray::from_vec(
                 device,
-                tiles(parts(packed, scale), values_per_sphere(scene.order), lanes),
+                tiles(parts(packed, scale), values_per_sphere(order), lanes),
             )?,
-            legendre: DeviceArray::from_f64(device, tables::legendre(scene.order))?,
+            legendre: DeviceArray::from_f64(device, tables::legendre(order))?,
             scale,
             lanes,
         })
     }
 
-    /// With `is_fixed`, a CPU's kernel too is compiled for the order.
-    fn variant(&self, is_fixed: bool) -> Variant {
-        Variant::new(self.centres.device().limits(), self.order, is_fixed)
+    /// For so many sums over a sphere's waves.
+    fn variant(&self, sums: usize) -> Variant {
+        let pays = self.order <= MOST_FIXED_ORDER && sums >= LEAST_FIXED_SUMS;
+        Variant::new(
+            self.centres.device().limits(),
+            self.order,
+            if pays { self.order } else { MOST_ORDER },
+        )
     }
 
     fn tiles(&self) -> usize {

@@ -6,46 +6,23 @@ mod lists;
 mod material;
 mod mstm;
 mod optics;
+mod problem;
 mod record;
 mod spheres;
+mod tmatrix;
 mod unit;
 mod yasf;
 
-pub use job::{Job, Medium};
+pub use job::{Job, Jobs, Medium};
 pub use lists::{Indices, read_directions, read_indices, read_points};
 pub use material::{Axis, Material};
+pub use problem::{Overrides, Problem};
 pub use spheres::{SphereColumns, Spheres, read_spheres};
+pub use tmatrix::tmatrix_bytes;
 pub use unit::Unit;
 
-use job::Beside;
-use scicube_formats::refuse;
 use scicube_formats::table::{Content, Table};
-use scicube_formats::{Result, input};
-use std::path::Path;
-
-/// Reads a YASF config in JSON or YAML, or an MSTM 4 input. `spheres` replaces the list that it names.
-///
-/// # Errors
-/// If a file is unreadable, or a keyword that would change the answer is not supported.
-pub fn read_job(path: &Path, spheres: Option<&Path>) -> Result<Job> {
-    let read = || {
-        let bytes = input::bytes(path)?;
-        let text = input::text(&bytes)?;
-        let beside = Beside {
-            folder: path.parent().unwrap_or(Path::new("")),
-            spheres,
-        };
-        if text.trim().is_empty() {
-            refuse!("is empty");
-        }
-        if mstm::is_input(&text) {
-            mstm::parse(&text, &beside)
-        } else {
-            yasf::parse(&text, &beside)
-        }
-    };
-    read().map_err(|error| error.in_file(path))
-}
+use scicube_formats::{Result, refuse};
 
 /// These columns, which must be full, and the table's notes.
 fn full_columns(table: &Table, columns: &[usize]) -> Result<(Vec<Vec<f64>>, Vec<String>)> {

@@ -115,7 +115,9 @@ impl SphereColumns {
             6 if has_brackets => "x,y,z,r,n,k",
             6 => {
                 let (columns, _) = full_columns(table, &[0, 1, 2, 3])?;
-                match [0, 3].map(|radius| could_be_radii(&columns, radius)) {
+                let fits = |may_nest| [0, 3].map(|radius| could_be_radii(&columns, radius, may_nest));
+                let apart = fits(false);
+                match if apart == [false; 2] { fits(true) } else { apart } {
                     [true, false] => "r,x,y,z,n,k",
                     [false, true] => "x,y,z,r,n,k",
                     _ => refuse!("cannot tell whether the radius is the first of the six columns or the fourth; add --sphere-columns r,x,y,z,n,k (CELES) or x,y,z,r,n,k"),
@@ -127,15 +129,17 @@ impl SphereColumns {
     }
 }
 
-/// Whether this one of four columns is positive, and leaves the first spheres apart.
-fn could_be_radii(columns: &[Vec<f64>], radius: usize) -> bool {
+/// Whether this one of four columns is positive, and leaves the first spheres apart, or perhaps inside each other.
+fn could_be_radii(columns: &[Vec<f64>], radius: usize, may_nest: bool) -> bool {
     let radii = &columns[radius];
     let rows = columns[radius].len().min(limits::LAYOUT_LINES);
     let are_apart = |a: usize, b: usize| {
         let squares = (0..4)
             .filter(|&column| column != radius)
             .map(|column| (columns[column][a] - columns[column][b]).powi(2));
-        squares.sum::<f64>().sqrt() > 0.9 * (radii[a] + radii[b])
+        let apart = squares.sum::<f64>().sqrt();
+        apart > 0.9 * (radii[a] + radii[b])
+            || (may_nest && 0.9 * apart < (radii[a] - radii[b]).abs())
     };
     radii.iter().all(|&radius| radius > 0.0) && (0..rows).all(|a| (0..a).all(|b| are_apart(a, b)))
 }
@@ -152,6 +156,8 @@ pub struct Spheres {
     pub materials: Vec<usize>,
     /// The distinct values of n + ik in the file, if it has them.
     pub indices: Vec<Complex64>,
+    /// Whether the file says what each one is made of.
+    pub has_materials: bool,
     /// How the file was read.
     pub notes: Vec<String>,
 }
@@ -279,6 +285,7 @@ fn read(table: &Table, choice: &SphereColumns, unit: Unit) -> Result<Spheres> {
             radii[row]
         );
     }
+    let has_materials = n.is_some() || materials.is_some();
     let (materials, indices) = match (n, materials) {
         (Some(n), _) => distinct(
             (0..n.len()).map(|row| Complex64::new(n[row], k.as_ref().map_or(0.0, |k| k[row]))),
@@ -291,6 +298,7 @@ fn read(table: &Table, choice: &SphereColumns, unit: Unit) -> Result<Spheres> {
         radii,
         materials,
         indices,
+        has_materials,
         notes,
     })
 }

@@ -1,9 +1,9 @@
 //! YASF's configs. A key that is not listed here is refused.
 
-use super::Axis;
 use super::job::{Beside, Job, Medium};
 use super::unit::{Unit, tidy};
-use crate::{Direction, Order, Params, Polarization};
+use super::{Axis, Spheres, read_spheres};
+use crate::{Beam, Direction, Order, Params, Polarization};
 use scicube_formats::{Result, input};
 use scicube_formats::{excerpt, refuse};
 use serde::Deserialize;
@@ -35,6 +35,7 @@ struct Config {
 struct Particles {
     geometry: Geometry,
     material: Vec<Source>,
+    distribution: Option<Vec<f64>>,
 }
 
 #[derive(Deserialize)]
@@ -42,6 +43,7 @@ struct Particles {
 struct Geometry {
     file: String,
     scale: Option<f64>,
+    dimensional_scale: Option<f64>,
     #[serde(rename = "delimiter")]
     _delimiter: Option<IgnoredAny>,
 }
@@ -97,8 +99,7 @@ struct InitialField {
     polar_angle: f64,
     azimuthal_angle: f64,
     polarization: Option<String>,
-    #[serde(rename = "focal_point")]
-    _focal_point: Option<IgnoredAny>,
+    focal_point: [f64; 3],
 }
 
 /// Its other keys choose among methods.
@@ -135,7 +136,7 @@ impl Values {
 }
 
 impl Source {
-    fn medium(self, beside: &Beside<'_>) -> Result<Medium> {
+    fn medium(self, beside: &Beside) -> Result<Medium> {
         if self.path.contains("://") {
             return Ok(Medium::Url(self.path));
         }
@@ -151,7 +152,34 @@ impl Source {
     }
 }
 
-pub fn parse(text: &str, beside: &Beside<'_>) -> Result<Job> {
+/// Gives each material its share of the spheres, as nearly as whole numbers allow. YASF draws them anew
+/// in each run; here the draw is always the same.
+fn distribute(spheres: &mut Spheres, materials: usize, shares: Option<Vec<f64>>) -> Result<()> {
+    let shares = shares.unwrap_or(vec![1.0 / materials as f64; materials]);
+    if shares.len() != materials
+        || shares.iter().any(|&share| share < 0.0)
+        || !(0.99..=1.01).contains(&shares.iter().sum::<f64>())
+    {
+        refuse!(
+            "`distribution` needs a share for each of the {materials} materials, and they must add up to 1"
+        );
+    }
+    let (count, mut so_far, mut counts) = (spheres.radii.len(), 0.0, Vec::new());
+    spheres.materials.clear();
+    for (material, share) in shares.iter().enumerate() {
+        so_far += share / shares.iter().sum::<f64>();
+        let end = count.min((so_far * count as f64).round() as usize);
+        counts.push((end - spheres.materials.len()).to_string());
+        spheres.materials.resize(end, material);
+    }
+    fastrand::Rng::with_seed(0).shuffle(&mut spheres.materials);
+    if materials > 1 {
+        spheres.notes.push(format!("the materials go to {} spheres, by one fixed random draw; a fifth column would choose them", counts.join(", ")));
+    }
+    Ok(())
+}
+
+pub fn parse(text: &str, beside: &Beside) -> Result<Job> {
     let Config {
         particles,
         parameters,
@@ -161,9 +189,6 @@ pub fn parse(text: &str, beside: &Beside<'_>) -> Result<Job> {
         points,
         ..
     } = input::yaml(text)?;
-    if initial_field.beam_width != 0.0 && initial_field.beam_width.is_finite() {
-        refuse!("`beam_width` must be 0: only a plane wave is supported");
-    }
     let light = match initial_field
         .polarization
         .unwrap_or("UNP".into())
@@ -185,19 +210,33 @@ pub fn parse(text: &str, beside: &Beside<'_>) -> Result<Job> {
     let [own_unit, wavelength_unit] = [geometry.scale, wavelength.scale]
         .map(|scale| scale.map_or(Ok(Unit::NANOMETRE), Unit::of_metres));
     let (own_unit, to_nanometres) = (own_unit?, wavelength_unit?.over(Unit::NANOMETRE));
-    let mut spheres = beside.read_spheres(&geometry.file, own_unit)?;
-    let factor = own_unit.over(Unit::NANOMETRE);
+    let mut spheres =
+        beside.read_spheres(&geometry.file, |path| read_spheres(path, None, own_unit))?;
+    let factor = own_unit.over(Unit::NANOMETRE) * geometry.dimensional_scale.unwrap_or(1.0);
+    if !(factor > 0.0 && factor.is_finite()) {
+        refuse!("`dimensional_scale` must be positive");
+    }
     spheres
         .centres
         .iter_mut()
         .flatten()
         .chain(&mut spheres.radii)
         .for_each(|length| *length *= factor);
-    if particles.material.len() > 1 && spheres.materials.iter().all(|&number| number == 0) {
-        refuse!(
-            "`material` lists several, but the spheres use only the first; give each sphere's number in a fifth column"
-        );
+    if !spheres.has_materials && !particles.material.is_empty() {
+        distribute(
+            &mut spheres,
+            particles.material.len(),
+            particles.distribution,
+        )?;
     }
+    let beam =
+        (initial_field.beam_width != 0.0 && initial_field.beam_width.is_finite()).then(|| Beam {
+            waist: initial_field.beam_width * to_nanometres,
+            focus: initial_field
+                .focal_point
+                .map(|length| length * to_nanometres),
+        });
+    spheres.notes.extend(beam.map(|_| "`beam_width` and `focal_point` are in the wavelengths' unit, and the beam is the localised one, which differs from YASF's as 1/(kw)²".to_owned()));
     spheres.notes.extend(
         points.map(|_| "`points` is not used: ask for fields with --points or --plane".to_owned()),
     );
@@ -205,6 +244,7 @@ pub fn parse(text: &str, beside: &Beside<'_>) -> Result<Job> {
     let usual = Params::default();
     Ok(Job {
         spheres,
+        varied: Vec::new(),
         unit: geometry.scale.map(|_| Unit::NANOMETRE),
         wavelengths: wavelength
             .data
@@ -227,6 +267,7 @@ pub fn parse(text: &str, beside: &Beside<'_>) -> Result<Job> {
                 phi: initial_field.azimuthal_angle,
             },
             polarization: light,
+            beam,
             order: numerics.lmax.map_or(usual.order, Order::Fixed),
             tolerance: solver.tolerance,
             max_iterations: solver

@@ -1,5 +1,7 @@
 //! `mie-fields`
 
+use crate::plan::Probe;
+use crate::response::relative_change;
 use crate::sample::Workload;
 use crate::{
     Complex64, Direction, Field, Mie, Optics, Order, Orientation, Params, Part, Plan, Polarization,
@@ -13,6 +15,9 @@ use serde::{Deserialize, Serialize};
 
 /// Solves times points and directions.
 const MOST_VALUES: usize = 20_000_000;
+
+/// A near field is held to its tolerance as if it were at least this, for an incident one of 1.
+const FAINTEST_FIELD: f64 = 1e-3;
 
 /// The near and far fields of one cluster at several wavelengths, as an [`Algorithm`].
 pub struct MieFields;
@@ -31,6 +36,8 @@ pub struct Places {
     pub directions: Vec<Direction>,
     /// Whether to find the far field's Stokes vectors too.
     pub stokes: bool,
+    /// Whether to return the spheres' scattered coefficients.
+    pub coefficients: bool,
 }
 
 /// The fields at one wavelength. There are none if its solve did not converge.
@@ -45,17 +52,51 @@ pub struct Fields {
     pub far: Vec<Vec<[Complex64; 2]>>,
     /// In each direction.
     pub stokes: Vec<Stokes>,
+    /// For each wave, in the order that [`Scene`](crate::Scene) describes.
+    pub coefficients: Vec<Vec<Complex64>>,
 }
 
 impl From<Response> for Fields {
-    fn from(mut response: Response) -> Self {
-        response.solutions = Vec::new();
+    fn from(response: Response) -> Self {
         Self {
             response,
             near: Vec::new(),
             far: Vec::new(),
             stokes: Vec::new(),
+            coefficients: Vec::new(),
         }
+    }
+}
+
+fn parts<'a>(values: impl Iterator<Item = &'a Complex64>) -> Vec<f64> {
+    values.flat_map(|value| [value.re, value.im]).collect()
+}
+
+impl Fields {
+    /// The real numbers of E, of H and of the far field.
+    fn parts(&self) -> [Vec<f64>; 3] {
+        let near = || self.near.iter().flatten();
+        [
+            parts(near().flat_map(|field| &field.e)),
+            parts(near().flat_map(|field| &field.h)),
+            parts(self.far.iter().flatten().flatten()),
+        ]
+    }
+
+    /// The largest relative difference of what both have. A field's is the root mean square over its places.
+    pub(crate) fn change_from(&self, other: &Self) -> f64 {
+        let faintest_far = FAINTEST_FIELD * self.response.c_sca.sqrt() / self.response.wavelength;
+        let both = self.parts().into_iter().zip(other.parts()).zip([
+            FAINTEST_FIELD,
+            FAINTEST_FIELD,
+            faintest_far,
+        ]);
+        let changes =
+            both.map(|((new, old), floor)| relative_change(new.into_iter().zip(old), floor));
+        changes
+            .chain([self.response.change_from(&other.response)])
+            .max_by(f64::total_cmp)
+            .unwrap_or(0.0)
     }
 }
 
@@ -122,10 +163,10 @@ impl Algorithm for MieFields {
             ..
         } = places;
         params.check_fields(optics.len(), points.len() + directions.len())?;
-        let mut all = Vec::new();
-        for mut response in plan.run(optics, &watch.stage(0.0, 0.7))? {
-            let [from, to] =
-                [0, 1].map(|end| 0.7 + 0.3 * (all.len() + end) as f64 / optics.len() as f64);
+        if places.coefficients && params.orientation != Orientation::Fixed {
+            return Err(Error::input("coefficients need a fixed orientation"));
+        }
+        let fields = |mut response: Response, watch: &Watch| {
             let solutions = std::mem::take(&mut response.solutions);
             let mut fields = Fields::from(response);
             for solution in solutions.iter().filter(|_| fields.response.converged) {
@@ -135,7 +176,7 @@ impl Algorithm for MieFields {
                         solution,
                         points,
                         places.part,
-                        &watch.stage(from, to),
+                        watch,
                     )?);
                 }
                 if !directions.is_empty() {
@@ -143,16 +184,32 @@ impl Algorithm for MieFields {
                         .far
                         .push(far_field::<F>(device, solution, directions)?);
                 }
+                if places.coefficients {
+                    fields.coefficients.push(solution.scattered()?);
+                }
+            }
+            Ok(fields)
+        };
+        let probe = Probe {
+            fields: &fields,
+            is_linear: !points.is_empty(),
+        };
+        let finish = |mut own: Fields| {
+            if !own.response.converged {
+                return Ok(own.response.into());
             }
             if places.stokes {
-                fields.stokes = stokes::<F>(device, &fields.far)?;
+                own.stokes = stokes::<F>(device, &own.far)?;
             }
-            all.push(fields);
-        }
-        Ok(all)
+            Ok(own)
+        };
+        plan.probe(optics, &probe, watch)?
+            .into_iter()
+            .map(finish)
+            .collect()
     }
 
-    /// It leaves the Stokes vectors out.
+    /// It leaves the Stokes vectors and the coefficients out.
     fn reference(
         Case {
             params,
@@ -164,17 +221,12 @@ impl Algorithm for MieFields {
         let fields = |optics| {
             let (mut near, mut far) = (Vec::new(), Vec::new());
             let response = reference::response(setup, optics, params, &mut |solved| {
-                let at = |&point| reference::near(&solved, optics, point, input.part);
+                let at = |&point| reference::near(&solved, point, input.part);
                 near.extend(
                     (!input.points.is_empty()).then(|| input.points.iter().map(at).collect()),
                 );
-                let towards = |direction: &Direction| {
-                    Ok(reference::far(
-                        solved.scene,
-                        solved.scattered,
-                        direction.frame()?,
-                    ))
-                };
+                let towards =
+                    |direction: &Direction| Ok(reference::far(&solved, direction.frame()?));
                 let amplitudes = input
                     .directions
                     .iter()
@@ -213,6 +265,7 @@ impl Algorithm for MieFields {
                 .map(|share| Direction::degrees(180.0 * share, 700.0 * share))
                 .collect(),
             stokes: true,
+            coefficients: false,
         };
         Case::new(
             Params {
@@ -249,28 +302,17 @@ impl Algorithm for MieFields {
         precision: Precision,
     ) -> Verdict {
         let tolerance = reference::tolerance(&case.params, precision);
-        let near = |own: &Fields| {
-            let parts = own
-                .near
-                .iter()
-                .flatten()
-                .flat_map(|field| [field.e, field.h])
-                .flatten();
-            Vec::from_iter(parts.flat_map(|part| [part.re, part.im]))
-        };
-        let far = |own: &Fields| {
-            Vec::from_iter(
-                own.far
-                    .iter()
-                    .flatten()
-                    .flatten()
-                    .flat_map(|part| [part.re, part.im]),
-            )
-        };
         Verdict::each("wavelengths", got, want, |got, want| {
-            Verdict::close("the near field", &near(got), &near(want), tolerance).and(
-                Verdict::close("the far field", &far(got), &far(want), tolerance),
-            )
+            let [got, want] = [got, want].map(|own| {
+                let [e, h, far] = own.parts();
+                ([e, h].concat(), far)
+            });
+            Verdict::close("the near field", &got.0, &want.0, tolerance).and(Verdict::close(
+                "the far field",
+                &got.1,
+                &want.1,
+                tolerance,
+            ))
         })
     }
 

@@ -46,39 +46,46 @@ impl<F: Real, N: Size> Sources<F, N> {
     }
 }
 
-/// Σ f·(outgoing waves about each sphere) (eq. 4.45), from u = f/σ and Zₗ = σₗ·hₗ(kr), which is at most 1
-/// outside. `ratios` has σₗ/σₗ₋₁ by (tile, l − 1).
+/// Σ f·(outgoing waves about each sphere) (eq. 4.45), from u = f/σ and Zₗ = σₗ·hₗ(kr), which is moderate
+/// outside. `ratios` has Im(k)·a and then σₗ/σₗ₋₁, by (tile, l). `attenuation` is Im k.
 #[cube(launch)]
 pub fn outside<F: Real, N: Size>(
     items: Items,
     sources: &Sources<F, N>,
+    attenuation: F,
     ratios: &View2<Vector<F, N>>,
     points: &View1<Position<F, N>>,
     out: &mut View1<Waves<F, N>>,
 ) {
-    let order = comptime!(sources.variant.most_order());
-    let mut radial = View1::<Radial<F, N>>::private(order);
+    let variant = comptime!(sources.variant);
+    let (order, _) = order_and_pairs(sources.order, variant);
+    let mut radial = View1::<Radial<F, N>>::private(comptime!(variant.most_order()));
     for item in items.start()..items.end() {
         let mut sum = Waves::<F, N>::zero();
         for sphere in items.loop_start()..items.loop_end() {
             let (tile, lane) = tile_and_lane::<N>(sphere);
             let centre = Position::<F, N>::of_sphere(&sources.centres, sphere);
             let (distance, direction) = points[item].seen_from(centre);
-            let z = distance * Vector::new(sources.wavenumber);
-            let inverse = constant::<F, N>(1.0) / z;
-            // σₗ·hₗ₋₁ and σₗ·hₗ, from l = 0, where σ is 1.
-            let mut below = exp_i::<F, N>(z).scale(inverse);
+            let z = Complex::<F, N>::new(Vector::new(sources.wavenumber), Vector::new(attenuation))
+                .scale(distance);
+            let inverse = z.conj().scale(constant::<F, N>(1.0) / z.norm_sqr());
+            // σₗ·hₗ₋₁ and σₗ·hₗ, from l = 0, where σ is e^(Im(k)·a).
+            let mut below = exp_i::<F, N>(z.re) * inverse;
+            if attenuation != F::new(0.0) {
+                below = below.scale(exp(broadcast::<F, N>(ratios[(tile, 0)], lane) - z.im));
+            }
             let mut value = Complex::<F, N>::new(below.im, -below.re);
             for l in 1..order + 1 {
-                let ratio = broadcast::<F, N>(ratios[(tile, l - 1)], lane);
-                let next = value.scale(ratio * inverse * Vector::cast_from(2 * l - 1))
+                let ratio = broadcast::<F, N>(ratios[(tile, l)], lane);
+                let next = (value * inverse).scale(ratio * Vector::cast_from(2 * l - 1))
                     - below.scale(ratio);
                 below = value.scale(ratio);
                 value = next;
+                let over_z = value * inverse;
                 radial[l - 1] = Radial::<F, N> {
                     value,
-                    over_z: value.scale(inverse),
-                    slope: below - value.scale(inverse * Vector::cast_from(l)),
+                    over_z,
+                    slope: below - over_z.scale(Vector::cast_from(l)),
                 };
             }
             sum = sum.sum(sources.waves_of(sphere, direction, &radial));
@@ -90,7 +97,7 @@ pub fn outside<F: Real, N: Size>(
     }
 }
 
-/// The regular waves about the sphere that holds each tile of points (eq. 4.40). `radial` is by (tile, l − 1).
+/// The waves about one sphere for each tile of points, such as the regular ones inside it (eq. 4.40). `radial` is by (tile, l − 1).
 #[cube(launch)]
 pub fn inside<F: Real, N: Size>(
     items: Items,

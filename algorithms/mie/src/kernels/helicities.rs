@@ -11,6 +11,11 @@ record! {
     }
 }
 
+record! {
+    /// The same as plain numbers.
+    pub struct Quad<F: Real> { plus_re: F, plus_im: F, minus_re: F, minus_im: F }
+}
+
 /// One sphere's coefficients in each lane, by [`slot`].
 pub type Coefficients<F, N> = View1<Helicities<F, N>>;
 
@@ -28,6 +33,14 @@ impl<F: Real, N: Size> Helicities<F, N> {
 
     pub fn zero() -> Self {
         Self::new(Complex::<F, N>::zero(), Complex::<F, N>::zero())
+    }
+
+    /// The same in every lane.
+    pub fn of(quad: Quad<F>) -> Self {
+        Self::new(
+            Complex::<F, N>::new(Vector::new(quad.plus_re), Vector::new(quad.plus_im)),
+            Complex::<F, N>::new(Vector::new(quad.minus_re), Vector::new(quad.minus_im)),
+        )
     }
 
     /// One lane's pair in every lane.

@@ -8,10 +8,13 @@
     reason = "kernels have no iterator adapters"
 )]
 
-pub mod coupling;
 pub mod fields;
 pub mod helicities;
 pub mod krylov;
+pub mod links;
+pub mod orientations;
+pub mod pairs;
+pub mod quad;
 pub mod radial;
 pub mod rotation;
 pub mod scratch;

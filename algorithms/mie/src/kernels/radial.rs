@@ -9,23 +9,27 @@ pub fn run_in(order: usize) -> usize {
     10 + (8.0 * (2.0 * order as f64).cbrt()) as usize
 }
 
-/// radial[p] = hₚ(z)·ρ^(p+1) up to p = 2L, which cannot overflow; 0 for a sphere with itself.
+/// radial[p] = hₚ(z)·ρ^(p+1) up to p = 2L, which cannot overflow. z has this size, and a phase with this cosine and sine.
 #[cube]
 pub fn scaled_hankel<F: Real, N: Size>(
     radial: &mut View1<Complex<F, N>>,
-    z: Vector<F, N>,
+    size: Vector<F, N>,
+    phase: (F, F),
     rho: Vector<F, N>,
-    is_distinct: Vector<bool, N>,
     order: usize,
 ) {
-    let wave = exp_i::<F, N>(z);
-    let step = select_many(is_distinct, rho / z, constant::<F, N>(0.0));
-    let mut before = Complex::<F, N>::new(wave.im, -wave.re).scale(step);
-    let mut last = before * Complex::<F, N>::new(step, -rho);
+    let (cosine, sine) = (Vector::new(phase.0), Vector::new(phase.1));
+    let mut wave = exp_i::<F, N>(size * cosine);
+    if phase.1 != F::new(0.0) {
+        wave = wave.scale(exp(-size * sine));
+    }
+    let step = Complex::<F, N>::new(cosine, -sine).scale(rho / size);
+    let mut before = Complex::<F, N>::new(wave.im, -wave.re) * step;
+    let mut last = before * Complex::<F, N>::new(step.re, step.im - rho);
     radial[0] = before;
     for p in 1..2 * order + 1 {
         radial[p] = last;
-        let next = last.scale(step * Vector::cast_from(2 * p + 1)) - before.scale(rho * rho);
+        let next = last * step.scale(Vector::cast_from(2 * p + 1)) - before.scale(rho * rho);
         before = last;
         last = next;
     }

@@ -2,7 +2,6 @@
 
 use super::helicities::{Coefficients, Helicities, slot};
 use crate::basis::pairs_per_sphere;
-use crate::limits::MOST_CLUSTER_ORDER;
 use scicube_core::prelude::*;
 use scicube_core::{Limits, Result, Stored, ViewArg};
 
@@ -26,14 +25,18 @@ pub enum ScratchSpace {
 pub struct Variant {
     /// `None` serves every order.
     pub fixed_order: Option<usize>,
+    /// The highest that it serves.
+    highest: usize,
     pub space: ScratchSpace,
 }
 
 impl Variant {
-    /// A GPU's kernels are always compiled for their order.
-    pub fn new(limits: &Limits, order: usize, is_fixed: bool) -> Self {
+    /// A kernel for `order`, or for any up to `highest`. A GPU's are always compiled for their order.
+    pub fn new(limits: &Limits, order: usize, highest: usize) -> Self {
+        let highest = if limits.cooperative { order } else { highest };
         Self {
-            fixed_order: (is_fixed || limits.cooperative).then_some(order),
+            fixed_order: (highest == order).then_some(order),
+            highest,
             space: match limits.cooperative {
                 false => ScratchSpace::Stack,
                 true if order <= MOST_REGISTER_ORDER => ScratchSpace::Registers,
@@ -43,7 +46,7 @@ impl Variant {
     }
 
     pub fn most_order(self) -> usize {
-        self.fixed_order.unwrap_or(MOST_CLUSTER_ORDER)
+        self.highest
     }
 
     pub fn unrolls(self) -> bool {
@@ -127,7 +130,7 @@ mod tests {
     fn a_gpu_keeps_low_orders_in_registers() {
         for (name, limits) in gpus() {
             assert_eq!(
-                [3, 8].map(|order| Variant::new(&limits, order, false).space),
+                [3, 8].map(|order| Variant::new(&limits, order, 40).space),
                 [ScratchSpace::Registers, ScratchSpace::Buffers],
                 "{name}"
             );

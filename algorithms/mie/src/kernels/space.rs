@@ -39,14 +39,18 @@ impl<F: Real, N: Size> Position<F, N> {
     /// One sphere's centre in every lane.
     pub fn of_sphere(tiles: &View1<Position<F, N>>, sphere: usize) -> Self {
         let (tile, lane) = tile_and_lane::<N>(sphere);
-        let all = tiles[tile];
+        tiles[tile].broadcast(lane)
+    }
+
+    /// One lane's point in every lane.
+    pub fn broadcast(self, lane: usize) -> Self {
         Position::<F, N> {
-            x: broadcast::<F, N>(all.x, lane),
-            y: broadcast::<F, N>(all.y, lane),
-            z: broadcast::<F, N>(all.z, lane),
-            x_rest: broadcast::<F, N>(all.x_rest, lane),
-            y_rest: broadcast::<F, N>(all.y_rest, lane),
-            z_rest: broadcast::<F, N>(all.z_rest, lane),
+            x: broadcast::<F, N>(self.x, lane),
+            y: broadcast::<F, N>(self.y, lane),
+            z: broadcast::<F, N>(self.z, lane),
+            x_rest: broadcast::<F, N>(self.x_rest, lane),
+            y_rest: broadcast::<F, N>(self.y_rest, lane),
+            z_rest: broadcast::<F, N>(self.z_rest, lane),
         }
     }
 

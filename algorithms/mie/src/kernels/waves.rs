@@ -129,20 +129,23 @@ impl<F: Real, N: Size> Expansion<F, N> {
         let mut azimuth = View1::<Complex<F, N>>::private(len);
         fill_powers::<F, N>(&mut azimuth, direction.azimuth.negated(), self.order);
         // P at m = 0 and π = P/sin θ above, for the last two degrees.
-        let mut last = View1::<Vector<F, N>>::zeros(len);
-        let mut before = View1::<Vector<F, N>>::zeros(len);
+        let mut last = View1::<Vector<F, N>>::private(len);
+        let mut before = View1::<Vector<F, N>>::private(len);
+        before[0] = zero;
         last[0] = constant::<F, N>(std::f64::consts::FRAC_1_SQRT_2);
         let mut sectoral = last[0];
         let mut waves = Waves::<F, N>::zero();
         #[unroll(variant.unrolls())]
         for l in 1..=self.order {
+            last[l] = zero;
+            before[l] = zero;
             let mut with_p = Helicities::<F, N>::zero();
             let mut with_tau = Helicities::<F, N>::zero();
             let mut with_pi = Helicities::<F, N>::zero();
             #[unroll(variant.unrolls())]
             for m in 1..=l {
                 let Legendre { a, b, slope } = legendre[slot(l, 0usize) / 2 + m];
-                let earlier = select(m < l, last[m], zero);
+                let earlier = last[m];
                 let pi = Vector::new(a)
                     * select(
                         m < l,

@@ -1,173 +1,55 @@
-//! The definition: the coupling matrices entry by entry from Wigner's 3j symbols, a dense solve,
-//! and the far field term by term. It suits a few spheres at a fixed order of up to 31.
+//! The definition: the coupling matrices entry by entry, a dense solve with every surface among the
+//! unknowns, and the fields term by term. It suits a few spheres at a fixed order of up to 31, and
+//! leaves out the pattern, the forces and the T-matrix.
 
 mod fields;
+mod system;
+mod translation;
 
-pub(crate) use fields::{Solved, far, near};
+pub(crate) use fields::{far, near};
+pub(crate) use system::Solved;
 
-use crate::basis::modes;
-use crate::cluster::{difference, distance, dot};
+use crate::cluster::dot;
 use crate::incidence::Incidences;
-use crate::light::{Frame, PlaneWave};
+use crate::light::Frame;
 use crate::pattern::{Angular, degree, ratio};
-use crate::response::{Powers, Tally};
+use crate::response::Tally;
 use crate::tables::gauss_legendre;
-use crate::{Complex64, Optics, Order, Params, Response, Scene, Sphere, dense};
+use crate::{Complex64, Optics, Order, Params, Response, Scene, Sphere};
 use scicube_core::{Error, Precision, Result, Verdict};
 use std::f64::consts::TAU;
+use system::System;
 
 const MOST_ORDER: usize = 31;
 const I: Complex64 = Complex64::I;
 
-fn binomial(n: i32, k: i32) -> i128 {
-    if k < 0 || k > n {
-        0
-    } else {
-        (1..=i128::from(k)).fold(1, |product, step| {
-            product * (i128::from(n - k) + step) / step
-        })
-    }
-}
-
-/// The sum cancels, so it is taken in integers.
-fn wigner([a, b, c]: [i32; 3], [x, y, z]: [i32; 3]) -> f64 {
-    if c < (a - b).abs() || c > a + b || x.abs() > a || y.abs() > b || z.abs() > c {
-        return 0.0;
-    }
-    let factorial = |n: i32| (1..=n).map(f64::from).product::<f64>();
-    let above: f64 = [a + x, a - x, b + y, b - y, c + z, c - z]
-        .map(|n| factorial(n).sqrt())
-        .iter()
-        .product();
-    let below: f64 = [a + b + c + 1, a + b - c, a - b + c, b + c - a]
-        .map(|n| factorial(n).sqrt())
-        .iter()
-        .product();
-    let term = |u: i32| {
-        (-1i128).pow(u as u32)
-            * binomial(a + b - c, u)
-            * binomial(a - b + c, a - x - u)
-            * binomial(b + c - a, b + y - u)
-    };
-    (-1f64).powi(a - b - z) * above / below * (0..=a + b - c).map(term).sum::<i128>() as f64
-}
-
-/// (t, l, m) in the standard order.
-fn waves(order: usize) -> Vec<(usize, i32, i32)> {
-    (0..2)
-        .flat_map(|t| (1..=order as i32).flat_map(move |l| (-l..=l).map(move |m| (t, l, m))))
-        .collect()
-}
-
-/// For a target's wave and a source's, each p with its factor of P·h·e^(i·Δm·φ).
-fn factors(
-    (t1, l1, m1): (usize, i32, i32),
-    (t2, l2, m2): (usize, i32, i32),
-) -> Vec<(usize, Complex64)> {
-    let dm = m2 - m1;
-    let factor = |p: i32| {
-        let kind = match t1 == t2 {
-            true => {
-                f64::from(l1 * (l1 + 1) + l2 * (l2 + 1) - p * (p + 1)) * wigner([l2, l1, p], [0; 3])
-            }
-            false => {
-                f64::from(((l1 + l2 + 1).pow(2) - p * p) * (p * p - (l1 - l2).pow(2))).sqrt()
-                    * wigner([l2, l1, p - 1], [0; 3])
-            }
-        };
-        let size = (f64::from((2 * l1 + 1) * (2 * l2 + 1) * (2 * p + 1))
-            / f64::from(2 * l1 * (l1 + 1) * l2 * (l2 + 1)))
-        .sqrt();
-        (
-            p as usize,
-            I.powi(dm.abs() - m1.abs() - m2.abs() + l1 - l2 + p + 2 * dm)
-                * size
-                * wigner([l2, l1, p], [m2, -m1, -dm])
-                * kind,
-        )
-    };
-    (dm.abs().max((l1 - l2).abs())..=l1 + l2)
-        .map(factor)
-        .collect()
-}
-
-/// hₚ(z) for p up to `top`, with its real part jₚ by Miller's method.
-fn hankel(z: f64, top: usize) -> Vec<Complex64> {
-    let mut y = vec![-z.cos() / z, -z.cos() / (z * z) - z.sin() / z];
-    (1..=top).for_each(|p| y.push((2 * p + 1) as f64 / z * y[p] - y[p - 1]));
-    let (mut ratio, mut all) = (0.0, vec![Complex64::ZERO; top + 1]);
-    for p in (0..top + 2 * z as usize + 40).rev() {
-        ratio = z / ((2 * p + 3) as f64 - z * ratio);
-        if p <= top {
-            // From the Wronskian, jₚ₊₁·yₚ − jₚ·yₚ₊₁ = 1/z².
-            all[p] = Complex64::new(1.0 / (z * z * (ratio * y[p] - y[p + 1])), y[p]);
-        }
-    }
-    all
-}
-
 type Matrix = Vec<Vec<Complex64>>;
 
-/// W and J.
-fn matrices(scene: &Scene) -> [Matrix; 2] {
-    let (spheres, waves, top) = (&scene.cluster.spheres, waves(scene.order), 2 * scene.order);
-    let table = Vec::from_iter(
-        waves
-            .iter()
-            .map(|&target| Vec::from_iter(waves.iter().map(|&source| factors(target, source)))),
-    );
-    let size = spheres.len() * waves.len();
-    let [mut w, mut j] = [(); 2].map(|()| vec![vec![Complex64::ZERO; size]; size]);
-    (0..size).for_each(|n| j[n][n] = Complex64::ONE);
-    for (s1, s2) in (0..spheres.len())
-        .flat_map(|s1| (0..spheres.len()).map(move |s2| (s1, s2)))
-        .filter(|(s1, s2)| s1 != s2)
+/// ∫I·cos θ, ∫I over the backward hemisphere, and ∫I over all, up to one factor. θ is from the light's direction.
+fn moments(solved: &Solved<'_>) -> Result<[f64; 3]> {
+    let scene = &solved.system.scene;
+    let rings = degree(scene.wavenumber * scene.cluster.reach, scene.order())? + 1;
+    let axes = solved.wave.frame.axes();
+    let mut sums = [0.0; 3];
+    for ((node, weight), middle) in gauss_legendre(rings)
+        .into_iter()
+        .flat_map(|own| [(own, -0.5), (own, 0.5)])
     {
-        let (target, source) = (spheres[s1].centre, spheres[s2].centre);
-        let frame = Frame::along(difference(target, source));
-        let h = hankel(scene.wavenumber * distance(target, source), top);
-        let legendre = Vec::from_iter((0..=top).map(|m| frame.legendre(top, m)));
-        for (n1, n2) in (0..waves.len()).flat_map(|n1| (0..waves.len()).map(move |n2| (n1, n2))) {
-            let dm = waves[n2].2 - waves[n1].2;
-            let row = s1 * waves.len() + n1;
-            let column = s2 * waves.len() + n2;
-            for &(p, factor) in &table[n1][n2] {
-                let term =
-                    factor * frame.azimuth.powi(dm) * legendre[dm.unsigned_abs() as usize][p][0];
-                w[row][column] += term * h[p];
-                j[row][column] += term * h[p].re;
-            }
+        let cosine = middle + 0.5 * node;
+        for step in 0..2 * rings {
+            let across = Complex64::from_polar(
+                (1.0 - cosine * cosine).sqrt(),
+                TAU * step as f64 / (2 * rings) as f64,
+            );
+            let outward = [0, 1, 2]
+                .map(|axis| dot(axes.map(|own| own[axis]), [across.re, across.im, cosine]));
+            let [theta, phi] = far(solved, Frame::along(outward));
+            let intensity = weight * (theta.norm_sqr() + phi.norm_sqr());
+            (sums.iter_mut().zip([cosine, f64::from(cosine < 0.0), 1.0]))
+                .for_each(|(sum, factor)| *sum += factor * intensity);
         }
     }
-    [w, j]
-}
-
-fn times(matrix: &Matrix, x: &[Complex64]) -> Vec<Complex64> {
-    matrix
-        .iter()
-        .map(|row| row.iter().zip(x).map(|(a, b)| a * b).sum())
-        .collect()
-}
-
-/// ∫I·e_r and ∫I over all directions, up to one factor.
-fn moments(scene: &Scene, f: &[Complex64]) -> Result<([f64; 3], f64)> {
-    let rings = degree(scene.wavenumber * scene.cluster.reach, scene.order)? + 1;
-    let (mut flux, mut power) = ([0.0; 3], 0.0);
-    for ((cosine, weight), step) in gauss_legendre(rings)
-        .into_iter()
-        .flat_map(|node| (0..2 * rings).map(move |step| (node, step)))
-    {
-        let frame = Frame {
-            polar: Complex64::new(cosine, (1.0 - cosine * cosine).sqrt()),
-            azimuth: Complex64::cis(TAU * step as f64 / (2 * rings) as f64),
-        };
-        let outward = frame.axes()[2];
-        let [theta, phi] = far(scene, f, frame);
-        let intensity = weight * (theta.norm_sqr() + phi.norm_sqr());
-        flux = [0, 1, 2].map(|axis| flux[axis] + intensity * outward[axis]);
-        power += intensity;
-    }
-    Ok((flux, power))
+    Ok(sums)
 }
 
 /// Shows each solve to `visit`.
@@ -184,78 +66,45 @@ pub(crate) fn response(
             "the reference needs a fixed order of at most {MOST_ORDER}"
         )));
     };
-    let scene = Scene::new(spheres, optics, order)?;
-    let ([w, j], per_sphere) = (matrices(&scene), modes(order));
-    let waves = waves(order);
-    let own = Vec::from_iter(
-        (0..spheres.len())
-            .flat_map(|s| waves.iter().map(move |&(t, l, _)| (s, t, l)))
-            .map(|(s, t, l)| (t, scene.sphere(s).orders[l as usize - 1])),
-    );
-    let balanced = |(row, (t, order)): (usize, &(usize, crate::lone::Order))| {
-        Vec::from_iter(own.iter().enumerate().map(|(column, (_, source))| {
-            f64::from(row == column)
-                - order.response[*t] * order.sigma * w[row][column] * source.sigma
-        }))
-    };
-    let inverse = dense::invert(own.iter().enumerate().map(balanced).collect(), || Ok(()))?;
-
+    params
+        .beam
+        .map_or(Ok(()), |beam| beam.check(optics.wavenumber()))?;
+    let system = System::new(Scene::new(spheres, optics, order)?, optics)?;
+    let scene = &system.scene;
     let incidences = Incidences::new(params, scene.wavenumber * scene.cluster.reach, order)?;
-    let mut tally = Tally::new(&scene, Angular::new(&scene, 0, false)?);
-    let mut forward = 0.0;
-    let mut all = 0.0;
-    for &(frame, weight) in &incidences.directions {
+    let plain = Params {
+        asymmetry: false,
+        angles: 0,
+        beam: None,
+        ..params.clone()
+    };
+    let (mut tally, mut sums) = (Tally::new(Angular::new(scene, &plain, false)?), [0.0; 3]);
+    tally.is_sampled = incidences.is_sampled;
+    for (direction, &(_, weight)) in incidences.directions.iter().enumerate() {
         let mut powers = Vec::new();
-        for &jones in &incidences.waves {
-            let wave = PlaneWave { frame, jones };
-            let at_origin = wave.coefficients(order);
-            let a = Vec::from_iter(spheres.iter().flat_map(|sphere| {
-                at_origin
-                    .iter()
-                    .map(|a| a * wave.phase(scene.wavenumber, sphere.centre))
-            }));
-            let u = times(
-                &inverse,
-                &Vec::from_iter(
-                    a.iter()
-                        .zip(&own)
-                        .map(|(a, (t, order))| a * order.response[*t] * order.sigma),
-                ),
-            );
-            let f = Vec::from_iter(u.iter().zip(&own).map(|(u, (_, order))| u * order.sigma));
-            let (coupled, overlap) = (times(&w, &f), times(&j, &f));
-            let exciting = Vec::from_iter(a.iter().zip(&coupled).map(|(a, coupled)| a + coupled));
-            visit(Solved {
-                scene: &scene,
-                wave,
-                exciting: &exciting,
-                scattered: &f,
-            })?;
-            let by_sphere = |term: &dyn Fn(usize) -> f64| {
-                Vec::from_iter((0..spheres.len()).map(|s| {
-                    (s * per_sphere..(s + 1) * per_sphere)
-                        .map(term)
-                        .sum::<f64>()
-                }))
-            };
-            powers.push(Powers {
-                scattered: by_sphere(&|n| (f[n].conj() * overlap[n]).re).iter().sum(),
-                removed: by_sphere(&|n| -(a[n].conj() * f[n]).re),
-                absorbed: by_sphere(&|n| {
-                    (exciting[n] * own[n].1.sigma).norm_sqr() * own[n].1.absorption[own[n].0]
-                }),
-            });
-            if params.asymmetry {
-                let (flux, power) = moments(&scene, &f)?;
-                forward += weight * dot(flux, frame.axes()[2]);
-                all += weight * power;
+        for wave in incidences.of(direction, params) {
+            let solved = system.solve(wave)?;
+            powers.push(solved.powers());
+            if params.asymmetry || params.beam.is_some() {
+                sums.iter_mut()
+                    .zip(moments(&solved)?)
+                    .for_each(|(sum, own)| *sum += weight * own);
             }
+            visit(solved)?;
         }
-        tally.add(&powers, weight);
+        tally.add_direction(&powers, weight);
     }
+    let response = tally.response(scene, optics.wavelength, &plain, 0.0);
+    let back = response.c_sca * ratio(sums[1], sums[2]);
     Ok(Response {
-        g: params.asymmetry.then(|| ratio(forward, all)),
-        ..tally.response(&scene, optics.wavelength, 0.0, incidences.is_sampled)
+        g: params.asymmetry.then(|| ratio(sums[0], sums[2])),
+        beam: params.beam.map(|beam| {
+            beam.powers(
+                scene.wavenumber,
+                [response.c_abs, back, response.c_sca - back],
+            )
+        }),
+        ..response
     })
 }
 
@@ -288,10 +137,17 @@ pub(crate) fn compare(
         .iter()
         .zip(&want.c_abs_per_sphere)
         .map(|(got, want)| (got - want).abs());
-    Verdict::within("a cross-section", want.change_from(got), tolerance)
+    Verdict::within("a cross-section", want.cross_section_change(got), tolerance)
         .and(Verdict::within(
             "a sphere's absorption",
             ratio(per_sphere.max_by(f64::total_cmp).unwrap_or(0.0), want.c_ext),
+            tolerance,
+        ))
+        .and(Verdict::within(
+            "the share of a beam that is reflected",
+            got.beam
+                .zip(want.beam)
+                .map_or(0.0, |(got, want)| (got.reflected - want.reflected).abs()),
             tolerance,
         ))
         .and(Verdict::within(

@@ -1,14 +1,20 @@
 //! The preconditioner: the exact inverse for each small group of neighbouring spheres.
 
-use super::krylov::{Krylov, Members};
-use crate::basis::{modes, packed_len, slots, values_per_sphere};
+use super::krylov::Krylov;
+use crate::basis::{modes, orders, slots};
 use crate::cluster::longest_axis;
-use crate::coupling::{Coupler, Tables, Waves};
+use crate::coupling::routes::Routes;
+use crate::coupling::vectors::Members;
+use crate::coupling::{Coupler, Options, Scaling};
 use crate::kernels::krylov::{BlockInversesLaunch, precondition};
-use crate::{Complex64, Scene, Sphere, dense};
+use crate::kernels::quad::QUAD;
+use crate::layout::{Expansion, Layout};
+use crate::riccati::Waves;
+use crate::{Complex64, Method, Scene, Sphere, dense};
 use rayon::prelude::*;
-use scicube_core::prelude::{DeviceArray, Launch, Real, Watch};
+use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Watch};
 use scicube_core::{Result, launch};
+use std::collections::BTreeMap;
 
 /// Inverting a block takes the cube of its unknowns.
 pub(crate) const MOST_BLOCK_UNKNOWNS: usize = 960;
@@ -34,53 +40,80 @@ fn split(spheres: &[Sphere], members: &mut [usize], most: usize) -> Vec<Vec<usiz
     [split(spheres, lower, most), split(spheres, upper, most)].concat()
 }
 
-/// The packed coefficients of some spheres that are not always 0.
-fn unknowns(spheres: usize, order: usize) -> Vec<usize> {
-    let used = slots(order)
-        .flat_map(|(_, m)| [true, true, m > 0, m > 0])
-        .cycle()
-        .take(spheres * packed_len(order));
-    used.enumerate()
-        .filter_map(|(place, used)| used.then_some(place))
-        .collect()
+/// An expansion's packed coefficients that are not always 0, with their degrees.
+fn unknowns(own: &Expansion) -> impl Iterator<Item = (usize, usize)> + use<> {
+    let used = slots(own.order).flat_map(|(_, m)| [true, true, m > 0, m > 0]);
+    let degrees = orders(own.order).flat_map(|l| [l, l]);
+    own.range()
+        .zip(degrees)
+        .zip(used)
+        .filter_map(|(unknown, used)| used.then_some(unknown))
 }
 
 impl<F: Real> Blocks<F> {
-    /// `None` if not even pairs of spheres fit in half the memory.
+    /// A group has spheres of one medium, without inclusions. `None` if not even pairs of spheres fit in half the memory.
     pub fn new(
-        tables: &Tables<F>,
+        coupler: &Coupler<'_, F>,
         scenes: &[&Scene],
+        waves: usize,
         memory: usize,
         watch: &Watch,
     ) -> Result<Option<Self>> {
-        let (device, order, spheres) = (tables.device(), tables.order, &scenes[0].cluster.spheres);
+        let (device, cluster) = (coupler.device, &scenes[0].cluster);
         let lanes = device.limits().lanes::<F>();
+        let is_small = |own: &&Expansion| {
+            2 * modes(own.order) <= MOST_BLOCK_UNKNOWNS && !cluster.has_inclusions(own.sphere)
+        };
+        let small = BTreeMap::from_iter(
+            coupler
+                .layout
+                .expansions
+                .iter()
+                .filter(is_small)
+                .map(|own| (own.sphere, own)),
+        );
+        let order = small.values().map(|own| own.order).max().unwrap_or(1);
+        let mut media = BTreeMap::<_, Vec<usize>>::new();
+        small.keys().for_each(|&sphere| {
+            media
+                .entry(cluster.parents[sphere])
+                .or_default()
+                .push(sphere)
+        });
+        media.retain(|_, spheres| spheres.len() > 1);
+
         let budget = (memory / 2).min(device.limits().batch_bytes());
         let padded = |most: usize| (most * modes(order)).next_multiple_of(lanes);
         let fits = |&most: &usize| {
-            scenes.len() * spheres.len().div_ceil(most) * padded(most).pow(2) * 2 * size_of::<F>()
-                <= budget
+            let groups: usize = media
+                .values()
+                .map(|spheres| spheres.len().div_ceil(most))
+                .sum();
+            scenes.len() * groups * padded(most).pow(2) * 2 * size_of::<F>() <= budget
         };
+        let largest = media.values().map(Vec::len).max().unwrap_or(0);
         let Some(most) = (2..=MOST_BLOCK_SPHERES
-            .min(spheres.len())
+            .min(largest)
             .min(MOST_BLOCK_UNKNOWNS / modes(order)))
             .rfind(fits)
         else {
             return Ok(None);
         };
-        let groups = split(spheres, &mut Vec::from_iter(0..spheres.len()), most);
+        let groups = Vec::from_iter(
+            media
+                .values_mut()
+                .flat_map(|own| split(&cluster.spheres, own, most)),
+        );
         let size = padded(most);
 
         let mut places = Vec::new();
         for group in &groups {
-            let own = unknowns(group.len(), order);
+            let own = Vec::from_iter(group.iter().flat_map(|sphere| unknowns(small[sphere])));
             places.push(own.len() as u32);
-            places.extend(own.iter().map(|unknown| {
-                let sphere = group[unknown / packed_len(order)];
-                let within = unknown % packed_len(order);
-                ((sphere / lanes * values_per_sphere(order) + 2 * within) * lanes + sphere % lanes)
-                    as u32
-            }));
+            places.extend(
+                own.iter()
+                    .map(|(at, _)| (at / 2 * waves * QUAD + at % 2 * 2) as u32),
+            );
             places.resize(places.len().next_multiple_of(size + 1), 0);
         }
 
@@ -90,8 +123,9 @@ impl<F: Real> Blocks<F> {
             .enumerate()
             .try_for_each(|(number, out)| {
                 watch.remark(|| "building the preconditioner".to_owned());
-                let rows = invert_block(
-                    tables,
+                let rows = invert_block::<F>(
+                    device,
+                    waves,
                     scenes[number / groups.len()],
                     &groups[number % groups.len()],
                 )?;
@@ -119,28 +153,28 @@ impl<F: Real> Blocks<F> {
 
     /// Overwrites the input of the next product with M⁻¹ times a row of the basis.
     pub fn apply(&self, krylov: &Krylov<F>, members: &Members, row: usize) -> Result<()> {
-        let coupler = krylov.coupler;
+        let (device, input) = (krylov.coupler.device, &krylov.input);
         let Self {
             scenes,
             groups,
             size,
             ..
         } = *self;
-        let vectors = size / coupler.lanes();
-        let [places, ..] = coupler.shape_of(&krylov.input);
+        let (lanes, waves) = (device.limits().lanes::<F>(), input.lanes / QUAD);
+        let (vectors, places, values) =
+            (size / lanes, input.shape[0], input.shape[1] * input.lanes);
         launch!(
-            Launch::grid([members.places.len(), groups, vectors]).steps(size),
-            coupler.device(),
-            precondition::<F>[coupler.lanes()](
-                members.array.view(),
+            Launch::grid([members.len() * waves, groups, vectors]).steps(size),
+            device,
+            precondition::<F>[lanes](
+                members.records.view(),
+                waves,
                 BlockInversesLaunch::new(
                     self.places.view_as([groups, size + 1]),
                     self.inverses.view_as([scenes, groups, vectors, size])
                 ),
-                krylov
-                    .basis
-                    .view_as([places, krylov.rows, coupler.values()]),
-                krylov.input.view_as([places, coupler.values()]),
+                krylov.basis.view_as([krylov.rows, places, values]),
+                input.array.view_as([places, values]),
                 row,
             )
         )
@@ -149,28 +183,34 @@ impl<F: Real> Blocks<F> {
 
 /// The rows of the inverse of a group's own system, whose columns are products with unit vectors.
 fn invert_block<F: Real>(
-    tables: &Tables<F>,
+    device: &Device,
+    waves: usize,
     scene: &Scene,
     group: &[usize],
 ) -> Result<Vec<Vec<Complex64>>> {
-    let (order, per_sphere) = (tables.order, packed_len(tables.order));
-    let unknowns = unknowns(group.len(), order);
-    let unit = |&unknown: &usize| {
+    let layout = Layout::of(scene, group.iter().copied());
+    let of_sphere = |own: &Expansion| {
+        let degrees = &scene.surface(own.sphere).degrees;
+        unknowns(own).map(|(place, l)| (place, degrees[l - 1].response))
+    };
+    let unknowns = Vec::from_iter(layout.expansions.iter().flat_map(of_sphere));
+    let unit = |&(unknown, _): &(usize, _)| {
         Vec::from_iter(
-            (0..group.len() * per_sphere).map(|place| Complex64::from(f64::from(place == unknown))),
+            (0..2 * layout.slots).map(|place| Complex64::from(f64::from(place == unknown))),
         )
     };
     let units = Vec::from_iter(unknowns.iter().map(unit));
-    let columns = Coupler::new(tables, &[scene], group)?.products(
-        &units,
-        &vec![0; units.len()],
-        Waves::Outgoing,
-    )?;
-    let orders = Vec::from_iter(crate::basis::orders(order));
-    let row = |&place: &usize| {
-        let [magnetic, electric] = scene.sphere(group[place / per_sphere]).orders
-            [orders[place % per_sphere / 2] - 1]
-            .response;
+    let options = Options {
+        waves: Waves::Outgoing,
+        scaling: Scaling::Balanced,
+        method: Method::Auto,
+        tolerance: 0.0,
+        solves: units.len(),
+    };
+    let routes = Routes::new::<F>(device, scene, &layout, &options)?;
+    let coupler = Coupler::<F>::new(device, &[scene], &layout, &routes, &options)?;
+    let columns = coupler.products(&units, &vec![0; units.len() / waves])?;
+    let row = |&(place, [magnetic, electric]): &(usize, [Complex64; 2])| {
         let entry = |(column, unit): (&Vec<Complex64>, &Vec<Complex64>)| {
             unit[place]
                 - 0.5
@@ -180,6 +220,6 @@ fn invert_block<F: Real>(
         columns.iter().zip(&units).map(entry).collect()
     };
     dense::invert(unknowns.iter().map(row).collect(), || {
-        tables.device().check_cancelled()
+        device.check_cancelled()
     })
 }

@@ -1,5 +1,5 @@
-//! Restarted GMRES on a batch of balanced systems, u − (T/σ²)·σWσ·u = (T/σ)·a, with the vectors on
-//! the device. The host sees only one column of each Hessenberg matrix an iteration.
+//! Restarted GMRES on a batch of balanced systems, u − S·W·u = S·σa, with the vectors on the device.
+//! The host sees only one column of each Hessenberg matrix an iteration.
 
 mod blocks;
 mod hessenberg;
@@ -7,51 +7,53 @@ mod krylov;
 
 pub(crate) use blocks::{MOST_BLOCK_SPHERES, MOST_BLOCK_UNKNOWNS};
 
-use crate::coupling::{Coupler, Waves};
+use crate::coupling::Coupler;
+use crate::coupling::vectors::{Members, Vectors};
+use crate::kernels::pairs::Member;
 use crate::{Complex64, Params, Preconditioner, Scene};
 use blocks::Blocks;
 use hessenberg::Hessenberg;
-use krylov::{Krylov, Members};
-use scicube_core::{Limits, Real, Result, Watch};
+use krylov::Krylov;
+use scicube_core::{Limits, Precision, Real, Result, Watch};
 
 pub(crate) const MOST_RESTART: usize = 150;
 pub(crate) const LEAST_RESTART: usize = 4;
 pub(crate) const MOST_MEMBERS: usize = 1024;
 /// The vectors of a solve besides its basis, on the device and on the host.
 pub(crate) const OTHER_VECTORS: usize = 16;
+/// A CPU gains nothing from a batch whose newest vectors leave its caches.
+const CPU_BATCH_BYTES: usize = 1 << 20;
 /// A cycle that leaves more of the residual than this has stalled.
 const STALLED: f64 = 0.98;
+/// One pass of Gram–Schmidt takes GMRES to about the root of the rounding error.
+const LEAST_ONE_PASS_TOLERANCE: f64 = 5e-7;
 
-/// The iterations between restarts and the solves in a batch, in the memory allowed.
-/// A batch has a multiple of `waves` solves.
-pub(crate) fn budget<F: Real>(
-    limits: &Limits,
-    memory: usize,
-    values: usize,
-    waves: usize,
-) -> (usize, usize) {
-    let vectors = |bytes: usize| bytes / (values * size_of::<F>());
-    let in_all = vectors(memory.min(limits.memory_bytes / 4));
-    let in_basis = vectors(limits.buffer_bytes);
-    let restart = (in_all / waves)
+/// The iterations between restarts and the groups in a batch, in the memory allowed. A group's vector has these `bytes`.
+pub(crate) fn budget(limits: &Limits, memory: usize, bytes: usize) -> (usize, usize) {
+    let in_all = memory.min(limits.memory_bytes / 4) / bytes;
+    let in_basis = limits.buffer_bytes / bytes;
+    let restart = (in_all
         .saturating_sub(OTHER_VECTORS)
-        .min(in_basis / waves)
-        .saturating_sub(1)
-        .clamp(LEAST_RESTART, MOST_RESTART);
-    let members = (in_all / (restart + 1 + OTHER_VECTORS))
-        .min(in_basis / (restart + 1))
-        .min(MOST_MEMBERS);
-    (restart, (members / waves).max(1) * waves)
+        .min(in_basis)
+        .saturating_sub(1))
+    .clamp(LEAST_RESTART, MOST_RESTART);
+    let useful = if limits.cooperative {
+        MOST_MEMBERS
+    } else {
+        (limits.units * CPU_BATCH_BYTES / bytes).min(MOST_MEMBERS)
+    };
+    let groups = (in_all / (restart + 1 + OTHER_VECTORS)).min(in_basis / (restart + 1));
+    (restart, groups.min(useful).max(1))
 }
 
 /// One solve's result.
 #[derive(Clone, Default)]
 pub(crate) struct Solved {
-    /// u, and σWσ·u.
+    /// u, and W·u.
     pub solution: Vec<Complex64>,
     pub coupled: Vec<Complex64>,
     pub iterations: usize,
-    /// The true residual over the right side's norm.
+    /// The true residual over the right side's scale.
     pub residual: f64,
 }
 
@@ -62,152 +64,163 @@ pub(crate) struct Solver<'a, F: Real> {
     pub restart: usize,
 }
 
+/// A group with a wave that has not converged.
+struct Going {
+    member: Member,
+    /// `None` for a wave that has.
+    hessenbergs: Vec<Option<Hessenberg>>,
+}
+
 impl<F: Real> Solver<'_, F> {
-    /// Solves each right side in the scene of the same place in `scene_of`.
+    /// The right sides come in equal groups, one for each of `scene_of`. Each is solved to the tolerance times its scale.
     pub fn solve(
         &self,
         right_sides: &[Vec<Complex64>],
+        scales: &[f64],
         scene_of: &[usize],
         watch: &Watch,
     ) -> Result<Vec<Solved>> {
         let Self {
             coupler, params, ..
         } = self;
+        let (device, layout, waves) = (
+            coupler.device,
+            coupler.layout,
+            right_sides.len() / scene_of.len(),
+        );
         let tolerance = params.tolerance_in(F::PRECISION);
-        let (right, norms) = coupler.upload(right_sides)?;
-        let krylov = Krylov::new(coupler, self.scenes, right, self.restart)?;
+        let right = Vectors::upload(device, right_sides, scales, waves, layout.padded_slots())?;
+        let mut coupled = Vectors::zeros(device, right.shape, right.lanes)?;
+        let reorthogonalises =
+            F::PRECISION != Precision::F64 || tolerance < LEAST_ONE_PASS_TOLERANCE;
+        let krylov = Krylov::new(coupler, self.scenes, right, self.restart, reorthogonalises)?;
         let unsolved = Solved {
             residual: f64::INFINITY,
             ..Solved::default()
         };
         let mut solved = vec![unsolved; right_sides.len()];
-        let mut members = Members::new(coupler.device(), (0..solved.len()).collect(), scene_of)?;
+        let mut members = Members::all(device, scene_of.iter().copied())?;
         let mut blocks = None;
         let mut may_precondition = params.preconditioner != Preconditioner::None;
-        for cycle in 0.. {
-            // The residual of u = 0 needs no product.
-            let partial = (cycle > 0)
-                .then(|| {
-                    coupler.launch(
-                        &members.array,
-                        &krylov.solutions,
-                        Waves::Outgoing,
-                        &watch.standstill(),
-                    )
-                })
-                .transpose()?;
-            krylov.residuals(&members, partial.as_ref())?;
-            let residuals = krylov.orthonormalise(&members, 0)?;
-            let coupled = partial
-                .map(|partial| partial.sums.to_vec())
-                .transpose()?
-                .unwrap_or_default();
-            let per_member = coupled.len() / members.places.len();
+        loop {
+            krylov.residuals(&members, &coupled)?;
+            let mut residuals = krylov.orthonormalise(&members, 0)?.into_iter();
             let mut going = Vec::new();
-            for (member, (&place, residual)) in members.places.iter().zip(residuals).enumerate() {
-                let (solve, residual) = (&mut solved[place], residual[0].re);
-                let has_stalled = residual > STALLED * solve.residual && !may_precondition;
-                solve.residual = residual;
-                if residual > tolerance && solve.iterations < params.max_iterations && !has_stalled
-                {
-                    going.push((place, Hessenberg::new(residual)));
-                } else {
-                    solve.coupled =
-                        coupler.add_up(&coupled[member * per_member..][..per_member], norms[place]);
-                }
+            for &member in &members.list {
+                let start = |(solve, residual): (&mut Solved, Vec<Complex64>)| {
+                    let residual = residual[0].re;
+                    let has_stalled = residual > STALLED * solve.residual && !may_precondition;
+                    solve.residual = residual;
+                    let goes_on = residual > tolerance
+                        && solve.iterations < params.max_iterations
+                        && !has_stalled;
+                    goes_on.then(|| Hessenberg::new(residual))
+                };
+                let own = solved[member.place * waves..][..waves].iter_mut();
+                let hessenbergs = Vec::from_iter(own.zip(&mut residuals).map(start));
+                going.extend(hessenbergs.iter().any(Option::is_some).then_some(Going {
+                    member,
+                    hessenbergs,
+                }));
+            }
+            if going.len() < members.len() {
+                let places = || {
+                    members
+                        .list
+                        .iter()
+                        .flat_map(|member| member.place * waves..(member.place + 1) * waves)
+                };
+                let found = coupled.download(
+                    &Vec::from_iter(places().map(|place| scales[place])),
+                    layout.slots,
+                )?;
+                places()
+                    .zip(found)
+                    .for_each(|(place, own)| solved[place].coupled = own);
             }
             if going.is_empty() {
                 break;
             }
-            let has_struggled = going
-                .iter()
-                .any(|(place, _)| solved[*place].iterations >= self.restart.min(MOST_RESTART / 2));
+            let has_struggled = solved.iter().any(|solve| {
+                solve.residual > tolerance && solve.iterations >= self.restart.min(MOST_RESTART / 2)
+            });
             if may_precondition
                 && (has_struggled || params.preconditioner == Preconditioner::Blocks)
             {
-                blocks = Blocks::new(coupler.tables, self.scenes, params.memory, watch)?;
+                blocks = Blocks::new(coupler, self.scenes, waves, params.memory, watch)?;
                 may_precondition = false;
             }
-            members = Members::new(
-                coupler.device(),
-                going.iter().map(|(place, _)| *place).collect(),
-                scene_of,
-            )?;
-            self.cycle(
-                &krylov,
-                blocks.as_ref(),
-                &mut going,
-                scene_of,
-                &mut solved,
-                watch,
-            )?;
-            let steps = Vec::from_iter(
-                going
-                    .iter()
-                    .map(|(_, hessenberg)| hessenberg.least_squares()),
-            );
-            krylov.advance(&members, &steps, blocks.as_ref())?;
+            members = Members::new(device, going.iter().map(|own| own.member).collect())?;
+            self.cycle(&krylov, blocks.as_ref(), &mut going, &mut solved, watch)?;
+            let hessenbergs = going.iter().flat_map(|own| &own.hessenbergs);
+            let steps =
+                hessenbergs.map(|own| own.as_ref().map_or(Vec::new(), Hessenberg::least_squares));
+            krylov.advance(&members, &Vec::from_iter(steps), blocks.as_ref())?;
+            coupled = coupler.product(&members, &krylov.solutions, &watch.standstill())?;
         }
-        krylov.solutions.read(|all| {
-            for ((solve, own), norm) in solved
-                .iter_mut()
-                .zip(all.chunks_exact(coupler.values()))
-                .zip(norms)
-            {
-                solve.solution = coupler.add_up(own, norm);
-            }
-        })?;
+        for (solve, own) in solved
+            .iter_mut()
+            .zip(krylov.solutions.download(scales, layout.slots)?)
+        {
+            solve.solution = own;
+        }
         Ok(solved)
     }
 
-    /// Extends each basis until its solve has converged or it is full.
+    /// Extends each basis until its solves have converged or it is full.
     fn cycle(
         &self,
         krylov: &Krylov<F>,
         blocks: Option<&Blocks<F>>,
-        going: &mut [(usize, Hessenberg)],
-        scene_of: &[usize],
+        going: &mut [Going],
         solved: &mut [Solved],
         watch: &Watch,
     ) -> Result<()> {
         // A little under, so that rounding seldom leaves the true residual just above.
         let aim = 0.9 * self.params.tolerance_in(F::PRECISION);
+        let waves = going[0].hessenbergs.len();
         let mut active = Vec::from_iter(going.iter_mut());
-        let members_of = |active: &[&mut (usize, Hessenberg)]| {
+        let members_of = |active: &[&mut Going]| {
             Members::new(
-                self.coupler.device(),
-                active.iter().map(|(place, _)| *place).collect(),
-                scene_of,
+                self.coupler.device,
+                active.iter().map(|own| own.member).collect(),
             )
         };
         let mut members = members_of(&active)?;
         for row in 0..self.restart {
-            if members.places.len() > active.len() {
+            if members.len() > active.len() {
                 members = members_of(&active)?;
             }
-            let worst = active
+            let hessenbergs = active
                 .iter()
-                .map(|(_, hessenberg)| hessenberg.residual())
-                .fold(0.0, f64::max);
+                .flat_map(|own| own.hessenbergs.iter().flatten());
+            let worst = hessenbergs.map(Hessenberg::residual).fold(0.0, f64::max);
             let done = (worst.ln() / aim.ln()).clamp(0.0, 1.0);
             watch.remark(|| {
                 format!(
                     "iteration {}, residual {worst:.1e}",
-                    solved[active[0].0].iterations
+                    solved[active[0].member.place * waves].iterations
                 )
             });
             krylov.extend(&members, row, blocks, &watch.stage(done, done))?;
-            for ((place, hessenberg), column) in active
-                .iter_mut()
-                .map(|pair| &mut **pair)
-                .zip(krylov.orthonormalise(&members, row + 1)?)
-            {
-                hessenberg.push(column);
-                solved[*place].iterations += 1;
-            }
-            active.retain(|(place, hessenberg)| {
-                hessenberg.residual() > aim
-                    && solved[*place].iterations < self.params.max_iterations
+            let mut columns = krylov.orthonormalise(&members, row + 1)?.into_iter();
+            active.retain_mut(|own| {
+                let mut goes_on = false;
+                let solves = &mut solved[own.member.place * waves..];
+                for ((hessenberg, solve), column) in
+                    own.hessenbergs.iter_mut().zip(solves).zip(&mut columns)
+                {
+                    let is_open = |own: &Hessenberg, solve: &Solved| {
+                        own.residual() > aim && solve.iterations < self.params.max_iterations
+                    };
+                    if let Some(hessenberg) = hessenberg.as_mut().filter(|own| is_open(own, solve))
+                    {
+                        hessenberg.push(column);
+                        solve.iterations += 1;
+                        goes_on |= is_open(hessenberg, solve);
+                    }
+                }
+                goes_on
             });
             if active.is_empty() {
                 break;

@@ -1,11 +1,12 @@
-//! The field of every sphere's waves at every other sphere, with nothing stored for a pair. The
+//! The field of each sphere's waves at others of the same order, with nothing stored for a pair. The
 //! addition theorem is applied as in Mackowski and Mishchenko 1996: rotate the source's coefficients
 //! until the pair lies along z, translate, and rotate back.
 //!
 //! At most the order is fixed at compile time. On a CPU, LLVM unrolls what pays: unrolling every loop
 //! here doubles the time to compile and gains nothing. A GPU needs it, to keep arrays in registers.
 
-use super::helicities::{Coefficients, Helicities, slot};
+use super::helicities::{Coefficients, Helicities, Quad, slot};
+use super::quad::QUAD;
 use super::radial::{run_in, scaled_hankel, spherical_bessel_j};
 use super::rotation::rotate_y;
 use super::scratch::{Variant, coefficients, order_and_pairs, private};
@@ -28,7 +29,7 @@ pub fn steps(order: usize) -> usize {
 }
 
 record! {
-    /// One solve of a batch.
+    /// One group of solves in a batch.
     pub struct Member {
         /// Its place among the batch's vectors.
         pub place: usize,
@@ -36,12 +37,32 @@ record! {
     }
 }
 
-/// A cluster in several scenes.
+record! {
+    /// A centre, and the coordinates of its box in a grid.
+    pub struct Site<F: Real, N: Size> {
+        pub centre: Position<F, N>,
+        pub i: Vector<F, N>,
+        pub j: Vector<F, N>,
+        pub k: Vector<F, N>,
+    }
+}
+
+record! {
+    /// The wavenumber in a scene: its size, and the cosine and the sine of its phase.
+    pub struct Wavenumber<F: Real> { size: F, cosine: F, sine: F }
+}
+
+/// Spheres of one medium, in several scenes.
 #[derive(CubeType, CubeLaunch)]
 pub struct Spheres<F: Real, N: Size> {
-    pub count: usize,
-    pub centres: View1<Position<F, N>>,
-    pub wavenumbers: Buffer<F>,
+    pub sites: View1<Site<F, N>>,
+    /// Only spheres whose boxes are nearer than the root of this are coupled.
+    pub reach_square: F,
+    /// For each tile, the start and the end of its sources in this same list; then the sources.
+    pub neighbours: View1<usize>,
+    /// Each sphere's first slot in a vector.
+    pub starts: View1<usize>,
+    pub wavenumbers: View1<Wavenumber<F>>,
     /// σₗ/σₗ₋₁, by (scene, tile, l − 1).
     pub ratios: View3<Vector<F, N>>,
 }
@@ -66,15 +87,15 @@ pub struct Scratch<F: Real, N: Size> {
     pub moved: View3<Helicities<F, N>>,
 }
 
-/// partial[member, slice, tile] = Σⱼ σᵢ·Wᵢⱼ·σⱼ·uⱼ, or Σⱼ Jᵢⱼ·uⱼ for regular waves, over the sources j of
-/// a slice, for a tile of targets i. `input` is u, by (place, tile, slot). The long loop is over the sources.
+/// partial[wave, slice, tile] = Σⱼ σᵢ·Wᵢⱼ·σⱼ·uⱼ, or the same with Jᵢⱼ for regular waves, over the other
+/// spheres j in a slice of a tile's sources. `input` is u, by (place, slot, wave). The long loop is over the sources.
 #[cube(launch)]
 pub fn couple<F: Real, N: Size>(
     items: Items,
     spheres: &Spheres<F, N>,
     theorem: &AdditionTheorem<F>,
     members: &View1<Member>,
-    input: &View3<Helicities<F, N>>,
+    input: &View3<Quad<F>>,
     partial: &mut View4<Helicities<F, N>>,
     scratch: &mut Scratch<F, N>,
 ) {
@@ -83,20 +104,27 @@ pub fn couple<F: Real, N: Size>(
     let theorem = theorem.specialised();
     for item in items.start()..items.end() {
         let (number, slice, target) = items.position(item);
-        let Member { place, scene } = members[number];
+        let Member { place, scene } = members[number / input.shape(2)];
+        let vector = input.row(place).column(number % input.shape(2));
         let mut out = partial.row(number).row(slice).row(target);
         let mut work = coefficients::<F, N>(&scratch.work, item, variant);
         let mut moved = coefficients::<F, N>(&scratch.moved, item, variant);
         let mut total = start_sum::<F, N>(&out, items.is_first_pass(), pairs, variant);
-        let first = slice * spheres.count.div_ceil(partial.shape(1));
-        for source in first + items.loop_start()..min(first + items.loop_end(), spheres.count) {
+        let (start, end) = (
+            spheres.neighbours[2 * target],
+            spheres.neighbours[2 * target + 1],
+        );
+        let share = (end - start).div_ceil(partial.shape(1));
+        let first = start + slice * share;
+        for entry in first + items.loop_start()..min(first + min(items.loop_end(), share), end) {
+            let source = spheres.neighbours[entry];
             let (tile, lane) = tile_and_lane::<N>(source);
             let ratios = spheres.ratios.row(scene);
             let pair = Pair::<F, N>::new(&theorem, spheres, scene, target, source);
             pair.rotate_source(
                 &theorem,
                 &mut work,
-                &input.row(place).row(tile),
+                &vector.between(spheres.starts[source], vector.len()),
                 &ratios.row(tile),
                 lane,
             );
@@ -113,6 +141,39 @@ pub fn couple<F: Real, N: Size>(
                 out[k] = sum;
             }
         }
+    }
+}
+
+/// output[member, sphere, slot] += the sum of its slices in `partial`, which is by (wave, slice,
+/// tile and slot and part, lane).
+#[cube(launch)]
+pub fn add_slices<F: Real, N: Size>(
+    items: Items,
+    partial: &View4<F>,
+    starts: &View1<usize>,
+    pairs: usize,
+    output: &mut View2<Vector<F, N>>,
+) {
+    let lanes = N::value();
+    let waves = comptime!(lanes / QUAD);
+    for item in items.start()..items.end() {
+        let (member, sphere, k) = items.position(item);
+        let first = (sphere / partial.shape(3) * pairs + k) * QUAD;
+        let lane = sphere % partial.shape(3);
+        let mut sum = output[(member, starts[sphere] + k)];
+        for slice in 0..partial.shape(1) {
+            let mut term = Vector::<F, N>::empty();
+            #[unroll]
+            for part in 0..lanes {
+                let wave = member * waves + comptime!(part / QUAD);
+                term.insert(
+                    part,
+                    partial[(wave, slice, first + comptime!(part % QUAD), lane)],
+                );
+            }
+            sum += term;
+        }
+        output[(member, starts[sphere] + k)] = sum;
     }
 }
 
@@ -192,6 +253,8 @@ struct Pair<F: Real, N: Size> {
     azimuth: View1<Complex<F, N>>,
     separation: Separation<F, N>,
     per_rho: Vector<F, N>,
+    /// 1 for the targets that the source is coupled to, and 0 for the others.
+    is_coupled: Vector<F, N>,
 }
 
 #[cube]
@@ -207,21 +270,28 @@ impl<F: Real, N: Size> Pair<F, N> {
         let most = comptime!(variant.most_order());
         let order = theorem.order;
         let one = constant::<F, N>(1.0);
-        let origin = Position::<F, N>::of_sphere(&spheres.centres, source);
-        let (distance, direction) = spheres.centres[target].seen_from(origin);
+        let zero = constant::<F, N>(0.0);
+        let (tile, lane) = tile_and_lane::<N>(source);
+        let (here, there) = (spheres.sites[target], spheres.sites[tile]);
+        let (distance, direction) = here.centre.seen_from(there.centre.broadcast(lane));
+        let i = here.i - broadcast::<F, N>(there.i, lane);
+        let j = here.j - broadcast::<F, N>(there.j, lane);
+        let k = here.k - broadcast::<F, N>(there.k, lane);
+        let is_near = (i * i + j * j + k * k).less_than(&Vector::new(spheres.reach_square));
+        let is_distinct = distance.greater_than(&zero);
         let mut polar = private::<Complex<F, N>>(comptime!(most + 1), variant);
         let mut azimuth = private::<Complex<F, N>>(comptime!(most + 1), variant);
         let mut radial = private::<Complex<F, N>>(comptime!(2 * most + 1), variant);
         fill_powers::<F, N>(&mut polar, direction.polar, order);
         fill_powers::<F, N>(&mut azimuth, direction.azimuth.times_i(), order);
-        let z = distance * Vector::new(spheres.wavenumbers[scene]);
+        let Wavenumber { size, cosine, sine } = spheres.wavenumbers[scene];
+        let z = distance * Vector::new(size);
         let mut rho = one;
         if theorem.is_regular == 0 {
-            let is_distinct = z.greater_than(&constant::<F, N>(0.0));
             let highest = Vector::<F, N>::cast_from(order);
             let z = select_many(is_distinct, z, highest);
             rho = min(z * (one / highest), one);
-            scaled_hankel::<F, N>(&mut radial, z, rho, is_distinct, order);
+            scaled_hankel::<F, N>(&mut radial, z, (cosine, sine), rho, order);
         } else {
             spherical_bessel_j::<F, N>(&mut radial, z, order, theorem.run_in);
         }
@@ -231,15 +301,16 @@ impl<F: Real, N: Size> Pair<F, N> {
             azimuth,
             separation,
             per_rho: one / rho,
+            is_coupled: select_many(is_distinct, select_many(is_near, one, zero), zero),
         }
     }
 
-    /// work = the coefficients in one lane of `source`, scaled, and rotated about z by φ.
+    /// work = the coefficients of `source` in every lane, scaled, and rotated about z by φ.
     fn rotate_source(
         &self,
         theorem: &AdditionTheorem<F>,
         work: &mut Coefficients<F, N>,
-        source: &Coefficients<F, N>,
+        source: &View1<Quad<F>>,
         ratios: &View1<Vector<F, N>>,
         lane: usize,
     ) {
@@ -248,12 +319,13 @@ impl<F: Real, N: Size> Pair<F, N> {
         #[unroll(variant.unrolls())]
         for l in 1..=theorem.order {
             let ratio = broadcast::<F, N>(ratios[l - 1], lane);
-            scale *= self.per_rho * select(theorem.is_regular == 0, ratio, constant::<F, N>(1.0));
-            work[slot(l, 0usize)] = source[slot(l, 0usize)].broadcast(lane).scale(scale);
+            scale *= self.per_rho * ratio;
+            work[slot(l, 0usize)] = Helicities::<F, N>::of(source[slot(l, 0usize)]).scale(scale);
             #[unroll(variant.unrolls())]
             for m in 1..=l {
                 let at = slot(l, m);
-                let (cosine, sine) = (source[at].broadcast(lane), source[at + 1].broadcast(lane));
+                let cosine = Helicities::<F, N>::of(source[at]);
+                let sine = Helicities::<F, N>::of(source[at + 1]);
                 let rotated = cosine.rotate_with(sine, self.azimuth[m].scale(scale));
                 work[at] = rotated.0;
                 work[at + 1] = rotated.1;
@@ -303,11 +375,10 @@ impl<F: Real, N: Size> Pair<F, N> {
         ratios: &View1<Vector<F, N>>,
     ) {
         let variant = comptime!(theorem.variant);
-        let one = constant::<F, N>(1.0);
-        let mut scale = one;
+        let mut scale = self.is_coupled;
         #[unroll(variant.unrolls())]
         for l in 1..=theorem.order {
-            scale *= self.per_rho * select(theorem.is_regular == 0, ratios[l - 1], one);
+            scale *= self.per_rho * ratios[l - 1];
             #[unroll(variant.unrolls())]
             for m in 0..=l {
                 let at = slot(l, m);
