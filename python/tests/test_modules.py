@@ -212,6 +212,40 @@ def test_scattering(data):
         assert np.isnan(mie.cluster(*given, lmax=6, max_iterations=1).c_ext).all()
 
 
+def test_beams_forces_and_coatings():
+    body = ([[0, 0, 0], [0, 0, 0], [150, 0, 20]], [40, 60, 50], [500, 900], [0.3 + 2.9j, 1.5])
+    light = {"material": [0, 1, 1], "beam_waist": 600, "focus": (0, 50, 0), "forces": True}
+    left, jones = (mie.cluster(*body, **light, polarization=own) for own in ("left", (1, 1j)))
+    assert_allclose(left.torque_per_sphere, jones.torque_per_sphere)
+    assert left.force_per_sphere.shape == (2, 3, 3) and (left.torque_per_sphere[:, 1, 2] > 0).all()
+    assert_allclose(left.beam.absorbed * left.beam.power, left.c_abs_per_sphere[:, 0])
+    with pytest.warns(RuntimeWarning, match="max_iterations"):
+        assert np.isnan(mie.cluster(*body, **light, max_iterations=1).beam.reflected).all()
+
+
+def test_coefficients_and_the_t_matrix(tmp_path):
+    wavelengths, path = np.array([400, 1200]), tmp_path / "pair.tmat.h5"
+    lone = mie.cluster([0, 0, 0], 100, wavelengths, 1.5, polarization="tm", coefficients=True)
+    assert lone.order[0] > lone.order[1]
+    power = (abs(lone.coefficients) ** 2).sum(axis=(1, 2, 3))
+    assert_allclose(power * wavelengths**2 / (4 * np.pi), lone.c_sca)
+    pair = mie.cluster([[0, 0, 0], [150, 0, 0]], 60, wavelengths, 1.5 + 0.1j, orientation="random", tmatrix=path)
+    trace = np.trace(pair.tmatrix, axis1=1, axis2=2).real
+    assert_allclose(-trace * wavelengths**2 / (2 * np.pi), pair.c_ext, rtol=1e-6)
+    assert_allclose(pair.tmatrix_origin[0], [75, 0, 0])
+    assert path.read_bytes().startswith(b"\x89HDF")
+
+
+def test_an_mstm_input_gives_a_result_for_each_run(data):
+    path = data / "untidy/mie/loops.inp"
+    runs, want = mie.run(path), command("mie", "run", path)["results"]
+    assert_allclose([own.c_ext for own in runs], [own["c_ext"] for own in want], rtol=1e-10)
+    assert runs[3].varied == want[3]["varied"]
+    (other,) = mie.run(data / "untidy/mie/eps.inp", wavelength=[5, 6], index=2 + 0.1j, host=1.1, points=[0, 0, 0])
+    want = mie.cluster([[-1.1, 0, 0], [1.1, 0, 0]], 1, [5, 6], 2 + 0.1j, host=1.1, lmax=5, points=[0, 0, 0])
+    assert_allclose(other.near_field, want.near_field, atol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("call", "kind", "words"),
     [

@@ -169,14 +169,31 @@ fn jobs_equal_their_flags() {
         extinction(&flags, &[&spheres]),
         1e-9,
     );
+    let larger = yasf.replace("scale: 1e-9}\n  material:\n", "scale: 1e-9, dimensional_scale: 1.5}\n  distribution: [0, 1]\n  material:\n    - {path: other.csv, scale: 1e-9}\n");
+    file(&folder, "other.csv", "w,n,k\n400,3,0\n600,3,0\n");
+    assert_close(
+        extinction(
+            "mie run",
+            &[&file(
+                &folder,
+                "larger.yaml",
+                &larger.replace("TE}", "TE, beam_width: 0.4, focal_point: [0, 0.1, 0]}"),
+            )],
+        ),
+        extinction(
+            &format!("{flags} --polarization te --scale 1.5 --beam-waist 400 --focus 0,100,0"),
+            &[&spheres],
+        ),
+        1e-9,
+    );
     for (text, cause) in [
         (
-            yasf.replace("polarization: TE", "beam_width: 2"),
-            "beam_width",
+            yasf.replace("polarization: TE", "beam_width: 0.02"),
+            "a beam's waist",
         ),
         (
-            yasf.replace("particles:\n", "particles:\n  distribution: random\n"),
-            "distribution",
+            yasf.replace("particles:\n", "particles:\n  distribution: [0.5, 0.5]\n"),
+            "`distribution` needs a share for each of the 1",
         ),
         (
             yasf.replace("path: glass.csv", "url: 'https://example.org/glass.yml'"),
@@ -188,7 +205,10 @@ fn jobs_equal_their_flags() {
             mstm.replace("periodic_lattice", "medium_chiral_factor"),
             "medium_chiral_factor",
         ),
-        (mstm.replace("end_of_options", "new_run"), "new_run"),
+        (
+            mstm.replace("periodic_lattice\n.false.", "number_plane_boundaries\n1"),
+            "substrates",
+        ),
     ] {
         assert_refused("mie run", &[&file(&folder, "bad", &text)], cause);
     }
@@ -221,7 +241,8 @@ fn bad_problems_are_refused() {
     let folder = tempdir().unwrap();
     for (text, cause) in [
         ("0 0 0 50\n500 0 0 50\n0 90 0 50\n", "spheres 0 and 2"),
-        ("0 0 0 50\n1 0 0 5\n", "one inside the other"),
+        ("0 0 0 50\n1 0 0 5\n46 0 0 5\n", "spheres 0 and 2"),
+        ("0 0 0 50\n0 0 0 50\n", "neither lies inside"),
         ("50 1 1 -1\n", "--sphere-columns"),
         ("50 1 1 1 1.5 0\n", "--sphere-columns"),
         ("0 0 0 50 1\n", "material 1"),
@@ -239,7 +260,16 @@ fn bad_problems_are_refused() {
     for (flags, cause) in [
         ("--wavelength 500 --index 1.5,-1", "negative k"),
         ("--wavelength 500", "need an index"),
-        ("--wavelength 500 --index 2 --lmax 41", "from 1 to 40"),
+        ("--wavelength 500 --index 2 --lmax 201", "from 1 to 200"),
+        (
+            "--wavelength 0.3 --index 2 --lmax 3",
+            "too low for a size parameter",
+        ),
+        ("--wavelength 500 --index 2 --focus 0,0,1", "--beam-waist"),
+        (
+            "--wavelength 500 --index 2 --forces --orientation random",
+            "fixed orientation",
+        ),
         ("--wavelength 0.5 --index 2", "unit of length"),
         ("--wavelength 500 --index 2 --plane y=0", "--near-field"),
         (

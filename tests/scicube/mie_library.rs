@@ -6,7 +6,7 @@ use scicube::{Algorithm, Case, Device, DeviceKind, Precision, Real, Watch, devic
 use std::f64::consts::{PI, TAU};
 
 device_tests!(
-    order_twenty,
+    order_thirty,
     the_preconditioner_saves_iterations,
     little_memory_changes_nothing,
     tangential_fields_are_continuous,
@@ -61,9 +61,9 @@ fn assert_as_defined<F: Real>(
 }
 
 /// Against the same pair on the z axis with the light turned to match, and in f64 on the CPU.
-fn order_twenty<F: Real>(device: &Device) {
+fn order_thirty<F: Real>(device: &Device) {
     for (radius, apart, optics) in [(20.0, 41.0, gold()), (900.0, 1800.0, glass(500.0))] {
-        let mut params = at_order(20);
+        let mut params = at_order(30);
         let got = solve::<F>(device, &pair(radius, apart), &optics, &params).unwrap();
         params.direction.theta = 0.64f64.acos();
         let upright = [-0.5, 0.5].map(|side| Sphere::new([0.0, 0.0, side * apart], radius, 0));
@@ -83,7 +83,23 @@ fn order_twenty<F: Real>(device: &Device) {
 
 #[test]
 fn high_orders_equal_the_definition() {
-    assert_as_defined::<f64>(&cpu(), pair(900.0, 1800.0), glass(500.0), at_order(14));
+    let case = Case::<Mie>::new(at_order(14), pair(900.0, 1800.0), vec![glass(500.0)]);
+    let want = Mie::reference(&case).unwrap().remove(0);
+    // Two spheres are coupled by links, unless the method is direct.
+    for method in [Method::Auto, Method::Direct] {
+        let got = solve::<f64>(
+            &cpu(),
+            &case.setup,
+            &case.input[0],
+            &Params {
+                method,
+                ..at_order(14)
+            },
+        )
+        .unwrap();
+        assert_close(got.c_ext, want.c_ext, 1e-7);
+        assert_close(got.c_sca, want.c_sca, 1e-7);
+    }
 }
 
 fn distant_spheres_keep_their_phase<F: Real>(device: &Device) {
@@ -258,8 +274,8 @@ fn the_automatic_order_rises_for_close_metal() {
     let best = solve::<f64>(&cpu(), &pair(20.0, 42.0), &gold(), &params).unwrap();
     params.order = Order::Automatic;
     let got = solve::<f64>(&cpu(), &pair(20.0, 42.0), &gold(), &params).unwrap();
-    assert!(got.order > 6 && got.order_change.unwrap() < 0.01);
-    assert_close(got.c_ext, best.c_ext, 0.015);
+    assert!(got.order > 6 && got.order_change.unwrap() < 1e-3);
+    assert_close(got.c_ext, best.c_ext, 1e-3);
     params.order = Order::Checked(4);
     assert!(
         solve::<f64>(&cpu(), &pair(20.0, 42.0), &gold(), &params)

@@ -98,6 +98,19 @@ pub fn packing(count: usize, radius: f64, seed: u64) -> Vec<Sphere> {
         .collect()
 }
 
+/// A droplet of material 1 that holds a coated sphere and a plain one, both off its centre, and a
+/// coated sphere beside it. The coats are of material 2, and the rest of material 0.
+pub fn nested() -> Vec<Sphere> {
+    vec![
+        Sphere::new([0.0; 3], 100.0, 1),
+        Sphere::new([30.0, -20.0, 25.0], 35.0, 2),
+        Sphere::new([30.0, -20.0, 25.0], 20.0, 0),
+        Sphere::new([-40.0, 20.0, -10.0], 25.0, 0),
+        Sphere::new([120.0, 90.0, -60.0], 40.0, 2),
+        Sphere::new([120.0, 90.0, -60.0], 30.0, 0),
+    ]
+}
+
 /// Radii of 30·exp(0.1·normal), each sphere touching a random earlier one.
 pub(crate) fn aggregate(count: usize, seed: u64) -> Vec<Sphere> {
     let mut rng = Rng::with_seed(seed);

@@ -4,6 +4,8 @@ use crate::{Failure, Outcome};
 use kuva::backend::raster::RasterBackend;
 use kuva::backend::svg::SvgBackend;
 use kuva::prelude::{Figure, Layout, Plot};
+use kuva::render::layout::ComputedLayout;
+use kuva::render::render::{Primitive, TextAnchor};
 use std::path::Path;
 
 const PANEL_SIZE: (f64, f64) = (640.0, 380.0);
@@ -74,6 +76,26 @@ impl Panel {
     }
 }
 
+/// A heat map's legend, beside its colour bar. `kuva` leaves it out.
+fn bar_label(panel: &mut Panel) -> Option<Primitive> {
+    let content = panel.plots.iter().find_map(|plot| match plot {
+        Plot::Heatmap(map) => map.legend_label.clone(),
+        _ => None,
+    })?;
+    (panel.layout.width, panel.layout.height) = (Some(PANEL_SIZE.0), Some(PANEL_SIZE.1));
+    let sizes = ComputedLayout::from_layout(&panel.layout);
+    Some(Primitive::Text {
+        x: sizes.width - sizes.colorbar_x_inset - 0.5 * f64::from(sizes.tick_size),
+        y: sizes.margin_top + 0.5 * sizes.plot_height(),
+        content,
+        size: sizes.tick_size,
+        anchor: TextAnchor::Middle,
+        rotate: Some(-90.0),
+        bold: false,
+        color: None,
+    })
+}
+
 /// The panels in rows of `columns`, as PNG or SVG according to the extension of `path`.
 pub fn render(path: &Path, columns: usize, mut panels: Vec<Panel>) -> Outcome<Vec<u8>> {
     // A shard may be empty, and its job must still succeed.
@@ -87,11 +109,24 @@ pub fn render(path: &Path, columns: usize, mut panels: Vec<Panel>) -> Outcome<Ve
     let columns = columns.max(1);
     let figure = Figure::new(panels.len().div_ceil(columns), columns)
         .with_cell_size(PANEL_SIZE.0, PANEL_SIZE.1);
+    let bar_labels = Vec::from_iter(panels.iter_mut().map(bar_label));
     let (plots, layouts) = panels
         .into_iter()
         .map(|panel| (panel.plots, panel.layout))
         .unzip();
-    let scene = figure.with_plots(plots).with_layouts(layouts).render();
+    let mut scene = figure.with_plots(plots).with_layouts(layouts).render();
+    // Each panel is one group at the top level, with coordinates of its own.
+    let (mut depth, mut labels) = (0, bar_labels.into_iter());
+    for element in std::mem::take(&mut scene.elements) {
+        depth += i32::from(matches!(element, Primitive::GroupStart { .. }));
+        if matches!(element, Primitive::GroupEnd) {
+            depth -= 1;
+            scene
+                .elements
+                .extend((depth == 0).then(|| labels.next()).flatten().flatten());
+        }
+        scene.elements.push(element);
+    }
     if path
         .extension()
         .is_some_and(|extension| extension.eq_ignore_ascii_case("svg"))

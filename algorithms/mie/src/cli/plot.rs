@@ -180,9 +180,9 @@ pub fn field_map(
         .with_cell_size(1.0);
     let mut plots = vec![Plot::Heatmap(map.with_legend(
         if peak > MOST_LINEAR_FIELD {
-            "log₁₀ |E|"
+            "log₁₀ |E|/|E₀|"
         } else {
-            "|E|"
+            "|E|/|E₀|"
         },
     ))];
     let names = ["x", "y", "z"];

@@ -1,11 +1,13 @@
 //! `mie-fields`
 
+use super::responses::{beam, nest};
 use crate::plan::Probe;
 use crate::response::relative_change;
 use crate::sample::Workload;
 use crate::{
-    Complex64, Direction, Field, Mie, Optics, Order, Orientation, Params, Part, Plan, Polarization,
-    Preconditioner, Response, Sphere, Stokes, cost, far_field, near_field, reference, stokes,
+    Complex64, Direction, Field, Method, Mie, Optics, Order, Orientation, Params, Part, Plan,
+    Polarization, Preconditioner, Response, Sphere, Stokes, cost, far_field, near_field, reference,
+    stokes,
 };
 use scicube_core::{
     Algorithm, Case, Cost, Device, Error, Finding, Precision, Real, Result, SampleSize, Variant,
@@ -343,12 +345,37 @@ impl Algorithm for MieFields {
             Variant::new(format!("order {order}"), move || {
                 let mut case = Self::sample(SampleSize::Tiny, 0);
                 case.params.order = Order::Fixed(order);
+                case.params.method = Method::Direct;
                 case.params.preconditioner = Preconditioner::None;
                 case.params.tolerance = Some(1e-2);
                 case
             })
         };
-        [1, 2, 3, 4, 5, 10].map(of_order).into()
+        let nested = Variant::new("nested, in a beam", || {
+            let (mut case, mut nested) = (
+                Self::sample(SampleSize::Tiny, 0),
+                Mie::sample(SampleSize::Tiny, 0),
+            );
+            nest(&mut nested);
+            // In each sphere's own material, and outside all.
+            let within = |sphere: &Sphere| {
+                [0, 1, 2].map(|axis| sphere.centre[axis] + sphere.radius * [0.5, 0.6, 0.45][axis])
+            };
+            case.input.points = nested
+                .setup
+                .iter()
+                .map(within)
+                .chain([[-90.0, 60.0, 70.0]])
+                .collect();
+            case.params.beam = Some(beam(&nested.input[0]));
+            (case.setup, case.input.optics) = (nested.setup, nested.input);
+            case
+        });
+        [1, 2, 3, 4, 5, 10]
+            .map(of_order)
+            .into_iter()
+            .chain([nested])
+            .collect()
     }
 
     fn workloads() -> Vec<Variant<Self>> {

@@ -2,8 +2,8 @@
 
 use crate::sample::{self, Workload};
 use crate::{
-    Complex64, Direction, Optics, Order, Params, Plan, Preconditioner, Response, Sphere, cost,
-    reference,
+    Beam, Complex64, Direction, Method, Optics, Order, Orientation, Params, Plan, Polarization,
+    Preconditioner, Response, Sphere, cost, reference,
 };
 use scicube_core::{
     Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Variant, Verdict,
@@ -12,6 +12,26 @@ use scicube_core::{
 
 /// The responses of one cluster at several wavelengths, as an [`Algorithm`].
 pub struct Mie;
+
+/// Makes a sample's spheres the [`nested`](sample::nested) ones, in an absorbing droplet.
+pub(super) fn nest(case: &mut Case<Mie>) {
+    case.setup = sample::nested();
+    for optics in &mut case.input {
+        optics.indices = vec![
+            Complex64::new(0.3, 2.9),
+            Complex64::new(1.4, 0.05),
+            Complex64::new(1.9, 0.3),
+        ];
+    }
+}
+
+/// A beam that is tight enough for the reference.
+pub(super) fn beam(optics: &Optics) -> Beam {
+    Beam {
+        waist: 2.5 / optics.wavenumber(),
+        focus: [40.0, -70.0, 90.0],
+    }
+}
 
 impl Algorithm for Mie {
     const NAME: &'static str = "mie";
@@ -112,14 +132,35 @@ impl Algorithm for Mie {
     }
 
     fn variants() -> Vec<Variant<Self>> {
-        vec![Variant::new("order 1", || {
-            let mut case = Self::sample(SampleSize::Medium, 0);
-            case.input.truncate(1);
-            case.params.order = Order::Fixed(1);
-            case.params.preconditioner = Preconditioner::Blocks;
-            case.params.tolerance = Some(1e-2);
-            case
-        })]
+        let variant = |name: &str, size: SampleSize, change: fn(&mut Case<Self>)| {
+            Variant::new(name, move || {
+                let mut case = Self::sample(size, 0);
+                case.input.truncate(1);
+                change(&mut case);
+                case
+            })
+        };
+        vec![
+            variant("order 1", SampleSize::Medium, |case| {
+                case.params.order = Order::Fixed(1);
+                case.params.preconditioner = Preconditioner::Blocks;
+                case.params.tolerance = Some(1e-2);
+            }),
+            variant("multipoles", SampleSize::Medium, |case| {
+                case.params.order = Order::Fixed(1);
+                case.params.method = Method::Multipole;
+                case.params.tolerance = Some(1e-5);
+            }),
+            variant("nested", SampleSize::Tiny, nest),
+            variant("beam", SampleSize::Tiny, |case| {
+                case.params.beam = Some(beam(&case.input[0]));
+                case.params.polarization = Polarization::Left;
+                case.params.forces = true;
+            }),
+            variant("random orientation", SampleSize::Tiny, |case| {
+                case.params.orientation = Orientation::Random
+            }),
+        ]
     }
 
     fn workloads() -> Vec<Variant<Self>> {

@@ -117,7 +117,7 @@ impl Loop {
         let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
         let count =
             ((dot(&spans, &spans).sqrt() + LOOP_SLACK) / dot(&steps, &steps).sqrt()).floor() + 1.0;
-        if count > MOST_RUNS as f64 || dot(&spans, &steps) < 0.0 {
+        if !(1.0..=MOST_RUNS as f64).contains(&count) || dot(&spans, &steps) < 0.0 {
             refuse!(at line, "line {line}: the loop's step must lead from its start to its stop, in {MOST_RUNS} runs at most");
         }
         Ok(Self {
