@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from .harness import Bench, whole_process
+from .mie import powder
 
 Arguments = list[object]
 STARS = 100_000
@@ -54,8 +55,7 @@ def ot_locations(bench: Bench, locations: int) -> Arguments:
 
 
 def mie_spheres(bench: Bench, spheres: int) -> Arguments:
-    large = bench.columns("mie-large-spheres.csv")
-    inner = large[:, np.argsort(np.linalg.norm(large[:3].T - large[:3].mean(axis=1), axis=1))[:spheres]]
+    inner = powder(bench, spheres)
     file = table(bench, "spheres", **dict(zip("xyzr", inner, strict=True)))
     light = ["--wavelength", 550, "--index", "1.5,0.001", "--polarization", "tm"]
     return ["mie", "cluster", file, *light, "--lmax", 3, "--no-report"]

@@ -89,31 +89,6 @@ fn mie_spheres(folder: &Path, name: &str, spheres: &[mie::Sphere]) -> Outcome {
     )
 }
 
-fn mie(folder: &Path, name: &str, workload: mie::sample::Workload) -> Outcome {
-    let simulation = workload.simulate(0);
-    let [x, y, z] =
-        [0, 1, 2].map(|axis| Vec::from_iter(simulation.points.iter().map(|point| point[axis])));
-    if !x.is_empty() {
-        write(
-            folder,
-            &format!("mie-{name}-points"),
-            &[("x", &x), ("y", &y), ("z", &z)],
-        )?;
-    }
-    let column =
-        |value: fn(&mie::Optics) -> f64| Vec::from_iter(simulation.optics.iter().map(value));
-    write(
-        folder,
-        &format!("mie-{name}-materials"),
-        &[
-            ("wavelength", &column(|optics| optics.wavelength)),
-            ("n0", &column(|optics| optics.indices[0].re)),
-            ("k0", &column(|optics| optics.indices[0].im)),
-        ],
-    )?;
-    mie_spheres(folder, name, &simulation.spheres)
-}
-
 fn binaries(folder: &Path, name: &str, binaries: &[matching::Binary]) -> Outcome {
     let [m1, m2, s1, s2] = [0, 1, 2, 3].map(|place| {
         Vec::from_iter(
@@ -196,8 +171,5 @@ fn main() -> Outcome {
     radio_map(&folder, 64, 100, false)?;
     radio_map(&folder, 142, 100, false)?;
     radio_map(&folder, 202, 100, false)?;
-    mie(&folder, "powder", mie::sample::Workload::Powder)?;
-    mie(&folder, "soot", mie::sample::Workload::Soot)?;
-    mie(&folder, "map", mie::sample::Workload::FieldMap)?;
-    mie_spheres(&folder, "large", &mie::sample::packing(5000, 100.0, 0))
+    mie_spheres(&folder, "large", &mie::sample::packing(20_000, 100.0, 0))
 }

@@ -56,7 +56,7 @@ def _medium(name: str, given: Any, wavelengths: Array, unit: str) -> Array:
     host="The lossless medium round the spheres, given as `index` is",
     unit="Of the lengths, where a material's file is read: nm, um, mm, cm, m or angstrom",
     polarization='"tm" (along x for light along z), "te", "left", "right", "unpolarized" (the default), '
-    'or a Jones vector',
+    "or a Jones vector",
     points="An array (..., 3), at which the result has `near_field` and `near_field_h`",
     directions="An array (..., 2) of θ and φ, in which it has `far_field`",
     coefficients="Whether the result has the scattered `coefficients`, by sphere, type (magnetic, electric) "
@@ -113,7 +113,9 @@ def cluster(
     problem = {
         "centres": middles,
         "radii": spread("radii", numbers("radii", radii), len(middles), "spheres"),
-        "material": spread("material", np.asarray(0 if material is None else material), len(middles), "spheres"),
+        "material": spread(
+            "material", np.asarray(0 if material is None else material), len(middles), "spheres"
+        ),
         "wavelength": wavelengths,
         "host": _medium("host", host, wavelengths, unit),
         "index": np.column_stack(media),
@@ -179,9 +181,13 @@ def run(
 def _solve(problem: dict[str, Any], given: dict[str, Any], shape: tuple[int, ...]) -> Result:
     """`given` has the keywords of `cluster`, and `shape` is that of the wavelengths."""
     options = keywords(given, "points", "directions")
-    points, directions, polarization, tmatrix = (given[key] for key in ("points", "directions", "polarization", "tmatrix"))
+    points, directions, polarization, tmatrix = (
+        given[key] for key in ("points", "directions", "polarization", "tmatrix")
+    )
     if given["incidences"] is not None:
-        options["incidences"] = "random" if given["incidences"] == "exact" else {"sampled": given["incidences"]}
+        options["incidences"] = (
+            "random" if given["incidences"] == "exact" else {"sampled": given["incidences"]}
+        )
     if not isinstance(polarization, str | None):
         options["polarization"] = {"jones": numbers("polarization", polarization, 1, complex)}
     if given["field"] != "total" and points is None:
@@ -191,7 +197,9 @@ def _solve(problem: dict[str, Any], given: dict[str, Any], shape: tuple[int, ...
         "points": np.empty((0, 3)) if points is None else tuples("points", points, 3),
         "directions": np.empty((0, 2)) if directions is None else tuples("directions", directions, 2),
     }
-    responses = _native.mie_cluster(problem | {name: own.reshape(-1, own.shape[-1]) for name, own in places.items()}, options)
+    responses = _native.mie_cluster(
+        problem | {name: own.reshape(-1, own.shape[-1]) for name, own in places.items()}, options
+    )
     if polarization is None:
         polarization = (problem["params"] or {}).get("polarization", "unpolarized")
     waves = (2,) if str(polarization) == "unpolarized" else ()
@@ -205,7 +213,12 @@ def _solve(problem: dict[str, Any], given: dict[str, Any], shape: tuple[int, ...
             ("near_field", places["points"].size, near, near),
             ("near_field_h", places["points"].size, near, near),
             ("far_field", places["directions"].size, far, far),
-            ("coefficients", given["coefficients"], (*each, _modes(response["order"])), (*each, sphere_modes)),
+            (
+                "coefficients",
+                given["coefficients"],
+                (*each, _modes(response["order"])),
+                (*each, sphere_modes),
+            ),
             ("tmatrix", tmatrix, (2, whole) * 2, (2, matrix_modes) * 2),
         ):
             values = response.pop(name)

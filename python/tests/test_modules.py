@@ -229,7 +229,9 @@ def test_coefficients_and_the_t_matrix(tmp_path):
     assert lone.order[0] > lone.order[1]
     power = (abs(lone.coefficients) ** 2).sum(axis=(1, 2, 3))
     assert_allclose(power * wavelengths**2 / (4 * np.pi), lone.c_sca)
-    pair = mie.cluster([[0, 0, 0], [150, 0, 0]], 60, wavelengths, 1.5 + 0.1j, orientation="random", tmatrix=path)
+    pair = mie.cluster(
+        [[0, 0, 0], [150, 0, 0]], 60, wavelengths, 1.5 + 0.1j, orientation="random", tmatrix=path
+    )
     trace = np.trace(pair.tmatrix, axis1=1, axis2=2).real
     assert_allclose(-trace * wavelengths**2 / (2 * np.pi), pair.c_ext, rtol=1e-6)
     assert_allclose(pair.tmatrix_origin[0], [75, 0, 0])
@@ -241,7 +243,9 @@ def test_an_mstm_input_gives_a_result_for_each_run(data):
     runs, want = mie.run(path), command("mie", "run", path)["results"]
     assert_allclose([own.c_ext for own in runs], [own["c_ext"] for own in want], rtol=1e-10)
     assert runs[3].varied == want[3]["varied"]
-    (other,) = mie.run(data / "untidy/mie/eps.inp", wavelength=[5, 6], index=2 + 0.1j, host=1.1, points=[0, 0, 0])
+    (other,) = mie.run(
+        data / "untidy/mie/eps.inp", wavelength=[5, 6], index=2 + 0.1j, host=1.1, points=[0, 0, 0]
+    )
     want = mie.cluster([[-1.1, 0, 0], [1.1, 0, 0]], 1, [5, 6], 2 + 0.1j, host=1.1, lmax=5, points=[0, 0, 0])
     assert_allclose(other.near_field, want.near_field, atol=1e-6)
 

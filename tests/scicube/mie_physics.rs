@@ -239,6 +239,43 @@ fn a_large_layered_sphere_has_its_field_in_every_layer() {
     }
 }
 
+/// Their translations are where recurrences in the degrees lose all digits.
+#[test]
+fn two_large_spheres_keep_the_energy() {
+    let spheres = [-111.0, 111.0].map(|x| Sphere::new([0.6 * x, 0.0, 0.8 * x], 110.0, 0));
+    let params = Params {
+        asymmetry: false,
+        polarization: Polarization::Tm,
+        ..at_order(130)
+    };
+    let response = solve::<f64>(
+        &cpu(),
+        &spheres,
+        &Optics::new(TAU, 1.0, vec![Complex64::new(1.33, 0.01)]),
+        &params,
+    )
+    .unwrap();
+    assert!(
+        response.converged && response.energy_balance.abs() < 1e-8,
+        "{}",
+        response.energy_balance
+    );
+}
+
+#[test]
+fn a_speck_just_under_a_large_surface_is_inside() {
+    let optics = Optics::new(1e5, 1.0, vec![Complex64::new(1.5, 0.1)]);
+    let with_speck = |depth: f64| {
+        let spheres = [
+            Sphere::new([0.0; 3], 1e4, 0),
+            Sphere::new([1e4 - depth, 0.0, 0.0], 2.0, 0),
+        ];
+        solve::<f64>(&cpu(), &spheres, &optics, &at_order(3))
+    };
+    assert_eq!(with_speck(3.0).unwrap().c_sca_per_sphere[1], 0.0);
+    assert!(with_speck(0.0).is_err());
+}
+
 #[test]
 fn a_host_of_the_medium_s_own_index_changes_nothing() {
     let optics = Optics::new(600.0, 1.2, vec![Complex64::new(1.8, 0.2), 1.2.into()]);
@@ -263,7 +300,7 @@ fn many_inclusions_in_an_absorbing_droplet_keep_the_energy() {
         1.0,
         vec![Complex64::new(1.95, 0.8), Complex64::new(1.4, 0.1)],
     );
-    let mut spheres = sample::packing(60, 20.0, 0);
+    let mut spheres = sample::packing(150, 15.0, 0);
     spheres.push(Sphere::new([0.0; 3], 180.0, 1));
     let [direct, multipole] = [Method::Direct, Method::Multipole].map(|method| {
         let params = Params {
@@ -282,7 +319,7 @@ fn many_inclusions_in_an_absorbing_droplet_keep_the_energy() {
         .iter()
         .zip(multipole)
         .for_each(|(want, got)| assert_close(got, *want, 1e-5));
-    spheres.drain(3..60);
+    spheres.drain(3..150);
     let case = Case::<Mie>::new(
         Params {
             method: Method::Direct,

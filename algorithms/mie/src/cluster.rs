@@ -12,6 +12,8 @@ use std::collections::HashMap;
 const ROUNDING_OVERLAP: f64 = 1e-3;
 /// Centres this near, as a share of the inner radius, are the same.
 const CONCENTRIC: f64 = 1e-12;
+/// And by this share of the smaller radius, or a speck just under a large surface would count as outside it.
+const MOST_OVERLAP: f64 = 0.1;
 const MOST_LENGTH: f64 = 1e100;
 
 /// A sphere, of one material wherever no other lies inside it. All lengths, wavelengths too, have one unit.
@@ -109,10 +111,11 @@ fn parent(spheres: &[Sphere], bounds: &Bounds, first: usize) -> Result<Option<us
     for second in bounds.locate_in_envelope_intersecting(AABB::from_corners(low, high)) {
         let b = &spheres[second.data];
         let apart = distance(a.centre, b.centre);
-        if second.data == first || apart >= (a.radius + b.radius) * (1.0 - ROUNDING_OVERLAP) {
+        let slack = (ROUNDING_OVERLAP * apart).min(MOST_OVERLAP * a.radius.min(b.radius));
+        if second.data == first || apart + slack >= a.radius + b.radius {
             continue;
         }
-        if apart * (1.0 - ROUNDING_OVERLAP) >= (a.radius - b.radius).abs() {
+        if apart - slack >= (a.radius - b.radius).abs() {
             cutting.extend((second.data > first).then_some(second.data));
         } else if b.radius > a.radius {
             holders.push(second.data);

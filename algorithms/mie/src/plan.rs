@@ -24,6 +24,8 @@ const MOST_TAIL: f64 = 10.0;
 /// Spheres keep their orders while their highest degrees hold this share of the tolerance.
 const NEGLIGIBLE_TAIL: f64 = 0.01;
 
+/// Of the solver, as a share of the order's.
+const FIRST_ROUND_TOLERANCE: f64 = 0.01;
 const LEAST_COMPARED_ANGLES: usize = 18;
 
 /// Checked spheres and options, for runs in `F` on one device.
@@ -239,7 +241,7 @@ impl<F: Real> Plan<F> {
         let mut unsettled = Vec::from_iter(0..optics.len());
         // Each round takes a third of the progress that is left.
         let mut done = 0.0;
-        // The first round is never the last, so a few of the pattern's angles do for it.
+        // The first round is never the last, so a looser solve and a few of the pattern's angles do for it.
         let steps = self.params.angles.saturating_sub(1);
         let stride = (1..=steps / LEAST_COMPARED_ANGLES)
             .rfind(|&own| steps.is_multiple_of(own))
@@ -247,6 +249,11 @@ impl<F: Real> Plan<F> {
         let coarse = self.with(
             Params {
                 angles: self.params.angles.min(steps / stride + 1),
+                tolerance: Some(
+                    self.params
+                        .tolerance_in(F::PRECISION)
+                        .max(FIRST_ROUND_TOLERANCE * tolerance),
+                ),
                 ..self.params.clone()
             },
             watch,

@@ -36,35 +36,67 @@ pub(crate) fn wigner_d_half_pi(order: usize) -> Vec<f64> {
     table
 }
 
-/// The Clebsch–Gordan coefficients ⟨high m, low −m | p 0⟩ for m from 0 to `low`, up to one sign.
-fn clebsch_gordan(high: usize, low: usize, p: usize) -> Vec<f64> {
-    let step = |m: usize| ladder(high, m) * ladder(low, m);
-    let mut column = vec![0.0; low + 2];
-    column[low] = 1.0;
+/// For l₁ = `high` ≥ l₂ = `low`, by m ≤ l₂ and then by p = l₁ − l₂ + q, the real factor of zₚ in the translation along z:
+/// (−1)^(m+1)·√((2l₁+1)(2l₂+1))·i^(l₁−l₂+p)·(2p+1)·(l₁ l₂ p; m −m 0)·(l₁ l₂ p; 1 −1 0), less one i for odd q.
+/// They replace what `factors` holds.
+pub(crate) fn axial_factors(high: usize, low: usize, factors: &mut Vec<f64>) {
+    let width = 2 * low + 1;
+    // The Clebsch–Gordan coefficients ⟨l₁ m, l₂ −m | p 0⟩ grow as m falls, so that recurrence is stable.
+    // Two more rows hold the zeros above m = l₂, and p(p + 1).
+    factors.clear();
+    factors.resize((low + 2) * width, 0.0);
+    factors.extend((high - low..=high + low).map(|p| (p * (p + 1)) as f64));
+    factors[low * width..][..width].fill(1.0);
+    let (rows, squares) = factors.split_at_mut((low + 2) * width);
+    let mut step = 0.0;
     for m in (1..=low).rev() {
-        let diagonal =
-            (high * (high + 1) + low * (low + 1)) as f64 - (2 * m * m + p * (p + 1)) as f64;
-        column[m - 1] = -(diagonal * column[m] + step(m) * column[m + 1]) / step(m - 1);
+        let above = std::mem::replace(&mut step, ladder(high, m - 1) * ladder(low, m - 1));
+        let (diagonal, per_step) = (
+            (high * (high + 1) + low * (low + 1)) as f64 - (2 * m * m) as f64,
+            step.recip(),
+        );
+        let (next, known) = rows[(m - 1) * width..].split_at_mut(width);
+        for ((next, square), (own, upper)) in next
+            .iter_mut()
+            .zip(&*squares)
+            .zip(known.iter().zip(&known[width..]))
+        {
+            *next = ((square - diagonal) * own - above * upper) * per_step;
+        }
     }
-    let norm = (2.0 * column.iter().map(|c| c * c).sum::<f64>() - column[0] * column[0]).sqrt();
-    column.iter().map(|c| c / norm).collect()
+    let (rows, weights) = rows.split_at_mut((low + 1) * width);
+    for row in rows.chunks_exact(width) {
+        weights
+            .iter_mut()
+            .zip(row)
+            .for_each(|(sum, own)| *sum += 2.0 * own * own);
+    }
+    let size = (((2 * high + 1) * width) as f64).sqrt();
+    for (q, weight) in weights.iter_mut().enumerate() {
+        let sign = if (high - low + q / 2) % 2 == 1 {
+            size
+        } else {
+            -size
+        };
+        *weight = sign * rows[width + q] / (*weight - rows[q] * rows[q]);
+    }
+    for (row, sign) in rows.chunks_exact_mut(width).zip([1.0, -1.0].iter().cycle()) {
+        row.iter_mut()
+            .zip(&*weights)
+            .for_each(|(own, weight)| *own *= sign * weight);
+    }
+    factors.truncate((low + 1) * width);
 }
 
-/// For l₁ ≥ l₂, m ≤ l₂ and p = l₁ − l₂ + q, the real factor of hₚ in the translation along z:
-/// (−1)^(m+1)·√((2l₁+1)(2l₂+1))·i^(l₁−l₂+p)·(2p+1)·(l₁ l₂ p; m −m 0)·(l₁ l₂ p; 1 −1 0), less one i for odd q.
-/// It is halved for m > 0, where the kernel takes plain sums and differences.
+/// The [`axial_factors`] of all pairs of degrees. They are halved for m > 0, where the kernel takes plain sums and differences.
 pub(crate) fn axial_translation(order: usize) -> Vec<f64> {
-    let mut table = Vec::new();
+    let (mut table, mut factors) = (Vec::new(), Vec::new());
     for (high, low) in slots(order).filter(|&(_, low)| low > 0) {
-        let columns =
-            Vec::from_iter((0..=2 * low).map(|q| clebsch_gordan(high, low, high - low + q)));
-        for m in 0..=low {
-            let size =
-                (((2 * high + 1) * (2 * low + 1)) as f64).sqrt() * if m > 0 { 0.5 } else { 1.0 };
-            table.extend(columns.iter().enumerate().map(|(q, c)| {
-                (-1f64).powi((m + 1 + high - low + q / 2) as i32) * size * c[m] * c[1]
-            }));
-        }
+        axial_factors(high, low, &mut factors);
+        factors[2 * low + 1..]
+            .iter_mut()
+            .for_each(|factor| *factor *= 0.5);
+        table.extend(&factors);
     }
     table
 }

@@ -1,11 +1,12 @@
-//! The coefficients that translate vector spherical waves along z, in O(L³) operations.
+//! The coefficients that translate vector spherical waves along z. A wave of helicity h and degree n
+//! becomes Σ (A + h·B)·(the wave of degree l), where B is odd in m.
 //!
-//! The scalar ones α follow from the recurrences of Chew 1992 (J. Electromagn. Waves Appl. 6, 133),
-//! and the vector ones from them as in Chew and Wang 1993 (ibid. 7, 651). A wave of helicity h and
-//! degree n becomes Σ (A + h·B)·(the wave of degree l), where B is odd in m.
+//! Each is a sum over spherical Bessel functions, so a table takes O(L⁴) operations. The usual
+//! recurrences in l and n take O(L³), but lose a digit for every ten orders between large spheres.
 
 use crate::Complex64;
 use crate::riccati::{Waves, riccati};
+use crate::tables::axial_factors;
 
 /// How a translation's source or target is scaled: ln(a coefficient/its stored value), from l = 1.
 pub(crate) type Scale = [f64];
@@ -46,85 +47,71 @@ impl Axial {
     pub fn new(waves: Waves, phase: Complex64, target: &Scale, source: &Scale) -> Self {
         let orders = [target.len(), source.len()];
         let (high, low) = (orders[0].max(orders[1]), orders[0].min(orders[1]));
-        let top = high + low + 1;
+        let top = high + low;
         // The limit of no distance, to rounding.
         let z = if phase.norm() < 1e-30 {
             Complex64::from(1e-30)
         } else {
             phase
         };
-        // α of l ≥ n is kept as g·baseˡ·otherⁿ, which leaves g in range.
+        // The sum for l ≥ n is kept over the base to the power of its largest term, which leaves it in range.
         let growth = 2.0 * top as f64 / (std::f64::consts::E * z.norm());
-        let (base, other, damping) = match waves {
-            Waves::Outgoing => (growth.max(1.0), growth.max(1.0), -z.im),
-            Waves::Regular => (growth.recip().min(1.0), growth.max(1.0), z.im),
+        let (base, sign, damping) = match waves {
+            Waves::Outgoing => (growth.max(1.0), 1.0, -z.im),
+            Waves::Regular => (growth.recip().min(1.0), -1.0, z.im),
         };
-        let (up, down, back) = (base / other, (base * other).recip(), other.powi(-2));
-        let (ln_base, ln_other) = (base.ln(), other.ln());
-        let mut factors = Vec::with_capacity(orders[0] * orders[1]);
-        for (l, target) in (1usize..).zip(target) {
-            factors.extend((1usize..).zip(source).map(|(n, source)| {
-                let ln = l.max(n) as f64 * ln_base + l.min(n) as f64 * ln_other;
-                let sign = if l < n && (l + n) % 2 == 1 { -1.0 } else { 1.0 };
-                let norm = ((l * (l + 1)) as f64 * (n * (n + 1)) as f64).sqrt();
-                sign * (ln + damping + source - target).exp() / norm
+        let (radial, ln_base) = (scaled_radial(waves, z, base, top), base.ln());
+        let powers = Vec::from_iter((0..=2 * low).map(|q| (-sign * q as f64 * ln_base).exp()));
+        let mut starts = vec![0];
+        (0..=low).for_each(|m| {
+            starts.push(starts[m] + (orders[0] + 1 - m.max(1)) * (orders[1] + 1 - m.max(1)))
+        });
+        let mut values = vec![[Complex64::ZERO; 2]; starts[low + 1]];
+        let (mut factors, mut terms) = (Vec::new(), Vec::new());
+        for (n, l) in (1..=low).flat_map(|n| (n..=high).map(move |l| (n, l))) {
+            axial_factors(l, n, &mut factors);
+            terms.clear();
+            terms.extend((0..=2 * n).map(|q| {
+                radial[l - n + q]
+                    * powers[if waves == Waves::Outgoing {
+                        2 * n - q
+                    } else {
+                        q
+                    }]
             }));
-        }
-
-        let mut sectoral = scaled_radial(waves, z, base, top);
-        for (l, value) in sectoral.iter_mut().enumerate() {
-            *value *= ((2 * l + 1) as f64).sqrt() * if l % 2 == 1 { -1.0 } else { 1.0 };
-        }
-        let root = |a: usize, b: usize, l: usize| {
-            ((a * b) as f64 / ((2 * l + 1) * (2 * l + 3)) as f64).sqrt()
-        };
-        let (mut values, mut columns) =
-            (Vec::new(), [(); 3].map(|()| vec![Complex64::ZERO; top + 1]));
-        for m in 0..=low {
-            let step =
-                Vec::from_iter((0..=top).map(|l| root((l + 1).saturating_sub(m), l + 1 + m, l)));
-            let before = |l: usize| if l > m { step[l - 1] } else { 0.0 };
-            let (least, first) = (m.max(1), values.len());
-            let width = orders[1] + 1 - least;
-            values.resize(
-                first + (orders[0] + 1 - least) * width,
-                [Complex64::ZERO; 2],
-            );
-            columns[1].copy_from_slice(&sectoral);
-            for n in m..=low {
-                let [earlier, column, next] = &mut columns;
-                if n > m {
-                    column[n - 1] = -earlier[n] * up;
+            let ln = (l as f64 + sign * n as f64) * ln_base + damping;
+            let scale = |row: usize, column: usize| {
+                Some((ln + source.get(column - 1)? - target.get(row - 1)?).exp())
+            };
+            let mirrored = scale(n, l)
+                .filter(|_| n < l)
+                .map(|own| if (l + n) % 2 == 1 { -own } else { own });
+            let places = [(l, n, scale(l, n)), (n, l, mirrored)];
+            for (m, row) in factors.chunks_exact(terms.len()).enumerate() {
+                let (mut a, mut b) = (terms[0] * row[0], Complex64::ZERO);
+                for (terms, row) in terms[1..]
+                    .as_chunks::<2>()
+                    .0
+                    .iter()
+                    .zip(row[1..].as_chunks::<2>().0)
+                {
+                    b += terms[0] * row[0];
+                    a += terms[1] * row[1];
                 }
-                for l in (n..=high).filter(|_| n > 0) {
-                    let weight = (l * (l + 1)) as f64;
-                    let neighbours = column[l + 1] * (step[l] * l as f64 * base)
-                        + column[l - 1] * (before(l) * (l + 1) as f64 / base);
-                    let pair = [
-                        column[l] * weight + z * neighbours,
-                        column[l] * z * Complex64::new(0.0, m as f64),
-                    ];
-                    for (row, place) in [(l, n), (n, l)] {
-                        if row <= orders[0] && place <= orders[1] {
-                            let factor = factors[(row - 1) * orders[1] + place - 1];
-                            values[first + (row - least) * width + place - least] =
-                                pair.map(|part| part * factor);
-                        }
+                let (b, least) = (
+                    if m > 0 {
+                        Complex64::new(-b.im, b.re)
+                    } else {
+                        Complex64::ZERO
+                    },
+                    m.max(1),
+                );
+                for (row, column, scale) in places {
+                    if let Some(scale) = scale {
+                        values[starts[m] + (row - least) * (orders[1] + 1 - least) + column
+                            - least] = [a * scale, b * scale];
                     }
                 }
-                let per_step = step[n].recip();
-                for l in n + 1..top - n {
-                    next[l] = (earlier[l] * (before(n) * back) - column[l + 1] * (step[l] * up)
-                        + column[l - 1] * (before(l) * down))
-                        * per_step;
-                }
-                columns.rotate_left(1);
-            }
-            let (per_first, mut below) = (root(2 * m + 1, 2 * m + 2, m).recip(), sectoral[m]);
-            for l in m + 1..top - m {
-                let raised = below * (root(l + m, l + m + 1, l - 1) * down)
-                    + sectoral[l + 1] * (root(l + 1 - m, l - m, l) * up);
-                below = std::mem::replace(&mut sectoral[l], raised * per_first);
             }
         }
         Self {
@@ -229,13 +216,13 @@ mod tests {
 
     /// A regular translation is unitary, so every column has a norm of 1.
     #[test]
-    fn the_recurrences_keep_their_digits() {
+    fn large_orders_and_distances_keep_their_digits() {
         for (phase, order) in [
             (0.0, 5),
             (1e-3, 60),
-            (7.0, 100),
+            (7.0, 70),
             (60.0, 60),
-            (150.0, 100),
+            (350.0, 195),
             (900.0, 6),
         ] {
             let target = vec![0.0; order + (1.1 * phase) as usize + 40];
@@ -249,7 +236,7 @@ mod tests {
                     .iter()
                     .map(|norm| (norm - 1.0).abs())
                     .fold(0.0, f64::max);
-                assert!(worst < 1e-9, "{worst:e} at kd = {phase}, m = {m}");
+                assert!(worst < 1e-10, "{worst:e} at kd = {phase}, m = {m}");
             }
         }
     }

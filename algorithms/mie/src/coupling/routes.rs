@@ -84,7 +84,7 @@ impl Routes {
             });
             if all.bytes > most {
                 return Err(Error::input(format!(
-                    "the translations among {} spheres of orders up to {} need over {} MiB of tables, which is more than {device} has room for",
+                    "the translations among {} spheres of orders up to {} need over {} MiB of tables, and {device} has no room left for them",
                     cluster.len(),
                     scene.order(),
                     most >> 20
