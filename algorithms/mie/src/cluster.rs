@@ -10,10 +10,10 @@ use std::collections::HashMap;
 
 /// Spheres that touch overlap by this share of their distance, at most, through a file's rounding.
 const ROUNDING_OVERLAP: f64 = 1e-3;
-/// Centres this near, as a share of the inner radius, are the same.
-const CONCENTRIC: f64 = 1e-12;
 /// And by this share of the smaller radius, or a speck just under a large surface would count as outside it.
 const MOST_OVERLAP: f64 = 0.1;
+/// Centres this near, as a share of the inner radius, are the same.
+const CONCENTRIC: f64 = 1e-12;
 const MOST_LENGTH: f64 = 1e100;
 
 /// A sphere, of one material wherever no other lies inside it. All lengths, wavelengths too, have one unit.

@@ -23,7 +23,6 @@ const MOST_WAVELENGTHS: usize = 100_000;
 const MOST_TAIL: f64 = 10.0;
 /// Spheres keep their orders while their highest degrees hold this share of the tolerance.
 const NEGLIGIBLE_TAIL: f64 = 0.01;
-
 /// Of the solver, as a share of the order's.
 const FIRST_ROUND_TOLERANCE: f64 = 0.01;
 const LEAST_COMPARED_ANGLES: usize = 18;
