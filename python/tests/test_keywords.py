@@ -17,6 +17,8 @@ MODULES = [scicube, bls, lsp, match, ot, mie, scicube.dask]
 PAGE = Path(__file__).parents[2] / "docs" / "python-reference.md"
 #: Keywords whose flag has no default of its own, though the job has one.
 SETTLED_BY_THE_JOB = {"nterms": 1, "host": 1.0, "columns": "", "f_low": 20.0}
+#: A flag that names a file to write is a switch in Python, where the result holds the array.
+OUTPUTS = ("coefficients", "tmatrix")
 TIME = np.linspace(0, 12, 400)
 FLUX = 1 - 0.01 * (TIME % 2.3 < 0.2) + np.random.default_rng(0).normal(0, 1e-3, 400)
 BINARIES = {"mass1": [30.0, 35.0], "mass2": [25.0, 20.0]}
@@ -41,7 +43,9 @@ def test_the_defaults_are_those_of_the_commands():
             if name == "device" or (rusts is None and (name, own) in SETTLED_BY_THE_JOB.items()):
                 continue
             compared += 1
-            if rusts is None:
+            if name in OUTPUTS:
+                assert own is False and rusts is None, (function, name)
+            elif rusts is None:
                 assert own in (None, ()), (function, name)
             elif isinstance(own, bool | str):
                 assert str(own).lower() == rusts, (function, name)
