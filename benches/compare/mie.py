@@ -75,7 +75,7 @@ def jobs(bench: Bench, data: Path) -> list[Job]:
     soot |= {"ref_index_scale_factor": "(1.75,0.6)", "mie_epsilon": -3, "random_orientation": "t"}
     soot |= {"store_translation_matrix": "t", "solution_epsilon": "1.d-10"}
     return [
-        Job("powder of 300", powder_input(bench, 300, "1.d-10"), stored("1.d-8", node_order=6), 15),
+        Job("powder of 300", powder_input(bench, 300, "1.d-10"), stored("1.d-5"), 15),
         Job("powder of 2000", powder_input(bench, 2000, "1.d-6"), stored("1.d-6", node_order=7), 10),
         Job(
             "soot, random orientation",
@@ -83,8 +83,8 @@ def jobs(bench: Bench, data: Path) -> list[Job]:
             {"solution_method": "direct", "solution_epsilon": "1.d-6"},
             15,
         ),
-        Job("dusty sphere", given("dusty"), stored("1.d-8"), 1, 5),
-        Job("soot in a droplet", given("soot_coated9"), stored("1.d-4"), None, 3),
+        Job("dusty sphere", given("dusty"), stored("1.d-4"), 1, 5),
+        Job("soot in a droplet", given("soot_coated9"), stored("1.d-2"), None, 3),
         Job("slab in a beam", given("slab_small"), stored("1.d-6"), None, 3),
     ]
 

@@ -36,6 +36,16 @@ fn nested_large_and_unequal_spheres() {
 }
 
 #[test]
+fn a_loose_solution_epsilon_still_gives_mstms_answer() {
+    let folder = tempdir().unwrap();
+    let given = fs::read_to_string(test_data("untidy/mie/soot_coated9.inp")).unwrap();
+    let loose = given.replace("end_of_options", "solution_epsilon\n1.d-2\nend_of_options");
+    let result = &json("mie run", &[&file(&folder, "loose.inp", &loose)])["results"][0];
+    assert!(number(&result["residual"]) > 1e-5);
+    assert_close(number(&result["q_ext"]), 0.61402, 1.2e-4);
+}
+
+#[test]
 fn a_gaussian_beam_on_a_slab() {
     for precision in PRECISIONS {
         let beam = &results(&format!("run @slab_small.inp {precision}"))[0]["beam"];

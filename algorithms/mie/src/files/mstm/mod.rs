@@ -16,6 +16,8 @@ use scicube_formats::{Result, excerpt, input, refuse, text};
 use std::f64::consts::{PI, TAU};
 use std::path::Path;
 
+/// That of MSTM's default. Its cross-sections can be far better than a looser residual, which those of GMRES are not.
+const LOOSEST_TOLERANCE: f64 = 1e-3;
 /// The starts of the keywords that choose only what MSTM prints or how it gets there, or that belong to one of the [`SWITCHES`].
 const HARMLESS: &str = "output_file append_output_file copy_input_file run_file print_ calculate_scattering_matrix \
     calculate_up_down_scattering single_origin_expansion normalize_ azimuthal_average scattering_map_model \
@@ -213,7 +215,9 @@ pub(super) fn job(mut run: Run, beside: &Beside) -> Result<Job> {
             .filter(|&epsilon| epsilon < 0.0)
             .map_or(usual.order, |order| Order::Fixed(-order as usize)),
         // MSTM bounds the square of the relative residual.
-        tolerance: keywords.positive("solution_epsilon")?.map(f64::sqrt),
+        tolerance: keywords
+            .positive("solution_epsilon")?
+            .map(|epsilon| epsilon.sqrt().min(LOOSEST_TOLERANCE)),
         max_iterations: keywords
             .count("max_iterations")?
             .unwrap_or(usual.max_iterations),
