@@ -7,7 +7,8 @@ use std::f64::consts::{PI, TAU};
 
 device_tests!(
     every_variant_equals_its_reference,
-    forces_equal_those_of_the_stress_tensor
+    forces_equal_those_of_the_stress_tensor,
+    the_pattern_is_the_mean_of_the_far_field_on_each_ring
 );
 
 const I: Complex64 = Complex64::I;
@@ -370,6 +371,42 @@ fn the_multipoles_error_follows_the_tolerance() {
             assert_close(got.0, want.0, 3.0 * tolerance);
             assert_same_array("the coefficients", &got.1, &want.1, 5.0 * tolerance);
         }
+    }
+}
+
+fn the_pattern_is_the_mean_of_the_far_field_on_each_ring<F: Real>(device: &Device) {
+    let spheres = [
+        Sphere::new([0.0; 3], 9.0, 0),
+        Sphere::new([6.0, -7.0, 5.0], 1.0, 0),
+    ];
+    let optics = Optics::new(TAU, 1.0, vec![Complex64::new(1.5, 0.05)]);
+    let (beta, alpha, azimuths) = (2.2_f64, 0.7_f64, 72);
+    let params = Params {
+        direction: Direction {
+            theta: beta,
+            phi: alpha,
+        },
+        polarization: Polarization::Tm,
+        angles: 7,
+        ..Params::default()
+    };
+    let response = solve::<F>(device, &spheres, &optics, &params).unwrap();
+    let pattern = response.pattern.as_ref().unwrap();
+    for (angle, got) in pattern.angle.iter().zip(&pattern.phase_function) {
+        let (sine, cosine) = angle.to_radians().sin_cos();
+        let ring = Vec::from_iter((0..azimuths).map(|step| {
+            let turn = Complex64::cis(TAU * f64::from(step) / f64::from(azimuths)) * sine;
+            let tilted = Complex64::new(cosine, turn.re) * Complex64::cis(beta);
+            Direction {
+                theta: tilted.im.hypot(turn.im).atan2(tilted.re),
+                phi: alpha + turn.im.atan2(tilted.im),
+            }
+        }));
+        let fields = far_field::<F>(device, &response.solutions[0], &ring).unwrap();
+        let sum: f64 = fields.as_flattened().iter().map(Complex64::norm_sqr).sum();
+        let want = 4.0 * PI * sum / f64::from(azimuths) / response.c_sca;
+        let is_double = F::PRECISION == Precision::F64;
+        assert_close(*got, want, if is_double { 1e-10 } else { 1e-3 });
     }
 }
 

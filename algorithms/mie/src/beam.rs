@@ -9,7 +9,7 @@ use crate::coupling::axial::Axial;
 use crate::light::{Frame, Wave};
 use crate::limits::MOST_BEAM_ORDER;
 use crate::riccati::Waves;
-use crate::wigner::{signed, wigner_d};
+use crate::wigner::{from_frame, signed, wigner_d};
 use scicube_core::{Error, Result, check_finite};
 use serde::{Deserialize, Serialize};
 use std::f64::consts::{PI, SQRT_2};
@@ -61,20 +61,6 @@ pub struct ParaxialShares {
     pub scattered_back: f64,
     /// Into the forward one.
     pub scattered_forward: f64,
-}
-
-/// From axes that are turned to `frame` to the given ones.
-fn rotate_back(waves: &[[Complex64; 2]], frame: Frame, order: usize) -> Vec<[Complex64; 2]> {
-    let mut turned = vec![[Complex64::ZERO; 2]; waves.len()];
-    for m in signed(order) {
-        let phase = frame.azimuth.powi(-m as i32);
-        for n in signed(order) {
-            wigner_d(frame.polar, [m, n], order, |l, d| {
-                (0..2).for_each(|h| turned[mode(l, m)][h] += waves[mode(l, n)][h] * phase * d);
-            });
-        }
-    }
-    turned
 }
 
 impl Beam {
@@ -153,7 +139,7 @@ impl Beam {
             });
         }
         Ok(from_helicities(
-            &rotate_back(&rotate_back(&moved, link, order), wave.frame, order),
+            &from_frame(&from_frame(&moved, link, order), wave.frame, order),
             order,
         ))
     }

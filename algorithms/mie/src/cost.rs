@@ -63,7 +63,11 @@ pub(crate) fn peak_bytes(
     let degree = degree(wavenumber * reach, order).unwrap_or(MOST_DEGREE);
     let rings = params.angles.min(DIRECTIONS_AT_ONCE) + degree + 1;
     let directions = (rings * (2 * degree + 2)).min(2 * DIRECTIONS_AT_ONCE);
-    let far_field = directions * (sphere_bytes + 16 * size) + 2 * vector;
+    let series = 8 * (order + 1) * size;
+    let far_field = 16 * directions * size
+        + (2 * degree + MOST_LANES) * series
+        + (rings * count * series).min(Limits::BATCH_BUDGET)
+        + 2 * vector;
 
     let tables = (order + 2).pow(4) * size;
     let all = tables + far_field + vectors + sums + preconditioner;

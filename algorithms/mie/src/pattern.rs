@@ -1,8 +1,6 @@
 //! The scattered light against the angle from the incident direction.
 
-use crate::cluster::dot;
-use crate::fields::cartesian_amplitudes;
-use crate::light::Frame;
+use crate::fields::on_rings;
 use crate::limits::MOST_DEGREE;
 use crate::tables::gauss_legendre;
 use crate::{Complex64, Params, Scene, Solution};
@@ -114,39 +112,22 @@ impl Angular {
         weight: f64,
     ) -> Result<()> {
         self.is_unpolarized = solutions.len() == 2;
-        let incident = solutions[0].wave.frame.axes();
-        let in_lab =
-            |local: [f64; 3]| [0, 1, 2].map(|axis| dot(incident.map(|vector| vector[axis]), local));
         let at_once = DIRECTIONS_AT_ONCE.div_ceil(self.azimuths.len());
         for (rings, sums) in self
             .sampled
             .chunks(at_once)
             .zip(self.sums.chunks_mut(at_once))
         {
-            let local = || {
-                rings.iter().flat_map(|&polar| {
-                    self.azimuths
-                        .iter()
-                        .map(move |&azimuth| Frame { polar, azimuth })
-                })
-            };
-            let frames = Vec::from_iter(local().map(|frame| Frame::along(in_lab(frame.axes()[2]))));
             let fields = solutions
                 .iter()
-                .map(|solution| cartesian_amplitudes::<F>(device, solution, &frames))
+                .map(|solution| on_rings::<F>(device, solution, rings, &self.azimuths))
                 .collect::<Result<Vec<_>>>()?;
-            for (number, frame) in local().enumerate() {
-                let [theta, phi, _] = frame.axes();
-                let across = [in_lab(theta), in_lab(phi)];
-                let project = |wave: usize| {
-                    across.map(|unit| {
-                        (0..3)
-                            .map(|axis| fields[wave][number][axis] * unit[axis])
-                            .sum::<Complex64>()
-                    })
-                };
-                let (first, turn) = (project(0), frame.azimuth);
-                let s = match self.is_unpolarized.then(|| project(1)) {
+            for (number, (first, turn)) in fields[0]
+                .iter()
+                .zip(self.azimuths.iter().cycle())
+                .enumerate()
+            {
+                let s = match fields.get(1).map(|te| te[number]) {
                     Some(te) => [
                         first[0] * turn.re + te[0] * turn.im,
                         first[1] * turn.re + te[1] * turn.im,

@@ -1,6 +1,8 @@
 //! Wigner's dˡ(θ), which rotates spherical waves about y.
 
 use crate::Complex64;
+use crate::basis::mode;
+use crate::light::Frame;
 use crate::limits::MOST_BEAM_ORDER;
 use std::sync::LazyLock;
 
@@ -49,6 +51,45 @@ pub(crate) fn wigner_d(
             - (l + 1.0) * root * below;
         (below, value, root) = (value, above * (l * next).recip(), next);
     }
+}
+
+/// Calls `visit` with the row, the column and the value of each entry of Dˡₘₙ = e^(−imφ)·dˡₘₙ(θ).
+fn rotation(frame: Frame, order: usize, mut visit: impl FnMut(usize, usize, Complex64)) {
+    for m in signed(order) {
+        let phase = frame.azimuth.powi(-m as i32);
+        // At θ = 0 it is diagonal.
+        for n in signed(order).filter(|&n| n == m || frame.polar != Complex64::ONE) {
+            wigner_d(frame.polar, [m, n], order, |l, d| {
+                visit(mode(l, m), mode(l, n), phase * d)
+            });
+        }
+    }
+}
+
+/// Helicities about the axes of `frame`, as those about x, y and z.
+pub(crate) fn from_frame(
+    waves: &[[Complex64; 2]],
+    frame: Frame,
+    order: usize,
+) -> Vec<[Complex64; 2]> {
+    let mut turned = vec![[Complex64::ZERO; 2]; waves.len()];
+    rotation(frame, order, |row, column, entry| {
+        (0..2).for_each(|h| turned[row][h] += waves[column][h] * entry)
+    });
+    turned
+}
+
+/// The other way.
+pub(crate) fn to_frame(
+    waves: &[[Complex64; 2]],
+    frame: Frame,
+    order: usize,
+) -> Vec<[Complex64; 2]> {
+    let mut turned = vec![[Complex64::ZERO; 2]; waves.len()];
+    rotation(frame, order, |row, column, entry| {
+        (0..2).for_each(|h| turned[column][h] += waves[row][h] * entry.conj())
+    });
+    turned
 }
 
 /// Every m from −`highest` to `highest`.

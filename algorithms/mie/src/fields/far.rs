@@ -60,16 +60,8 @@ fn from_origin<F: Real>(
         .collect())
 }
 
-/// With phases from the centroid, which intensities do not see.
-pub(crate) fn cartesian_amplitudes<F: Real>(
-    device: &Device,
-    solution: &Solution,
-    frames: &[Frame],
-) -> Result<Vec<[Complex64; 3]>> {
-    amplitudes::<F>(device, solution, frames, true)
-}
-
-fn amplitudes<F: Real>(
+/// With phases from the centroid.
+pub(super) fn amplitudes<F: Real>(
     device: &Device,
     solution: &Solution,
     frames: &[Frame],

@@ -3,11 +3,12 @@
 mod axisymmetric;
 mod far;
 mod near;
+mod rings;
 mod stokes;
 
-pub(crate) use far::cartesian_amplitudes;
 pub use far::{far_field, far_field_cartesian};
 pub use near::{Field, Part, near_field};
+pub(crate) use rings::on_rings;
 pub use stokes::{Stokes, stokes};
 
 use crate::basis::{

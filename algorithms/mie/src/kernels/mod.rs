@@ -16,6 +16,7 @@ pub mod orientations;
 pub mod pairs;
 pub mod quad;
 pub mod radial;
+pub mod rings;
 pub mod rotation;
 pub mod scratch;
 pub mod space;

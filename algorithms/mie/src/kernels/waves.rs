@@ -22,7 +22,7 @@ record! {
 
 record! {
     /// One slot's factors from [`legendre`](crate::tables::legendre).
-    pub struct Legendre<F: Real> { a: F, b: F, slope: F }
+    pub struct Legendre<F: Real> { pub a: F, pub b: F, pub slope: F }
 }
 
 record! {
