@@ -42,12 +42,17 @@ impl Verdict {
     }
 
     /// Passes if each finding that has a tolerance is within it, and there is one. The error is
-    /// relative to the truth.
+    /// relative to the truth, unless that is 0.
     pub(crate) fn of_findings(findings: &[Finding]) -> Self {
         let verdicts = findings.iter().filter_map(|finding| {
             let error = (finding.found - finding.truth).abs();
+            let scale = if finding.truth == 0.0 {
+                1.0
+            } else {
+                finding.truth.abs()
+            };
             Some(Self {
-                error: error / finding.truth.abs().max(f64::MIN_POSITIVE),
+                error: error / scale,
                 ..Self::within(&finding.quantity, error, finding.tolerance?)
             })
         });
@@ -77,5 +82,17 @@ impl Verdict {
             error: std::cmp::max_by(self.error.abs(), other.error.abs(), f64::total_cmp),
             fault: self.fault.or(other.fault),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_error_from_a_truth_of_zero_is_absolute() {
+        let error =
+            |truth| Verdict::of_findings(&[Finding::new("level", truth, 1.5).within(2.0)]).error;
+        assert_eq!([error(0.0), error(2.0)], [1.5, 0.25]);
     }
 }
