@@ -126,8 +126,8 @@ def _run_curves(
 def _run_signals(call: str, shared: tuple[dict[str, Any], ...], rows: Any, _first: int) -> dict[str, Any]:
     sets, options = shared
     device = _warm_plan(call, options["device"], str)
-    signals = given("signals", rows) if rows.dtype.names else sets["signals"] | {"rows": rows}
-    return _native.match_verify(sets | {"signals": signals}, options | {"device": device})
+    signals = sets["signals"] | (given("signals", rows) if rows.dtype.names else {"rows": rows})
+    return _native.match_verify(sets | {"signals": signals, "is_part": True}, options | {"device": device})
 
 
 class _Opaque:
@@ -196,22 +196,22 @@ def lsp_peaks(
 def fitting_factors(
     client: Client, bank: Any, signals: Any, *, chunk: int | None = None, **options: Any
 ) -> pandas.DataFrame:
-    """`match.verify`, with `chunk` signals in each task: a row of `fitting_factor`, `template` and `sigma` for each."""
+    """`match.verify`, with `chunk` signals in each task: a row of `fitting_factor`, `template`, `sigma` and `status` for each."""
     arguments = inspect.signature(match.verify).bind(bank, signals, **options)
     arguments.apply_defaults()
     sets, asked = split(arguments.arguments, "bank", "signals")
     # The band is settled by all the signals, and the files are read once.
     band = _native.match_band(sets, asked)
     bank, signals = (read(name, sets[name], asked) for name in ("bank", "signals"))
-    sets["bank"] = bank if isinstance(bank, dict) else given("bank", bank)
+    sets["bank"] = bank if isinstance(bank, dict) else sets["bank"] | given("bank", bank)
     rows = signals.pop("rows") if isinstance(signals, dict) else signals
-    sets["signals"] = signals if isinstance(signals, dict) else None
+    sets["signals"] = signals if isinstance(signals, dict) else {"generator": sets["signals"]["generator"]}
     if len(rows) == 0:
         raise ValueError("there are no signals")
     parts = _map(client, _run_signals, (sets, asked | band | {"skip_columns": []}), rows, chunk, 2048)
     return pandas.DataFrame(
         {
             name: np.concatenate([part[name] for part in parts])
-            for name in ("fitting_factor", "template", "sigma")
+            for name in ("fitting_factor", "template", "sigma", "status")
         }
     )

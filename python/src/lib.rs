@@ -8,6 +8,7 @@ mod lsp;
 mod matching;
 mod mie;
 mod ot;
+mod waveforms;
 
 use pyo3::prelude::*;
 
@@ -29,17 +30,23 @@ mod _native {
         lsp::{LspPlan, lsp_false_alarm, lsp_fit, lsp_grid},
         matching::{
             MatchPlan, match_band, match_pairs, match_place, match_snr, match_spectra,
-            match_verify, match_waveform, read_waveforms, write_bank,
+            match_verify, match_waveform,
         },
         mie::{mie_cluster, mie_sphere, read_index, read_mie_jobs, read_spheres},
         ot::{
             ot_find_sensors, ot_fit_survey, ot_locate, ot_score, ot_select, read_logs,
             read_radio_map, read_readings, read_survey,
         },
+        waveforms::{read_waveforms, write_bank},
     };
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        // It is None or empty where Python is embedded.
+        let python = module.py().import("sys")?.getattr("executable")?;
+        if python.is_truthy()? {
+            scicube::matching::Lal::use_python(python.extract()?);
+        }
         scicube_python::add_to(module, scicube::program)
     }
 }

@@ -1,114 +1,17 @@
 //! Template match.
 
-use numpy::PyArrayMethods;
+use crate::waveforms::{Row, binaries, given, noise, row, stacked};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
-use scicube::formats::output::write_whole;
-use scicube::matching::files::{self, Models, to_rows};
+use scicube::matching::files::Models;
 use scicube::matching::{
-    BankInNoise, Binary, Comparing, Comparison, Complex64, Fit, Given, Match, Noise, Place,
-    Placing, Proposals, Ranges, Series, Snr, SnrParams, Spectra, TemplateMatch, Verify, Waveforms,
-    waveform_in,
+    Binary, Comparing, Comparison, Complex64, Fit, Given, Match, Noise, Params, Place, Placing, Proposals, Ranges, Snr, SnrParams, TemplateMatch, Verify, Waveforms, waveform_in,
 };
 use scicube::{Case, Error};
-use scicube_python::{
-    Object, Options, Shared, Source, Target, array, compute, exception, file_exception, object,
-};
+use scicube_python::{Object, Options, Shared, Target, array, compute, exception, object};
 use serde_json::json;
 
-/// The fields of `_waveforms.BINARY`.
-type Row = (f64, f64, f64, f64, f64, f64, f64, String, f64, f64, f64);
-
-fn row(binary: &Binary) -> Row {
-    let Binary {
-        masses: [m1, m2],
-        spins: [s1, s2],
-        lambdas: [l1, l2],
-        ..
-    } = *binary;
-    let model = binary.approximant.to_string();
-    (
-        m1,
-        m2,
-        s1,
-        s2,
-        l1,
-        l2,
-        binary.f_lower,
-        model,
-        binary.f_upper,
-        binary.distance,
-        binary.inclination,
-    )
-}
-
-fn stacked<'py, T: numpy::Element>(
-    py: Python<'py>,
-    count: usize,
-    values: Vec<T>,
-) -> PyResult<Object<'py>> {
-    let shape = [count, values.len() / count.max(1)];
-    Ok(numpy::PyArray1::from_vec(py, values)
-        .reshape(shape)?
-        .into_any())
-}
-
-/// One of the `sets`, each of which is what `_waveforms.given` makes.
-fn given(sets: &Options<'_>, name: &'static str, options: &Options<'_>) -> PyResult<Given> {
-    let set: Options<'_> = sets.item(name)?.extract()?;
-    if let Ok(rows) = set.rows::<Complex64>("rows") {
-        return Ok(Given::Spectra(Spectra {
-            rows,
-            delta_f: set.get("delta_f")?,
-        }));
-    } else if let Ok(rows) = set.rows("rows") {
-        return Ok(Given::Series(Series {
-            rows,
-            sample_rate: set.get("sample_rate")?,
-            start: set.get("start")?,
-        }));
-    }
-    let models: Models = options.parse()?;
-    let skipped = models.skip_columns.clone();
-    let file = Source::of(&set.item("source")?)?.read(sets.py(), move |source| match source {
-        Source::File(path) => files::read_waveforms_without(&path, &skipped),
-        Source::Table(table) => files::Waveforms::of_table(&table, &skipped)
-            .map_err(|error| error.in_file(name.as_ref())),
-    })?;
-    let applied = models.apply(file, ["second", "signals"].contains(&name));
-    Ok(applied
-        .map_err(|error| exception(error.in_argument(name)))?
-        .0)
-}
-
-fn binaries(
-    sets: &Options<'_>,
-    name: &'static str,
-    options: &Options<'_>,
-) -> PyResult<Vec<Binary>> {
-    given(sets, name, options)?
-        .binaries()
-        .map_err(|error| exception(error.in_argument(name)))
-}
-
-/// From `psd` or `asd`, each of which is rows, a path or a table.
-fn noise(sets: &Options<'_>) -> PyResult<Option<Noise>> {
-    let rows = |sets: &Options<'_>, name: &str| {
-        sets.tuples(name).or_else(|_| {
-            Source::of(&sets.item(name)?)?.read(sets.py(), |source| match source {
-                Source::File(path) => files::read_noise(&path, None),
-                Source::Table(table) => files::noise_of_table(&table),
-            })
-        })
-    };
-    let noise = match (sets.optional("psd", rows)?, sets.optional("asd", rows)?) {
-        (None, None) => return Ok(None),
-        (Some(rows), None) => Noise::from_psd(&rows),
-        (None, Some(rows)) => Noise::from_asd(&rows),
-        _ => Err(Error::input("give psd or asd, not both")),
-    };
-    noise.map(Some).map_err(exception)
-}
+/// In Hz: where a generator's waveform ends, unless its merger does before.
+const HIGHEST_GENERATED: f64 = 8192.0;
 
 fn compare(
     sets: &Options<'_>,
@@ -134,11 +37,19 @@ fn parts(py: Python<'_>, found: Vec<Vec<Match>>) -> PyResult<[Object<'_>; 3]> {
     ])
 }
 
+/// The parts, and the statuses of each set.
 #[pyfunction]
-pub fn match_pairs<'py>(sets: Options<'py>, options: Options<'py>) -> PyResult<[Object<'py>; 3]> {
-    let given = compare(&sets, ["first", "second"], &options)?;
-    let case = Case::<TemplateMatch>::new(given.params, given.noise, given.sets);
-    parts(sets.py(), Target::of(&options)?.solve(sets.py(), case)?.1)
+pub fn match_pairs<'py>(sets: Options<'py>, options: Options<'py>) -> PyResult<([Object<'py>; 3], Object<'py>)> {
+    let (py, Target { selector, precision }) = (sets.py(), Target::of(&options)?);
+    let mut given = compare(&sets, ["first", "second"], &options)?;
+    given.params.rowwise = options.get("rowwise")?;
+    let sizes = given.sizes();
+    let matches = compute(py, move |watch| {
+        let mut solver = selector.cancelled_by(watch).open(precision, &given.params, &given.noise)?;
+        given.pairs(&mut solver, watch)
+    })?;
+    let statuses = object(py, &[0, 1].map(|side| matches.statuses(side, sizes[side])))?;
+    Ok((parts(py, matches.found)?, statuses))
 }
 
 /// A band in which spectra are matched again and again.
@@ -178,18 +89,18 @@ pub fn match_band<'py>(sets: Options<'py>, options: Options<'py>) -> PyResult<Ob
 pub fn match_verify<'py>(sets: Options<'py>, options: Options<'py>) -> PyResult<Object<'py>> {
     let py = sets.py();
     let given = compare(&sets, ["bank", "signals"], &options)?;
-    let [bank, signals] = given.sets;
-    let case = Case::<Verify>::new(
-        given.params,
-        BankInNoise {
-            bank,
-            noise: given.noise,
-        },
-        signals,
-    );
-    let (case, fits) = Target::of(&options)?.solve(py, case)?;
-    let effective = Fit::effective(&fits, case.input.binaries());
-    let found = object(py, &json!({ "effective_fitting_factor": effective }))?;
+    let (Target { selector, precision }, is_whole) = (Target::of(&options)?, sets.item("is_part").is_err());
+    let (effective, fits) = compute(py, move |watch| {
+        let bank = given.bank(watch)?;
+        let mut solver = selector.cancelled_by(watch).open::<Verify>(precision, &given.params, &bank)?;
+        let fits = given.fits(&mut solver, 0..given.sizes()[1], watch)?;
+        if is_whole {
+            given.check_fits(&fits)?;
+        }
+        Ok((Fit::effective(&fits, given.binaries(1)), fits))
+    })?;
+    let statuses = Vec::from_iter(fits.iter().map(Fit::status));
+    let found = object(py, &json!({ "effective_fitting_factor": effective, "status": statuses }))?;
     let templates = fits
         .iter()
         .map(|fit| fit.template.map_or(-1, |row| row as i64));
@@ -202,24 +113,26 @@ pub fn match_verify<'py>(sets: Options<'py>, options: Options<'py>) -> PyResult<
     Ok(found)
 }
 
+/// The templates, and how the placement went.
 #[pyfunction]
-pub fn match_place(sets: Options<'_>, options: Options<'_>) -> PyResult<Vec<Row>> {
-    let model = options.parse::<Models>()?.of_templates();
-    let region = options
-        .parse::<Ranges>()?
-        .region(model)
-        .map_err(exception)?;
+pub fn match_place<'py>(sets: Options<'py>, options: Options<'py>) -> PyResult<(Vec<Row>, Object<'py>)> {
+    let (ranges, models): (Ranges, Models) = (options.parse()?, options.parse()?);
+    let pause_at = options.get("max_proposals")?;
+    let proposals = if sets.item("proposals")?.is_none() {
+        let region = models.of_templates().and_then(|model| ranges.region(model));
+        Proposals::Region(region.map_err(exception)?)
+    } else if ranges == Ranges::default() && pause_at == None::<u64> {
+        Proposals::List(binaries(&sets, "proposals", &options)?)
+    } else {
+        return Err(exception(Error::input("give proposals, or ranges and max_proposals, not both")));
+    };
     let seeds = match sets.item("seed_bank")?.is_none() {
         true => Vec::new(),
         false => binaries(&sets, "seed_bank", &options)?,
     };
     let placing: Placing = options.parse()?;
-    let case: Case<Place> = placing.case(
-        &options.parse()?,
-        noise(&sets)?,
-        Proposals::Region(region),
-        seeds,
-    );
+    let mut case: Case<Place> = placing.case(&options.parse()?, noise(&sets)?, proposals, seeds);
+    case.input.pause_at = pause_at;
     let (case, placed) = Target::of(&options)?.solve(sets.py(), case)?;
     let in_band = |own: &Binary| {
         row(&Binary {
@@ -227,20 +140,30 @@ pub fn match_place(sets: Options<'_>, options: Options<'_>) -> PyResult<Vec<Row>
             ..*own
         })
     };
-    Ok(placed.placement.templates.iter().map(in_band).collect())
+    let report = json!({ "proposals": placed.placement.proposals, "converged": placed.converged, "coverage": placed.coverage });
+    let rows = placed.placement.templates.iter().map(in_band).collect();
+    Ok((rows, object(sets.py(), &report)?))
 }
 
 #[pyfunction]
 pub fn match_snr<'py>(sets: Options<'py>, options: Options<'py>) -> PyResult<Object<'py>> {
     let times = [options.get("start")?, options.get("end")?];
-    let strain = given(&sets, "strain", &options)?.strain(options.get("sample_rate")?, times);
+    let part = |own: &Options<'_>| given(own, "strain", &options);
+    let parts: Vec<Options<'_>> = sets.item("strain")?.extract()?;
+    let parts = parts.iter().map(part).collect::<PyResult<_>>()?;
+    let strain = Given::strain(parts, options.get("sample_rate")?, times);
     let strain = strain.map_err(|error| exception(error.in_argument("strain")))?;
-    let params = SnrParams {
+    let mut params = SnrParams {
         band: options.parse()?,
+        filtering: options.parse()?,
         noise: noise(&sets)?,
         keep_series: false,
     };
-    let case = Case::<Snr>::new(params, binaries(&sets, "bank", &options)?, strain);
+    let bank = given(&sets, "bank", &options)?;
+    let case = compute(sets.py(), move |watch| {
+        let bank = params.settle(bank, &strain, watch)?;
+        Ok(Case::<Snr>::new(params, bank, strain))
+    })?;
     object(sets.py(), &Target::of(&options)?.solve(sets.py(), case)?.1)
 }
 
@@ -263,65 +186,23 @@ pub fn match_waveform<'py>(sets: Options<'py>, options: Options<'py>) -> PyResul
         selector,
         precision,
     } = Target::of(&options)?;
-    let [binary] = binaries(&sets, "binary", &options)?[..] else {
+    let given = given(&sets, "binary", &options)?;
+    let [binary] = given.parameters()[..] else {
         return Err(exception(
-            Error::input("it holds several binaries: give one").in_argument("binary"),
+            Error::input("it must be a table of one binary").in_argument("binary"),
         ));
     };
     let (f_low, delta_f) = (options.get("f_low")?, options.get("delta_f")?);
-    let bins = compute(sets.py(), move |_| {
-        waveform_in(
-            selector.device(precision),
-            precision,
-            &binary,
-            f_low,
-            delta_f,
-        )
+    let bins = compute(sets.py(), move |watch| {
+        let Given::Sources(sources) = given else {
+            return waveform_in(selector.device(precision), precision, &binary, f_low, delta_f);
+        };
+        sources.check()?;
+        let f_high = (2.0 * binary.f_final()).min(HIGHEST_GENERATED);
+        let made = sources.generate(&[0], &Params::new(f_low, f_high, delta_f), watch)?;
+        let mut bins = made.into_iter().collect::<Result<Vec<_>, _>>().map_err(Error::input)?.concat();
+        bins.truncate(bins.iter().rposition(|&bin| bin != Complex64::ZERO).map_or(0, |last| last + 1));
+        Ok(bins)
     })?;
     Ok(array(sets.py(), bins))
-}
-
-/// The `signals`, or else the `bank`, as a list of `binaries`; or as `rows`, with their `delta_f`, or their `sample_rate` and `start`.
-#[pyfunction]
-pub fn read_waveforms<'py>(
-    sets: Options<'py>,
-    options: Options<'py>,
-) -> PyResult<Bound<'py, PyDict>> {
-    let py = sets.py();
-    let found = PyDict::new(py);
-    let name = if sets.item("signals").is_ok() {
-        "signals"
-    } else {
-        "bank"
-    };
-    match given(&sets, name, &options)? {
-        Given::Binaries(binaries) => {
-            found.set_item("binaries", Vec::from_iter(binaries.iter().map(row)))?
-        }
-        Given::Spectra(Spectra { rows, delta_f }) => {
-            found.set_item("rows", stacked(py, rows.len(), rows.concat())?)?;
-            found.set_item("delta_f", delta_f)?;
-        }
-        Given::Series(Series {
-            rows,
-            sample_rate,
-            start,
-        }) => {
-            found.set_item("rows", stacked(py, rows.len(), rows.concat())?)?;
-            found.set_item("sample_rate", sample_rate)?;
-            found.set_item("start", start)?;
-        }
-    }
-    Ok(found)
-}
-
-#[pyfunction]
-pub fn write_bank(
-    path: std::path::PathBuf,
-    sets: Options<'_>,
-    options: Options<'_>,
-) -> PyResult<()> {
-    let rows = to_rows(&binaries(&sets, "bank", &options)?, 0.0);
-    let write = || write_whole(&path, &files::bank_bytes(&path, &rows)?);
-    sets.py().detach(write).map_err(file_exception)
 }

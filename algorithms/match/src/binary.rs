@@ -10,7 +10,7 @@ use std::str::FromStr;
 /// GM/c³ of the Sun.
 pub(crate) const SOLAR_SECONDS: f64 = 4.925_490_947_641_267e-6;
 
-/// A model of waveforms. Others come in as [`Waveforms::Spectra`](crate::Waveforms::Spectra).
+/// A model that kernels evaluate. Others come from a [`Generator`](crate::Generator), or as arrays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 #[non_exhaustive]
@@ -20,6 +20,9 @@ pub enum Approximant {
     /// Inspiral, merger and ringdown of black holes.
     #[serde(rename = "IMRPhenomD")]
     ImrPhenomD,
+    /// Its successor, which is calibrated to mass ratios of 1000.
+    #[serde(rename = "IMRPhenomXAS")]
+    ImrPhenomXas,
 }
 
 impl Approximant {
@@ -35,10 +38,10 @@ impl Approximant {
 
 impl fmt::Display for Approximant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::TaylorF2 {
-            "TaylorF2"
-        } else {
-            "IMRPhenomD"
+        f.write_str(match self {
+            Self::TaylorF2 => "TaylorF2",
+            Self::ImrPhenomD => "IMRPhenomD",
+            Self::ImrPhenomXas => "IMRPhenomXAS",
         })
     }
 }
@@ -56,13 +59,16 @@ impl FromStr for Approximant {
 
     /// Injection files add the post-Newtonian order to the name.
     fn from_str(name: &str) -> Result<Self> {
-        match name.trim().to_lowercase().as_str() {
-            "taylorf2" | "taylorf2threepointfivepn" => Ok(Self::TaylorF2),
-            "imrphenomd" | "imrphenomdpseudofourpn" | "imrphenomdthreepointfivepn" => {
-                Ok(Self::ImrPhenomD)
-            }
+        let lower = name.trim().to_lowercase();
+        let bare = (lower.strip_suffix("threepointfivepn"))
+            .or(lower.strip_suffix("pseudofourpn"))
+            .unwrap_or(&lower);
+        match bare {
+            "taylorf2" => Ok(Self::TaylorF2),
+            "imrphenomd" => Ok(Self::ImrPhenomD),
+            "imrphenomxas" => Ok(Self::ImrPhenomXas),
             _ => Err(Error::input(format!(
-                "the model `{}` is not TaylorF2 or IMRPhenomD; give the waveforms of any other as arrays, or put one of these in its place",
+                "the model `{}` is not TaylorF2, IMRPhenomD or IMRPhenomXAS",
                 name.escape_debug()
             ))),
         }
@@ -78,13 +84,13 @@ pub struct Binary {
     pub masses: [f64; 2],
     /// From −1 to 1.
     pub spins: [f64; 2],
-    /// The tidal deformabilities Λ; 0 for a black hole, and always for IMRPhenomD.
+    /// The tidal deformabilities Λ; 0 for a black hole, and always for a model with a merger.
     #[serde(default)]
     pub lambdas: [f64; 2],
     /// Where its waveform starts, in Hz, if that is above the band's start.
     #[serde(default)]
     pub f_lower: f64,
-    /// Where it ends, in Hz; 0 for the model's own end, which IMRPhenomD never passes.
+    /// Where it ends, in Hz; 0 for the model's own end, which only TaylorF2 passes.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub f_upper: f64,
     /// The luminosity distance in Mpc; 1 by default.
@@ -93,6 +99,9 @@ pub struct Binary {
     /// Between the orbit's axis and the line of sight, in radians.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub inclination: f64,
+    /// The angle ψ for which the detector sees h₊·cos 2ψ − h×·sin 2ψ. It changes only the amplitude.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub polarization: f64,
 }
 
 fn is_zero(number: &f64) -> bool {
@@ -119,6 +128,7 @@ impl Binary {
             f_upper: 0.0,
             distance: 1.0,
             inclination: 0.0,
+            polarization: 0.0,
         }
     }
 
@@ -141,8 +151,8 @@ impl Binary {
             .find(|lambda| !(0.0..=MOST_LAMBDA).contains(*lambda))
         {
             format!("a lambda of {lambda} is outside 0 to {MOST_LAMBDA:e}")
-        } else if self.approximant == Approximant::ImrPhenomD && self.lambdas != [0.0; 2] {
-            "IMRPhenomD has no tides, so the lambdas must be 0".to_owned()
+        } else if self.approximant != Approximant::TaylorF2 && self.lambdas != [0.0; 2] {
+            format!("{} has no tides, so the lambdas must be 0", self.approximant)
         } else if !(self.f_lower >= 0.0 && self.f_lower.is_finite()) {
             format!("an f_lower of {} is not a frequency", self.f_lower)
         } else if !(self.f_upper == 0.0
@@ -161,6 +171,8 @@ impl Binary {
             )
         } else if !self.inclination.is_finite() {
             format!("an inclination of {} is not an angle", self.inclination)
+        } else if !self.polarization.is_finite() {
+            format!("a polarization of {} is not an angle", self.polarization)
         } else {
             return Ok(());
         };
@@ -186,12 +198,22 @@ impl Binary {
     /// The frequency at which its waveform ends, as in LALSimulation.
     pub fn f_final(&self) -> f64 {
         let orbit_at = |separation: f64| 1.0 / (separation.powf(1.5) * PI * self.seconds());
-        match self.approximant {
-            Approximant::TaylorF2 if self.f_upper > 0.0 => self.f_upper,
-            Approximant::TaylorF2 => orbit_at(self.contact().max(6.0)),
-            Approximant::ImrPhenomD if self.f_upper > 0.0 => self.f_upper.min(0.2 / self.seconds()),
-            Approximant::ImrPhenomD => 0.2 / self.seconds(),
+        let times_mass = match self.approximant {
+            Approximant::TaylorF2 if self.f_upper > 0.0 => return self.f_upper,
+            Approximant::TaylorF2 => return orbit_at(self.contact().max(6.0)),
+            Approximant::ImrPhenomD => 0.2,
+            Approximant::ImrPhenomXas if self.effective_spin() > 0.99 => 0.33,
+            Approximant::ImrPhenomXas => 0.3,
+        };
+        match times_mass / self.seconds() {
+            end if self.f_upper > 0.0 => end.min(self.f_upper),
+            end => end,
         }
+    }
+
+    /// The mean of the spins, weighted by mass.
+    pub fn effective_spin(&self) -> f64 {
+        self.both(|x, spin| x * spin)
     }
 
     /// The sum of the radii over the total mass, by the fit of compactness to Λ in equation 78 of

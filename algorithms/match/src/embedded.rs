@@ -20,6 +20,11 @@ pub(crate) fn phenomd_ringdown() -> Vec<Vec<f64>> {
     rows(include_str!("../data/phenomd_ringdown.csv"))
 }
 
+/// Each term of each fit: the fit, its polynomial, the powers of η and of the spin, and the coefficient.
+pub(crate) fn phenomx_fits() -> Vec<Vec<f64>> {
+    rows(include_str!("../data/phenomx_fits.csv"))
+}
+
 pub(crate) fn aligo_o4_asd() -> Vec<Vec<f64>> {
     rows(include_str!("../data/aligo_o4_asd.csv"))
 }

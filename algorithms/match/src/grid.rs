@@ -11,6 +11,7 @@ const ROUNDING: f64 = 1e-12;
 
 /// Bins count from the band's first.
 pub(crate) struct Grid {
+    band: Params,
     pub delta_f: f64,
     pub f_low: f64,
     /// The first bin's number from 0 Hz.
@@ -94,6 +95,7 @@ impl Grid {
             .map(|(bin, share)| bin as f64 * share)
             .sum();
         Ok(Self {
+            band: *params,
             delta_f,
             f_low,
             first,
@@ -117,18 +119,23 @@ impl Grid {
         1.0 + bin / self.first as f64
     }
 
-    /// The bins in which a binary's waveform is not 0, as LALSimulation has them.
     pub fn support(&self, binary: &Binary) -> Range<usize> {
-        let start = binary.f_lower.max(self.f_low);
-        let last = bin_below(binary.f_final(), self.delta_f);
-        let ends = match binary.approximant {
-            Approximant::TaylorF2 => [
-                (start / self.delta_f * (1.0 - ROUNDING)).ceil() as usize,
-                last.saturating_add(1),
-            ],
-            Approximant::ImrPhenomD => [bin_below(start, self.delta_f), last],
-        };
-        let [start, end] = ends.map(|bin| bin.saturating_sub(self.first).min(self.len()));
-        start..end.max(start)
+        support(binary, &self.band)
     }
+}
+
+/// The bins of a band in which a binary's waveform is not 0, as LALSimulation has them.
+pub(crate) fn support(binary: &Binary, band: &Params) -> Range<usize> {
+    let bin = |frequency: f64| bin_below(frequency, band.delta_f);
+    let (start, last) = (binary.f_lower.max(band.f_low), bin(binary.f_final()));
+    let ends = match binary.approximant {
+        Approximant::TaylorF2 => [
+            (start / band.delta_f * (1.0 - ROUNDING)).ceil() as usize,
+            last.saturating_add(1),
+        ],
+        Approximant::ImrPhenomD => [bin(start), last],
+        Approximant::ImrPhenomXas => [bin(start), last.saturating_add(1)],
+    };
+    let [start, end] = ends.map(|own| own.min(bin(band.f_high)).saturating_sub(bin(band.f_low).max(1)));
+    start..end.max(start)
 }

@@ -2,7 +2,7 @@
 //!
 //! A [`Plan`] holds a band and its [`Noise`]. It gives the matches of all [`pairs`](Plan::pairs) of
 //! two sets and a bank's [`fitting_factors`](Plan::fitting_factors), and it can [`grow`](Plan::grow)
-//! a bank. A [`Filter`] finds templates in [`Strain`].
+//! a bank. [`Snr`] finds templates in [`Strain`]. A [`Generator`] makes the waveforms of other models.
 //!
 //! ```
 //! use scicube_match::{Approximant, Binary, Noise, Params, Plan, Waveforms};
@@ -29,18 +29,19 @@ mod embedded;
 mod engine;
 #[cfg(feature = "files")]
 pub mod files;
+mod generator;
 mod given;
 mod grid;
 mod jobs;
 mod kernels;
 mod limits;
+mod linear;
 mod model;
 mod noise;
 mod params;
 mod place;
 mod plan;
 mod reference;
-mod region;
 pub mod sample;
 mod screen;
 mod series;
@@ -49,16 +50,16 @@ mod verify;
 
 pub use band::Band;
 pub use binary::{Approximant, Binary};
-pub use comparison::{Comparing, Comparison};
+pub use comparison::{Comparing, Comparison, Failed, Matches};
+pub use generator::{Generated, Generator, Lal, Parameter, Source, Sources};
 pub use given::{Given, Series, Spectra};
 pub use jobs::*;
 pub use noise::Noise;
 pub use num_complex::Complex64;
 pub use params::{Fit, Match, Maximum, Params, Waveforms};
-pub use place::Placement;
+pub use place::{Coverage, Measure, Placement, Ranges, Region, Stage};
 pub use plan::{Plan, waveform, waveform_in};
-pub use region::{Ranges, Region};
-pub use snr::{Filter, Strain, Trigger};
+pub use snr::{Event, Strain, Trigger, Triggers};
 
 /// This crate's algorithms.
 pub fn registry() -> scicube_core::Registry {

@@ -1,9 +1,12 @@
 //! Sizes past which a problem is refused before anything is allocated.
 
-/// The frequencies in a band. Twice as many lags must be exact in f32.
-pub(crate) const MOST_BINS: usize = 1 << 21;
-/// The frequencies from 0 to the top of a band, and half the samples of a series.
-pub(crate) const MOST_GRID: usize = 1 << 24;
+/// The frequencies in a band, whose numbers must be exact in f32.
+pub(crate) const MOST_BINS: usize = 1 << 24;
+/// The frequencies from 0 to the top of a band, and half the samples of a waveform's series.
+pub(crate) const MOST_GRID: usize = 1 << 25;
+pub(crate) const MOST_STRAIN_SAMPLES: usize = 1 << 29;
+/// Of the generated spectra that are held at once.
+pub(crate) const MOST_GENERATED_BYTES: f64 = (8u64 << 30) as f64;
 pub(crate) const MOST_WAVEFORMS: usize = 10_000_000;
 /// The entries of a matrix of matches.
 pub(crate) const MOST_PAIRS: usize = 25_000_000;

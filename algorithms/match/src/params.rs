@@ -35,6 +35,9 @@ pub struct Params {
     /// Transforms every pair at full resolution, with no screen; false by default.
     #[serde(default)]
     pub exhaustive: bool,
+    /// Matches each of the first only with the same row of the second; false by default.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub rowwise: bool,
 }
 
 impl Params {
@@ -46,6 +49,7 @@ impl Params {
             delta_f,
             maximum: Maximum::default(),
             exhaustive: false,
+            rowwise: false,
         }
     }
 }
@@ -83,13 +87,14 @@ impl Waveforms {
         }
     }
 
-    /// Those in a range of rows.
-    pub fn part(&self, range: std::ops::Range<usize>) -> Self {
+    /// Those in some rows.
+    pub fn part(&self, wanted: impl IntoIterator<Item = usize>) -> Self {
+        let wanted = wanted.into_iter();
         match self {
-            Self::Binaries(binaries) => Self::Binaries(binaries[range].to_vec()),
+            Self::Binaries(binaries) => Self::Binaries(wanted.map(|row| binaries[row]).collect()),
             Self::Spectra { delta_f, rows } => Self::Spectra {
                 delta_f: *delta_f,
-                rows: rows[range].to_vec(),
+                rows: wanted.map(|row| rows[row].clone()).collect(),
             },
         }
     }
@@ -112,8 +117,17 @@ pub struct Match {
     pub phase: f64,
 }
 
+impl Match {
+    /// That of a waveform which could not be made.
+    pub(crate) const UNKNOWN: Self = Self {
+        value: f64::NAN,
+        delay: f64::NAN,
+        phase: f64::NAN,
+    };
+}
+
 /// How well a bank holds one signal.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Fit {
     /// The highest match with a template.
@@ -122,9 +136,21 @@ pub struct Fit {
     pub template: Option<usize>,
     /// The signal's optimal SNR; 0 if there is no such template.
     pub sigma: f64,
+    /// Why the signal could not be generated. Its numbers are then NaN.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
 }
 
 impl Fit {
+    /// `ok`, or why the signal has no template.
+    pub fn status(&self) -> &str {
+        match (&self.failure, self.template) {
+            (Some(cause), _) => cause,
+            (None, None) => "it shares no frequency in the band with any template",
+            (None, Some(_)) => "ok",
+        }
+    }
+
     /// (Σ(FF·σ)³/Σσ³)^(1/3): its cube is the share of sources that the bank keeps. If the `signals`
     /// are binaries, each σ is taken at 1 Mpc, so that the nearest do not outweigh the others.
     pub fn effective(fits: &[Self], signals: &[Binary]) -> f64 {
@@ -143,7 +169,8 @@ impl Fit {
                 .iter()
                 .zip(&sigmas)
                 .map(|(fit, sigma)| kept(fit) * sigma / largest);
-            ranges.map(|range| range.powi(3)).sum::<f64>()
+            let known = ranges.filter(|range| !range.is_nan());
+            known.map(|range| range.powi(3)).sum::<f64>()
         };
         (volume(|fit| fit.fitting_factor) / volume(|_| 1.0)).cbrt()
     }

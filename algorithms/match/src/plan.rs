@@ -5,7 +5,7 @@ use crate::grid::{Grid, bin_below};
 use crate::limits::MOST_PAIRS;
 use crate::screen::Screen;
 use crate::{Binary, Complex64, Match, Noise, Params, TemplateMatch, Waveforms};
-use scicube_core::{Device, Precision, Real, Result, Watch, check_count, with_precision};
+use scicube_core::{Device, Error, Precision, Real, Result, Watch, check_count, with_precision};
 use std::sync::OnceLock;
 
 /// A tile of pairs takes about this many bins of transforms, which paces progress.
@@ -55,7 +55,6 @@ impl<F: Real> Plan<F> {
             sides: [first, second],
             maximum: self.params.maximum,
             lags: 2 * (grid.first + grid.len()),
-            windows: None,
             kept: Default::default(),
         }
     }
@@ -85,13 +84,17 @@ impl<F: Real> Plan<F> {
             .flat_map(move |second| first.chunks(rows).map(move |first| tile(first, second)))
     }
 
-    /// The match of each of the first with each of the second, as `[first][second]`.
+    /// The match of each of the first with each of the second, as `[first][second]`. Under
+    /// [`Params::rowwise`] each row has one match, which is NaN if either has no frequency in the band.
     pub fn pairs(
         &self,
         first: &Waveforms,
         second: &Waveforms,
         watch: &Watch,
     ) -> Result<Vec<Vec<Match>>> {
+        if self.params.rowwise {
+            return self.rowwise(first, second, watch);
+        }
         let grid = &self.engine.grid;
         check_count(
             "the number of pairs",
@@ -121,7 +124,28 @@ impl<F: Real> Plan<F> {
         Ok(matches)
     }
 
-    /// The optimal SNR of a binary's plus polarisation.
+    fn rowwise(&self, first: &Waveforms, second: &Waveforms, watch: &Watch) -> Result<Vec<Vec<Match>>> {
+        check_rows(first.len(), second.len())?;
+        let grid = &self.engine.grid;
+        let sides = [
+            WaveformSet::new(grid, first, "first")?,
+            WaveformSet::new(grid, second, "second")?,
+        ];
+        let search = self.search(&sides[0], &sides[1]);
+        let is_heard = |&row: &usize| sides.iter().all(|side| !side.support(grid, row).is_empty());
+        let pairs = Vec::from_iter((0..first.len()).filter(is_heard).map(|row| [row; 2]));
+        let mut matches = vec![vec![Match::UNKNOWN]; first.len()];
+        for tile in pairs.chunks((TILE_BINS / grid.len()).clamp(1, MOST_TILE_PAIRS)) {
+            watch.report(tile[0][0] as f64 / first.len() as f64)?;
+            let located = search.locate(tile, self.halvings(PAIR_HALVINGS))?;
+            for (&[row, _], exact) in tile.iter().zip(search.exact_matches(&located)?) {
+                matches[row][0] = exact.found;
+            }
+        }
+        Ok(matches)
+    }
+
+    /// A binary's optimal SNR.
     pub fn sigma(&self, binary: &Binary) -> Result<f64> {
         Ok(self
             .engine
@@ -137,8 +161,17 @@ impl<F: Real> Plan<F> {
     }
 }
 
+pub(crate) fn check_rows(first: usize, second: usize) -> Result<()> {
+    match first == second {
+        true => Ok(()),
+        false => Err(Error::input(format!(
+            "row by row, both sets need as many waveforms, and they have {first} and {second}"
+        ))),
+    }
+}
+
 /// The spectrum of a binary's plus polarisation, from 0 Hz to where its model ends.
-/// It is 0 below `f_low`, which is also IMRPhenomD's reference frequency.
+/// It is 0 below `f_low`, which is also its reference frequency.
 pub fn waveform<F: Real>(
     device: &Device,
     binary: &Binary,

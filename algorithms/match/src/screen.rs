@@ -1,12 +1,14 @@
 //! Waveforms in a few cells each, and the templates that the screen ranks highest for each signal.
 
-use crate::Binary;
+use crate::engine::{Partial, Spectrum};
 use crate::grid::Grid;
-use crate::kernels::screen::{CELLS, RankingLaunch, screen};
+use crate::kernels::screen::{CELLS, DELAYS, HeterodynedLaunch, RankingLaunch, screen};
+use crate::{Binary, Complex64};
 use crate::model::{Model, Node};
 use rayon::prelude::*;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Watch};
 use scicube_core::{Limits, Result, launch};
+use std::f64::consts::TAU;
 use std::ops::Range;
 
 /// The templates of one pass, which stay in a core's cache.
@@ -14,8 +16,21 @@ const TEMPLATES_IN_PASS: usize = 1024;
 /// The host merges each slice's list, so more would cost it more than they gain a GPU.
 const MOST_LISTS: usize = 1 << 16;
 
+/// Between the delays that a heterodyned signal is tried at, over the band's spread in angular frequency.
+const DELAY_STEP: f64 = 0.3;
+/// How quickly the expected step in an array's phase follows the last one. Precession makes steps jump and return.
+const STEP_GAIN: f64 = 0.3;
+
 /// The amplitude and the unwrapped phase in each cell.
 pub(crate) type CoarseWaveform = [f32; 2 * CELLS];
+
+/// What templates are ranked for.
+#[derive(Clone, Copy)]
+pub(crate) enum Signals<'a> {
+    Coarse(&'a [CoarseWaveform]),
+    /// Arrays, each as a template near it and its overlaps with that template in the cells.
+    Heterodyned(&'a [CoarseWaveform], &'a [Vec<Partial>]),
+}
 
 /// A template and its estimated match.
 pub(crate) type Ranked = (usize, f32);
@@ -80,31 +95,69 @@ impl Screen {
         }
     }
 
-    /// Phases lose their straight line, which the screen fits anew, so that f32 keeps more of the rest.
-    fn coarse_waveform(&self, grid: &Grid, binary: &Binary) -> CoarseWaveform {
+    /// The bins at which the cells start, and the band's end.
+    pub fn edges(&self) -> Vec<usize> {
+        let ends = self.cells.iter().map(|cell| cell.0.end);
+        [0].into_iter().chain(ends).collect()
+    }
+
+    /// Each cell's frequency, less the mean, in standard deviations.
+    pub fn positions(&self) -> &[f64] {
+        &self.positions
+    }
+
+    /// From each cell's amplitude and phase. Phases lose their straight line, which the screen fits
+    /// anew, so that f32 keeps more of the rest.
+    fn levelled(&self, values: [[f64; 2]; CELLS]) -> CoarseWaveform {
+        let (mut square, mut mean, mut slope) = (0.0, 0.0, 0.0);
+        for (([amplitude, phase], (bins, _)), position) in values.iter().zip(&self.cells).zip(&self.positions) {
+            let share = self.before[bins.end] - self.before[bins.start];
+            square += amplitude * amplitude;
+            mean += share * phase;
+            slope += share * position * phase;
+        }
+        let scale = if square > 0.0 { square.sqrt().recip() } else { 0.0 };
+        std::array::from_fn(|at| match values[at / 2] {
+            [amplitude, _] if at % 2 == 0 => (amplitude * scale) as f32,
+            [_, phase] => (phase - mean - slope * self.positions[at / 2]) as f32,
+        })
+    }
+
+    pub fn coarse_waveform(&self, grid: &Grid, binary: &Binary) -> CoarseWaveform {
         let model = Model::new(binary, grid.unit(), grid.f_low);
         let support = grid.support(binary);
-        let (mut values, mut square, mut mean, mut slope) = ([[0.0; 2]; CELLS], 0.0, 0.0, 0.0);
-        for ((value, (bins, node)), position) in
-            values.iter_mut().zip(&self.cells).zip(&self.positions)
-        {
-            let [start, end] = [bins.start, bins.end]
-                .map(|bin| self.before[bin.clamp(support.start, support.end)]);
-            let share = self.before[bins.end] - self.before[bins.start];
-            *value = [
-                (end - start).sqrt() * model.amplitude(node),
-                model.phase(node),
-            ];
-            square += value[0] * value[0];
-            mean += share * value[1];
-            slope += share * position * value[1];
-        }
-        let scale = if square > 0.0 {
-            square.sqrt().recip()
-        } else {
-            0.0
-        };
-        std::array::from_fn(|at| if at % 2 == 0 { values[at / 2][0] * scale } else { values[at / 2][1] - mean - slope * self.positions[at / 2] } as f32)
+        self.levelled(std::array::from_fn(|cell| {
+            let (bins, node) = &self.cells[cell];
+            let [start, end] = [bins.start, bins.end].map(|bin| self.before[bin.clamp(support.start, support.end)]);
+            [(end - start).sqrt() * model.amplitude(node), model.phase(node)]
+        }))
+    }
+
+    /// The phase is unwrapped from bin to bin, each step on the branch that is nearest the steps before it.
+    pub fn coarse_spectrum(&self, grid: &Grid, spectrum: &Spectrum<'_>) -> CoarseWaveform {
+        let mut bins = spectrum.whitened(grid);
+        let (mut phase, mut expected, mut last) = (0.0, None, Complex64::ZERO);
+        self.levelled(std::array::from_fn(|cell| {
+            let (range, node) = &self.cells[cell];
+            let (centroid, mut power, mut at_centroid) = ((node.x - 1.0) * grid.first as f64, 0.0, phase);
+            for bin in range.clone() {
+                let value = bins.next().unwrap_or_default();
+                let mut step = expected.unwrap_or(0.0);
+                if value != Complex64::ZERO && last != Complex64::ZERO {
+                    let turn = last * value.conj();
+                    let surprise = f64::from((turn.im as f32).atan2(turn.re as f32)) - step;
+                    let surprise = surprise - TAU * (surprise / TAU).round();
+                    expected = Some(step + expected.map_or(1.0, |_| STEP_GAIN) * surprise);
+                    step += surprise;
+                }
+                (phase, last) = (phase + step, value);
+                power += value.norm_sqr();
+                if (bin as f64) < centroid + 1.0 {
+                    at_centroid = phase - step * (bin as f64 - centroid);
+                }
+            }
+            [power.sqrt(), at_centroid]
+        }))
     }
 
     pub fn coarse_waveforms(
@@ -126,7 +179,7 @@ impl Screen {
     pub fn rank(
         &self,
         device: &Device,
-        signals: &[CoarseWaveform],
+        signals: Signals<'_>,
         templates: &[CoarseWaveform],
         keep: usize,
         floor: f32,
@@ -140,6 +193,20 @@ impl Screen {
                 .map(|&position| position as f32)
                 .collect(),
         )?;
+        let (signals, partials) = match signals {
+            Signals::Coarse(signals) => (signals, &[][..]),
+            Signals::Heterodyned(references, partials) => (references, partials),
+        };
+        if signals.is_empty() {
+            return Ok(Vec::new());
+        }
+        let overlaps = partials.iter().flatten().map(|own| own.overlap / own.power.sqrt().max(1e-15));
+        let overlaps = DeviceArray::<f32>::from_f64(device, overlaps.flat_map(|own| [own.re, own.im]))?;
+        let delays = if partials.is_empty() { 0 } else { DELAYS };
+        let turns = self.positions.iter().flat_map(|position| {
+            (1..=delays).map(move |delay| Complex64::cis(position * DELAY_STEP * delay as f64))
+        });
+        let turns = DeviceArray::<f32>::from_f64(device, turns.flat_map(|own| [own.re, own.im]))?;
         let own = DeviceArray::from_slice(device, signals.as_flattened())?;
         let mut ranked = vec![Vec::new(); signals.len()];
         let in_buffer = limits.batch_len(size_of::<CoarseWaveform>());
@@ -179,6 +246,11 @@ impl Screen {
                     own.view_as([signals.len(), CELLS]),
                     values.view_as([tiles, CELLS]),
                     positions.arg(),
+                    HeterodynedLaunch::new(
+                        overlaps.view_as([partials.len(), CELLS]),
+                        turns.view_as([CELLS, delays]),
+                        delays > 0,
+                    ),
                     per_slice,
                     RankingLaunch::new(scores.view_as(lists), places.view_as(lists)),
                 )

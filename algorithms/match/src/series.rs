@@ -1,18 +1,48 @@
-//! From real time series to spectra and noise. Strain spans too many decades for f32, so the host does this in f64.
+//! From real time series to spectra. Strain spans too many decades for f32, so the host does this in f64.
 
 use crate::limits::MOST_GRID;
-use crate::{Complex64, Noise, Waveforms};
+use crate::{Complex64, Waveforms};
 use rayon::prelude::*;
-use rustfft::{Fft, FftPlanner};
+use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 use scicube_core::{Error, Result, check_count, check_positive};
-use std::f64::consts::{PI, TAU};
+use std::sync::Arc;
 
-/// The bins up to Nyquist's of the values, padded with zeros.
-fn half_spectrum(fft: &dyn Fft<f64>, values: impl Iterator<Item = f64>) -> Vec<Complex64> {
-    let mut bins = Vec::from_iter(values.map(Complex64::from));
-    bins.resize(fft.len(), Complex64::ZERO);
-    fft.process(&mut bins);
-    bins[..=fft.len() / 2].to_vec()
+/// Transforms of real series of one length. Nothing is scaled.
+pub(crate) struct RealFft {
+    forward: Arc<dyn RealToComplex<f64>>,
+    backward: Arc<dyn ComplexToReal<f64>>,
+}
+
+impl RealFft {
+    pub fn new(len: usize) -> Self {
+        let mut planner = RealFftPlanner::new();
+        Self {
+            forward: planner.plan_fft_forward(len),
+            backward: planner.plan_fft_inverse(len),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.forward.len()
+    }
+
+    /// The bins up to Nyquist's of the values, padded with zeros.
+    pub fn forward(&self, mut values: Vec<f64>) -> Vec<Complex64> {
+        values.resize(self.len(), 0.0);
+        let mut bins = self.forward.make_output_vec();
+        // It fails only for arrays of other lengths.
+        let _ = self.forward.process(&mut values, &mut bins);
+        bins
+    }
+
+    /// The series with these bins, padded with zeros.
+    pub fn backward(&self, mut bins: Vec<Complex64>) -> Vec<f64> {
+        bins.resize(self.len() / 2 + 1, Complex64::ZERO);
+        let mut values = self.backward.make_output_vec();
+        // It also reports an imaginary part in the first or the last bin, which it takes as 0.
+        let _ = self.backward.process(&mut bins, &mut values);
+        values
+    }
 }
 
 impl Waveforms {
@@ -28,71 +58,14 @@ impl Waveforms {
                 )));
             }
         }
-        let fft = FftPlanner::new().plan_fft_forward(len);
+        let fft = RealFft::new(len);
         let rows = series
             .par_iter()
-            .map(|own| half_spectrum(&*fft, own.iter().map(|value| value / sample_rate)))
+            .map(|own| fft.forward(own.iter().map(|value| value / sample_rate).collect()))
             .collect();
         Ok(Self::Spectra {
             delta_f: sample_rate / len as f64,
             rows,
         })
     }
-}
-
-/// Welch's estimate from the median of half-overlapping Hann segments of an even `len`.
-pub(crate) fn welch(samples: &[f64], sample_rate: f64, len: usize) -> Noise {
-    let window = Vec::from_iter(
-        (0..len).map(|sample| 0.5 - 0.5 * (TAU * sample as f64 / (len - 1) as f64).cos()),
-    );
-    let fft = FftPlanner::new().plan_fft_forward(len);
-    let periodogram = |segment: &[f64]| {
-        Vec::from_iter(
-            half_spectrum(
-                &*fft,
-                segment
-                    .iter()
-                    .zip(&window)
-                    .map(|(value, weight)| value * weight),
-            )
-            .iter()
-            .map(Complex64::norm_sqr),
-        )
-    };
-    let powers: Vec<_> = samples
-        .par_windows(len)
-        .step_by(len / 2)
-        .map(periodogram)
-        .collect();
-    // The median of so many exponential values, over their mean.
-    let bias: f64 = (1..powers.len() + powers.len() % 2)
-        .map(|i| if i % 2 == 1 { 1.0 } else { -1.0 } / i as f64)
-        .sum();
-    let scale =
-        2.0 / (sample_rate * window.iter().map(|weight| weight * weight).sum::<f64>() * bias);
-    let density = |bin: usize| {
-        let mut own = Vec::from_iter(powers.iter().map(|segment| segment[bin]));
-        own.sort_by(f64::total_cmp);
-        scale
-            * 0.5
-            * (own[(own.len() - 1) / 2] + own[own.len() / 2])
-            * if bin == 0 || bin == len / 2 { 0.5 } else { 1.0 }
-    };
-    Noise::estimate(
-        sample_rate / len as f64,
-        (0..=len / 2).into_par_iter().map(density).collect(),
-    )
-}
-
-/// Tukey's window, which rises over this share of the samples at each end.
-pub(crate) fn tapered(samples: &[f64], share: f64) -> Vec<f64> {
-    let last = samples.len() - 1;
-    let weight = |sample: usize| {
-        0.5 - 0.5 * (PI * (sample.min(last - sample) as f64 / (share * last as f64)).min(1.0)).cos()
-    };
-    samples
-        .iter()
-        .enumerate()
-        .map(|(sample, value)| value * weight(sample))
-        .collect()
 }

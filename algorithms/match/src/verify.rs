@@ -1,9 +1,12 @@
 //! Fitting factors.
 
-use crate::engine::{Located, Pair, Search, WaveformSet};
-use crate::screen::CoarseWaveform;
-use crate::{Binary, Fit, Plan, Waveforms};
+use crate::engine::{Block, Located, Pair, Search, Spectrum, WaveformSet};
+use crate::screen::{CoarseWaveform, Ranked, Signals};
+use crate::{Approximant, Binary, Fit, Plan, Waveforms};
+use rayon::prelude::*;
 use scicube_core::{Real, Result, Watch};
+use std::collections::HashSet;
+use std::sync::Arc;
 
 /// The templates matched exactly with each signal at first, and where those leave a doubt.
 const SHORT_LIST: usize = 16;
@@ -12,19 +15,21 @@ const LONG_LIST: usize = 256;
 const SCREEN_ERROR: f64 = 0.02;
 /// The screen's ranking is not trusted for a signal that fits worse.
 const LEAST_SCREENED: f64 = 0.85;
+/// The same three for a signal that is an array. Its first lists only find a template near it.
+const FIRST_ARRAY_LIST: usize = 4;
+const ARRAY_SCREEN_ERROR: f64 = 0.03;
+const LEAST_SCREENED_ARRAY: f64 = 0.7;
 /// Signals are finished in batches of about so many pairs, which take a second or so on a CPU.
 const SCREENED_AT_ONCE: usize = 1 << 25;
 const MATCHED_AT_ONCE: usize = 1 << 17;
 const LEAST_SIGNALS_AT_ONCE: usize = 64;
 const MOST_SIGNALS_AT_ONCE: usize = 2048;
 
+/// A signal's fit so far, and its delay after that template in seconds.
+type Best = (Fit, f64);
+
 /// Raises each signal's fit by the best of these pairs of a template and a signal.
-fn improve<F: Real>(
-    search: &Search<'_, F>,
-    pairs: &[Pair],
-    halvings: u32,
-    fits: &mut [Fit],
-) -> Result<()> {
+fn improve<F: Real>(search: &Search<'_, F>, pairs: &[Pair], halvings: u32, fits: &mut [Best]) -> Result<()> {
     let mut located = search.locate(pairs, halvings)?;
     located.sort_by_key(|own| own.pair[1]);
     let mut rivals = Vec::<Located>::new();
@@ -32,7 +37,7 @@ fn improve<F: Real>(
         let least = own
             .iter()
             .map(|own| own.least)
-            .fold(fits[own[0].pair[1]].fitting_factor, f64::max);
+            .fold(fits[own[0].pair[1]].0.fitting_factor, f64::max);
         rivals.extend(own.iter().filter(|own| own.most > least));
     }
     for (
@@ -43,15 +48,17 @@ fn improve<F: Real>(
         exact,
     ) in rivals.iter().zip(search.exact_matches(&rivals)?)
     {
-        let fit = &mut fits[*signal];
+        let (fit, delay) = &mut fits[*signal];
         // Of equal templates, the earliest.
         if exact.found.value > fit.fitting_factor
             || (exact.found.value == fit.fitting_factor && Some(*template) < fit.template)
         {
+            *delay = exact.found.delay;
             *fit = Fit {
                 fitting_factor: exact.found.value,
                 template: Some(*template),
                 sigma: exact.sigma,
+                failure: None,
             };
         }
     }
@@ -61,9 +68,9 @@ fn improve<F: Real>(
 impl<F: Real> Plan<F> {
     /// Each signal's best match in the bank.
     ///
-    /// Between binaries, a screen picks the templates that are matched exactly. A signal that fits
-    /// worse than 0.85, any array, and everything under [`Params::exhaustive`](crate::Params::exhaustive),
-    /// meets the whole bank.
+    /// In a bank of binaries, a screen picks the templates that are matched exactly. A binary that fits
+    /// worse than 0.85, an array that fits worse than 0.7, and everything under
+    /// [`Params::exhaustive`](crate::Params::exhaustive), meets the whole bank.
     pub fn fitting_factors(
         &self,
         signals: &Waveforms,
@@ -84,16 +91,12 @@ impl<F: Real> Plan<F> {
         let grid = &self.engine.grid;
         let templates = WaveformSet::new(grid, bank, "bank")?;
         let signals = WaveformSet::new(grid, signals, "signals")?;
-        let screen = match (&templates, &signals, self.params.exhaustive) {
-            (WaveformSet::Binaries(bank), WaveformSet::Binaries(signals), false) => {
+        let screen = match (&templates, self.params.exhaustive) {
+            (WaveformSet::Binaries(bank), false) => {
                 if coarse.is_none() {
-                    *coarse = Some(self.screen().coarse_waveforms(
-                        &self.engine.device,
-                        grid,
-                        bank,
-                    )?);
+                    *coarse = Some(self.screen().coarse_waveforms(&self.engine.device, grid, bank)?);
                 }
-                coarse.as_ref().zip(Some(signals))
+                coarse.as_deref().map(|coarse| (*bank, coarse))
             }
             _ => None,
         };
@@ -105,22 +108,18 @@ impl<F: Real> Plan<F> {
         let at_once =
             (pairs / templates.len().max(1)).clamp(LEAST_SIGNALS_AT_ONCE, MOST_SIGNALS_AT_ONCE);
         let search = self.search(&templates, &signals);
-        let mut fits = vec![Fit::default(); signals.len()];
+        let mut fits = vec![Best::default(); signals.len()];
         for start in (0..signals.len()).step_by(at_once) {
             let batch = start..signals.len().min(start + at_once);
             let [from, to] =
                 [batch.start, batch.end].map(|signal| signal as f64 / signals.len() as f64);
             let (mut unsure, mut watch) = (Vec::from_iter(batch.clone()), watch.stage(from, to));
-            if let Some((bank, signals)) = &screen {
-                self.fit_screened(
-                    &search,
-                    bank,
-                    signals,
-                    unsure.clone(),
-                    &mut fits,
-                    &watch.stage(0.0, 0.7),
-                )?;
-                unsure.retain(|&signal| fits[signal].fitting_factor < LEAST_SCREENED);
+            if let Some((bank, coarse)) = screen {
+                let stage = watch.stage(0.0, 0.7);
+                unsure = match &signals {
+                    WaveformSet::Binaries(own) => self.fit_binaries(&search, coarse, own, unsure, &mut fits, &stage)?,
+                    WaveformSet::Spectra(own) => self.fit_arrays(&search, (bank, coarse), own, unsure, &mut fits, &stage)?,
+                };
                 watch = watch.stage(0.7, 1.0);
             }
             let mut done = 0;
@@ -130,20 +129,21 @@ impl<F: Real> Plan<F> {
                 done += tile.len();
             }
         }
-        Ok(fits)
+        Ok(fits.into_iter().map(|best| best.0).collect())
     }
 
-    /// Matches the `open` signals with the templates that the screen ranks highest.
-    fn fit_screened(
+    /// Matches a `batch` of signals with the templates that the screen ranks highest, and returns those left in doubt.
+    fn fit_binaries(
         &self,
         search: &Search<'_, F>,
         bank: &[CoarseWaveform],
         signals: &[Binary],
-        mut open: Vec<usize>,
-        fits: &mut [Fit],
+        mut batch: Vec<usize>,
+        fits: &mut [Best],
         watch: &Watch,
-    ) -> Result<()> {
-        let (grid, screen) = (&self.engine.grid, self.screen());
+    ) -> Result<Vec<usize>> {
+        let (device, grid, screen) = (&self.engine.device, &self.engine.grid, self.screen());
+        let mut open = batch.clone();
         for (from, keep, watch) in [
             (0, SHORT_LIST, watch.stage(0.0, 0.5)),
             (SHORT_LIST, LONG_LIST, watch.stage(0.5, 1.0)),
@@ -151,34 +151,108 @@ impl<F: Real> Plan<F> {
             if open.is_empty() {
                 break;
             }
-            let coarse = screen.coarse_waveforms(
-                &self.engine.device,
-                grid,
-                &Vec::from_iter(open.iter().map(|&signal| signals[signal])),
-            )?;
-            let lists = screen.rank(&self.engine.device, &coarse, bank, keep, 0.0, &watch)?;
-            let is_rival = |signal: usize, score: f32| {
-                f64::from(score) + SCREEN_ERROR > fits[signal].fitting_factor
-            };
+            let binaries = Vec::from_iter(open.iter().map(|&signal| signals[signal]));
+            let coarse = screen.coarse_waveforms(device, grid, &binaries)?;
+            let lists = screen.rank(device, Signals::Coarse(&coarse), bank, keep, 0.0, &watch)?;
             let pairs = open.iter().zip(&lists).flat_map(|(&signal, list)| {
-                list.iter()
-                    .skip(from)
-                    .filter(move |own| from == 0 || is_rival(signal, own.1))
-                    .map(move |own| [own.0, signal])
+                let (fit, rest) = (&fits[signal], list.iter().skip(from));
+                let rivals = rest.filter(move |own| from == 0 || is_rival(own, SCREEN_ERROR, fit));
+                rivals.map(move |own| [own.0, signal])
             });
             improve(search, &Vec::from_iter(pairs), 0, fits)?;
-            let has_more = |(signal, list): &(usize, Vec<_>)| {
-                list.get(keep - 1).is_some_and(|&(_, score)| {
-                    f64::from(score) + SCREEN_ERROR > fits[*signal].fitting_factor
-                })
-            };
-            open = open
-                .into_iter()
-                .zip(lists)
-                .filter(has_more)
-                .map(|(signal, _)| signal)
-                .collect();
+            let mut last = lists.iter().map(|list| list.get(keep - 1));
+            open.retain(|&signal| (last.next().flatten()).is_some_and(|own| is_rival(own, SCREEN_ERROR, &fits[signal])));
         }
-        Ok(())
+        batch.retain(|&signal| fits[signal].0.fitting_factor < LEAST_SCREENED);
+        Ok(batch)
     }
+
+    /// The same for arrays. Their unwrapped phases lead to a template near each. Precession and higher
+    /// modes spoil such a phase, so the bank is then ranked by the overlaps with that template, twice.
+    fn fit_arrays(
+        &self,
+        search: &Search<'_, F>,
+        (bank, coarse): (&[Binary], &[CoarseWaveform]),
+        signals: &[Spectrum<'_>],
+        mut batch: Vec<usize>,
+        fits: &mut [Best],
+        watch: &Watch,
+    ) -> Result<Vec<usize>> {
+        let (device, grid, screen) = (&self.engine.device, &self.engine.grid, self.screen());
+        let mut trusted = HashSet::new();
+        for (number, part) in (0u32..).zip(batch.chunks(self.engine.capacity(0))) {
+            watch.report(f64::from(number) * part.len() as f64 / batch.len() as f64)?;
+            let (watch, mut tried, mut open) = (watch.standstill(), HashSet::new(), part.to_vec());
+            let unwrapped = |&signal: &usize| screen.coarse_spectrum(grid, &signals[signal]);
+            let unwrapped: Vec<_> = open.par_iter().map(unwrapped).collect();
+            let mut lists = screen.rank(device, Signals::Coarse(&unwrapped), coarse, FIRST_ARRAY_LIST, 0.0, &watch)?;
+            for next in [Some(FIRST_ARRAY_LIST), Some(LONG_LIST), None] {
+                let pairs = open.iter().zip(&lists).flat_map(|(&signal, list)| {
+                    let fit = &fits[signal];
+                    let rivals = list.iter().filter(move |own| is_rival(own, ARRAY_SCREEN_ERROR, fit));
+                    rivals.map(move |own| [own.0, signal])
+                });
+                improve(search, &Vec::from_iter(pairs.filter(|&pair| tried.insert(pair))), 0, fits)?;
+                let Some(keep) = next else { break };
+                open.retain(|&signal| fits[signal].0.template.is_some());
+                if open.is_empty() {
+                    break;
+                }
+                lists = self.rank_heterodyned(search, (bank, coarse), &open, fits, keep, &watch)?;
+            }
+            let is_sure = |&(signal, ref list): &(usize, Vec<Ranked>)| {
+                let has_more = (list.get(LONG_LIST - 1)).is_some_and(|own| is_rival(own, ARRAY_SCREEN_ERROR, &fits[signal]));
+                !has_more && fits[signal].0.fitting_factor >= LEAST_SCREENED_ARRAY
+            };
+            trusted.extend(open.into_iter().zip(lists).filter(is_sure).map(|own| own.0));
+        }
+        batch.retain(|signal| !trusted.contains(signal));
+        Ok(batch)
+    }
+
+    /// Ranks the bank for signals that each have a template, by their overlaps with it in the screen's cells.
+    fn rank_heterodyned(
+        &self,
+        search: &Search<'_, F>,
+        (bank, coarse): (&[Binary], &[CoarseWaveform]),
+        open: &[usize],
+        fits: &[Best],
+        keep: usize,
+        watch: &Watch,
+    ) -> Result<Vec<Vec<Ranked>>> {
+        let (engine, screen) = (&self.engine, self.screen());
+        // Other templates may reach where this one does not.
+        let uncut = |template: usize| Binary {
+            f_lower: 0.0,
+            f_upper: match bank[template].approximant {
+                Approximant::TaylorF2 => self.params.f_high,
+                _ => 0.0,
+            },
+            ..bank[template]
+        };
+        let references = Vec::from_iter(open.iter().flat_map(|&signal| fits[signal].0.template).map(uncut));
+        let members = Vec::from_iter(0..open.len());
+        let block = Block {
+            rows: [
+                Arc::new(engine.rows(&WaveformSet::Binaries(&references), &members, 0)?),
+                search.rows(1, open, 0)?,
+            ],
+            slots: members.iter().map(|&member| [member; 2]).collect(),
+        };
+        let delays = Vec::from_iter(open.iter().map(|&signal| fits[signal].1 * engine.grid.delta_f));
+        let edges = screen.edges();
+        let partials = engine.partial_overlaps(&block, &delays, |_| &edges)?;
+        let references = screen.coarse_waveforms(&engine.device, &engine.grid, &references)?;
+        let floor = match keep {
+            LONG_LIST => LEAST_SCREENED_ARRAY - ARRAY_SCREEN_ERROR,
+            _ => 0.0,
+        };
+        let signals = Signals::Heterodyned(&references, &partials);
+        screen.rank(&engine.device, signals, coarse, keep, floor as f32, watch)
+    }
+}
+
+/// Whether a template may match better than a signal's fit so far, if the screen is off by this `error`.
+fn is_rival(&(_, score): &Ranked, error: f64, (fit, _): &Best) -> bool {
+    f64::from(score) + error > fit.fitting_factor
 }

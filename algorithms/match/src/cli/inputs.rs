@@ -1,11 +1,13 @@
 //! The flags for the noise, the band and the models, which every `match` command takes.
 
 use crate::files::{Models, read_noise, read_waveforms_without};
-use crate::{Band, Binary, Comparing, Comparison, Given, Noise, Params, Waveforms};
+use crate::{Band, Binary, Comparing, Comparison, Given, Noise, Params};
 use scicube_cli::{Failure, Outcome, Session};
 use scicube_core::Error;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+
+const FAILURES_NOTED: usize = 5;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Noise and band")]
@@ -74,7 +76,7 @@ impl Inputs {
 
     pub fn waveforms(&self, path: &Path, are_signals: bool, session: &Session) -> Outcome<Given> {
         let file = read_waveforms_without(path, &self.models.skip_columns)?;
-        let applied = self.models.apply(file, are_signals);
+        let applied = self.models.apply(file, are_signals, None);
         let (given, notes) = applied.map_err(|error| Failure::from(error).about(path.display()))?;
         for note in notes {
             session.note(format!("{}: {note}", path.display()));
@@ -106,7 +108,10 @@ impl Inputs {
         }
         let settled = comparing.settle(&self.band, self.noise()?, sets);
         let settled = settled.map_err(|error| self.blame(error, &sources))?;
-        let are_arrays = matches!(settled.sets[0], Waveforms::Spectra { .. });
+        if let Some(generator) = &settled.generator {
+            session.note(format!("waveforms that are not built in come from {generator}"));
+        }
+        let are_arrays = settled.binaries(0).is_empty();
         self.note_band(&settled.params, &settled.noise, are_arrays, session);
         Ok(settled)
     }
@@ -141,6 +146,17 @@ impl Inputs {
     }
 }
 
+/// Tells the user of the first few rows of a file that have no result, and of their number.
+pub fn note_failures<'a>(path: &Path, failures: impl Iterator<Item = (usize, &'a str)>, session: &Session) {
+    let failures = Vec::from_iter(failures);
+    for (row, cause) in failures.iter().take(FAILURES_NOTED) {
+        session.note(format!("{}: row {row}, counting from 0: {cause}", path.display()));
+    }
+    if failures.len() > FAILURES_NOTED {
+        session.note(format!("{}: {} rows in all have no match; see their status", path.display(), failures.len()));
+    }
+}
+
 /// The settings of an interrupted run that are worked out from its files.
 pub const DERIVED: &[&str] = &[
     "band",
@@ -149,6 +165,7 @@ pub const DERIVED: &[&str] = &[
     "noise",
     "seed_bank",
     "end_of_waveforms",
+    "method",
 ];
 
 /// Adds to a run's settings that some stars' waveforms end at contact, which those of scicube 0.1 did not.

@@ -48,7 +48,10 @@ pub fn run(arguments: &Arguments, out: Option<PathBuf>, mut session: Session) ->
         convergence_threshold,
         ..
     } = placing;
-    let model = inputs.models.of_templates();
+    let model = match &arguments.proposals {
+        Some(_) => None,
+        None => inputs.models.of_templates()?,
+    };
     let proposals = match &arguments.proposals {
         Some(path) => Proposals::List(inputs.templates(path, &session)?),
         None => Proposals::Region(arguments.ranges.region(model)?),
@@ -84,6 +87,9 @@ pub fn run(arguments: &Arguments, out: Option<PathBuf>, mut session: Session) ->
     let mut start = case.input.placement;
     let mut settings = json!({ "region": region, "seed": seed, "minimal_match": minimal_match, "band": params, "noise": case.setup.noise, "seed_bank": start.templates, "convergence_threshold": convergence_threshold });
     mark_contact(&mut settings, &known);
+    if region.is_some() {
+        settings["method"] = if placing.nudge { "nudged" } else { "stochastic" }.into();
+    }
     let mut partial = arguments.resuming.beside(&out, settings, &session)?;
     partial.derived = DERIVED;
     partial.optional = &["precision", "convergence_threshold"];
@@ -101,6 +107,7 @@ pub fn run(arguments: &Arguments, out: Option<PathBuf>, mut session: Session) ->
     let Placed {
         placement,
         converged: is_done,
+        coverage,
     } = session.timed(|_| -> Outcome<_> {
         // It pauses after each batch.
         let mut growth = Growth {
@@ -140,12 +147,20 @@ pub fn run(arguments: &Arguments, out: Option<PathBuf>, mut session: Session) ->
     if session.wants_plot() {
         session.draw(2, plot::bank(templates))?;
     }
-    let text = format!(
+    let mut text = format!(
         "{} templates in {}: {} kept of {proposals} proposals, at a minimal match of {minimal_match}\n",
         templates.len(),
         out.display(),
         kept.len()
     );
-    session.finish(json!({ "band": params, "templates": templates.len(), "proposals": proposals, "kept": kept, "converged": is_done }), text)?;
+    if let Some(own) = coverage {
+        text += &format!(
+            "it covers {:.2}% of {} fresh signals that are uniform in the chirp times, and {:.2}% of as many uniform in the masses\n",
+            100.0 * own.by_chirp_times,
+            own.signals,
+            100.0 * own.by_masses
+        );
+    }
+    session.finish(json!({ "band": params, "templates": templates.len(), "proposals": proposals, "kept": kept, "converged": is_done, "coverage": coverage }), text)?;
     if is_done { partial.remove() } else { Ok(()) }
 }

@@ -1,12 +1,13 @@
 //! Matches, fitting factors, banks and SNR series.
 
-use crate::Binary;
+use crate::{Binary, Event};
 use scicube_cli::figure::{ACCENT, FAINT, INK, MOST_POINTS, Panel, envelope};
 use scicube_cli::kuva::prelude::{ColorMap, Heatmap, LinePlot, Plot, ReferenceLine, ScatterPlot};
 
 const MOST_CELLS_ACROSS: usize = 300;
 /// The seconds on either side of a peak.
 const CLOSE_UP: f64 = 0.1;
+const LEAST_MISMATCH: f64 = 1e-12;
 const MASS_LABELS: [&str; 2] = ["heavier mass (solar masses)", "lighter mass (solar masses)"];
 
 fn dots(points: Vec<(f64, f64)>, colour: &str) -> ScatterPlot {
@@ -24,12 +25,13 @@ fn masses(binary: &Binary) -> (f64, f64) {
 }
 
 pub fn matrix(values: &[Vec<f64>]) -> Panel {
+    // A waveform that could not be made has the colour of no match.
     let [down, across] = [values.len(), values[0].len()].map(|len| len.div_ceil(MOST_CELLS_ACROSS));
     let map = Heatmap::new().with_data(
         values
             .iter()
             .step_by(down)
-            .map(|row| row.iter().step_by(across).copied()),
+            .map(|row| row.iter().step_by(across).map(|value| value.max(0.0))),
     );
     let map = map
         .with_x_range(-0.5, values[0].len() as f64 - 0.5)
@@ -42,6 +44,26 @@ pub fn matrix(values: &[Vec<f64>]) -> Panel {
         )],
         ["second", "first"],
     )
+}
+
+/// Of rows that were matched one to one: against the first's total mass, or for arrays the row.
+pub fn mismatches(binaries: &[Binary], matches: &[f64]) -> Panel {
+    let place = |row: usize| binaries.get(row).map_or(row as f64, |own| own.masses[0] + own.masses[1]);
+    let known = matches.iter().enumerate().filter(|own| !own.1.is_nan());
+    let points = known.map(|(row, value)| (place(row), (1.0 - value).max(LEAST_MISMATCH)));
+    let label = if binaries.is_empty() { "row" } else { "total mass (solar masses)" };
+    let Panel { plots, layout } = Panel::new(vec![Plot::Scatter(dots(points.collect(), INK))], [label, "mismatch"]);
+    Panel { plots, layout: layout.with_log_y() }
+}
+
+/// Over all the `searched` time.
+pub fn events(events: &[Event], searched: &[[f64; 2]]) -> Panel {
+    let (start, end) = (searched[0][0].floor(), searched[searched.len() - 1][1]);
+    let points = events.iter().map(|own| (own.trigger.time - start, own.trigger.reweighted_snr));
+    let labels = [&format!("seconds from {start}"), "reweighted SNR of each event"];
+    let Panel { plots, layout } = Panel::new(vec![Plot::Scatter(dots(points.collect(), ACCENT).with_size(4.0))], labels);
+    let layout = layout.with_x_axis_min(0.0).with_x_axis_max(end - start).with_y_axis_min(0.0);
+    Panel { plots, layout }
 }
 
 /// `sorted` has the lowest first.
@@ -94,16 +116,13 @@ pub fn fits_by_mass(signals: &[Binary], factors: &[f64], minimal_match: f64) -> 
 }
 
 pub fn bank(templates: &[Binary]) -> Vec<Panel> {
-    let spin = |Binary { masses, spins, .. }: &Binary| {
-        (masses[0] * spins[0] + masses[1] * spins[1]) / (masses[0] + masses[1])
-    };
     let one = |points, labels| Panel::new(vec![Plot::Scatter(dots(points, INK))], labels);
     vec![
         one(templates.iter().map(masses).collect(), MASS_LABELS),
         one(
             templates
                 .iter()
-                .map(|template| (template.chirp_mass(), spin(template)))
+                .map(|template| (template.chirp_mass(), template.effective_spin()))
                 .collect(),
             ["chirp mass (solar masses)", "effective spin"],
         ),

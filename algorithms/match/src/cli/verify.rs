@@ -1,11 +1,11 @@
 //! `scicube match verify`
 
-use super::inputs::{DERIVED, Inputs, mark_contact};
+use super::inputs::{DERIVED, Inputs, mark_contact, note_failures};
 use super::plot;
-use crate::{BankInNoise, Binary, Comparing, Fit, Placing, Verify, Waveforms};
+use crate::{Binary, Comparing, Fit, Placing, Verify};
 use scicube_cli::batch::{Journal, Resuming, Sharding, fingerprint};
 use scicube_cli::{Failure, Outcome, Session, Table};
-use scicube_core::Error;
+use scicube_formats::output::Column;
 use serde_json::json;
 use std::path::PathBuf;
 use std::time::Instant;
@@ -13,6 +13,8 @@ use std::time::Instant;
 const WORST_PRINTED: usize = 5;
 /// Under `--out`, signals are saved in parts of at least so many, which grow until one takes a second.
 const LEAST_SIGNALS_SAVED: usize = 256;
+/// For each core, where a signal may take seconds to generate.
+const LEAST_GENERATED_SAVED: usize = 32;
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
@@ -62,29 +64,33 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
     ];
     // The band is settled by all the signals, so every shard has the same.
     let given = inputs.compare(comparing, sources, &session)?;
-    let [bank, signals] = given.sets;
-    let setup = BankInNoise {
-        bank,
-        noise: given.noise,
-    };
-    let bank = &setup.bank;
-    let shard = arguments.sharding.shard;
-    let own = shard.unwrap_or_default().members(0, 1, signals.len());
+    let blame = |error| inputs.blame(error, &sources);
+    let ([templates_in_bank, signals], shard) = (given.sizes(), arguments.sharding.shard);
+    let own = shard.unwrap_or_default().members(0, 1, signals);
     let settings = || {
-        let signals = signals.part(0..own.end);
-        let mut settings = json!({ "command": "match verify", "band": given.params, "noise": fingerprint(&setup.noise), "bank": fingerprint(bank), "set_of_signals": fingerprint(&signals), "shard": shard });
-        mark_contact(&mut settings, bank.binaries());
-        mark_contact(&mut settings, signals.binaries());
+        let of_set = |side: usize, end: usize| match &given.sources[side] {
+            Some(sources) => fingerprint(sources),
+            None => fingerprint(&given.sets[side].part(0..end)),
+        };
+        let mut settings = json!({
+            "command": "match verify", "band": given.params, "noise": fingerprint(&given.noise),
+            "bank": of_set(0, templates_in_bank), "set_of_signals": of_set(1, own.end), "shard": shard,
+        });
+        mark_contact(&mut settings, given.binaries(0));
+        mark_contact(&mut settings, &given.binaries(1)[..own.end.min(given.binaries(1).len())]);
+        if let Some(generator) = &given.generator {
+            settings["generator"] = json!(generator);
+        }
         settings
     };
     let mut partial = arguments.resuming.beside_table(settings, &session)?;
     partial
         .iter_mut()
         .for_each(|partial| partial.derived = DERIVED);
-    let mut at_once = if partial.is_some() {
-        LEAST_SIGNALS_SAVED
-    } else {
-        own.len()
+    let mut at_once = match (&partial, &given.sources[1]) {
+        (None, _) => own.len(),
+        (_, None) => LEAST_SIGNALS_SAVED,
+        (_, Some(_)) => LEAST_GENERATED_SAVED * rayon::current_num_threads(),
     };
     let mut earlier = Vec::new();
     let mut journal = Journal::open(partial, &session, |more: Vec<Fit>| {
@@ -98,25 +104,16 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
     let mut is_repetition = false;
     // A plan keeps what it knows of the bank, so each repetition makes its own.
     let fits = session.timed(|selector| -> Outcome<_> {
-        let solver = selector.open::<Verify>(precision, &given.params, &setup);
-        let mut solver = solver.map_err(|error| inputs.blame(error, &sources))?;
+        let setup = given.bank(&watch.standstill()).map_err(blame)?;
+        let mut solver = selector.open::<Verify>(precision, &given.params, &setup).map_err(blame)?;
         let mut fits = earlier.clone();
         while fits.len() < own.len() {
             let (start, begun) = (own.start + fits.len(), Instant::now());
             let part = start..own.end.min(start + at_once);
             let [from, to] =
                 [part.start, part.end].map(|row| (row - own.start) as f64 / own.len() as f64);
-            let more = solver
-                .run(&signals.part(part), &watch.stage(from, to))
-                .map_err(|mut error| {
-                    if let Error::Input(fault) = &mut error
-                        && fault.argument == Some("signals")
-                    {
-                        fault.row = fault.row.map(|row| start + row);
-                    }
-                    inputs.blame(error, &sources)
-                })?;
-            fits.extend(&more);
+            let more = given.fits(&mut solver, part, &watch.stage(from, to)).map_err(blame)?;
+            fits.extend_from_slice(&more);
             // The last part goes straight to the table.
             if !is_repetition && fits.len() < own.len() {
                 journal.append(&[more])?;
@@ -128,22 +125,16 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
         is_repetition = true;
         Ok(fits)
     })?;
-    let binaries = signals.binaries().get(own.clone()).unwrap_or_default();
+    given.check_fits(&fits).map_err(blame)?;
+    let binaries = given.binaries(1).get(own.clone()).unwrap_or_default();
     let (factors, sigmas): (Vec<_>, Vec<_>) = fits
         .iter()
         .map(|fit| (fit.fitting_factor, fit.sigma))
         .unzip();
     let templates = Vec::from_iter(fits.iter().map(|fit| fit.template));
-    if let Some(first) = templates.iter().position(Option::is_none) {
-        session.note(format!(
-            "{} signals, from row {}, share no frequency in the band with any template",
-            templates
-                .iter()
-                .filter(|template| template.is_none())
-                .count(),
-            own.start + first
-        ));
-    }
+    let statuses = Vec::from_iter(fits.iter().map(|fit| fit.status().to_owned()));
+    let failures = (own.start..).zip(statuses.iter().map(String::as_str));
+    note_failures(&arguments.signals, failures.filter(|own| own.1 != "ok"), &session);
     let mut columns = vec![
         ("fitting_factor", factors.clone()),
         (
@@ -158,13 +149,15 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
     columns.extend(
         parameter_columns(binaries)
             .into_iter()
-            .filter(|_| matches!(signals, Waveforms::Binaries(_))),
+            .filter(|_| !binaries.is_empty()),
     );
-    session.set_numbers(&columns)?;
+    let mut columns = Vec::from_iter(columns.iter().map(|(name, own)| (*name, Column::Numbers(own))));
+    columns.extend(given.generator.is_some().then_some(("status", Column::Text(&statuses))));
+    session.set_table(&columns)?;
 
-    let mut order = Vec::from_iter(0..fits.len());
+    let mut order = Vec::from_iter((0..fits.len()).filter(|&signal| fits[signal].failure.is_none()));
     order.sort_by(|&a, &b| factors[a].total_cmp(&factors[b]));
-    if session.wants_plot() {
+    if session.wants_plot() && !order.is_empty() {
         let mut panels = vec![plot::distribution(
             &Vec::from_iter(order.iter().map(|&signal| factors[signal])),
             arguments.minimal_match,
@@ -179,7 +172,7 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
         .iter()
         .filter(|&&factor| factor < arguments.minimal_match)
         .count() as f64
-        / fits.len() as f64;
+        / order.len() as f64;
     let effective = Fit::effective(&fits, binaries);
     let mut table = Table::new(&[
         "worst signals",
@@ -206,8 +199,8 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
     }
     let text = format!(
         "{} signals, {} templates: the median fitting factor is {:.4}, the effective one {effective:.4}, and {:.2}% are below {}\n\n{table}",
-        fits.len(),
-        bank.len(),
+        order.len(),
+        templates_in_bank,
         order
             .get(order.len() / 2)
             .map_or(f64::NAN, |&signal| factors[signal]),
@@ -215,8 +208,8 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
         arguments.minimal_match
     );
     let fields = json!({
-        "band": given.params, "templates": bank.len(), "minimal_match": arguments.minimal_match, "fraction_below": below, "effective_fitting_factor": effective,
-        "first_signal": own.start, "fitting_factor": factors, "template": templates, "sigma": sigmas,
+        "band": given.params, "templates": templates_in_bank, "minimal_match": arguments.minimal_match, "fraction_below": below, "effective_fitting_factor": effective,
+        "first_signal": own.start, "fitting_factor": factors, "template": templates, "sigma": sigmas, "status": statuses,
     });
     session.finish(fields, text)?;
     journal.remove()

@@ -5,7 +5,7 @@ use crate::grid::Grid;
 use crate::kernels::waveform::{
     self as kernel, FACTORS, ModelsLaunch, POWERS, RUN, SeriesLaunch, Waveform,
 };
-use crate::model::{Envelope, INSPIRAL_TERMS, LATER_TERMS, Model, Node, TERMS, Terms};
+use crate::model::{Envelope, INSPIRAL_TERMS, LATER_COUNT, LATER_TERMS, Model, Node, TERMS, Terms};
 use crate::{Approximant, Binary};
 use rayon::prelude::*;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Precision, Real, Records};
@@ -18,7 +18,7 @@ const LARGEST_TERM: f64 = 256.0;
 const NEVER: f64 = 1e30;
 /// The fields of a [`kernel::Cell`] and of a [`Waveform`].
 const CELL_FIELDS: usize = 5;
-const WAVEFORM_FIELDS: usize = 15;
+const WAVEFORM_FIELDS: usize = 19;
 
 pub(super) struct Axis<F: Real> {
     /// The vectors of a row.
@@ -130,7 +130,7 @@ impl<F: Real> Axis<F> {
             let (branch, term) = place
                 .checked_sub(INSPIRAL_TERMS)
                 .map_or((0, place), |later| {
-                    (1 + later / 4, LATER_TERMS[later / 4][later % 4])
+                    (1 + later / LATER_COUNT, LATER_TERMS.as_flattened()[later])
                 });
             model.branches[branch].factors[term] / (TAU * self.scales[term])
         });
@@ -145,16 +145,19 @@ impl<F: Real> Axis<F> {
             ..Envelope::default()
         };
         let envelope = model.envelope.unwrap_or(flat);
-        let [height, centre, sharpness] = model.branches[2].ringdown;
+        let [_, intermediate, merger] = model.branches.map(|branch| branch.ringdown);
         let waveform = [
             support.start as f64,
             support.end as f64,
             count as f64,
             model.joins[0].min(NEVER),
             model.joins[1].min(NEVER),
-            height / TAU,
-            centre,
-            sharpness,
+            merger[0] / TAU,
+            merger[1],
+            merger[2],
+            intermediate[0] / TAU,
+            intermediate[1],
+            intermediate[2],
             envelope.joins[0],
             envelope.joins[1],
             envelope.speed,
@@ -162,6 +165,7 @@ impl<F: Real> Axis<F> {
             envelope.late[1],
             envelope.late[2],
             envelope.late[3],
+            f64::from(envelope.is_reciprocal),
         ];
         let mut polynomials = [0.0; POWERS];
         let (early, middle) = polynomials.split_at_mut(envelope.early.len());
@@ -192,9 +196,8 @@ impl<F: Real> Axis<F> {
         let blocks = self.pitch.div_ceil(stride * RUN);
         let values = DeviceArray::<F>::uninit(device, 2 * binaries.len() * self.pitch * lanes)?;
         let powers = DeviceArray::<F>::uninit(device, blocks * binaries.len() * stride)?;
-        let has_mergers = binaries
-            .iter()
-            .any(|binary| binary.approximant == Approximant::ImrPhenomD);
+        let has = |model| binaries.iter().any(|binary| binary.approximant == model);
+        let has_phenomx = has(Approximant::ImrPhenomXas);
         launch!(
             Launch::grid([blocks, binaries.len(), stride]).steps(RUN * (FACTORS + 8)),
             device,
@@ -208,7 +211,8 @@ impl<F: Real> Axis<F> {
                         factor_words.view_as([fixed.len(), FACTORS]),
                     ),
                     polynomials.view_as([count, POWERS]),
-                    has_mergers,
+                    has_phenomx || has(Approximant::ImrPhenomD),
+                    has_phenomx,
                 ),
                 self.cells.view(),
                 stride,

@@ -90,6 +90,20 @@ impl<F: Real> Search<'_, F> {
         Ok(exact)
     }
 
+    /// The delay of the peak that is nearest each of these, for the `pairs` that the block holds.
+    pub fn climb(&self, block: &Block<F>, pairs: &[Pair], delays: &[f64]) -> Result<Vec<f64>> {
+        let probe = |(member, (&pair, &delay))| Probe {
+            member,
+            pair,
+            peak: Peak { height: 0.0, delay },
+            best: (-1.0, Match::default()),
+        };
+        let mut probes = Vec::from_iter(pairs.iter().zip(delays).enumerate().map(probe));
+        self.refine(block, &mut probes)?;
+        let delay = |probe: &Probe| (probe.best.1.delay * self.engine.grid.delta_f).rem_euclid(1.0);
+        Ok(probes.iter().map(delay).collect())
+    }
+
     /// The peaks that may be the highest.
     fn rivals(&self, own: &Located) -> Vec<Peak> {
         if !self.has_few_lags(own.pair) {
@@ -98,9 +112,8 @@ impl<F: Real> Search<'_, F> {
                 .filter(|peak| peak.height + own.error >= own.least)
                 .collect();
         }
-        let (lags, window) = (self.grid_lags(own.pair) as f64, self.window(own.pair));
-        let first = (window.start * lags) as u32;
-        (first..((window.end * lags) as u32).max(first + 1))
+        let lags = self.grid_lags(own.pair) as f64;
+        (0..lags as u32)
             .map(|lag| Peak {
                 height: 0.0,
                 delay: f64::from(lag) / lags,

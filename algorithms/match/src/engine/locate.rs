@@ -15,7 +15,7 @@ const LEAST_CELL_ERROR: f64 = 1e-4;
 const PARABOLA_GAIN: f64 = 1.125;
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Peak {
+pub(crate) struct Peak {
     pub height: f64,
     pub delay: f64,
 }
@@ -31,6 +31,12 @@ pub(crate) struct Located {
     pub(super) error: f64,
     pub(super) is_exact: bool,
     pub(super) halvings: u32,
+}
+
+/// |z|², and its lag as a share of the transform's 2^`bits`.
+pub(super) fn read_peak<F: Real>(peak: LagPeak<F>, bits: u32) -> (f64, f64) {
+    let lag = 2.0 * peak.half_lag.widen() + peak.offset.widen();
+    (peak.power.widen(), lag / f64::from(1u32 << bits))
 }
 
 impl<F: Real> Search<'_, F> {
@@ -55,7 +61,7 @@ impl<F: Real> Search<'_, F> {
                     let bits = layouts[alike[0].1].bits;
                     let jobs =
                         Vec::from_iter(alike.iter().map(|&(member, place)| {
-                            self.job(block.slots[member], pairs[place], bits)
+                            self.job(block.slots[member], pairs[place])
                         }));
                     for (&(member, place), found) in alike
                         .iter()
@@ -76,15 +82,11 @@ impl<F: Real> Search<'_, F> {
         Ok(located)
     }
 
-    fn job(&self, [first, second]: [usize; 2], pair: Pair, bits: u32) -> PairSearch {
-        let window = self.window(pair);
-        let lag = |delay: f64| (delay * f64::from(1u32 << bits)) as u32;
+    fn job(&self, [first, second]: [usize; 2], pair: Pair) -> PairSearch {
         PairSearch {
             first,
             second,
             grid_lags: self.grid_lags(pair) as u32,
-            first_lag: lag(window.start),
-            end_lag: lag(window.end),
         }
     }
 
@@ -105,9 +107,8 @@ impl<F: Real> Search<'_, F> {
             };
         }
         let mut peaks: [_; PEAKS] = std::array::from_fn(|peak| {
-            let LagPeak { power, lag, offset } = found[peak];
-            let [square, lag, offset] = [power, lag, offset].map(F::widen);
-            let delay = (lag + offset) / f64::from(1u32 << layout.bits) * period;
+            let (square, share) = read_peak(found[peak], layout.bits);
+            let delay = share * period;
             (square > 0.0).then(|| Peak {
                 height: square.sqrt() / norms,
                 delay: delay + period * ((layout.middle - delay) / period).round(),
@@ -131,7 +132,7 @@ impl<F: Real> Search<'_, F> {
         // An overlap of one frequency is flat, and any delay will do.
         peaks[0].get_or_insert(Peak {
             height: 0.0,
-            delay: self.window(pair).start,
+            delay: 0.0,
         });
         Located {
             pair,

@@ -8,12 +8,15 @@ mod exact;
 mod filter;
 mod layout;
 mod locate;
+mod partial;
 mod refine;
 mod set;
 mod transform;
+mod windows;
 
-pub(crate) use locate::Located;
-pub(crate) use set::WaveformSet;
+pub(crate) use locate::{Located, Peak};
+pub(crate) use partial::Partial;
+pub(crate) use set::{Spectrum, WaveformSet};
 
 use crate::grid::Grid;
 use crate::kernels::RowSetsLaunch;
@@ -64,10 +67,39 @@ pub(crate) fn peak_bytes(bins: usize, sides: [usize; 2], size: usize) -> u64 {
 }
 
 /// Whitened waveforms on the device.
-struct Rows<F: Real> {
+pub(crate) struct Rows<F: Real> {
     values: DeviceArray<F>,
     pitch: usize,
     norms: Vec<f64>,
+}
+
+impl<F: Real> Rows<F> {
+    /// What `read` makes of each row's bins in the band, which have a norm of 1.
+    pub fn read<T: Send>(&self, read: impl Fn(usize, Bins<'_, F>) -> T + Sync) -> Result<Vec<T>> {
+        let lanes = self.values.device().limits().lanes::<F>();
+        self.values.read(|values| {
+            let rows = values.par_chunks(2 * self.pitch * lanes).zip(&self.norms);
+            let bins = |(row, (values, &norm)): (usize, (_, &f64))| {
+                let scale = if norm > 0.0 { norm.recip() } else { 0.0 };
+                read(row, Bins { values, lanes, scale })
+            };
+            rows.enumerate().map(bins).collect()
+        })
+    }
+}
+
+/// One row, on the host.
+pub(crate) struct Bins<'a, F> {
+    values: &'a [F],
+    lanes: usize,
+    scale: f64,
+}
+
+impl<F: Real> Bins<'_, F> {
+    pub fn at(&self, bin: usize) -> Complex64 {
+        let at = 2 * bin - (bin & (self.lanes - 1));
+        Complex64::new(self.values[at].widen(), self.values[at + self.lanes].widen()) * self.scale
+    }
 }
 
 /// How far apart the vectors of one item lie, so that a GPU's loads coalesce.
@@ -135,7 +167,8 @@ impl<F: Real> Engine<F> {
         self.device.limits().batch_len(numbers * size_of::<F>())
     }
 
-    fn rows(&self, side: &WaveformSet<'_>, members: &[usize], level: u32) -> Result<Rows<F>> {
+    /// Some members on cells of 2^`level` bins.
+    pub fn rows(&self, side: &WaveformSet<'_>, members: &[usize], level: u32) -> Result<Rows<F>> {
         match side {
             WaveformSet::Binaries(binaries) => {
                 let axis = self
@@ -171,31 +204,20 @@ impl<F: Real> Engine<F> {
 
     /// One member in the band, whitened, with a norm of 1; and its σ.
     pub fn whitened(&self, side: &WaveformSet<'_>, member: usize) -> Result<(Vec<Complex64>, f64)> {
-        let (rows, lanes) = (self.rows(side, &[member], 0)?, self.lanes());
-        let scale = if rows.norms[0] > 0.0 {
-            rows.norms[0].recip()
-        } else {
-            0.0
-        };
-        let places = (0..self.grid.len()).map(|bin| 2 * bin - bin % lanes);
-        let values = rows.values.read(|row| {
-            places
-                .map(|at| Complex64::new(row[at].widen(), row[at + lanes].widen()) * scale)
-                .collect()
-        })?;
+        let rows = self.rows(side, &[member], 0)?;
+        let all = |_, bins: Bins<'_, F>| (0..self.grid.len()).map(|bin| bins.at(bin)).collect();
+        let values = rows.read(all)?.remove(0);
         Ok((values, side.sigma(&self.grid, member, rows.norms[0])))
     }
 }
 
-/// Which lags of which sides are searched.
+/// The sides whose pairs are matched, and how.
 pub(crate) struct Search<'a, F: Real> {
     pub engine: &'a Engine<F>,
     pub sides: [&'a WaveformSet<'a>; 2],
     pub maximum: Maximum,
     /// The grid's lags in one period.
     pub lags: usize,
-    /// For each of the first side, the delays that count, if not all do.
-    pub windows: Option<&'a [Range<f64>]>,
     /// Each side's last rows of spectra, which both steps ask for.
     pub kept: [Mutex<Option<KeptRows<F>>>; 2],
 }
@@ -206,10 +228,10 @@ pub(crate) struct KeptRows<F: Real> {
 }
 
 /// Pairs whose rows are on the device together.
-struct Block<F: Real> {
-    rows: [Arc<Rows<F>>; 2],
+pub(crate) struct Block<F: Real> {
+    pub rows: [Arc<Rows<F>>; 2],
     /// Each pair's two rows.
-    slots: Vec<[usize; 2]>,
+    pub slots: Vec<[usize; 2]>,
 }
 
 impl<F: Real> Block<F> {
@@ -231,11 +253,6 @@ impl<F: Real> Search<'_, F> {
         a.start.max(b.start)..a.end.min(b.end)
     }
 
-    fn window(&self, pair: Pair) -> Range<f64> {
-        self.windows
-            .map_or(0.0..1.0, |windows| windows[pair[0]].clone())
-    }
-
     /// The lags that a pair's maximum must lie on; 0 for any delay.
     fn grid_lags(&self, pair: Pair) -> usize {
         match self.maximum {
@@ -253,7 +270,8 @@ impl<F: Real> Search<'_, F> {
         (1..1 << (layout::LEAST_BITS - 1)).contains(&self.grid_lags(pair))
     }
 
-    fn rows(&self, side: usize, members: &[usize], level: u32) -> Result<Arc<Rows<F>>> {
+    /// Some members of a side. Those of spectra are kept until others are asked for.
+    pub fn rows(&self, side: usize, members: &[usize], level: u32) -> Result<Arc<Rows<F>>> {
         let mut kept = (self.kept[side].lock()).unwrap_or_else(PoisonError::into_inner);
         let rows = match kept.take().filter(|kept| kept.members == members) {
             Some(kept) => kept.rows,

@@ -62,7 +62,7 @@ impl<'a> Spectrum<'a> {
     }
 
     /// Whitened, with a norm of 1.
-    pub fn whitened(&self, grid: &'a Grid) -> impl Iterator<Item = Complex64> {
+    pub fn whitened(&self, grid: &Grid) -> impl Iterator<Item = Complex64> {
         let inverse = self.norm.recip();
         self.values
             .iter()

@@ -43,12 +43,12 @@ impl Schedule {
 
 /// The tables of one length.
 pub(super) struct Transform<F: Real> {
-    fft: Fft<F>,
-    lane_twiddles: DeviceArray<F>,
+    pub fft: Fft<F>,
+    pub lane_twiddles: DeviceArray<F>,
 }
 
 impl<F: Real> Transform<F> {
-    fn new(device: &Device, bits: u32) -> Result<Self> {
+    pub fn new(device: &Device, bits: u32) -> Result<Self> {
         let lanes = device.limits().lanes::<F>();
         let len = (1 << bits) / lanes;
         let steps = Vec::from_iter(

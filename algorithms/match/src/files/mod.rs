@@ -2,10 +2,12 @@
 
 mod bank;
 mod binaries;
+mod columns;
 mod ligolw;
 mod models;
 mod names;
 mod noise;
+mod units;
 mod waveforms;
 
 pub use bank::{bank_bytes, check_bank};

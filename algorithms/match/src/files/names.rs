@@ -14,6 +14,9 @@ pub const SYMMETRIC_RATIO: &[&str] = &["eta", "symmetricmassratio"];
 pub const ALIGNED_SPIN: &[&str] = &["spin#z", "chi#", "s#z", "chi#z", "spin#"];
 pub const SPIN_SIZE: &[&str] = &["a#", "spin#a"];
 pub const TILT: &[&str] = &["tilt#", "spin#polar", "theta#"];
+pub const AZIMUTH: &[&str] = &["spin#azimuthal"];
+pub const IN_PLANE_SPINS: [&[&str]; 2] = [&["spin#x", "s#x"], &["spin#y", "s#y"]];
+pub const PHI_JL: &[&str] = &["phijl"];
 pub const COS_TILT: &[&str] = &["costilt#"];
 
 pub const LAMBDA: &[&str] = &["lambda#"];
@@ -23,7 +26,10 @@ pub const DELTA_LAMBDA_TILDE: &[&str] = &["deltalambdatilde", "deltalambda", "dl
 pub const F_LOWER: &[&str] = &["flower", "flow", "fmin", "minimumfrequency"];
 pub const F_FINAL: &[&str] = &["ffinal", "fhigh", "fmax", "maximumfrequency"];
 pub const DISTANCE: &[&str] = &["distance", "luminositydistance", "dist"];
-pub const INCLINATION: &[&str] = &["inclination", "iota", "thetajn", "incl"];
+pub const INCLINATION: &[&str] = &["inclination", "iota", "incl"];
+/// bilby's angle between the total angular momentum and the line of sight.
+pub const THETA_JN: &[&str] = &["thetajn"];
+pub const POLARIZATION: &[&str] = &["polarization", "polarisation", "psi"];
 pub const MODEL: &[&str] = &["approximant", "waveform", "model", "waveformapproximant"];
 
 /// These follow from the aligned spins, and are harmless beside them.
@@ -37,7 +43,7 @@ pub const OF_ALIGNED_SPINS: &[&str] = &[
     "finalspin",
 ];
 /// These are of a family, and cannot change a match.
-pub const HARMLESS: &[&str] = &["spin#azimuthal", "spinmin", "spinmax"];
+pub const HARMLESS: &[&str] = &["spinmin", "spinmax"];
 /// Post-Newtonian orders, and the least of each that is the models' own. −1 is that too.
 pub const ORDERS: [(&str, f64); 3] = [
     ("phaseorder", 7.0),
@@ -45,11 +51,11 @@ pub const ORDERS: [(&str, f64); 3] = [
     ("tidalorder", 14.0),
 ];
 
-/// What no model here has. A column that is not used and has one of these words must be 0.
+/// What the built-in models lack. A column with one of these words must be 0, unless a generator uses it.
 pub const FAMILIES: [(&[&str], &str); 4] = [
     (
         &["spin", "spins", "chi", "chieff", "chip", "tilt"],
-        "only spins along the orbit's axis are modelled, given for each body",
+        "only spins that are given for each body are modelled",
     ),
     (
         &[
@@ -62,19 +68,40 @@ pub const FAMILIES: [(&[&str], &str); 4] = [
             "quadfmode",
             "octufmode",
         ],
-        "only the tides lambda1 and lambda2 are modelled",
+        "the built-in models have only the tides lambda1 and lambda2",
     ),
     (
         &["eccentricity", "ecc"],
-        "only circular orbits are modelled",
+        "the built-in models have only circular orbits",
     ),
     (
         &["dchi", "dalpha", "dbeta", "dsigma", "dphi"],
-        "only general relativity is modelled",
+        "the built-in models have only general relativity",
     ),
 ];
-/// Of the first family, though they have none of its words.
-pub const IN_PLANE_SPIN: &[&str] = &["s#x", "s#y"];
+
+/// PyCBC's names for what only a generator can use, with their keys.
+pub const OF_GENERATORS: [(&str, &[&str]); 16] = [
+    ("coa_phase", &["coaphase", "phase"]),
+    ("phi_12", &["phi12"]),
+    ("long_asc_nodes", &["longascnodes"]),
+    ("mean_per_ano", &["meanperano", "meananomaly"]),
+    ("f_ref", &["fref", "referencefrequency"]),
+    ("eccentricity", &["eccentricity", "ecc"]),
+    ("phase_order", &["phaseorder"]),
+    ("amplitude_order", &["amplitudeorder", "amporder"]),
+    ("spin_order", &["spinorder"]),
+    ("tidal_order", &["tidalorder"]),
+    ("dquad_mon1", &["dquadmon1"]),
+    ("dquad_mon2", &["dquadmon2"]),
+    ("lambda_octu1", &["lambdaoctu1"]),
+    ("lambda_octu2", &["lambdaoctu2"]),
+    ("taper", &["taper"]),
+    ("numrel_data", &["numreldata"]),
+];
+/// The first so many of those are angles, and the last so many are text.
+pub const ANGLE_COUNT: usize = 4;
+pub const TEXT_COUNT: usize = 2;
 
 /// Whether the column has one of these names, for this body.
 pub fn is(heading: &Heading, names: &[&str], body: usize) -> bool {

@@ -1,6 +1,6 @@
 //! Noise curves.
 
-use super::binaries::{FREQUENCIES, unit_size};
+use super::units::{FREQUENCIES, unit_size};
 use super::ligolw;
 use scicube_formats::Source;
 use scicube_formats::refuse;

@@ -1,6 +1,6 @@
 //! Any file of waveforms: parameters, spectra or time series.
 
-use super::binaries::{FREQUENCIES, unit_size};
+use super::units::{FREQUENCIES, unit_size};
 use super::noise::FREQUENCY;
 use super::{Binaries, ligolw, names};
 use crate::{Series, Spectra};
@@ -35,7 +35,7 @@ pub enum Waveforms {
 /// Reads a bank, signals or strain.
 ///
 /// # Errors
-/// If the file is unreadable or truncated, its steps are unequal, or its binaries precess.
+/// If the file is unreadable or truncated, or its steps are unequal.
 pub fn read_waveforms(path: &Path) -> Result<Waveforms> {
     read_waveforms_without(path, &[])
 }
@@ -143,11 +143,10 @@ fn of_hdf5(file: &hdf5::File, skipped: &[String]) -> Result<Waveforms> {
         .shape(name)?
         .last()
         .map_or(1, |&len| len.max(1) as usize);
-    let rows = file
-        .numbers(name)?
-        .chunks(len)
-        .map(<[f64]>::to_vec)
-        .collect();
+    let rows = match file.numbers(name)? {
+        numbers if numbers.len() == len => vec![numbers],
+        numbers => numbers.chunks(len).map(<[f64]>::to_vec).collect(),
+    };
     Ok(Waveforms::Series(Series {
         rows,
         sample_rate,

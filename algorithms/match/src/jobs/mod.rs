@@ -7,5 +7,5 @@ mod verify;
 
 pub use pairs::TemplateMatch;
 pub use place::{Growth, Place, PlaceParams, Placed, Placing, Proposals, ProposalsInNoise};
-pub use snr::{Snr, SnrParams, Triggers};
+pub use snr::{Filtering, Snr, SnrParams};
 pub use verify::{BankInNoise, Verify};

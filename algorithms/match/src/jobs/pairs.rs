@@ -53,11 +53,11 @@ impl Algorithm for TemplateMatch {
             .input
             .each_ref()
             .map(|set| reference::whitened(&grid, set));
-        first
-            .iter()
-            .map(|a| {
-                second
-                    .iter()
+        (first.iter().enumerate())
+            .map(|(row, a)| {
+                (second.iter().enumerate())
+                    .filter(|own| !case.params.rowwise || own.0 == row)
+                    .map(|own| own.1)
                     .map(|b| reference::best(a, b, grid.delta_f, case.params.maximum))
                     .collect()
             })

@@ -1,14 +1,15 @@
 //! `match-place`
 
 use crate::grid::Grid;
+use crate::place::Points;
 use crate::{
-    Band, Binary, Noise, Params, Placement, Plan, Region, TemplateMatch, Waveforms, engine, limits,
+    Band, Binary, Coverage, Noise, Stage, Params, Placement, Plan, Region, TemplateMatch, Waveforms, engine, limits,
     reference, sample, screen,
 };
 #[cfg(feature = "cli")]
 use scicube_cli::values::positive;
 use scicube_core::{
-    Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Verdict, Watch,
+    Algorithm, Case, Cost, Device, Error, Finding, Precision, Real, Result, SampleSize, Verdict, Watch,
 };
 use serde::{Deserialize, Serialize};
 
@@ -31,7 +32,11 @@ pub struct Placing {
     /// The seed of the proposals.
     #[cfg_attr(feature = "cli", arg(long, value_name = "S", default_value_t))]
     pub seed: u64,
-    /// Match each proposal with every template, with no screen.
+    /// Whether to move templates to where they cover the most, which gives a smaller bank.
+    #[cfg_attr(feature = "cli", arg(long = "no-nudge", action = clap::ArgAction::SetFalse))]
+    #[cfg_attr(feature = "cli", arg(help = "Keep templates where they were proposed, which gives a larger bank"))]
+    pub nudge: bool,
+    /// Match each proposal with every template, with no screen and no nudging.
     #[cfg_attr(feature = "cli", arg(long))]
     pub exhaustive: bool,
 }
@@ -42,6 +47,7 @@ impl Default for Placing {
             minimal_match: 0.97,
             convergence_threshold: 1000.0,
             seed: 0,
+            nudge: true,
             exhaustive: false,
         }
     }
@@ -66,7 +72,10 @@ impl Placing {
             seed: self.seed,
         };
         let growth = Growth {
-            placement: Placement::new(self.minimal_match, seeds),
+            placement: match (self.nudge, &proposals) {
+                (true, Proposals::Region(_)) => Placement::nudged(self.minimal_match, seeds),
+                _ => Placement::new(self.minimal_match, seeds),
+            },
             pause_at: None,
         };
         Case::new(params, ProposalsInNoise { proposals, noise }, growth)
@@ -132,6 +141,16 @@ pub struct Placed {
     pub placement: Placement,
     /// Whether it is finished.
     pub converged: bool,
+    /// What a finished bank covers of its region.
+    pub coverage: Option<Coverage>,
+}
+
+/// [`Place`]'s band on a device.
+pub struct PlacePlan<F: Real> {
+    plan: Plan<F>,
+    params: PlaceParams,
+    proposals: Proposals,
+    points: Points,
 }
 
 impl Algorithm for Place {
@@ -143,7 +162,7 @@ impl Algorithm for Place {
     type Setup = ProposalsInNoise;
     type Input = Growth;
     type Output = Placed;
-    type Plan<F: Real> = (Plan<F>, PlaceParams, Proposals);
+    type Plan<F: Real> = PlacePlan<F>;
 
     scicube_core::compile_here!();
 
@@ -152,12 +171,16 @@ impl Algorithm for Place {
         params: &PlaceParams,
         setup: &ProposalsInNoise,
     ) -> Result<Self::Plan<F>> {
-        let plan = Plan::new(device, &setup.noise, &params.band)?;
-        Ok((plan, *params, setup.proposals.clone()))
+        Ok(PlacePlan {
+            plan: Plan::new(device, &setup.noise, &params.band)?,
+            params: *params,
+            proposals: setup.proposals.clone(),
+            points: Points::default(),
+        })
     }
 
     fn run<F: Real>(
-        (plan, params, proposals): &mut Self::Plan<F>,
+        PlacePlan { plan, params, proposals, points }: &mut Self::Plan<F>,
         growth: &Growth,
         watch: &Watch,
     ) -> Result<Placed> {
@@ -166,7 +189,8 @@ impl Algorithm for Place {
         let converged = match proposals {
             Proposals::List(list) => plan.propose(&mut placement, list).map(|()| true)?,
             Proposals::Region(region) => loop {
-                if plan.grow(&mut placement, region, params.seed, threshold)? {
+                let rule = (params.seed, threshold);
+                if plan.grow_with(points, &mut placement, region, rule, &watch.standstill())? {
                     break true;
                 }
                 let Placement {
@@ -176,19 +200,20 @@ impl Algorithm for Place {
                 } = &placement;
                 watch
                     .remark(|| format!("{} templates from {proposals} proposals", templates.len()));
-                watch.report(placement.convergence() / threshold)?;
+                watch.report(placement.progress(threshold))?;
                 if growth.pause_at.is_some_and(|count| *proposals >= count) {
                     break false;
                 }
             },
         };
-        Ok(Placed {
-            placement,
-            converged,
-        })
+        let coverage = match proposals {
+            Proposals::Region(region) if converged => Some(plan.coverage(&placement, region, params.seed, threshold)?),
+            _ => None,
+        };
+        Ok(Placed { placement, converged, coverage })
     }
 
-    /// It never pauses.
+    /// It never pauses, nudges or tests the bank.
     fn reference(
         Case {
             params,
@@ -196,6 +221,9 @@ impl Algorithm for Place {
             input,
         }: &Case<Self>,
     ) -> Result<Placed> {
+        if matches!(input.placement.stage, Stage::Nudging { .. }) {
+            return Err(Error::NoReference);
+        }
         let grid = Grid::new(&setup.noise, &params.band)?;
         let whitened = |binaries| reference::whitened(&grid, &Waveforms::Binaries(binaries));
         let mut placement = input.placement.clone();
@@ -204,9 +232,9 @@ impl Algorithm for Place {
             let proposal = match &setup.proposals {
                 Proposals::List(list) if number < list.len() => list[number],
                 Proposals::Region(region)
-                    if placement.convergence() < params.convergence_threshold =>
+                    if let Some(measure) = placement.next_measure(params.convergence_threshold) =>
                 {
-                    region.proposal(params.seed, placement.proposals)?
+                    region.draw(measure, params.seed, placement.proposals)?
                 }
                 _ => break,
             };
@@ -224,6 +252,7 @@ impl Algorithm for Place {
         Ok(Placed {
             placement,
             converged: true,
+            coverage: None,
         })
     }
 
@@ -252,7 +281,10 @@ impl Algorithm for Place {
                 100.0,
             ),
         };
-        let placement = Placement::new(0.97, sample::black_holes(1, seed));
+        let placement = match size {
+            SampleSize::Large => Placement::nudged(0.97, sample::black_holes(1, seed)),
+            _ => Placement::new(0.97, sample::black_holes(1, seed)),
+        };
         Case::new(
             PlaceParams {
                 band,
@@ -318,6 +350,8 @@ impl Algorithm for Place {
         let count = |placed: &Placed| placed.placement.templates.len() as f64;
         let beside =
             |truth| Finding::new("templates, by brute force", count(&truth), count(placed));
-        truth.into_iter().flatten().map(beside).collect()
+        let covered = placed.coverage.filter(|_| size == SampleSize::Large);
+        let covered = covered.map(|own| Finding::new("share of fresh signals covered", 1.0, own.by_masses).within(0.03));
+        truth.into_iter().flatten().map(beside).chain(covered).collect()
     }
 }

@@ -1,20 +1,20 @@
 //! `match-snr`
 
 use crate::grid::Grid;
-use crate::series::tapered;
 use crate::{
-    Band, Binary, Complex64, Filter, Maximum, Noise, Params, Strain, TemplateMatch, Trigger,
-    Waveforms, engine, reference, sample,
+    Band, Binary, Complex64, Given, Noise, Params, Strain, TemplateMatch, Triggers, Waveforms, engine, limits, reference, sample, snr,
 };
 use rustfft::FftPlanner;
+#[cfg(feature = "cli")]
+use scicube_cli::values::{not_negative, positive};
 use scicube_core::math::random::normal_from;
 use scicube_core::{
-    Algorithm, Case, Cost, Device, Error, Finding, Precision, Real, Result, SampleSize, Verdict,
-    Watch,
+    Algorithm, Case, Cost, Device, Error, Finding, Precision, Real, Result, SampleSize, Watch, check_count, check_positive,
 };
 use serde::{Deserialize, Serialize};
 use std::f64::consts::TAU;
 
+const MOST_CHISQ_BINS: usize = 1024;
 const SAMPLE_SNR: f64 = 20.0;
 /// When a sample's signal merges, as a share of its length.
 const SAMPLE_MERGER: f64 = 0.625;
@@ -22,12 +22,47 @@ const SAMPLE_MERGER: f64 = 0.625;
 /// The matched filter of a bank on a stretch of strain, as an [`Algorithm`].
 pub struct Snr;
 
+/// A user's options for glitches and events.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[cfg_attr(feature = "cli", derive(clap::Args), group(skip))]
+pub struct Filtering {
+    /// Whether to taper loud glitches away.
+    #[cfg_attr(feature = "cli", arg(long = "no-gate", action = clap::ArgAction::SetFalse))]
+    #[cfg_attr(feature = "cli", arg(help = "Leave loud glitches in the strain"))]
+    pub gate: bool,
+    /// A glitch is where the whitened strain passes so many standard deviations, and no template explains it.
+    #[cfg_attr(feature = "cli", arg(long, alias = "autogating-threshold", value_name = "SIGMA", value_parser = positive))]
+    #[cfg_attr(feature = "cli", arg(default_value_t = Self::default().gate_threshold))]
+    pub gate_threshold: f64,
+    /// The bins of equal power in the chi-squared test.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", default_value_t = Self::default().chisq_bins))]
+    pub chisq_bins: usize,
+    /// The least reweighted SNR of an event.
+    #[cfg_attr(feature = "cli", arg(long, alias = "newsnr-threshold", value_name = "SNR", value_parser = not_negative))]
+    #[cfg_attr(feature = "cli", arg(default_value_t = Self::default().snr_threshold))]
+    pub snr_threshold: f64,
+}
+
+impl Default for Filtering {
+    fn default() -> Self {
+        Self {
+            gate: true,
+            gate_threshold: 50.0,
+            chisq_bins: 16,
+            snr_threshold: 6.5,
+        }
+    }
+}
+
 /// The options of [`Snr`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SnrParams {
-    /// Its step is not used: the strain's length sets that.
+    /// Its step is that of templates which are spectra. Any maximum but the grid's is continuous.
     pub band: Band,
+    /// Glitches and events.
+    pub filtering: Filtering,
     /// By default the strain's own.
     pub noise: Option<Noise>,
     /// Whether to return [`Triggers::series`].
@@ -35,45 +70,45 @@ pub struct SnrParams {
 }
 
 impl SnrParams {
-    /// The ends of the band for this bank, in Hz.
-    pub fn ends(&self, bank: &[Binary]) -> [f64; 2] {
+    /// The ends of the band for this bank, in Hz. It is cut at Nyquist's frequency.
+    pub fn ends(&self, bank: &[Binary], strain: &Strain) -> Result<[f64; 2]> {
         let white = Noise::white();
         let usual_start = || Params::f_low_for(bank, self.noise.as_ref().unwrap_or(&white));
-        [
-            self.band.f_low.unwrap_or_else(usual_start),
-            self.band.f_high.unwrap_or(Params::USUAL_BAND[1]),
-        ]
-    }
-}
-
-/// What [`Snr`] finds.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Triggers {
-    /// Each template's loudest; none for one that is too long for the strain, or outside the band.
-    pub triggers: Vec<Option<Trigger>>,
-    /// The templates that have one, with it, loudest first.
-    pub loudest: Vec<(usize, Trigger)>,
-    /// The time and ρ of each sample that was searched with the loudest template.
-    pub series: Vec<(f64, Complex64)>,
-}
-
-impl Triggers {
-    fn of(triggers: Vec<Option<Trigger>>) -> Result<Self> {
-        let numbered = triggers.iter().enumerate();
-        let mut loudest = Vec::from_iter(numbered.filter_map(|(row, own)| Some((row, (*own)?))));
-        loudest.sort_by(|a, b| b.1.snr.total_cmp(&a.1.snr));
-        if loudest.is_empty() {
-            let cause = "every template is too long for the strain, or outside the band";
-            return Err(Error::input(format!(
-                "{cause}; use more strain, or start the band higher"
-            )));
+        let f_low = self.band.f_low.unwrap_or_else(usual_start);
+        let f_high = self.band.f_high.unwrap_or(Params::USUAL_BAND[1]);
+        check_positive("f_low", f_low)?;
+        check_positive("f_high", f_high.clamp(f64::MIN, f64::MAX))?;
+        match f_high.min(0.5 * strain.sample_rate) {
+            f_high if f_high > f_low => Ok([f_low, f_high]),
+            f_high => Err(Error::input(format!("there is no band from {f_low} to {f_high} Hz"))),
         }
-        Ok(Self {
-            triggers,
-            loudest,
-            series: Vec::new(),
-        })
+    }
+
+    /// Settles the band for templates of any kind, and gives them as [`Snr`] takes them. Time series
+    /// with no rate of their own have the strain's.
+    pub fn settle(&mut self, given: Given, strain: &Strain, watch: &Watch) -> Result<Waveforms> {
+        let [f_low, f_high] = self.ends(given.parameters(), strain)?;
+        (self.band.f_low, self.band.f_high) = (Some(f_low), Some(f_high));
+        let bank = || match given {
+            Given::Binaries(binaries) => Ok(Waveforms::Binaries(binaries)),
+            Given::Spectra(spectra) => match spectra.delta_f.or(self.band.delta_f) {
+                Some(delta_f) => Ok(Waveforms::Spectra { delta_f, rows: spectra.rows }),
+                None => Err(Error::input("holds spectra, which need their step").mended_by(&["delta_f"])),
+            },
+            Given::Series(series) => series.spectra_beside(strain),
+            Given::Sources(sources) => {
+                sources.check().map_err(|error| error.mended_by(&["template_approximant"]))?;
+                // Twice their length leaves room for the quiet at which an array is cut.
+                let seconds = 2.0 / Params::delta_f_for(sources.binaries(), f_low);
+                let delta_f = strain.sample_rate / (seconds * strain.sample_rate).log2().ceil().exp2();
+                let all = Vec::from_iter(0..sources.binaries().len());
+                let made = sources.generate(&all, &Params::new(f_low, f_high, delta_f), watch)?;
+                let own = |(row, made): (usize, crate::Generated)| made.map_err(|cause| Error::input(cause).at_row(row));
+                let rows = made.into_iter().enumerate().map(own).collect::<Result<_>>()?;
+                Ok(Waveforms::Spectra { delta_f, rows })
+            }
+        };
+        bank().map_err(|error| error.in_argument("bank"))
     }
 }
 
@@ -97,18 +132,25 @@ impl Algorithm for Snr {
     const LEAST_PRECISION: Option<(Precision, &str)> = TemplateMatch::LEAST_PRECISION;
 
     type Params = SnrParams;
-    type Setup = Vec<Binary>;
+    type Setup = Waveforms;
     type Input = Strain;
     type Output = Triggers;
-    type Plan<F: Real> = (Device, SnrParams, Vec<Binary>);
+    type Plan<F: Real> = (Device, SnrParams, Waveforms);
 
     scicube_core::compile_here!();
 
     fn plan<F: Real>(
         device: &Device,
         params: &SnrParams,
-        bank: &Vec<Binary>,
+        bank: &Waveforms,
     ) -> Result<Self::Plan<F>> {
+        let options = &params.filtering;
+        check_count("the number of templates", bank.len(), 1..=limits::MOST_WAVEFORMS)?;
+        check_count("chisq_bins", options.chisq_bins, 2..=MOST_CHISQ_BINS)?;
+        check_positive("gate_threshold", options.gate_threshold)?;
+        if options.snr_threshold.is_nan() {
+            return Err(Error::input("snr_threshold must be a number"));
+        }
         Ok((device.clone(), params.clone(), bank.clone()))
     }
 
@@ -117,70 +159,7 @@ impl Algorithm for Snr {
         strain: &Strain,
         watch: &Watch,
     ) -> Result<Triggers> {
-        let noise = params.noise.clone().unwrap_or_else(|| strain.noise());
-        let filter = Filter::<F>::new(device, strain, &noise, params.ends(bank))?;
-        let maximum = params.band.maximum.unwrap_or(Maximum::Grid);
-        let mut found = Triggers::of(filter.triggers(bank, maximum, watch)?)?;
-        if params.keep_series {
-            found.series = filter.series(&bank[found.loudest[0].0])?;
-        }
-        Ok(found)
-    }
-
-    /// It has only the grid's maximum, and no series.
-    fn reference(
-        Case {
-            params,
-            setup: bank,
-            input: strain,
-        }: &Case<Self>,
-    ) -> Result<Triggers> {
-        let Strain {
-            samples,
-            sample_rate,
-            start,
-        } = strain;
-        let (len, edge) = (samples.len().next_power_of_two(), strain.segment());
-        let [f_low, f_high] = params.ends(bank);
-        let band = Params::new(
-            f_low,
-            f_high.min(0.5 * sample_rate),
-            sample_rate / len as f64,
-        );
-        let grid = Grid::new(
-            &params.noise.clone().unwrap_or_else(|| strain.noise()),
-            &band,
-        )?;
-        let data = tapered(samples, 0.5 * edge as f64 / samples.len() as f64);
-        // The conjugate of the spectrum, since the samples are real.
-        let data = in_time(
-            data.iter()
-                .map(|value| (value / sample_rate).into())
-                .collect(),
-            len,
-        );
-        let templates = reference::whitened(&grid, &Waveforms::Binaries(bank.clone()));
-        let trigger = |(binary, template): (&Binary, &Vec<Complex64>)| {
-            let weight = |bin: usize| {
-                bin.checked_sub(grid.first)
-                    .map_or(0.0, |bin| grid.whitening[bin])
-            };
-            let term = |bin| {
-                2.0 * band.delta_f.sqrt()
-                    * weight(bin)
-                    * Complex64::conj(&(template[bin] * data[bin]))
-            };
-            let snr = in_time((0..template.len()).map(term).collect(), len);
-            let first = edge.max((binary.duration(f_low) * sample_rate) as usize + edge / 2);
-            let best = (first..samples.len() - edge)
-                .max_by(|&a, &b| snr[a].norm().total_cmp(&snr[b].norm()))?;
-            Some(Trigger {
-                snr: snr[best].norm(),
-                time: start + best as f64 / sample_rate,
-                phase: snr[best].arg(),
-            })
-        };
-        Triggers::of(bank.iter().zip(&templates).map(trigger).collect())
+        snr::search::<F>(device, params, bank, strain, watch)
     }
 
     /// The first template, in white noise of unit variance.
@@ -206,6 +185,7 @@ impl Algorithm for Snr {
             .map(observe)
             .collect();
         let params = SnrParams {
+            noise: Noise::from_psd(&[1.0, rate as f64].map(|f| [f, 2.0 / rate as f64])).ok(),
             band: Band {
                 f_low: Some(band.f_low),
                 ..Band::default()
@@ -214,7 +194,7 @@ impl Algorithm for Snr {
         };
         Case::new(
             params,
-            bank,
+            Waveforms::Binaries(bank),
             Strain {
                 samples,
                 sample_rate: rate as f64,
@@ -223,33 +203,21 @@ impl Algorithm for Snr {
         )
     }
 
+    /// Segments of at most four times the strain, or of 32 s.
     fn cost(case: &Case<Self>, precision: Precision) -> Cost {
-        let len = case.input.samples.len().next_power_of_two();
-        let bytes = engine::peak_bytes(len / 2, [case.setup.len(), 1], precision.bytes());
-        Cost::new((len * case.setup.len()) as u64, bytes)
-    }
-
-    fn compare(_: &Case<Self>, got: &Triggers, want: &Triggers, precision: Precision) -> Verdict {
-        let snrs =
-            |own: &Triggers| Vec::from_iter(own.triggers.iter().flatten().map(|own| own.snr));
-        let lag = (got.loudest[0].1.time - want.loudest[0].1.time).abs();
-        Verdict::close(
-            "an SNR",
-            &snrs(got),
-            &snrs(want),
-            10.0 * reference::tolerance(precision),
-        )
-        .and(Verdict::within("the loudest's time", lag, 1e-6))
+        let Strain { samples, sample_rate, .. } = &case.input;
+        let len = (4 * samples.len()).max((32.0 * sample_rate) as usize).next_power_of_two();
+        let bytes = engine::peak_bytes((len / 2).min(limits::MOST_BINS), [case.setup.len(), 1], precision.bytes());
+        Cost::new((samples.len() * case.setup.len()) as u64, bytes)
     }
 
     fn findings(size: SampleSize, _: u64, found: &Triggers) -> Vec<Finding> {
         let merger = SAMPLE_MERGER * sample_shape(size).0 as f64;
-        let beside = |own: &Trigger| {
-            [
-                Finding::new("SNR", SAMPLE_SNR, own.snr),
-                Finding::new("time (s)", merger, own.time),
-            ]
-        };
-        found.triggers[0].iter().flat_map(beside).collect()
+        let [snr, time, chisq] = found.triggers[0].map_or([0.0; 3], |own| [own.snr, own.time, own.reduced_chisq]);
+        vec![
+            Finding::new("SNR", SAMPLE_SNR, snr).within(4.0),
+            Finding::new("time (s)", merger, time).within(0.01),
+            Finding::new("reduced χ²", 1.0, chisq).within(1.0),
+        ]
     }
 }

@@ -10,6 +10,7 @@ pub mod peaks;
 pub mod screen;
 pub mod transform;
 pub mod waveform;
+pub mod windows;
 
 use scicube_core::math::Complex;
 use scicube_core::prelude::*;

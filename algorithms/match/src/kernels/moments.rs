@@ -1,4 +1,4 @@
-//! The overlap and its derivatives at one delay, from every frequency.
+//! Sums over every frequency at one delay: the overlap with its derivatives, or in parts of the band.
 
 use super::{One, RowSets};
 use scicube_core::lanes::{indices, total};
@@ -78,6 +78,54 @@ pub fn moments<F: Real, N: Size>(
         sums[(item, 1)] = lane_sum::<F, N>(m1);
         sums[(item, 2)] = lane_sum::<F, N>(m2);
         sums[(item, 3)] = lane_sum::<F, N>(m3);
+    }
+}
+
+record! {
+    /// At most [`RUN`] vectors of a pair of rows, at one delay.
+    pub struct Piece {
+        pub first: usize,
+        pub second: usize,
+        pub first_bin: usize,
+        pub end_bin: usize,
+        pub delay_high: u32,
+        pub delay_low: u32,
+    }
+}
+
+/// Σₖ āₖ·bₖ·e^(2πi·k·delay) and Σₖ |aₖ|² over the bins of one piece an item: the partial filters of the
+/// χ² test (Allen 2005, eq. 4.1), and their variances.
+#[cube(launch)]
+pub fn partial_overlaps<F: Real, N: Size>(
+    items: Items,
+    pieces: &View1<Piece>,
+    rows: &RowSets<F, N>,
+    sums: &mut View2<Complex<F, One>>,
+) {
+    let (zero, one) = (constant::<F, N>(0.0), constant::<F, N>(1.0));
+    for item in items.start()..items.end() {
+        let piece = pieces[item];
+        let (a, b) = (rows.first.row(piece.first), rows.second.row(piece.second));
+        let end = piece.end_bin.div_ceil(N::value());
+        let delay = Phase::<N>::new(Vector::new(piece.delay_high), Vector::new(piece.delay_low));
+        let step = rotation::<F, N>(delay, Vector::new(N::value().runtime() as u32));
+        let mut overlap = Complex::<F, N>::zero();
+        let mut power = zero;
+        for start in range_stepped(piece.first_bin / N::value(), end, RECURRENCE_LEN) {
+            let mut bins = indices::<u32, N>() + Vector::new((start * N::value()) as u32);
+            let mut turn = rotation::<F, N>(delay, bins);
+            for at in start..min(start + RECURRENCE_LEN, end) {
+                let has_begun = bins.greater_equal(&Vector::new(piece.first_bin as u32));
+                let goes_on = bins.less_than(&Vector::new(piece.end_bin as u32));
+                let own = a[at].scale(select_many(has_begun, select_many(goes_on, one, zero), zero));
+                overlap = overlap.add_product(own.conj() * b[at], turn);
+                power += own.norm_sqr();
+                turn = turn * step;
+                bins += Vector::new(N::value().runtime() as u32);
+            }
+        }
+        sums[(item, 0)] = lane_sum::<F, N>(overlap);
+        sums[(item, 1)] = lane_sum::<F, N>(Complex::<F, N>::real(power));
     }
 }
 

@@ -27,16 +27,14 @@ record! {
         pub second: usize,
         /// The lags of the grid that peaks must lie on; 0 for any delay.
         pub grid_lags: u32,
-        pub first_lag: u32,
-        pub end_lag: u32,
     }
 }
 
 record! {
-    /// |z|² at `lag` + `offset`; 0 if there is no peak.
+    /// |z|² at 2·`half_lag` + `offset`; 0 if there is no peak. A whole lag might not be exact in f32.
     pub struct LagPeak<F: Real> {
         pub power: F,
-        pub lag: F,
+        pub half_lag: F,
         pub offset: F,
     }
 }
@@ -60,7 +58,7 @@ impl<F: Real, N: Size> Overlap<F, N> {
     }
 
     /// From a vector's place to its number in order of time, or back.
-    fn bit_reversed(&self, vector: usize) -> usize {
+    pub fn bit_reversed(&self, vector: usize) -> usize {
         ((vector as u32).reverse_bits() >> (32 - self.bits)) as usize
     }
 
@@ -86,12 +84,9 @@ impl<F: Real, N: Size> Overlap<F, N> {
         }
     }
 
-    /// |z|² at each lane of one vector; 0 if it lies outside the lags that are searched.
+    /// |z|² at each lane of one vector.
     pub fn powers(&self, place: usize) -> Vector<F, N> {
-        let lag = (self.bit_reversed(place) * N::value()) as u32;
-        let is_wanted =
-            lag + N::value() as u32 > self.search.first_lag && lag < self.search.end_lag;
-        self.values[place].norm_sqr() * Vector::new(select(is_wanted, F::new(1.0), F::new(0.0)))
+        self.values[place].norm_sqr()
     }
 }
 
@@ -146,9 +141,9 @@ fn evaluate<F: Real>(polynomial: &View1<Complex<F, One>>, offset: F) -> (F, F) {
     )
 }
 
-/// The highest |z|² about a lag; among the points of the search's grid, if it has one.
+/// The highest |z|² about a lag, and its offset; among the points of the search's grid, if it has one.
 #[cube]
-fn refine<F: Real, N: Size>(z: &Overlap<F, N>, lag: usize, filter: &Buffer<F>) -> LagPeak<F> {
+fn refine<F: Real, N: Size>(z: &Overlap<F, N>, lag: usize, filter: &Buffer<F>) -> (F, F) {
     let (polynomial, grid) = (interpolant::<F, N>(z, lag, filter), z.search.grid_lags);
     let spacing = F::cast_from(z.lags()) / F::cast_from(max(grid, 1u32));
     let mut best = F::new(-1.0);
@@ -170,11 +165,7 @@ fn refine<F: Real, N: Size>(z: &Overlap<F, N>, lag: usize, filter: &Buffer<F>) -
         let newton = clamp(offset + step, F::new(-1.0), F::new(1.0));
         offset = select(round < 4, newton, offset + spacing);
     }
-    LagPeak::<F> {
-        power: best,
-        lag: F::cast_from(lag),
-        offset: best_offset,
-    }
+    (best, best_offset)
 }
 
 /// Puts the peaks of one vector into the list `found`, and returns how many it refined. `top` is the highest |z|².
@@ -200,12 +191,12 @@ pub fn collect<F: Real, N: Size>(
             }
             // The band's edge ripples a flat top at the rate of the lags, so a peak may hide on a slope of the samples.
             if is_peak || own > top * F::new(NEAR_TOP) {
-                let peak = refine::<F, N>(z, lag, filter);
-                if is_peak || has_grid || peak.offset.abs() <= F::new(0.55) {
-                    insert::<F>(found, peak);
-                } else if peak.offset.abs() >= F::new(1.0) {
+                let (height, offset) = refine::<F, N>(z, lag, filter);
+                if is_peak || has_grid || offset.abs() <= F::new(0.55) {
+                    insert::<F>(found, near_lag::<F>(height, lag, offset));
+                } else if offset.abs() >= F::new(1.0) {
                     // A shoulder, which may be a peak where cells smooth it away.
-                    insert::<F>(found, at_lag::<F>(own, peak.lag));
+                    insert::<F>(found, near_lag::<F>(own, lag, F::new(0.0)));
                 }
                 count += 1;
             }
@@ -215,11 +206,11 @@ pub fn collect<F: Real, N: Size>(
 }
 
 #[cube]
-fn at_lag<F: Real>(power: F, lag: F) -> LagPeak<F> {
+pub fn near_lag<F: Real>(power: F, lag: usize, offset: F) -> LagPeak<F> {
     LagPeak::<F> {
         power,
-        lag,
-        offset: F::new(0.0),
+        half_lag: F::cast_from(lag / 2),
+        offset: offset + F::cast_from(lag % 2),
     }
 }
 
@@ -242,7 +233,7 @@ fn insert<F: Real>(found: &mut View1<LagPeak<F>>, peak: LagPeak<F>) {
 pub fn no_peaks<F: Real>() -> View1<LagPeak<F>> {
     let mut found = View1::<LagPeak<F>>::private(PEAKS);
     for rank in 0..PEAKS {
-        found[rank] = at_lag::<F>(F::new(0.0), F::new(0.0));
+        found[rank] = near_lag::<F>(F::new(0.0), 0usize, F::new(0.0));
     }
     found
 }

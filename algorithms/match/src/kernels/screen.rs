@@ -2,10 +2,13 @@
 
 use super::One;
 use scicube_core::lanes::{any, larger, store};
+use scicube_core::math::Complex;
 use scicube_core::prelude::*;
 
 /// The cells of the band in a coarse waveform.
 pub const CELLS: usize = 32;
+/// The delays on either side of the likeliest at which a heterodyned signal is tried.
+pub const DELAYS: usize = 6;
 
 record! {
     /// One cell of `N` coarse waveforms. The phase is unwrapped.
@@ -22,6 +25,17 @@ pub struct Ranking {
     pub templates: View2<u32>,
 }
 
+/// What signals that come as arrays have beside a coarse waveform, which is then that of a template near each.
+#[derive(CubeLaunch, CubeType)]
+pub struct Heterodyned {
+    /// Each signal's overlap with that template in each cell, over the template's amplitude there.
+    pub overlaps: View2<Complex<f32, One>>,
+    /// e^(i·frequency·delay), by cell and delay.
+    pub turns: View2<Complex<f32, One>>,
+    #[cube(comptime)]
+    pub is_used: bool,
+}
+
 /// Ranks one slice of the templates for one signal in each item. The long loop is over the slice's
 /// `per_slice` vectors of templates; `frequencies` are those of the cells, on any linear scale.
 #[cube(launch)]
@@ -30,6 +44,7 @@ pub fn screen<N: Size>(
     signals: &View2<Cell<One>>,
     templates: &View2<Cell<N>>,
     frequencies: &Buffer<f32>,
+    heterodyned: &Heterodyned,
     per_slice: usize,
     ranking: &mut Ranking,
 ) {
@@ -42,7 +57,13 @@ pub fn screen<N: Size>(
         }
         let (start, last) = (slice * per_slice, ranking.scores.shape(1) - 1);
         for tile in start + items.loop_start()..min(start + items.loop_end(), templates.len()) {
-            let scores = estimate::<N>(&signal, &templates.row(tile), frequencies);
+            let template = templates.row(tile);
+            let line = fit_line::<N>(&signal, &template, frequencies);
+            let scores = if comptime!(heterodyned.is_used) {
+                coherent_estimate::<N>(&signal, &template, frequencies, line, heterodyned, member)
+            } else {
+                estimate::<N>(&signal, &template, frequencies, line)
+            };
             if any::<N>(scores.greater_than(&Vector::new(ranking.scores[(item, last)]))) {
                 store::<f32, N>(lanes.as_mut_slice(), 0usize, scores);
                 for lane in 0..N::value() {
@@ -62,14 +83,13 @@ fn product<N: Size>(signal: Cell<One>, template: Cell<N>) -> (Vector<f32, N>, Ve
     )
 }
 
-/// Σ u·max(0, 1 − r²/4)², where r is what a line in frequency, fitted with weights u, leaves of the
-/// difference of the phases. It is like the match Σ u·cos r, but does not rise again at r = 2π.
+/// The slope and the intercept of the line in frequency that fits the difference of the phases, with weights u.
 #[cube]
-fn estimate<N: Size>(
+fn fit_line<N: Size>(
     signal: &View1<Cell<One>>,
     template: &View1<Cell<N>>,
     frequencies: &Buffer<f32>,
-) -> Vector<f32, N> {
+) -> (Vector<f32, N>, Vector<f32, N>) {
     let zero = constant::<f32, N>(0.0);
     let mut sum_u = zero;
     let mut sum_ux = zero;
@@ -90,7 +110,20 @@ fn estimate<N: Size>(
     let (mean_x, mean_y) = (sum_ux * per_weight, sum_uy * per_weight);
     let scatter = larger::<f32, N>(sum_uxx - sum_ux * mean_x, constant::<f32, N>(1e-6));
     let slope = (sum_uxy - sum_ux * mean_y) / scatter;
-    let intercept = mean_y - slope * mean_x;
+    (slope, mean_y - slope * mean_x)
+}
+
+/// Σ u·max(0, 1 − r²/4)², where r is what the `line` leaves of the difference of the phases.
+/// It is like the match Σ u·cos r, but does not rise again at r = 2π.
+#[cube]
+fn estimate<N: Size>(
+    signal: &View1<Cell<One>>,
+    template: &View1<Cell<N>>,
+    frequencies: &Buffer<f32>,
+    line: (Vector<f32, N>, Vector<f32, N>),
+) -> Vector<f32, N> {
+    let (slope, intercept) = line;
+    let zero = constant::<f32, N>(0.0);
     let mut sum = zero;
     for cell in 0..CELLS {
         let (u, y) = product::<N>(signal[cell], template[cell]);
@@ -99,6 +132,46 @@ fn estimate<N: Size>(
         sum = fma(u, root * root, sum);
     }
     sum * constant::<f32, N>(0.0625)
+}
+
+/// The highest |Σ a·B·e^(i·(r + frequency·delay))| among the delays, for the template's amplitude a and the
+/// signal's overlap B with the `reference`. It is the match, as far as r is even within each cell
+/// (relative binning: Zackay, Dai and Venumadhav 2018).
+#[cube]
+fn coherent_estimate<N: Size>(
+    reference: &View1<Cell<One>>,
+    template: &View1<Cell<N>>,
+    frequencies: &Buffer<f32>,
+    line: (Vector<f32, N>, Vector<f32, N>),
+    heterodyned: &Heterodyned,
+    member: usize,
+) -> Vector<f32, N> {
+    let (slope, intercept) = line;
+    let mut centre = Complex::<f32, N>::zero();
+    let mut even = View1::<Complex<f32, N>>::zeros(DELAYS);
+    let mut odd = View1::<Complex<f32, N>>::zeros(DELAYS);
+    for cell in 0..CELLS {
+        let (_, y) = product::<N>(reference[cell], template[cell]);
+        let r = y - fma(slope, Vector::new(frequencies[cell]), intercept);
+        let overlap = heterodyned.overlaps[(member, cell)];
+        let overlap = Complex::<f32, N>::new(Vector::cast_from(overlap.re), Vector::cast_from(overlap.im));
+        let turns = r * constant::<f32, N>(comptime!(1.0 / std::f64::consts::TAU));
+        let term = Complex::<f32, N>::unit_turns(turns).scale(template[cell].amplitude) * overlap;
+        centre = centre + term;
+        #[unroll]
+        for delay in 0..DELAYS {
+            let turn = heterodyned.turns[(cell, delay)];
+            even[delay] = even[delay].add_scaled(term, Vector::cast_from(turn.re));
+            odd[delay] = odd[delay].add_scaled(term, Vector::cast_from(turn.im));
+        }
+    }
+    let mut top = centre.norm_sqr();
+    #[unroll]
+    for delay in 0..DELAYS {
+        let (later, earlier) = (even[delay] + odd[delay].times_i(), even[delay] - odd[delay].times_i());
+        top = larger::<f32, N>(top, larger::<f32, N>(later.norm_sqr(), earlier.norm_sqr()));
+    }
+    top.sqrt()
 }
 
 #[cube]

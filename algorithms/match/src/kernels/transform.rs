@@ -67,7 +67,7 @@ pub fn in_lanes<F: Real, N: Size>(
 /// out[q] = e^(2πi·qr/NM)·Σₛ p[q + sM]·e^(2πi·sr/N), where the upper half of p is 0.
 /// `twiddles` has the first factor for each q, then the second for each s.
 #[cube]
-fn first_pass<F: Real, N: Size>(
+pub fn first_pass<F: Real, N: Size>(
     rows: &RowSets<F, N>,
     pair: PairSearch,
     twiddles: &View1<Complex<F, N>>,
@@ -153,6 +153,13 @@ fn own_place(line: usize, #[comptime] units: usize) -> usize {
     line * units + (UNIT_POS as usize + line) % units
 }
 
+/// |z|² at a place; 0 past the end of a transform that has fewer lags than the cube has units.
+#[cube]
+fn own_power<F: Real>(z: &Overlap<F, One>, place: usize) -> F {
+    let power = z.powers(min(place, z.vectors() - 1)).extract(0usize);
+    select(place < z.vectors(), power, F::new(0.0))
+}
+
 /// Each unit lists the peaks among its own lags, and the cube takes the highest of those.
 #[cube]
 fn cube_peaks<F: Real>(
@@ -166,7 +173,7 @@ fn cube_peaks<F: Real>(
     let lines = z.vectors().div_ceil(units);
     let mut own_top = F::new(0.0);
     for line in 0..lines {
-        own_top = max(own_top, z.powers(own_place(line, units)).extract(0usize));
+        own_top = max(own_top, own_power::<F>(&z, own_place(line, units)));
     }
     let (top, _) = arg_max::<F>(own_top, UNIT_POS, units);
     let mut found = no_peaks::<F>();
@@ -175,8 +182,8 @@ fn cube_peaks<F: Real>(
     for round in 0..select(own_top > top * F::new(LEAST_SHARE), 2u32, 0u32) {
         for line in 0..lines {
             let place = own_place(line, units);
-            let is_high = z.powers(place).extract(0usize) > top * F::new(NEAR_TOP);
-            if is_high == (round == 0) && seen < MOST_PEAKS_OF_UNIT {
+            let is_high = own_power::<F>(&z, place) > top * F::new(NEAR_TOP);
+            if is_high == (round == 0) && place < z.vectors() && seen < MOST_PEAKS_OF_UNIT {
                 seen += collect::<F, One>(&z, place, top, &search.filter, &mut found);
             }
         }

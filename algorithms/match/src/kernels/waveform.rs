@@ -1,6 +1,6 @@
 //! Whitened waveforms from their coefficients. x is the frequency over the grid's unit.
 
-use crate::model::{INSPIRAL_TERMS, LATER_TERMS};
+use crate::model::{INSPIRAL_TERMS, LATER_COUNT, LATER_TERMS, PHENOMD_LATER_COUNT};
 use scicube_core::lanes::{any, total};
 use scicube_core::math::Complex;
 use scicube_core::prelude::*;
@@ -9,7 +9,7 @@ use std::ops::Range;
 /// The vectors of one item.
 pub const RUN: usize = 32;
 /// A waveform's factors of the phase: the inspiral's, then those of the two later branches.
-pub const FACTORS: usize = INSPIRAL_TERMS + 8;
+pub const FACTORS: usize = INSPIRAL_TERMS + 2 * LATER_COUNT;
 /// The coefficients of the amplitude's two polynomials: the inspiral's, then the intermediate one's.
 const INSPIRAL_POWERS: usize = 10;
 const INTERMEDIATE_POWERS: usize = 5;
@@ -51,11 +51,14 @@ record! {
         inspiral_terms: F,
         phase_joins: Joins<F>,
         phase_ringdown: Ringdown<F>,
+        intermediate_ringdown: Ringdown<F>,
         amplitude_joins: Joins<F>,
         /// The orbital speed at x = 1.
         speed: F,
         amplitude_ringdown: Ringdown<F>,
         decay: F,
+        /// 1 if the intermediate amplitude is the reciprocal of its polynomial, and 0 if not.
+        is_reciprocal: F,
     }
 }
 
@@ -77,6 +80,8 @@ pub struct Models<F: Real, N: Size> {
     pub polynomials: View2<F>,
     #[cube(comptime)]
     pub has_mergers: bool,
+    #[cube(comptime)]
+    pub has_phenomx: bool,
 }
 
 /// Σ factor·term, in whichever form `F` takes.
@@ -120,22 +125,24 @@ impl<F: Real, N: Size> SeriesSum<F, N> {
 /// The series of the intermediate branch (0) or of the merger (1).
 #[cube]
 fn later_series<F: Real, N: Size>(
-    series: &Series<F, N>,
+    models: &Models<F, N>,
     member: usize,
     at: usize,
     #[comptime] branch: usize,
 ) -> Vector<F, N> {
+    let count = comptime!(if models.has_phenomx { LATER_COUNT } else { PHENOMD_LATER_COUNT });
     let mut sum = SeriesSum::<F, N>::zero();
     #[unroll]
-    for place in 0..4usize {
-        let factor = comptime!(INSPIRAL_TERMS + 4 * branch + place).runtime();
+    for place in 0..count {
+        let factor = comptime!(INSPIRAL_TERMS + LATER_COUNT * branch + place).runtime();
         let term = comptime!(LATER_TERMS[branch][place]).runtime();
-        sum.include(series, (member, factor), (term, at));
+        sum.include(&models.series, (member, factor), (term, at));
     }
     sum.turns()
 }
 
 /// Ψ(x) in turns: a series in each branch, and an arctangent in the last (Khan et al. 2016, eqs. 28, 16 and 14).
+/// IMRPhenomXAS has one in the intermediate branch too (Pratten et al. 2020, section VII).
 #[cube]
 #[allow(
     clippy::collapsible_if,
@@ -161,13 +168,14 @@ fn phase<F: Real, N: Size>(
             let merger = Vector::<F, N>::new(waveform.phase_joins.merger);
             let mut later = constant::<F, N>(0.0);
             if any::<N>(x.less_than(&merger)) {
-                later = later_series::<F, N>(series, member, at, 0usize);
+                later = later_series::<F, N>(models, member, at, 0usize);
+                if comptime!(models.has_phenomx) {
+                    later += arctangent::<F, N>(waveform.intermediate_ringdown, x);
+                }
             }
             if any::<N>(x.greater_equal(&merger)) {
-                let ringdown = waveform.phase_ringdown;
-                let angle = atan2::<F, N>(detuning::<F, N>(ringdown, x), constant::<F, N>(1.0));
-                let last = later_series::<F, N>(series, member, at, 1usize);
-                let last = fma(angle, Vector::new(ringdown.height), last);
+                let last = later_series::<F, N>(models, member, at, 1usize)
+                    + arctangent::<F, N>(waveform.phase_ringdown, x);
                 later = select_many(x.less_than(&merger), later, last);
             }
             turns = select_many(is_inspiral, turns, later);
@@ -180,6 +188,12 @@ fn phase<F: Real, N: Size>(
 #[cube]
 fn detuning<F: Real, N: Size>(ringdown: Ringdown<F>, x: Vector<F, N>) -> Vector<F, N> {
     (x - Vector::new(ringdown.centre)) * Vector::new(ringdown.sharpness)
+}
+
+/// `height`·atan y
+#[cube]
+fn arctangent<F: Real, N: Size>(ringdown: Ringdown<F>, x: Vector<F, N>) -> Vector<F, N> {
+    atan2::<F, N>(detuning::<F, N>(ringdown, x), constant::<F, N>(1.0)) * Vector::new(ringdown.height)
 }
 
 #[cube]
@@ -197,8 +211,13 @@ fn polynomial<F: Real, N: Size>(
     sum
 }
 
-/// B(x), as [`Envelope`](crate::model::Envelope) defines it (Khan et al. 2016, eqs. 30, 21 and 19).
+/// B(x), as [`Envelope`](crate::model::Envelope) defines it (Khan et al. 2016, eqs. 30, 21 and 19;
+/// Pratten et al. 2020, section VI).
 #[cube]
+#[allow(
+    clippy::collapsible_if,
+    reason = "the outer test is made at compile time"
+)]
 fn envelope<F: Real, N: Size>(
     models: &Models<F, N>,
     member: usize,
@@ -209,6 +228,11 @@ fn envelope<F: Real, N: Size>(
     let end = Vector::<F, N>::new(waveform.amplitude_joins.merger);
     let share = (cell.x - start) / (end - start);
     let mut value = polynomial::<F, N>(&coefficients, share, comptime!(INSPIRAL_POWERS..POWERS));
+    if comptime!(models.has_phenomx) {
+        if waveform.is_reciprocal > F::new(0.5) {
+            value = cell.x * cell.cube_root.sqrt() / value;
+        }
+    }
     if any::<N>(cell.x.greater_equal(&end)) {
         let y = detuning::<F, N>(waveform.amplitude_ringdown, cell.x);
         let late = Vector::new(waveform.amplitude_ringdown.height)

@@ -2,9 +2,13 @@
 //!
 //! The waveform is `strength`·f^(−7/6)·B(x)·e^(−iΨ(x)).
 
+mod envelope;
 mod phenomd;
+mod phenomx;
 mod spline;
 mod taylorf2;
+
+pub(crate) use envelope::Envelope;
 
 use crate::{Approximant, Binary};
 use std::f64::consts::{PI, TAU};
@@ -12,24 +16,30 @@ use std::f64::consts::{PI, TAU};
 const LIGHT_SPEED: f64 = 299_792_458.0;
 const MEGAPARSEC: f64 = 3.085_677_581_491_367e22;
 
-/// The powers of x, in twelfths, that phases are made of. Terms [`LOG`] and [`ROOT_LOG`] also have a factor ln x.
+/// The powers of x, in twelfths, that phases are made of. The terms named for a logarithm also have a factor ln x.
 const TWELFTHS: [i32; TERMS] = [
-    -20, -12, -8, -4, 0, 4, 4, 8, 0, 12, 16, 20, 24, 28, 32, 36, -36, 9,
+    -20, -12, -8, -4, 0, 4, 4, 8, 0, 12, 16, 20, 24, 12, 28, 32, 36, -36, 9, -24,
 ];
-pub(crate) const TERMS: usize = 18;
+pub(crate) const TERMS: usize = 20;
 const INVERSE: usize = 1;
 const LOG: usize = 4;
 const ROOT_LOG: usize = 6;
+const TWO_THIRDS: usize = 7;
 const ONE: usize = 8;
 const LINEAR: usize = 9;
-const INVERSE_CUBE: usize = 16;
-const THREE_QUARTERS: usize = 17;
+const LINEAR_LOG: usize = 13;
+const INVERSE_CUBE: usize = 17;
+const THREE_QUARTERS: usize = 18;
+const INVERSE_SQUARE: usize = 19;
 /// The inspiral uses at most the first so many terms, and the later branches these.
-pub(crate) const INSPIRAL_TERMS: usize = 16;
-pub(crate) const LATER_TERMS: [[usize; 4]; 2] = [
-    [ONE, LINEAR, LOG, INVERSE_CUBE],
-    [ONE, LINEAR, INVERSE, THREE_QUARTERS],
+pub(crate) const INSPIRAL_TERMS: usize = 17;
+pub(crate) const LATER_TERMS: [[usize; LATER_COUNT]; 2] = [
+    [ONE, LINEAR, LOG, INVERSE_CUBE, INVERSE, INVERSE_SQUARE],
+    [ONE, LINEAR, INVERSE, THREE_QUARTERS, TWO_THIRDS, INVERSE_CUBE],
 ];
+pub(crate) const LATER_COUNT: usize = 6;
+/// IMRPhenomD has only the first so many of those.
+pub(crate) const PHENOMD_LATER_COUNT: usize = 4;
 
 pub(crate) type Terms = [f64; TERMS];
 
@@ -47,6 +57,7 @@ impl Node {
         terms[THREE_QUARTERS] = (x * x.sqrt()).sqrt();
         terms[LOG] = x.ln();
         terms[ROOT_LOG] *= terms[LOG];
+        terms[LINEAR_LOG] *= terms[LOG];
         Self { x, root, terms }
     }
 }
@@ -82,6 +93,7 @@ impl Branch {
             .map(|term| self.factors[term] * node.terms[term] * f64::from(TWELFTHS[term]))
             .sum();
         (powers / 12.0 + self.factors[LOG] + self.factors[ROOT_LOG] * node.root) / node.x
+            + self.factors[LINEAR_LOG]
             + height * sharpness / (1.0 + ((node.x - centre) * sharpness).powi(2))
     }
 
@@ -92,38 +104,10 @@ impl Branch {
     }
 }
 
-/// B(x) of a model with a merger.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Envelope {
-    /// Where the middle branch starts and ends.
-    pub joins: [f64; 2],
-    /// Before: a polynomial in `speed`·∛x.
-    pub speed: f64,
-    pub early: [f64; 10],
-    /// Between: one in the share of the way from join to join.
-    pub middle: [f64; 5],
-    /// After: `late[0]`·e^(−`late[3]`·y)/(1 + y²), with y = (x − `late[1]`)·`late[2]`.
-    pub late: [f64; 4],
-}
-
 fn polynomial(coefficients: &[f64], x: f64) -> f64 {
     coefficients
         .iter()
         .rfold(0.0, |sum, coefficient| sum * x + coefficient)
-}
-
-impl Envelope {
-    fn value(&self, node: &Node) -> f64 {
-        let ([start, end], [height, centre, sharpness, decay]) = (self.joins, self.late);
-        if node.x < start {
-            polynomial(&self.early, self.speed * node.root)
-        } else if node.x < end {
-            polynomial(&self.middle, (node.x - start) / (end - start))
-        } else {
-            let y = (node.x - centre) * sharpness;
-            height * (-decay * y).exp() / (1.0 + y * y)
-        }
-    }
 }
 
 pub(crate) struct Model {
@@ -136,6 +120,7 @@ pub(crate) struct Model {
 impl Model {
     /// `unit` and `f_low` are in Hz.
     pub fn new(binary: &Binary, unit: f64, f_low: f64) -> Self {
+        let f_ref = f_low.max(binary.f_lower).max(unit);
         match binary.approximant {
             Approximant::TaylorF2 => {
                 let mut inspiral = taylorf2::inspiral(binary, unit, true);
@@ -146,10 +131,32 @@ impl Model {
                     envelope: None,
                 }
             }
-            Approximant::ImrPhenomD => {
-                phenomd::model(binary, unit, f_low.max(binary.f_lower).max(unit))
-            }
+            Approximant::ImrPhenomD => phenomd::model(binary, unit, f_ref),
+            Approximant::ImrPhenomXas => phenomx::model(binary, unit, f_ref),
         }
+    }
+
+    /// Adds a line to each later branch, so that the phase and its slope are continuous.
+    fn joined(mut branches: [Branch; 3], joins: [f64; 2], envelope: Envelope) -> Self {
+        for (before, node) in joins.map(Node::new).iter().enumerate() {
+            let (left, right) = (branches[before], &mut branches[before + 1]);
+            right.add_line(
+                node.x,
+                left.value(node) - right.value(node),
+                left.slope(node) - right.slope(node),
+            );
+        }
+        Self {
+            branches,
+            joins,
+            envelope: Some(envelope),
+        }
+    }
+
+    /// Adds the line of this `slope` that gives the phase this `value` at x.
+    fn refer(&mut self, x: f64, value: f64, slope: f64) {
+        let lacking = value - self.phase(&Node::new(x));
+        (self.branches.iter_mut()).for_each(|branch| branch.add_line(x, lacking, slope));
     }
 
     fn branch(&self, x: f64) -> &Branch {
@@ -180,12 +187,13 @@ impl Model {
     }
 }
 
-/// The plus polarisation's amplitude at 1 Hz.
+/// The amplitude of h₊·cos 2ψ − h×·sin 2ψ at 1 Hz, for the polarisation ψ.
 pub(crate) fn strength(binary: &Binary) -> f64 {
+    let (facing, (sine, cosine)) = (binary.inclination.cos(), (2.0 * binary.polarization).sin_cos());
     (5.0 / 24.0 * binary.eta()).sqrt()
         * PI.powf(-2.0 / 3.0)
         * binary.seconds().powf(5.0 / 6.0)
         * LIGHT_SPEED
         / (MEGAPARSEC * binary.distance)
-        * (0.5 + 0.5 * binary.inclination.cos().powi(2))
+        * ((0.5 + 0.5 * facing * facing) * cosine).hypot(facing * sine)
 }

@@ -65,87 +65,6 @@ fn ringdown(binary: &Binary) -> [f64; 2] {
     [0, 1].map(|which| RINGDOWN[which].at(spin.clamp(-1.0, 1.0)) / (1.0 - radiated))
 }
 
-/// The inspiral's amplitude, in powers of v = ∛(πu).
-fn early_amplitude(binary: &Binary, rho: [f64; 3]) -> [f64; 10] {
-    let eta = binary.eta();
-    let mutual = binary.eta() * binary.spins[0] * binary.spins[1];
-    let in_eta = |coefficients: &[f64]| polynomial(coefficients, eta);
-    let sixth = |x: f64, spin: f64| {
-        PI * spin * (70100287488.0 * eta - 155222065152.0 * x)
-            + spin
-                * spin
-                * in_eta(&[
-                    -1503796650048.0 * x,
-                    1503796650048.0 + 1854896972544.0 * x,
-                    -989074969344.0,
-                ])
-    };
-    [
-        1.0,
-        0.0,
-        in_eta(&[-969.0, 1804.0]) / 672.0,
-        binary.both(|x, spin| spin * (162.0 * x - 44.0 * eta)) / 48.0,
-        (in_eta(&[-27312085.0, -47401320.0, 35371056.0])
-            - 23877504.0 * mutual
-            - 20575296.0 * binary.both(|x, spin| (x * spin).powi(2)))
-            / 8128512.0,
-        (42840.0 * PI * (4.0 * eta - 1.0)
-            + binary
-                .both(|x, spin| spin * in_eta(&[570394.0 * x, -361292.0 - 12632.0 * x, -35632.0])))
-            / 32256.0,
-        -(in_eta(&[
-            1242641879927.0,
-            256617123840.0 * PI * PI - 6544617945468.0,
-            1091613283152.0,
-            -324322727232.0,
-        ]) + mutual * in_eta(&[-2117894131584.0, 1121999510016.0])
-            + binary.both(sixth))
-            / 60085960704.0,
-        rho[0] / PI.powf(7.0 / 3.0),
-        rho[1] / PI.powf(8.0 / 3.0),
-        rho[2] / PI.powi(3),
-    ]
-}
-
-/// `scale` is u at x = 1. The quartic meets both neighbours in value and slope, and is `midway` halfway.
-fn envelope(
-    early: [f64; 10],
-    midway: f64,
-    gamma: [f64; 3],
-    [ring, damping]: [f64; 2],
-    scale: f64,
-) -> Envelope {
-    let width = gamma[2] * damping;
-    let peak =
-        (ring + width * ((1.0 - gamma[1] * gamma[1]).max(0.0).sqrt() - 1.0) / gamma[1]).abs();
-    let span = peak - AMPLITUDE_JOIN;
-    let v = (PI * AMPLITUDE_JOIN).cbrt();
-    let y = (peak - ring) / width;
-    let start = polynomial(&early, v);
-    let start_slope = span / (3.0 * AMPLITUDE_JOIN)
-        * polynomial(
-            &std::array::from_fn::<_, 10, _>(|power| power as f64 * early[power]),
-            v,
-        );
-    let end = gamma[0] / width * (-gamma[1] * y).exp() / (1.0 + y * y);
-    let end_slope = -span / width * end * (gamma[1] + 2.0 * y / (1.0 + y * y));
-    // Hermite's cubic, and as much of s²(1 − s)² as the middle lacks.
-    let bump = 16.0 * (midway - 0.5 * (start + end) - (start_slope - end_slope) / 8.0);
-    Envelope {
-        joins: [AMPLITUDE_JOIN / scale, peak / scale],
-        speed: (PI * scale).cbrt(),
-        early,
-        middle: [
-            start,
-            start_slope,
-            3.0 * (end - start) - 2.0 * start_slope - end_slope + bump,
-            2.0 * (start - end) + start_slope + end_slope - 2.0 * bump,
-            bump,
-        ],
-        late: [gamma[0] / width, ring / scale, scale / width, gamma[1]],
-    }
-}
-
 /// The phase is 0 at `f_ref`, and the amplitude's peak arrives near time 0.
 pub(super) fn model(binary: &Binary, unit: f64, f_ref: f64) -> Model {
     let [
@@ -170,12 +89,19 @@ pub(super) fn model(binary: &Binary, unit: f64, f_ref: f64) -> Model {
         alpha5,
     ] = fits(binary);
     let (eta, u, [ring, damping]) = (binary.eta(), binary.seconds() * unit, ringdown(binary));
-    let envelope = envelope(
-        early_amplitude(binary, [rho1, rho2, rho3]),
-        midway,
-        [gamma1, gamma2, gamma3],
-        [ring, damping],
+    let fitted = [
+        rho1 / PI.powf(7.0 / 3.0),
+        rho2 / PI.powf(8.0 / 3.0),
+        rho3 / PI.powi(3),
+    ];
+    let width = gamma3 * damping;
+    let envelope = Envelope::new(
+        [AMPLITUDE_JOIN, Envelope::peak(ring, width, gamma2)],
         u,
+        taylorf2::amplitude(binary, fitted),
+        [gamma1 / width, ring / u, u / width, gamma2],
+        midway,
+        false,
     );
 
     let mut branches = [
@@ -207,23 +133,7 @@ pub(super) fn model(binary: &Binary, unit: f64, f_ref: f64) -> Model {
     let peak_slope = branches[2].slope(&Node::new(envelope.joins[1]));
 
     let joins = [PHASE_JOIN / u, 0.5 * ring / u];
-    for (before, node) in joins.map(Node::new).iter().enumerate() {
-        let (left, right) = (branches[before], &mut branches[before + 1]);
-        right.add_line(
-            node.x,
-            left.value(node) - right.value(node),
-            left.slope(node) - right.slope(node),
-        );
-    }
-    let mut model = Model {
-        branches,
-        joins,
-        envelope: Some(envelope),
-    };
-    let at_reference = model.phase(&Node::new(f_ref / unit));
-    model
-        .branches
-        .iter_mut()
-        .for_each(|branch| branch.add_line(f_ref / unit, -at_reference, -peak_slope));
+    let mut model = Model::joined(branches, joins, envelope);
+    model.refer(f_ref / unit, 0.0, -peak_slope);
     model
 }

@@ -1,6 +1,6 @@
-//! The post-Newtonian phase, 3/(128η)·Σ (pₖ + lₖ·ln v)·v^(k−5) with v = ∛(πMf).
+//! The post-Newtonian phase, 3/(128η)·Σ (pₖ + lₖ·ln v)·v^(k−5) with v = ∛(πMf), and amplitude.
 
-use super::{Branch, LOG, ONE, ROOT_LOG, polynomial};
+use super::{Branch, LOG, ONE, ROOT_LOG, TWO_THIRDS, polynomial};
 use crate::Binary;
 use std::f64::consts::{EULER_GAMMA, PI};
 
@@ -77,16 +77,16 @@ pub(super) fn inspiral(binary: &Binary, unit: f64, has_late_spin_spin: bool) -> 
         (LOG, 5, p5),
         (5, 6, p6 + l6 * v.ln()),
         (ROOT_LOG, 6, l6 / 3.0),
-        (7, 7, p7),
+        (TWO_THIRDS, 7, p7),
         (11, 10, tide(&[-288.0, 264.0])),
         (
-            13,
+            14,
             12,
             tide(&[-15895.0 / 28.0, 4595.0 / 28.0, 5715.0 / 14.0, -325.0 / 7.0]),
         ),
-        (14, 13, 24.0 * PI * tide(&[12.0, -11.0])),
+        (15, 13, 24.0 * PI * tide(&[12.0, -11.0])),
         (
-            15,
+            16,
             14,
             -5.0 * tide(&[
                 193986935.0 / 571536.0,
@@ -103,4 +103,51 @@ pub(super) fn inspiral(binary: &Binary, unit: f64, has_late_spin_spin: bool) -> 
         branch.factors[term] = 3.0 / (128.0 * eta) * coefficient * v.powi(k - 5);
     }
     branch
+}
+
+/// The amplitude's coefficient of v⁶ for bodies that do not spin.
+pub(super) fn spinless_sixth(eta: f64) -> f64 {
+    let coefficients = [
+        1242641879927.0,
+        256617123840.0 * PI * PI - 6544617945468.0,
+        1091613283152.0,
+        -324322727232.0,
+    ];
+    -polynomial(&coefficients, eta) / 60085960704.0
+}
+
+/// The inspiral's amplitude, in powers of v, as IMRPhenomD has it, and a model's `fitted` coefficients of the next three.
+pub(super) fn amplitude(binary: &Binary, fitted: [f64; 3]) -> [f64; 10] {
+    let eta = binary.eta();
+    let mutual = binary.eta() * binary.spins[0] * binary.spins[1];
+    let in_eta = |coefficients: &[f64]| polynomial(coefficients, eta);
+    let sixth = |x: f64, spin: f64| {
+        PI * spin * (70100287488.0 * eta - 155222065152.0 * x)
+            + spin
+                * spin
+                * in_eta(&[
+                    -1503796650048.0 * x,
+                    1503796650048.0 + 1854896972544.0 * x,
+                    -989074969344.0,
+                ])
+    };
+    [
+        1.0,
+        0.0,
+        in_eta(&[-969.0, 1804.0]) / 672.0,
+        binary.both(|x, spin| spin * (162.0 * x - 44.0 * eta)) / 48.0,
+        (in_eta(&[-27312085.0, -47401320.0, 35371056.0])
+            - 23877504.0 * mutual
+            - 20575296.0 * binary.both(|x, spin| (x * spin).powi(2)))
+            / 8128512.0,
+        (42840.0 * PI * (4.0 * eta - 1.0)
+            + binary
+                .both(|x, spin| spin * in_eta(&[570394.0 * x, -361292.0 - 12632.0 * x, -35632.0])))
+            / 32256.0,
+        spinless_sixth(eta)
+            - (mutual * in_eta(&[-2117894131584.0, 1121999510016.0]) + binary.both(sixth)) / 60085960704.0,
+        fitted[0],
+        fitted[1],
+        fitted[2],
+    ]
 }

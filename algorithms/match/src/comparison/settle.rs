@@ -1,5 +1,6 @@
 //! The band, the step and the noise in which two sets of waveforms meet.
 
+use super::Comparison;
 use crate::{Band, Binary, Given, Noise, Params, Waveforms};
 #[cfg(feature = "cli")]
 use scicube_cli::values::positive;
@@ -22,18 +23,6 @@ pub struct Comparing {
     pub exhaustive: bool,
 }
 
-/// Two sets on one grid of frequencies.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Comparison {
-    /// The band.
-    pub params: Params,
-    /// The one given; or else white for arrays, and Advanced LIGO's in O4 for binaries.
-    pub noise: Noise,
-    /// In the order given.
-    pub sets: [Waveforms; 2],
-}
-
 type Named = (&'static str, Given);
 
 impl Comparing {
@@ -46,6 +35,7 @@ impl Comparing {
     ) -> Result<Comparison> {
         let tables = Vec::from_iter(sets.iter().filter_map(|(_, set)| match set {
             Given::Binaries(binaries) => Some(&binaries[..]),
+            Given::Sources(sources) => Some(sources.binaries()),
             _ => None,
         }));
         let has_series = sets.iter().any(|(_, set)| matches!(set, Given::Series(_)));
@@ -67,8 +57,18 @@ impl Comparing {
         let binaries = tables.concat();
         let f_low = f_low.unwrap_or_else(|| Params::f_low_for(&binaries, &noise));
         let delta_f = self.step(band.delta_f, &sets, &binaries, f_low)?;
+        let names = sets.each_ref().map(|own| own.0);
+        let (mut sources, mut generator) = ([None, None], None);
+        for (side, (name, set)) in sets.iter().enumerate() {
+            if let Given::Sources(own) = set {
+                let remedy: &[_] = [&["template_approximant"], &["signal_approximant"]][side];
+                let checked = own.check().map_err(|error| error.in_argument(name).mended_by(remedy));
+                generator = Some(checked?);
+                sources[side] = Some(own.clone());
+            }
+        }
         let [first, second] = sets.map(|(name, set)| {
-            self.on_grid(set, delta_f)
+            self.on_grid(set, delta_f.unwrap_or_default())
                 .map_err(|error| error.in_argument(name))
         });
         let sets = [first?, second?];
@@ -78,11 +78,12 @@ impl Comparing {
         });
         let last = bins
             .max()
-            .map(|bins| bins.saturating_sub(1) as f64 * delta_f);
+            .zip(delta_f)
+            .map(|(bins, step)| bins.saturating_sub(1) as f64 * step);
         let band = Band {
             f_low: Some(f_low),
             f_high: band.f_high.or(last),
-            delta_f: Some(delta_f),
+            delta_f,
             ..*band
         };
         let params = Params {
@@ -92,18 +93,22 @@ impl Comparing {
         Ok(Comparison {
             params,
             noise,
+            generator,
+            names,
             sets,
+            sources,
         })
     }
 
-    /// The step that is `asked` for, or the spectra's. Otherwise series are padded to the longest, and to hold the binaries.
+    /// The step that is `asked` for, or the spectra's. Otherwise series are padded to the longest, and to hold
+    /// the binaries. With no arrays, it is left to the band.
     fn step(
         &self,
         asked: Option<f64>,
         sets: &[Named; 2],
         binaries: &[Binary],
         f_low: f64,
-    ) -> Result<f64> {
+    ) -> Result<Option<f64>> {
         let mut step = asked;
         let mut longest = None::<f64>;
         for (name, set) in sets {
@@ -127,25 +132,26 @@ impl Comparing {
                     let samples = series.rows.first().map_or(0, Vec::len).next_multiple_of(2);
                     longest = Some((samples.max(2) as f64 / rate).max(longest.unwrap_or(0.0)));
                 }
-                Given::Binaries(_) => {}
+                Given::Binaries(_) | Given::Sources(_) => {}
             }
         }
         let spectra = sets
             .iter()
             .find(|(_, set)| matches!(set, Given::Spectra(_)));
         match (step, spectra, longest) {
-            (Some(step), ..) => Ok(step),
+            (Some(step), ..) => Ok(Some(step)),
             (_, Some((name, _)), _) => Err(Error::input("holds spectra, which need their step")
                 .in_argument(name)
                 .mended_by(&["delta_f"])),
-            (.., Some(seconds)) => Ok(Params::delta_f_for_series(seconds, binaries, f_low)),
-            _ => Ok(Params::delta_f_for(binaries, f_low)),
+            (.., Some(seconds)) => Ok(Some(Params::delta_f_for_series(seconds, binaries, f_low))),
+            _ => Ok(None),
         }
     }
 
     fn on_grid(&self, set: Given, delta_f: f64) -> Result<Waveforms> {
         let series = match set {
             Given::Binaries(binaries) => return Ok(Waveforms::Binaries(binaries)),
+            Given::Sources(sources) => return Ok(Waveforms::Binaries(sources.binaries)),
             Given::Spectra(spectra) => {
                 return Ok(Waveforms::Spectra {
                     delta_f,

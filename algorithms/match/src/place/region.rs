@@ -6,6 +6,7 @@ use scicube_cli::values::{pair, positive};
 use scicube_core::math::random::HostDraw;
 use scicube_core::{Error, Result};
 use serde::{Deserialize, Serialize};
+use std::f64::consts::FRAC_PI_2;
 
 const MOST_ATTEMPTS: u32 = 1 << 22;
 
@@ -26,6 +27,19 @@ pub struct Region {
     pub chirp_mass: Option<[f64; 2]>,
     /// A further limit, on the heavier mass over the lighter.
     pub mass_ratio: Option<[f64; 2]>,
+}
+
+/// How proposals are spread over a [`Region`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Measure {
+    /// As in sbank: uniform in the chirp times τ₀ and τ₃, then in the spin weighted by mass, then in
+    /// the lighter body's spin. Light binaries need the most templates, and get nearly all proposals.
+    ChirpTimes,
+    /// Uniform in each mass and each spin.
+    Masses,
+    /// Crowded towards the ends of each of those, as the arcsine distribution is.
+    Edges,
 }
 
 /// A user's choice of a [`Region`].
@@ -144,17 +158,42 @@ impl Region {
         })
     }
 
-    /// A binary that depends only on the seed and its number, heavier body first. As in sbank, it is uniform in
-    /// the chirp times τ₀ and τ₃, then in the spin weighted by mass, then in the lighter body's spin.
-    pub fn proposal(&self, seed: u64, number: u64) -> Result<Binary> {
+    /// The ranges of the heavier mass and of the lighter.
+    fn ordered_masses(&self) -> [[f64; 2]; 2] {
         let [a, b] = self.masses;
-        let heavy = [a[0].max(b[0]), a[1].max(b[1])];
-        let light = [a[0].min(b[0]), a[1].min(b[1])];
-        // In the masses that density is m₁^(−4/3)·m₂^(−3) times this function of m₂/m₁.
-        let rest = |ratio: f64| (1.0 - ratio) * (1.0 + ratio).powi(2).cbrt();
-        let is_within = |range: Option<[f64; 2]>, value: f64| {
-            range.is_none_or(|[low, high]| (low..=high).contains(&value))
+        [[a[0].max(b[0]), a[1].max(b[1])], [a[0].min(b[0]), a[1].min(b[1])]]
+    }
+
+    /// The range of the spin of a body of this mass.
+    pub(super) fn spin_range(&self, mass: f64) -> [f64; 2] {
+        self.light_spin.filter(|light| mass < light.0).map_or(self.spin, |light| light.1)
+    }
+
+    /// Whether it holds a binary whose heavier body is first.
+    pub(super) fn contains(&self, binary: &Binary) -> bool {
+        let is_within = |[low, high]: [f64; 2], value: f64| (low..=high).contains(&value);
+        let [m1, m2] = binary.masses;
+        let is_allowed = |body: usize| {
+            is_within(self.ordered_masses()[body], binary.masses[body])
+                && is_within(self.spin_range(binary.masses[body]), binary.spins[body])
         };
+        m1 >= m2
+            && (0..2).all(is_allowed)
+            && self.total_mass.is_none_or(|range| is_within(range, m1 + m2))
+            && self.mass_ratio.is_none_or(|range| is_within(range, m1 / m2))
+            && self.chirp_mass.is_none_or(|range| is_within(range, binary.chirp_mass()))
+    }
+
+    /// [`Region::draw`] by [`Measure::ChirpTimes`].
+    pub fn proposal(&self, seed: u64, number: u64) -> Result<Binary> {
+        self.draw(Measure::ChirpTimes, seed, number)
+    }
+
+    /// A binary that depends only on the measure, the seed and its number, heavier body first.
+    pub fn draw(&self, measure: Measure, seed: u64, number: u64) -> Result<Binary> {
+        let [heavy, light] = self.ordered_masses();
+        // In the masses, the density of chirp times is m₁^(−4/3)·m₂^(−3) times this function of m₂/m₁.
+        let rest = |ratio: f64| (1.0 - ratio) * (1.0 + ratio).powi(2).cbrt();
         let uniform = |attempt: u32, stream: u32| {
             let draw = HostDraw::new(
                 [seed as u32, (seed >> 32) as u32],
@@ -163,24 +202,25 @@ impl Region {
             draw.words
                 .map(|word| (f64::from(word) + 0.5) * 0.5f64.powi(32))
         };
+        let spread = |[low, high]: [f64; 2], share: f64| match measure {
+            Measure::Edges => (low + (FRAC_PI_2 * share).sin().powi(2) * (high - low)).min(high),
+            _ => (low + share * (high - low)).min(high),
+        };
         for attempt in 0..MOST_ATTEMPTS {
             let [first, second, chance, _] = uniform(attempt, 0);
-            let mut binary = Binary::new(
-                self.approximant,
-                [
-                    power_law(heavy, -1.0 / 3.0, first),
-                    power_law(light, -2.0, second),
-                ],
-                [0.0; 2],
-            );
-            let [m1, m2] = binary.masses;
-            if chance * rest(light[0] / heavy[1]) <= rest(m2 / m1)
-                && is_within(self.total_mass, m1 + m2)
-                && is_within(self.mass_ratio, m1 / m2)
-                && is_within(self.chirp_mass, binary.chirp_mass())
+            let masses = match measure {
+                Measure::ChirpTimes => [power_law(heavy, -1.0 / 3.0, first), power_law(light, -2.0, second)],
+                _ => [spread(heavy, first), spread(light, second)],
+            };
+            let mut binary = Binary::new(self.approximant, masses, masses.map(|mass| self.spin_range(mass)[0]));
+            if self.contains(&binary)
+                && (measure != Measure::ChirpTimes || chance * rest(light[0] / heavy[1]) <= rest(masses[1] / masses[0]))
             {
-                let [of_sum, of_light, ..] = uniform(attempt, 1);
-                binary.spins = self.spins(&binary, of_sum, of_light);
+                let shares = uniform(attempt, 1);
+                binary.spins = match measure {
+                    Measure::ChirpTimes => self.spins(&binary, shares[0], shares[1]),
+                    _ => [0, 1].map(|body| spread(self.spin_range(masses[body]), shares[body])),
+                };
                 return Ok(binary);
             }
         }
@@ -190,11 +230,7 @@ impl Region {
     }
 
     fn spins(&self, binary: &Binary, of_sum: f64, of_light: f64) -> [f64; 2] {
-        let [first, second] = binary.masses.map(|mass| {
-            self.light_spin
-                .filter(|light| mass < light.0)
-                .map_or(self.spin, |light| light.1)
-        });
+        let [first, second] = binary.masses.map(|mass| self.spin_range(mass));
         let ([x1, x2], between) = (binary.shares(), |[low, high]: [f64; 2], share: f64| {
             low + share * (high - low)
         });
