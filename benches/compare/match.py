@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from . import match_generated, match_strain
 from . import match_peers as peers
 from .harness import Bench, timed, whole_process
 
@@ -22,6 +23,8 @@ OVERSHOOT = 0.01
 # Two standard errors of the difference between two banks' shares of signals that are missed.
 SAMPLING = 0.025
 MOST_MEGABYTES = 2000
+# Of sbank's bank.
+SIZE_TARGET = 0.8
 
 
 def judge(ours: object, theirs: np.ndarray, peer: str) -> tuple[str, bool]:
@@ -37,7 +40,7 @@ def matrix(bench: Bench) -> None:
         ["match", "pairs", *files, "--approximant", "TaylorF2", "--delta-f", FINE, *NOISE]
     )
     ways = {
-        "sbank": (lambda rows: peers.sbank_spectra(rows, FINE), peers.sbank_matches, 20, 1.5),
+        "sbank": (lambda rows: peers.sbank_spectra(rows, FINE), peers.sbank_matches, 60, 1.5),
         "PyCBC": (lambda rows: peers.pycbc_spectra(rows, "TaylorF2", FINE), peers.pycbc_matches, None, None),
     }
     arrays = [file.with_suffix(".npy") for file in files]
@@ -90,7 +93,7 @@ def fitting_factors(bench: Bench) -> None:
         )
     )
     verdict = judge(np.array(printed["fitting_factor"])[order], theirs, "sbank")
-    bench.row(f"fitting factors, {name}", ("f32", ours), ("sbank", seconds), 25, verdict)
+    bench.row(f"fitting factors, {name}", ("f32", ours), ("sbank", seconds), 150, verdict)
 
     wide = bench.columns("match-many-signals.csv").T[:1000]
     wide[::5, :2] *= np.geomspace(0.12, 5, 200)[:, None]
@@ -135,13 +138,15 @@ def placement(bench: Bench) -> None:
     banks = [peers.pycbc_spectra(peers.pycbc_bank(path), "IMRPhenomD", COARSE) for path in (ours, theirs)]
     signals = peers.pycbc_spectra(fresh, "IMRPhenomD", COARSE)
     own, other = (np.max(peers.pycbc_matches(bank, signals), axis=0) for bank in banks)
-    sizes = f"{len(banks[0])} templates against {len(banks[1])}"
+    share = len(banks[0]) / len(banks[1])
+    goal = f"target {SIZE_TARGET:.0%}" + ", missed" * (share > SIZE_TARGET)
+    sizes = f"{len(banks[0])} templates against {len(banks[1])}, {share:.0%} ({goal})"
     cover = f"by PyCBC, mean fits {own.mean():.4f} and {other.mean():.4f}"
     missed = [np.mean(fits < 0.97) for fits in (own, other)]
     agrees = len(banks[0]) <= 1.1 * len(banks[1]) and own.mean() > other.mean() - 0.002
     agrees = agrees and missed[0] < missed[1] + SAMPLING
     verdict = f"{sizes}; {cover}, with {missed[0]:.1%} and {missed[1]:.1%} below 0.97"
-    bench.row("placement", ("f32", seconds), ("sbank, one core", peer), 25, (verdict, agrees))
+    bench.row("placement", ("f32", seconds), ("sbank, one core", peer), 100, (verdict, agrees))
 
 
 def memory(bench: Bench) -> None:
@@ -156,5 +161,8 @@ def memory(bench: Bench) -> None:
 
 def compare(bench: Bench) -> None:
     bench.heading(f"Template match: sbank {version('sbank')}, PyCBC {version('pycbc')}")
-    for measure in (matrix, fitting_factors, placement, memory):
+    for measure in (matrix, fitting_factors, placement):
         measure(bench)
+    match_generated.compare(bench, bank_file(bench)[1], NOISE)
+    match_strain.compare(bench)
+    memory(bench)

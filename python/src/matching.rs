@@ -22,7 +22,10 @@ fn compare(
     let named = [first?, second?];
     let (comparing, band): (Comparing, _) = (options.parse()?, options.parse()?);
     let noise = noise(sets)?;
-    compute(sets.py(), move |_| comparing.settle(&band, noise, named))
+    compute(sets.py(), move |_| match names[0] {
+        "bank" => comparing.settle_for_fits(&band, noise, named),
+        _ => comparing.settle(&band, noise, named),
+    })
 }
 
 /// The matches, the delays and the phases.
@@ -140,7 +143,7 @@ pub fn match_place<'py>(sets: Options<'py>, options: Options<'py>) -> PyResult<(
             ..*own
         })
     };
-    let report = json!({ "proposals": placed.placement.proposals, "converged": placed.converged, "coverage": placed.coverage });
+    let report = json!({ "proposals": placed.placement.proposals, "converged": placed.converged, "coverage": placed.placement.coverage() });
     let rows = placed.placement.templates.iter().map(in_band).collect();
     Ok((rows, object(sets.py(), &report)?))
 }

@@ -102,7 +102,7 @@ impl Params {
 
     /// The default end of the band: 1024 Hz, doubled while a binary has over 10⁻⁴ of its σ² above it
     /// and the limit on frequencies allows.
-    fn f_high_for(binaries: &[Binary], noise: &Noise, f_low: f64, delta_f: Option<f64>) -> f64 {
+    pub(crate) fn f_high_for(binaries: &[Binary], noise: &Noise, f_low: f64, delta_f: Option<f64>) -> f64 {
         let mut f_high = Self::USUAL_BAND[1];
         let ends = binaries.iter().map(|own| (own.f_final(), own));
         let mut highest = Vec::from_iter(ends.filter(|own| own.0 > f_high && own.1.check().is_ok()));

@@ -106,7 +106,10 @@ impl Inputs {
         if comparing.sample_rate.take_if(|_| !has_series).is_some() {
             session.note("--sample-rate is not used: there are no time series");
         }
-        let settled = comparing.settle(&self.band, self.noise()?, sets);
+        let settled = match first {
+            "bank" => comparing.settle_for_fits(&self.band, self.noise()?, sets),
+            _ => comparing.settle(&self.band, self.noise()?, sets),
+        };
         let settled = settled.map_err(|error| self.blame(error, &sources))?;
         if let Some(generator) = &settled.generator {
             session.note(format!("waveforms that are not built in come from {generator}"));

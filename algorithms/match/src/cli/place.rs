@@ -107,7 +107,6 @@ pub fn run(arguments: &Arguments, out: Option<PathBuf>, mut session: Session) ->
     let Placed {
         placement,
         converged: is_done,
-        coverage,
     } = session.timed(|_| -> Outcome<_> {
         // It pauses after each batch.
         let mut growth = Growth {
@@ -147,6 +146,7 @@ pub fn run(arguments: &Arguments, out: Option<PathBuf>, mut session: Session) ->
     if session.wants_plot() {
         session.draw(2, plot::bank(templates))?;
     }
+    let coverage = placement.coverage();
     let mut text = format!(
         "{} templates in {}: {} kept of {proposals} proposals, at a minimal match of {minimal_match}\n",
         templates.len(),

@@ -3,7 +3,7 @@
 use crate::grid::Grid;
 use crate::place::Points;
 use crate::{
-    Band, Binary, Coverage, Noise, Stage, Params, Placement, Plan, Region, TemplateMatch, Waveforms, engine, limits,
+    Band, Binary, Noise, Stage, Params, Placement, Plan, Region, TemplateMatch, Waveforms, engine, limits,
     reference, sample, screen,
 };
 #[cfg(feature = "cli")]
@@ -141,8 +141,6 @@ pub struct Placed {
     pub placement: Placement,
     /// Whether it is finished.
     pub converged: bool,
-    /// What a finished bank covers of its region.
-    pub coverage: Option<Coverage>,
 }
 
 /// [`Place`]'s band on a device.
@@ -206,11 +204,7 @@ impl Algorithm for Place {
                 }
             },
         };
-        let coverage = match proposals {
-            Proposals::Region(region) if converged => Some(plan.coverage(&placement, region, params.seed, threshold)?),
-            _ => None,
-        };
-        Ok(Placed { placement, converged, coverage })
+        Ok(Placed { placement, converged })
     }
 
     /// It never pauses, nudges or tests the bank.
@@ -252,7 +246,6 @@ impl Algorithm for Place {
         Ok(Placed {
             placement,
             converged: true,
-            coverage: None,
         })
     }
 
@@ -350,7 +343,7 @@ impl Algorithm for Place {
         let count = |placed: &Placed| placed.placement.templates.len() as f64;
         let beside =
             |truth| Finding::new("templates, by brute force", count(&truth), count(placed));
-        let covered = placed.coverage.filter(|_| size == SampleSize::Large);
+        let covered = placed.placement.coverage().filter(|_| size == SampleSize::Large);
         let covered = covered.map(|own| Finding::new("share of fresh signals covered", 1.0, own.by_masses).within(0.03));
         truth.into_iter().flatten().map(beside).chain(covered).collect()
     }

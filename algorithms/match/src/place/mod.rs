@@ -10,8 +10,9 @@ pub(crate) use rounds::Points;
 
 use crate::engine::{Engine, WaveformSet};
 use crate::limits::MOST_THRESHOLD;
-use crate::{Binary, Plan};
+use crate::{Binary, Maximum, Plan};
 use batch::{Batch, LIST};
+use rounds::MOST_NUDGED;
 use rayon::prelude::*;
 use scicube_core::{Error, Real, Result, Watch, check_positive};
 use serde::{Deserialize, Serialize};
@@ -22,10 +23,13 @@ const RECENT: usize = 10;
 /// The signals that test a bank, in each measure: so many times the convergence threshold, within limits.
 const TESTED_PER_THRESHOLD: f64 = 5.0;
 const TESTED: [f64; 2] = [500.0, 1e5];
-/// Their numbers start here, which no placement reaches.
-const FIRST_TESTED: u64 = 1 << 63;
+/// Their numbers have this bit, which no proposal's has.
+const TESTED_BIT: u64 = 1 << 63;
+/// A nudged bank passes if it misses at most so many times the inverse of the threshold.
+const MOST_MISSED: f64 = 2.0;
 
-/// How far the placement of a region has come. The stages follow in this order.
+/// How far the placement of a region has come. The stages follow in this order, but a nudged bank
+/// that passes its test is finished.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -42,10 +46,12 @@ pub enum Stage {
     ChirpTimes,
     /// The same for those that are uniform in the masses.
     Masses,
+    /// The bank is finished, and has been tested.
+    Tested(Coverage),
 }
 
 /// The shares of fresh signals that a bank matches to its minimal match.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Coverage {
     /// Of those drawn by [`Measure::ChirpTimes`].
@@ -104,7 +110,7 @@ impl Placement {
     /// The measure of a region's next proposal, once any nudging is over; none if the placement has converged.
     pub(crate) fn next_measure(&mut self, threshold: f64) -> Option<Measure> {
         match (&self.stage, self.convergence() >= threshold) {
-            (Stage::Masses, true) => return None,
+            (Stage::Masses, true) | (Stage::Tested(_), _) => return None,
             (Stage::Masses, false) => {}
             (_, true) => self.begin(Stage::Masses),
             (_, false) => return Some(Measure::ChirpTimes),
@@ -118,6 +124,15 @@ impl Placement {
             Stage::Nudging { rounds, .. } => 0.6 * f64::from(rounds) / f64::from(rounds + 10),
             Stage::ChirpTimes => 0.6 + 0.3 * self.convergence() / threshold,
             Stage::Masses => 0.9 + 0.1 * self.convergence() / threshold,
+            Stage::Tested(_) => 1.0,
+        }
+    }
+
+    /// What the finished bank covers of its region.
+    pub fn coverage(&self) -> Option<Coverage> {
+        match self.stage {
+            Stage::Tested(coverage) => Some(coverage),
+            _ => None,
         }
     }
 
@@ -177,10 +192,15 @@ impl<F: Real> Plan<F> {
             )));
         }
         if matches!(placement.stage, Stage::Nudging { .. }) {
-            if !self.is_screened(placement.minimal_match) || self.nudging_round(points, placement, region, (seed, threshold), watch)? {
+            if !self.is_screened(placement.minimal_match) || self.params.maximum != Maximum::Continuous {
                 placement.begin(Stage::ChirpTimes);
+            } else if self.nudging_round(points, placement, region, (seed, threshold), watch)? {
+                let coverage = self.test(placement, region, seed, threshold)?;
+                let missed = 1.0 - coverage.by_chirp_times.min(coverage.by_masses);
+                let has_passed = missed * threshold <= MOST_MISSED && threshold <= MOST_NUDGED;
+                placement.begin(if has_passed { Stage::Tested(coverage) } else { Stage::ChirpTimes });
             }
-            return Ok(false);
+            return Ok(placement.coverage().is_some());
         }
         if let Some(measure) = placement.next_measure(threshold) {
             let remaining = (threshold * RECENT as f64).ceil() as u64 - placement.recent_proposals();
@@ -188,7 +208,10 @@ impl<F: Real> Plan<F> {
             let numbers = (0..count).map(|number| (measure, placement.proposals.wrapping_add(number)));
             self.try_batch(placement, &self.draw(region, seed, numbers.collect())?, threshold)?;
         }
-        Ok(placement.next_measure(threshold).is_none())
+        if placement.next_measure(threshold).is_none() && placement.coverage().is_none() {
+            placement.stage = Stage::Tested(self.test(placement, region, seed, threshold)?);
+        }
+        Ok(placement.coverage().is_some())
     }
 
     /// A region's proposals of these measures and numbers.
@@ -203,7 +226,7 @@ impl<F: Real> Plan<F> {
     }
 
     /// Tests a bank with signals from its region that it has not met. There are more for a higher `threshold`.
-    pub fn coverage(&self, placement: &Placement, region: &Region, seed: u64, threshold: f64) -> Result<Coverage> {
+    fn test(&self, placement: &Placement, region: &Region, seed: u64, threshold: f64) -> Result<Coverage> {
         let Engine { device, grid, .. } = &self.engine;
         let signals = (TESTED_PER_THRESHOLD * threshold).clamp(TESTED[0], TESTED[1]) as usize;
         let bank = WaveformSet::of_binaries(grid, &placement.templates, "seed_bank")?;
@@ -212,7 +235,7 @@ impl<F: Real> Plan<F> {
         let mut covered = [signals; 2];
         for first in (0..2 * signals).step_by(BATCHES[1] as usize) {
             let places = first..(2 * signals).min(first + BATCHES[1] as usize);
-            let wanted = places.map(|place| (measure(place), FIRST_TESTED + place as u64));
+            let wanted = places.map(|place| (measure(place), TESTED_BIT | placement.proposals.wrapping_mul(1 << 20).wrapping_add(place as u64)));
             let fresh = self.draw(region, seed, wanted.collect())?;
             let batch = Batch {
                 plan: self,

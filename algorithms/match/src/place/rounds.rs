@@ -10,17 +10,37 @@ use crate::screen::{CoarseWaveform, Ranked, Signals};
 use rayon::prelude::*;
 use scicube_core::{Real, Result, Watch};
 
-pub fn knob(name: &str, usual: f64) -> f64 {
-    std::env::var(name).ok().and_then(|own| own.parse().ok()).unwrap_or(usual)
-}
-
-const MEASURES: [Measure; 3] = [Measure::ChirpTimes, Measure::Masses, Measure::Edges];
+/// Proposals take these in turn. Each has the weight of its uncovered share.
+const MEASURES: [(Measure, f64); 3] = [(Measure::ChirpTimes, 1.0), (Measure::Masses, 1.0), (Measure::Edges, 0.07)];
+/// Rounds work towards no higher convergence threshold than this.
+pub(super) const MOST_NUDGED: f64 = 5000.0;
 const MOST_ROUNDS: u32 = 60;
-const LEAST_FRESH: usize = 192;
-const MOST_FRESH: usize = 1 << 20;
-/// The screen cannot tell a smaller share of uncovered proposals.
-const LEAST_GOAL: f64 = 2e-4;
+/// The share of the greatest mismatch that the screen's estimate must stay within.
+const MARGIN: f64 = 0.98;
+
+/// A round draws so many proposals for each template, within limits. It draws more until it has seen
+/// `SEEN` that are uncovered, or would have seen `EXPECTED` at its goal.
+const FRESH_PER_TEMPLATE: usize = 8;
+const FRESH: [usize; 2] = [192, 1 << 20];
+const SEEN: usize = 12;
+const EXPECTED: f64 = 6.0;
+
+const FIRST_TEMPLATES: usize = 16;
+/// The share of a bank that it lacks is about the root of the share that it misses. A round adds this much of that.
+const GROWTH: f64 = 0.5;
+/// The templates of one round are so many times the greatest mismatch apart.
+const APART: f64 = 2.0;
 const NEIGHBOURS: usize = 8;
+
+/// Proposals with this share of the greatest mismatch pull on their templates, and so many of them are kept for each.
+const MARGINAL: f64 = 0.5;
+const MARGINAL_PER_TEMPLATE: usize = 40;
+/// A proposal pulls with this power of its share, up to the second share. So the farthest count most.
+const POWER: i32 = 5;
+const MOST_PULL: f64 = 1.5;
+/// The weight that holds a template where it is, and the share of the mean pull that it follows: about Newton's step for that power.
+const INERTIA: f32 = 2.0;
+const STEP: f32 = 0.23;
 
 /// Proposals as the screen sees them.
 #[derive(Default)]
@@ -30,27 +50,24 @@ pub(crate) struct Points {
     coarse: Vec<CoarseWaveform>,
 }
 
+fn turn(number: u64) -> usize {
+    (number % MEASURES.len() as u64) as usize
+}
+
+struct Round<'a, F: Real> {
+    plan: &'a Plan<F>,
+    region: &'a Region,
+    watch: &'a Watch,
+    placement: &'a mut Placement,
+    points: &'a mut Points,
+    bank: Vec<CoarseWaveform>,
+    /// The greatest that is allowed.
+    mismatch: f64,
+    /// Each point's nearest template, and its mismatch with that as a share of the greatest.
+    nearest: Vec<(Option<usize>, f64)>,
+}
+
 impl<F: Real> Plan<F> {
-    fn add_points(&self, points: &mut Points, region: &Region, numbers: impl Iterator<Item = u64> + Clone) -> Result<()> {
-        let Engine { device, grid, .. } = &self.engine;
-        let wanted = numbers.clone().map(|number| (measure(number), number));
-        let proposals = self.draw(region, points.seed, wanted.collect())?;
-        points.coarse.extend(self.screen().coarse_waveforms(device, grid, &proposals)?);
-        points.numbers.extend(numbers);
-        Ok(())
-    }
-
-    /// Each point's nearest template, and its mismatch with that over the bank's greatest.
-    fn nearest(&self, points: &[CoarseWaveform], bank: &[CoarseWaveform], mismatch: f64, watch: &Watch) -> Result<Vec<(Option<usize>, f64)>> {
-        let floor = (1.0 - 8.0 * mismatch).max(0.0) as f32;
-        let lists = self.screen().rank(&self.engine.device, Signals::Coarse(points), bank, 1, floor, watch)?;
-        let own = |list: &Vec<Ranked>| match list.first() {
-            Some(&(template, score)) => (Some(template), (1.0 - f64::from(score)) / mismatch),
-            None => (None, f64::INFINITY),
-        };
-        Ok(lists.iter().map(own).collect())
-    }
-
     /// Does one round, and returns whether it was the last.
     pub(super) fn nudging_round(
         &self,
@@ -60,110 +77,144 @@ impl<F: Real> Plan<F> {
         (seed, threshold): (u64, f64),
         watch: &Watch,
     ) -> Result<bool> {
-        let Stage::Nudging { rounds, marginal } = &placement.stage else {
+        let Stage::Nudging { rounds, marginal } = placement.stage.clone() else {
             return Ok(true);
         };
-        let (Engine { device, grid, .. }, screen, rounds) = (&self.engine, self.screen(), *rounds);
-        if points.numbers != *marginal || points.seed != seed || marginal.is_empty() {
-            *points = Points { seed, ..Points::default() };
-            self.add_points(points, region, marginal.iter().copied())?;
-        }
+        let Engine { device, grid, .. } = &self.engine;
         WaveformSet::of_binaries(grid, &placement.templates, "seed_bank")?;
-        let mut bank = screen.coarse_waveforms(device, grid, &placement.templates)?;
-        let seeds = bank.len().saturating_sub(placement.kept.len());
-        let mismatch = knob("MARGIN", 0.98) * (1.0 - placement.minimal_match);
-        let goal = (knob("GOAL", 0.5) / threshold).max(LEAST_GOAL);
-
-        // Enough are drawn to tell the share that is uncovered, which falls from round to round.
-        let old = points.numbers.len();
-        let mut nearest = self.nearest(&points.coarse, &bank, mismatch, watch)?;
-        let mut open = Vec::new();
-        let mut count = (knob("FRESH", 8.0) as usize * bank.len()).clamp(LEAST_FRESH, MOST_FRESH);
-        loop {
-            let first = points.numbers.len();
-            self.add_points(points, region, (0..count as u64).map(|own| placement.proposals.wrapping_add(own)))?;
-            placement.proposals = placement.proposals.saturating_add(count as u64);
-            nearest.extend(self.nearest(&points.coarse[first..], &bank, mismatch, watch)?);
-            open.extend((first..nearest.len()).filter(|&point| nearest[point].1 > 1.0));
-            count = nearest.len() - old;
-            if open.len() >= knob("SEEN", 12.0) as usize || count as f64 * goal >= knob("ENOUGH", 6.0) {
-                break;
-            }
+        let mut round = Round {
+            plan: self,
+            region,
+            watch,
+            bank: self.screen().coarse_waveforms(device, grid, &placement.templates)?,
+            mismatch: MARGIN * (1.0 - placement.minimal_match),
+            nearest: Vec::new(),
+            placement,
+            points,
+        };
+        if round.points.numbers != marginal || round.points.seed != seed {
+            *round.points = Points { seed, ..Points::default() };
+            round.add_points(&marginal)?;
         }
-        let weight = |point: &usize| if measure(points.numbers[*point]) == Measure::Edges { knob("EDGE", 0.3) } else { 1.0 };
-        let uncovered = open.iter().map(weight).sum::<f64>() / count as f64 * 3.0 / (2.0 + knob("EDGE", 0.3));
-        let is_last = uncovered <= goal || rounds + 1 >= MOST_ROUNDS;
-        if knob("TALK", 0.0) > 0.0 {
-            eprintln!("round {rounds}: {} templates, {old} old, {count} fresh, u {uncovered:.4}", bank.len());
-        }
-
-        let growth = match uncovered {
+        let goal = threshold.min(MOST_NUDGED).recip();
+        let (open, missed) = round.draw(goal)?;
+        let is_last = missed <= goal || rounds + 1 >= MOST_ROUNDS;
+        let growth = match missed {
             share if share > 0.5 => 1.5 * share,
-            share => knob("GROW", 0.5) * (share.sqrt() - goal.sqrt()),
+            share => GROWTH * (share.sqrt() - goal.sqrt()),
         };
-        let wanted = match (is_last, placement.kept.len()) {
-            (true, _) => 0,
-            (_, 0) => 16,
-            (_, own) => (growth * own as f64).ceil() as usize,
-        };
-        open.truncate(3 * wanted);
-        for point in self.apart(points, &open, mismatch, watch)?.into_iter().take(wanted) {
-            let number = points.numbers[point];
-            placement.templates.push(region.draw(measure(number), seed, number)?);
-            placement.kept.push(number);
-            bank.push(points.coarse[point]);
+        match round.placement.kept.len() {
+            _ if is_last => {}
+            0 => round.add_templates(&open, FIRST_TEMPLATES)?,
+            own => round.add_templates(&open, (growth * own as f64).ceil() as usize)?,
         }
-
-        let (power, most, step, low) = (knob("POWER", 3.0) as i32, knob("MOST", 1.5), knob("STEP", 0.5) as f32, knob("LOW", 0.5));
-        for _ in 0..knob("NUDGES", 1.0) as usize {
-            let marginal = Vec::from_iter((0..nearest.len()).filter(|&point| nearest[point].1 > low));
-            let marginal = &marginal[marginal.len().saturating_sub(knob("KEEP", 40.0) as usize * bank.len())..];
-            points.numbers = marginal.iter().map(|&point| points.numbers[point]).collect();
-            points.coarse = marginal.iter().map(|&point| points.coarse[point]).collect();
-            nearest = self.nearest(&points.coarse, &bank, mismatch, watch)?;
-            let mut served = vec![Vec::new(); bank.len()];
-            for (point, &(template, share)) in nearest.iter().enumerate() {
-                if let Some(template) = template {
-                    served[template].push((point, share));
-                }
-            }
-            let prior = knob("PRIOR", 0.5) as f32;
-            let each = placement.templates.par_iter_mut().zip(&mut bank).zip(served).skip(seeds);
-            each.with_min_len(8).for_each(|((template, coarse), served)| {
-                let (mut sum, mut total): (Offset, _) = ([0.0; 2 * CELLS], prior);
-                for (point, share) in served {
-                    let weight = share.min(most).powi(power) as f32;
-                    let pull = weight * (most / share).min(1.0).sqrt() as f32;
-                    let own = offset(screen, coarse, &points.coarse[point]);
-                    sum.iter_mut().zip(own).for_each(|(sum, own)| *sum += pull * own);
-                    total += weight;
-                }
-                let wanted = sum.map(|own| step * own / total);
-                if let Some(moved) = nudged((screen, grid, region), (template, coarse), &wanted) {
-                    (*template, *coarse) = moved;
-                }
-            });
-        }
+        round.nudge()?;
         placement.stage = Stage::Nudging {
             rounds: rounds + 1,
             marginal: points.numbers.clone(),
         };
         Ok(is_last)
     }
-
-    /// Those of some points that are far from all such before them.
-    fn apart(&self, points: &Points, open: &[usize], mismatch: f64, watch: &Watch) -> Result<Vec<usize>> {
-        let coarse = Vec::from_iter(open.iter().map(|&point| points.coarse[point]));
-        let floor = (1.0 - knob("APART", 2.0) * mismatch) as f32;
-        let lists = self.screen().rank(&self.engine.device, Signals::Coarse(&coarse), &coarse, NEIGHBOURS, floor, watch)?;
-        let mut is_kept = vec![false; open.len()];
-        for (place, list) in lists.iter().enumerate() {
-            is_kept[place] = !list.iter().any(|own| is_kept[own.0]);
-        }
-        Ok((open.iter().zip(is_kept)).filter(|own| own.1).map(|own| *own.0).collect())
-    }
 }
 
-fn measure(number: u64) -> Measure {
-    MEASURES[(number % MEASURES.len() as u64) as usize]
+impl<F: Real> Round<'_, F> {
+    fn add_points(&mut self, numbers: &[u64]) -> Result<()> {
+        let Engine { device, grid, .. } = &self.plan.engine;
+        let wanted = numbers.iter().map(|&number| (MEASURES[turn(number)].0, number));
+        let proposals = self.plan.draw(self.region, self.points.seed, wanted.collect())?;
+        let coarse = self.plan.screen().coarse_waveforms(device, grid, &proposals)?;
+        self.points.coarse.extend(coarse);
+        self.points.numbers.extend(numbers);
+        Ok(())
+    }
+
+    /// For each of some points, its best `keep` among some templates that are within `reach` times the greatest mismatch.
+    fn rank(&self, points: &[CoarseWaveform], bank: &[CoarseWaveform], keep: usize, reach: f64) -> Result<Vec<Vec<Ranked>>> {
+        let (device, floor) = (&self.plan.engine.device, (1.0 - reach * self.mismatch).max(0.0));
+        (self.plan.screen()).rank(device, Signals::Coarse(points), bank, keep, floor as f32, self.watch)
+    }
+
+    /// Finds the nearest template of each point that has none yet.
+    fn find_nearest(&mut self) -> Result<()> {
+        let lists = self.rank(&self.points.coarse[self.nearest.len()..], &self.bank, 1, 8.0)?;
+        self.nearest.extend(lists.iter().map(|list| match list.first() {
+            Some(&(template, score)) => (Some(template), (1.0 - f64::from(score)) / self.mismatch),
+            None => (None, f64::INFINITY),
+        }));
+        Ok(())
+    }
+
+    /// Draws fresh points. Returns those that are uncovered, and their weighted share in the worst measure.
+    fn draw(&mut self, goal: f64) -> Result<(Vec<usize>, f64)> {
+        let (first, mut drawn) = (self.points.numbers.len(), 0);
+        let mut count = (FRESH_PER_TEMPLATE * self.bank.len()).clamp(FRESH[0], FRESH[1]);
+        loop {
+            let start = self.placement.proposals;
+            self.placement.proposals = start.saturating_add(count as u64);
+            self.add_points(&Vec::from_iter(start..self.placement.proposals))?;
+            self.find_nearest()?;
+            let fresh = first..self.nearest.len();
+            let open = Vec::from_iter(fresh.filter(|&point| self.nearest[point].1 > 1.0));
+            drawn += count;
+            count = drawn;
+            if open.len() >= SEEN || count as f64 * goal >= EXPECTED {
+                let mut missed = [0.0; MEASURES.len()];
+                for measure in open.iter().map(|&point| turn(self.points.numbers[point])) {
+                    missed[measure] += MEASURES[measure].1 * MEASURES.len() as f64 / count as f64;
+                }
+                return Ok((open, missed.into_iter().fold(0.0, f64::max)));
+            }
+        }
+    }
+
+    /// Makes templates of up to so many `open` points, each far from the others.
+    fn add_templates(&mut self, open: &[usize], wanted: usize) -> Result<()> {
+        let open = &open[..open.len().min(3 * wanted)];
+        let coarse = Vec::from_iter(open.iter().map(|&point| self.points.coarse[point]));
+        let mut is_kept = vec![false; open.len()];
+        for (place, list) in self.rank(&coarse, &coarse, NEIGHBOURS, APART)?.iter().enumerate() {
+            is_kept[place] = !list.iter().any(|own| is_kept[own.0]);
+        }
+        for (&point, _) in open.iter().zip(is_kept).filter(|own| own.1).take(wanted) {
+            let number = self.points.numbers[point];
+            let template = self.region.draw(MEASURES[turn(number)].0, self.points.seed, number)?;
+            self.placement.templates.push(template);
+            self.placement.kept.push(number);
+            self.bank.push(self.points.coarse[point]);
+        }
+        Ok(())
+    }
+
+    /// Keeps only the marginal points, and moves each template that is not a seed towards those that it is nearest.
+    fn nudge(&mut self) -> Result<()> {
+        let marginal = Vec::from_iter((0..self.nearest.len()).filter(|&point| self.nearest[point].1 > MARGINAL));
+        let latest = &marginal[marginal.len().saturating_sub(MARGINAL_PER_TEMPLATE * self.bank.len())..];
+        self.points.numbers = latest.iter().map(|&point| self.points.numbers[point]).collect();
+        self.points.coarse = latest.iter().map(|&point| self.points.coarse[point]).collect();
+        self.nearest.clear();
+        self.find_nearest()?;
+        let mut served = vec![Vec::new(); self.bank.len()];
+        for (point, &(template, share)) in self.points.coarse.iter().zip(&self.nearest) {
+            if let Some(template) = template {
+                served[template].push((point, share));
+            }
+        }
+        let space = (self.plan.screen(), &self.plan.engine.grid, self.region);
+        let seeds = self.bank.len().saturating_sub(self.placement.kept.len());
+        let each = (self.placement.templates.par_iter_mut()).zip(&mut self.bank).zip(served);
+        each.skip(seeds).with_min_len(8).for_each(|((template, coarse), served)| {
+            let (mut sum, mut total): (Offset, _) = ([0.0; 2 * CELLS], INERTIA);
+            for (point, share) in served {
+                let weight = share.min(MOST_PULL).powi(POWER) as f32;
+                let pull = weight * (MOST_PULL / share).min(1.0).sqrt() as f32;
+                let own = offset(space.0, coarse, point);
+                (sum.iter_mut().zip(own)).for_each(|(sum, own)| *sum += pull * own);
+                total += weight;
+            }
+            if let Some(moved) = nudged(space, (template, coarse), &sum.map(|own| STEP * own / total)) {
+                (*template, *coarse) = moved;
+            }
+        });
+        Ok(())
+    }
 }

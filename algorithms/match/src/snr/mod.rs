@@ -24,7 +24,7 @@ use templates::Group;
 use welch::Noises;
 
 /// The share of a taper that is not searched.
-const UNSEARCHED: f64 = 0.5;
+const UNSEARCHED: f64 = 0.4;
 /// Of the triggers within so many seconds of each other, the best is the event.
 const CLUSTER: f64 = 1.0;
 /// The series is kept for so many seconds on either side of the best trigger.

@@ -9,6 +9,8 @@ use std::ops::Range;
 
 /// The seconds for which the noise's filter rings, on either side.
 const RINGING: f64 = 2.0;
+/// The seconds over which a segment's own ends fade.
+const TAPER: f64 = 1.0;
 /// A segment is at least so many times what its ends lose.
 const LEAST_SEGMENT: usize = 3;
 /// In each window of at most so many seconds, a template has one candidate.
@@ -37,11 +39,14 @@ impl Tiling {
         let window = Self::window(strain);
         let [lead, trail] = seconds.map(|own| {
             // Past any limit on bins, and far from an overflow.
-            let samples = strain.samples_in(own + RINGING).min(1 << 40);
-            (samples + strain.taper()).next_multiple_of(window)
+            let samples = strain.samples_in(own + RINGING + TAPER).min(1 << 40);
+            samples.next_multiple_of(window)
         });
         let whole = lead + strain.samples.len().next_multiple_of(window) + trail;
-        let len = (LEAST_SEGMENT * (lead + trail)).min(whole).next_power_of_two();
+        let len = match (LEAST_SEGMENT * (lead + trail)).next_power_of_two() {
+            usual if whole <= 2 * usual => whole.next_power_of_two(),
+            usual => usual,
+        };
         Self { len, lead, stride: len - lead - trail, window }
     }
 
@@ -91,7 +96,7 @@ impl Masked<'_> {
         values.extend(samples[from..to].iter().map(|value| value * sample_rate.recip()));
         values.resize(fft.len(), 0.0);
         let ends = [span.start - 1..span.start, span.end..span.end + 1];
-        let ends = ends.map(|own| Hole::new(own, [self.strain.taper(); 2]));
+        let ends = ends.map(|own| Hole::new(own, [self.strain.samples_in(TAPER); 2]));
         (self.gaps.near(span.clone()).iter().chain(&ends)).for_each(|hole| hole.apply(first, &mut values));
         let mut bins = fft.forward(values);
         let gates = self.gates.near(span);

@@ -11,7 +11,7 @@ use std::ops::Range;
 const LEAST_SAMPLES: usize = 64;
 const LEAST_RATE: f64 = 4.0;
 /// The seconds over which strain fades at a gap or an end. A shorter taper lets the noise at low frequencies into the band.
-const TAPER: f64 = 1.0;
+const TAPER: f64 = 2.0;
 /// So many zeros in a row are a gap.
 const LEAST_ZEROS: usize = 16;
 /// Strain that meets zeros at under this share of its size nearby has been tapered already, or is a waveform that has died away.

@@ -10,9 +10,9 @@ use scicube_core::{Error, Result, Watch};
 use std::f64::consts::TAU;
 use std::ops::Range;
 
-/// The seconds of a segment; fewer if the strain has under four.
+/// The seconds of a segment; halved until the strain has eight, since a noisy estimate costs SNR.
 const SEGMENT: f64 = 4.0;
-const LEAST_SAMPLES: usize = 16;
+const LEAST_SAMPLES: usize = 8;
 /// A detector's noise drifts, so it is estimated anew after about so many segments: 1024 s.
 const SEGMENTS_IN_BLOCK: usize = 512;
 
@@ -28,8 +28,9 @@ impl<'a> Welch<'a> {
     /// For these `stretches` without gaps, up to a frequency.
     pub fn new(strain: &'a Strain, stretches: &[Range<usize>], f_high: f64) -> Result<Self> {
         let lengths = stretches.iter().map(Range::len);
-        let fitting = (lengths.clone().sum::<usize>() / 4).min(lengths.max().unwrap_or(0));
-        let len = ((SEGMENT * strain.sample_rate) as usize).min(fitting) & !1;
+        let fitting = (lengths.clone().sum::<usize>() / 8).min(lengths.max().unwrap_or(0));
+        let usual = SEGMENT * strain.sample_rate;
+        let len = (usual / (usual / fitting as f64).max(1.0).log2().ceil().exp2()) as usize & !1;
         if len < LEAST_SAMPLES {
             let cause = "it has too many gaps for an estimate of its noise";
             return Err(Error::input(cause).in_argument("strain").mended_by(&["asd", "psd"]));
