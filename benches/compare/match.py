@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+from pycbc.fft import get_backend_names
 
 from . import match_generated, match_strain
 from . import match_peers as peers
@@ -160,7 +161,7 @@ def memory(bench: Bench) -> None:
 
 
 def compare(bench: Bench) -> None:
-    bench.heading(f"Template match: sbank {version('sbank')}, PyCBC {version('pycbc')}")
+    bench.heading(f"Template match: sbank {version('sbank')}, PyCBC {version('pycbc')} with {get_backend_names()[0]}")
     for measure in (matrix, fitting_factors, placement):
         measure(bench)
     match_generated.compare(bench, bank_file(bench)[1], NOISE)

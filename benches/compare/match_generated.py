@@ -71,7 +71,7 @@ def banksim(bank: Path, rows: list[dict[str, float | str]], folder: Path) -> np.
     for file, part in zip(files, np.array_split(np.arange(len(rows)), CORES), strict=True):
         write_injections([rows[row] for row in part], file)
         own = [*command, "--signal-file", file, "--match-file", file.with_suffix(".txt")]
-        running.append(subprocess.Popen(own, stderr=subprocess.DEVNULL))
+        running.append(subprocess.Popen(own, env=os.environ | {"OMP_NUM_THREADS": "1"}, stderr=subprocess.DEVNULL))
     if any(process.wait() for process in running):
         sys.exit("pycbc_banksim failed")
     return np.concatenate([np.loadtxt(file.with_suffix(".txt"), usecols=0, ndmin=1) for file in files])
@@ -79,8 +79,8 @@ def banksim(bank: Path, rows: list[dict[str, float | str]], folder: Path) -> np.
 
 def generated(bench: Bench, bank: Path, common: list[object]) -> None:
     signals = bench.columns("match-signals.csv").T[:SIGNALS]
-    for model, precesses in (("IMRPhenomXPHM", True), ("SEOBNRv4_opt", False)):
-        rows, file = injections(signals, model, precesses), bench.workloads / f"match-{model}.xml"
+    for model, precesses, count in (("IMRPhenomXPHM", True, SIGNALS), ("SEOBNRv4", False, 20)):
+        rows, file = injections(signals[:count], model, precesses), bench.workloads / f"match-{model}.xml"
         write_injections(rows, file)
         verify = ["match", "verify", "--signals", file, "--delta-f", 1 / 8, "--maximum", "grid", *common]
         ours, printed = bench.warm([*verify, "--bank", bank], repeat=3)
@@ -92,7 +92,7 @@ def generated(bench: Bench, bank: Path, common: list[object]) -> None:
         seconds = time.perf_counter() - start
         error = np.abs(printed["fitting_factor"] - theirs).max()
         verdict = f"within {error:.0e}; with one template ours takes {1e3 * alone.warm:.0f} ms", error < 1e-3
-        bench.row(f"{SIGNALS} injections of {model}", ("f32", ours), ("pycbc_banksim", seconds), None, verdict)
+        bench.row(f"{count} injections of {model}", ("f32", ours), ("pycbc_banksim", seconds), None, verdict)
 
 
 def arrays(bench: Bench, bank: Path, common: list[object]) -> None:

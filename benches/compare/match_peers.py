@@ -18,6 +18,7 @@ from pycbc.types import FrequencySeries
 from sbank.bank import Bank
 from sbank.overlap import SBankComputeMatch, SBankWorkspaceCache
 from sbank.waveforms import waveforms
+from threadpoolctl import threadpool_limits
 
 from .harness import CORES, HERE
 
@@ -41,7 +42,9 @@ def asd(delta_f: float) -> np.ndarray:
 
 
 def run_part(number: int) -> np.ndarray:
-    return np.asarray(JOBS["part"](number))
+    # Each process has a core. OpenMP threads beside it would only spin.
+    with threadpool_limits(1):
+        return np.asarray(JOBS["part"](number))
 
 
 def shared_out(work: Callable[[np.ndarray], Any], rows: np.ndarray) -> np.ndarray:

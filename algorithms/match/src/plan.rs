@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 const TILE_BINS: usize = 1 << 28;
 const MOST_TILE_PAIRS: usize = 1 << 16;
 /// Where every pair is matched exactly, finer cells spare more sums than they cost.
-const PAIR_HALVINGS: u32 = 2;
+const PAIR_HALVINGS: u32 = 3;
 
 /// A band, its noise and their tables, for computations in `F` on one device.
 pub struct Plan<F: Real> {

@@ -117,10 +117,12 @@ impl Screen {
             slope += share * position * phase;
         }
         let scale = if square > 0.0 { square.sqrt().recip() } else { 0.0 };
-        std::array::from_fn(|at| match values[at / 2] {
-            [amplitude, _] if at % 2 == 0 => (amplitude * scale) as f32,
-            [_, phase] => (phase - mean - slope * self.positions[at / 2]) as f32,
-        })
+        let mut coarse = [0.0; 2 * CELLS];
+        for ((own, [amplitude, phase]), position) in coarse.chunks_exact_mut(2).zip(values).zip(&self.positions) {
+            own[0] = (amplitude * scale) as f32;
+            own[1] = (phase - mean - slope * position) as f32;
+        }
+        coarse
     }
 
     pub fn coarse_waveform(&self, grid: &Grid, binary: &Binary) -> CoarseWaveform {

@@ -11,6 +11,8 @@ use scicube_core::{Result, launch};
 use std::f64::consts::{PI, TAU};
 
 const MOST_ROUNDS: usize = 24;
+/// Pairs are taken in groups with so many second rows, whose runs then stay in a core's cache.
+const ROWS_IN_CACHE: usize = 12;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct ExactMatch {
@@ -27,6 +29,23 @@ struct Probe {
     peak: Peak,
     /// The height that ranks it among the pair's peaks, and the match that it gives.
     best: (f64, Match),
+    /// No more rounds would take it above this.
+    most: f64,
+    /// The share of the usual range that its next step may take.
+    trust: f64,
+}
+
+impl Probe {
+    fn new(member: usize, pair: Pair, peak: Peak) -> Self {
+        Self {
+            member,
+            pair,
+            peak,
+            best: (-1.0, Match::default()),
+            most: f64::INFINITY,
+            trust: 1.0,
+        }
+    }
 }
 
 impl<F: Real> Search<'_, F> {
@@ -34,9 +53,16 @@ impl<F: Real> Search<'_, F> {
         let mut exact = vec![ExactMatch::default(); located.len()];
         // Where more peaks may be the highest than were kept, finer cells must choose.
         let is_crowded = |own: &Located| !own.is_exact && self.rivals(own).len() == own.peaks.len();
-        let (mut doubted, heard): (Vec<_>, Vec<_>) = (0..located.len())
-            .filter(|&place| located[place].peaks[0].is_some())
-            .partition(|&place| is_crowded(&located[place]));
+        let mut located = located.to_vec();
+        let mut crowded = Vec::from_iter((0..located.len()).filter(|&place| is_crowded(&located[place])));
+        while !crowded.is_empty() {
+            for (&place, again) in crowded.iter().zip(self.locate_again(&located, &crowded)?) {
+                located[place] = again;
+            }
+            crowded.retain(|&place| is_crowded(&located[place]));
+        }
+        let heard = Vec::from_iter((0..located.len()).filter(|&place| located[place].peaks[0].is_some()));
+        let mut doubted = Vec::new();
         let mut rest = &heard[..];
         while !rest.is_empty() {
             let block = self.block(rest.iter().map(|&place| located[place].pair), 0)?;
@@ -44,12 +70,7 @@ impl<F: Real> Search<'_, F> {
             (places, rest) = rest.split_at(block.slots.len());
             let mut probes = Vec::new();
             for (member, own) in places.iter().map(|&place| &located[place]).enumerate() {
-                probes.extend(self.rivals(own).into_iter().map(|peak| Probe {
-                    member,
-                    pair: own.pair,
-                    peak,
-                    best: (-1.0, Match::default()),
-                }));
+                probes.extend(self.rivals(own).into_iter().map(|peak| Probe::new(member, own.pair, peak)));
             }
             self.refine(&block, &mut probes)?;
             for own in probes.chunk_by(|a, b| a.member == b.member) {
@@ -77,11 +98,8 @@ impl<F: Real> Search<'_, F> {
                 }
             }
         }
-        if let Some(halvings) = doubted.iter().map(|&place| located[place].halvings).max() {
-            let again = self.locate(
-                &Vec::from_iter(doubted.iter().map(|&place| located[place].pair)),
-                halvings + 2,
-            )?;
+        if !doubted.is_empty() {
+            let again = self.locate_again(&located, &doubted)?;
             doubted
                 .into_iter()
                 .zip(self.exact_matches(&again)?)
@@ -90,14 +108,16 @@ impl<F: Real> Search<'_, F> {
         Ok(exact)
     }
 
+    /// Those at some `places`, on finer cells.
+    fn locate_again(&self, located: &[Located], places: &[usize]) -> Result<Vec<Located>> {
+        let halvings = places.iter().map(|&place| located[place].halvings).max();
+        let pairs = Vec::from_iter(places.iter().map(|&place| located[place].pair));
+        self.locate(&pairs, halvings.unwrap_or(0) + 2)
+    }
+
     /// The delay of the peak that is nearest each of these, for the `pairs` that the block holds.
     pub fn climb(&self, block: &Block<F>, pairs: &[Pair], delays: &[f64]) -> Result<Vec<f64>> {
-        let probe = |(member, (&pair, &delay))| Probe {
-            member,
-            pair,
-            peak: Peak { height: 0.0, delay },
-            best: (-1.0, Match::default()),
-        };
+        let probe = |(member, (&pair, &delay))| Probe::new(member, pair, Peak { height: 0.0, delay });
         let mut probes = Vec::from_iter(pairs.iter().zip(delays).enumerate().map(probe));
         self.refine(block, &mut probes)?;
         let delay = |probe: &Probe| (probe.best.1.delay * self.engine.grid.delta_f).rem_euclid(1.0);
@@ -124,6 +144,8 @@ impl<F: Real> Search<'_, F> {
     fn refine(&self, block: &Block<F>, probes: &mut [Probe]) -> Result<()> {
         let is_on_grid = self.maximum != Maximum::Continuous;
         let mut going = Vec::from_iter(probes);
+        going.sort_by_key(|probe| block.slots[probe.member][1] / ROWS_IN_CACHE);
+        let mut highest = vec![0.0; block.slots.len()];
         for _ in 0..MOST_ROUNDS {
             let mut wanted = Vec::new();
             for probe in &going {
@@ -141,13 +163,16 @@ impl<F: Real> Search<'_, F> {
             }
             let moments = self.moments(block, &wanted)?;
             let mut moments = moments.chunks(if is_on_grid { 3 } else { 1 });
-            going.retain_mut(|probe| match moments.next() {
-                Some(&[left, centre, right]) => {
-                    self.step_on_grid(probe, [left[0], centre[0], right[0]])
-                }
-                Some(&[moments]) => self.step(probe, moments),
-                _ => false,
+            going.retain_mut(|probe| {
+                let goes_on = match moments.next() {
+                    Some(&[left, centre, right]) => self.step_on_grid(probe, [left[0], centre[0], right[0]]),
+                    Some(&[moments]) => self.step(probe, moments),
+                    _ => false,
+                };
+                highest[probe.member] = probe.best.0.max(highest[probe.member]);
+                goes_on
             });
+            going.retain(|probe| probe.most >= highest[probe.member]);
             if going.is_empty() {
                 break;
             }
@@ -169,9 +194,14 @@ impl<F: Real> Search<'_, F> {
     /// Whether the probe needs another round.
     fn step(&self, probe: &mut Probe, moments: Moments) -> bool {
         let (grid, delay) = (&self.engine.grid, probe.peak.delay);
+        // On a rippled top, whole steps would leap to and fro across the peak.
+        if moments[0].norm() <= probe.best.0 {
+            probe.trust *= 0.5;
+        }
         let refined = refine_peak(
             moments,
             PI * self.shared(probe.pair).len() as f64 / grid.len() as f64,
+            probe.trust,
         );
         let later = 0.5 * refined.step / grid.len() as f64;
         let is_done = refined.error
@@ -195,6 +225,10 @@ impl<F: Real> Search<'_, F> {
             );
         }
         probe.peak.delay += later;
+        probe.most = match refined.is_peak {
+            true => refined.value.norm() + 2.0 * refined.error,
+            false => f64::INFINITY,
+        };
         !is_done
     }
 
@@ -219,8 +253,9 @@ impl<F: Real> Search<'_, F> {
         let lanes = engine.lanes();
         let stride = stride(&engine.device);
         let blocks = block.rows[0].pitch.div_ceil(stride * RUN);
+        let run = RUN.min(block.rows[0].pitch.div_ceil(stride)).next_multiple_of(lanes);
         let mut all = vec![Moments::default(); wanted.len()];
-        let at_once = (device.limits()).batch_len(2 * MOMENTS * blocks * stride * size_of::<F>());
+        let at_once = (device.limits()).batch_len(2 * (MOMENTS * blocks * stride + run) * size_of::<F>());
         for (wanted, all) in wanted.chunks(at_once).zip(all.chunks_mut(at_once)) {
             let mut pairs = Vec::new();
             for &(member, pair, delay) in wanted {
@@ -236,6 +271,12 @@ impl<F: Real> Search<'_, F> {
                 });
             }
             let pairs = Records::new(device, &pairs)?;
+            let turns = DeviceArray::<F>::uninit(device, 2 * run * wanted.len())?;
+            launch!(
+                Launch::grid([wanted.len(), run / lanes]),
+                device,
+                kernel::turns::<F>[lanes](pairs.view(), (stride * lanes) as u32, turns.view_as([wanted.len(), 2, run / lanes]))
+            )?;
             let sums =
                 DeviceArray::<F>::uninit(device, 2 * MOMENTS * blocks * wanted.len() * stride)?;
             launch!(
@@ -244,6 +285,7 @@ impl<F: Real> Search<'_, F> {
                 kernel::moments::<F>[lanes](
                     pairs.view(),
                     block.arg(),
+                    turns.view_as([wanted.len(), 2, run]),
                     F::narrow(grid.centre.round()),
                     F::narrow(PI / grid.len() as f64),
                     stride,

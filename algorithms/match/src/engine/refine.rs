@@ -12,10 +12,13 @@ pub(super) struct RefinedPeak {
     pub value: Complex64,
     /// An estimate of what the cubic leaves out.
     pub error: f64,
+    /// Whether the cubic has a peak within its range.
+    pub is_peak: bool,
 }
 
 /// The peak of the cubic that the moments give. No term's x is farther than `reach` from any other's.
-pub(super) fn refine_peak([m0, m1, m2, m3]: Moments, reach: f64) -> RefinedPeak {
+/// The step is at most the share `trust` of π/`reach`.
+pub(super) fn refine_peak([m0, m1, m2, m3]: Moments, reach: f64, trust: f64) -> RefinedPeak {
     // About the frequency that dominates here, the overlap changes only as fast as its envelope.
     let c = if m0 == Complex64::ZERO {
         0.0
@@ -35,7 +38,7 @@ pub(super) fn refine_peak([m0, m1, m2, m3]: Moments, reach: f64) -> RefinedPeak 
             z2 + t * z3,
         ]
     };
-    let (mut step, most) = (0.0, PI / reach);
+    let (mut step, most) = (0.0, trust * PI / reach);
     for _ in 0..8 {
         let [value, slope, curve] = at(step);
         let rise = (value.conj() * slope).re;
@@ -58,6 +61,7 @@ pub(super) fn refine_peak([m0, m1, m2, m3]: Moments, reach: f64) -> RefinedPeak 
     };
     RefinedPeak {
         step,
+        is_peak: step.abs() < most,
         value: at(step)[0] * Complex64::cis(c * step),
         error: error + reach * (reach * m2.norm() + m3.norm()) * step.powi(4) / 24.0,
     }

@@ -32,15 +32,37 @@ fn rotation<F: Real, N: Size>(delay: Phase<N>, bins: Vector<u32, N>) -> Complex<
     Complex::<F, N>::new(cosine, sine)
 }
 
+/// `turns`[pair, j] = e^(2πi·j·`spacing`·delay), in two planes of real and imaginary parts. An item is `N` of them.
+#[cube(launch)]
+pub fn turns<F: Real, N: Size>(
+    items: Items,
+    pairs: &View1<DelayedPair>,
+    spacing: u32,
+    turns: &mut View3<Vector<F, N>>,
+) {
+    for item in items.start()..items.end() {
+        let (_, member, at) = items.position(item);
+        let pair = pairs[member];
+        let delay = Phase::<N>::new(Vector::new(pair.delay_high), Vector::new(pair.delay_low));
+        let steps = indices::<u32, N>() + Vector::new((at * N::value()) as u32);
+        let turn = rotation::<F, N>(delay, steps * Vector::new(spacing));
+        turns[(member, 0, at)] = turn.re;
+        turns[(member, 1, at)] = turn.im;
+    }
+}
+
 /// Mₙ = Σₖ āₖ·bₖ·e^(2πi·k·delay)·xₖⁿ for n from 0 to 3, with xₖ = (k − `centre`)·`scale`.
 ///
 /// M₀ is the matched filter's output (Allen et al. 2012, eq. 4.2), and the others give its derivatives
-/// by the delay. An item is one pair's [`RUN`] vectors, `stride` apart.
+/// by the delay. An item is one pair's [`RUN`] vectors, `stride` apart, whose [`turns`] from the first are given.
+/// Running sums of running sums weight the terms by polynomials in k, which spares multiplying by xₖ.
 #[cube(launch)]
+#[allow(clippy::too_many_arguments, reason = "a kernel lists its arrays")]
 pub fn moments<F: Real, N: Size>(
     items: Items,
     pairs: &View1<DelayedPair>,
     rows: &RowSets<F, N>,
+    turns: &View3<F>,
     centre: F,
     scale: F,
     stride: usize,
@@ -50,34 +72,39 @@ pub fn moments<F: Real, N: Size>(
         let (block, member, offset) = items.position(item);
         let pair = pairs[member];
         let (a, b) = (rows.first.row(pair.first), rows.second.row(pair.second));
-        let end = min((block + 1) * stride * RUN, pair.end);
-        let delay = Phase::<N>::new(Vector::new(pair.delay_high), Vector::new(pair.delay_low));
-        let step = rotation::<F, N>(delay, Vector::new((stride * N::value()) as u32));
-        let x_step = Vector::<F, N>::new(F::cast_from(stride * N::value()) * scale);
-        let mut m0 = Complex::<F, N>::zero();
-        let mut m1 = Complex::<F, N>::zero();
-        let mut m2 = Complex::<F, N>::zero();
-        let mut m3 = Complex::<F, N>::zero();
-        for start in range_stepped(block * stride * RUN + offset, end, stride * RECURRENCE_LEN) {
-            let bins = indices::<u32, N>() + Vector::new((start * N::value()) as u32);
-            let k = Vector::<F, N>::cast_from(Vector::<i32, N>::reinterpret(bins));
-            let mut x = (k - Vector::new(centre)) * Vector::new(scale);
-            let mut turn = rotation::<F, N>(delay, bins);
-            for at in range_stepped(start, min(start + stride * RECURRENCE_LEN, end), stride) {
-                let term = a[at].conj() * b[at] * turn;
-                let (term_x, square) = (term.scale(x), x * x);
-                m0 = m0 + term;
-                m1 = m1 + term_x;
-                m2 = m2.add_scaled(term, square);
-                m3 = m3.add_scaled(term_x, square);
-                turn = turn * step;
-                x += x_step;
-            }
+        let (cosines, sines) = (turns.row(member).row(0), turns.row(member).row(1));
+        let start = block * stride * RUN + offset;
+        let mut s0 = Complex::<F, N>::zero();
+        let mut s1 = Complex::<F, N>::zero();
+        let mut s2 = Complex::<F, N>::zero();
+        let mut s3 = Complex::<F, N>::zero();
+        let mut count = 0usize;
+        for at in range_stepped(start, min((block + 1) * stride * RUN, pair.end), stride) {
+            let turn = Complex::<F, N>::new(Vector::new(cosines[count]), Vector::new(sines[count]));
+            s0 = s0 + a[at].conj() * b[at] * turn;
+            s1 = s1 + s0;
+            s2 = s2 + s1;
+            s3 = s3 + s2;
+            count += 1;
         }
-        sums[(item, 0)] = lane_sum::<F, N>(m0);
-        sums[(item, 1)] = lane_sum::<F, N>(m1);
-        sums[(item, 2)] = lane_sum::<F, N>(m2);
-        sums[(item, 3)] = lane_sum::<F, N>(m3);
+        // Newton's backward differences of xⁿ, from the x that follows the last.
+        let bins = indices::<u32, N>() + Vector::new((start * N::value()) as u32);
+        let end = bins + Vector::new((count * stride * N::value()) as u32);
+        let x = (Vector::<F, N>::cast_from(Vector::<i32, N>::reinterpret(end)) - Vector::new(centre)) * Vector::new(scale);
+        let step = Vector::<F, N>::new(F::cast_from(stride * N::value()) * scale);
+        let (next, six) = (x + step, constant::<F, N>(6.0));
+        let (d1, d2) = (s1.scale(-step), s2.scale(step * step));
+        let m1 = d1.add_scaled(s0, x);
+        let m2 = (d2 + d2).add_scaled(d1, x + next).add_scaled(s0, x * x);
+        let m3 = (d2.scale(next).add_scaled(s3, -step * step * step).scale(six))
+            .add_scaled(d1, x * x + x * next + next * next)
+            .add_scaled(s0, x * x * x);
+        let delay = Phase::<N>::new(Vector::new(pair.delay_high), Vector::new(pair.delay_low));
+        let turn = rotation::<F, N>(delay, bins);
+        sums[(item, 0)] = lane_sum::<F, N>(s0 * turn);
+        sums[(item, 1)] = lane_sum::<F, N>(m1 * turn);
+        sums[(item, 2)] = lane_sum::<F, N>(m2 * turn);
+        sums[(item, 3)] = lane_sum::<F, N>(m3 * turn);
     }
 }
 

@@ -21,6 +21,7 @@ const TWELFTHS: [i32; TERMS] = [
     -20, -12, -8, -4, 0, 4, 4, 8, 0, 12, 16, 20, 24, 12, 28, 32, 36, -36, 9, -24,
 ];
 pub(crate) const TERMS: usize = 20;
+const _: () = assert!(TERMS.is_multiple_of(4));
 const INVERSE: usize = 1;
 const LOG: usize = 4;
 const ROOT_LOG: usize = 6;
@@ -53,7 +54,16 @@ pub(crate) struct Node {
 impl Node {
     pub fn new(x: f64) -> Self {
         let root = x.cbrt();
-        let mut terms = TWELFTHS.map(|twelfths| root.powi(twelfths / 4));
+        // From x⁻³ to x³, in thirds.
+        let (mut powers, inverse) = ([1.0; 19], root.recip());
+        for third in 0..9 {
+            powers[10 + third] = powers[9 + third] * root;
+            powers[8 - third] = powers[9 - third] * inverse;
+        }
+        let mut terms = [0.0; TERMS];
+        for (term, twelfths) in terms.iter_mut().zip(TWELFTHS) {
+            *term = powers[(twelfths / 4 + 9) as usize];
+        }
         terms[THREE_QUARTERS] = (x * x.sqrt()).sqrt();
         terms[LOG] = x.ln();
         terms[ROOT_LOG] *= terms[LOG];
@@ -77,13 +87,12 @@ impl Branch {
         } else {
             height * ((node.x - centre) * sharpness).atan()
         };
-        ringdown
-            + self
-                .factors
-                .iter()
-                .zip(&node.terms)
-                .map(|(factor, term)| factor * term)
-                .sum::<f64>()
+        // Four sums, which a processor makes side by side.
+        let mut sums = [0.0; 4];
+        for (factors, terms) in self.factors.chunks_exact(4).zip(node.terms.chunks_exact(4)) {
+            (0..4).for_each(|lane| sums[lane] += factors[lane] * terms[lane]);
+        }
+        ringdown + (sums[0] + sums[1]) + (sums[2] + sums[3])
     }
 
     /// dΨ/dx

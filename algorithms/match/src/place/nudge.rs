@@ -22,7 +22,12 @@ const DAMPING: Coordinates = [1e-3, 1.0, 0.02, 0.02];
 const STEPS: usize = 3;
 
 fn dot(a: &Offset, b: &Offset) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>().into()
+    // Eight sums, which a processor makes side by side.
+    let mut sums = [0.0f32; 8];
+    for (a, b) in a.chunks_exact(8).zip(b.chunks_exact(8)) {
+        (0..8).for_each(|lane| sums[lane] += a[lane] * b[lane]);
+    }
+    sums.iter().sum::<f32>().into()
 }
 
 /// From one waveform to another, at their best delay and phase.
@@ -31,15 +36,17 @@ pub(super) fn offset(screen: &Screen, from: &CoarseWaveform, to: &CoarseWaveform
     let mut sums = [0.0f32; 5];
     for (cell, &x) in positions.iter().enumerate() {
         let (u, x, y) = (from[2 * cell] * to[2 * cell], x as f32, gap(2 * cell + 1));
-        let terms = [u, u * x, u * x * x, u * y, u * x * y];
-        sums = std::array::from_fn(|sum| sums[sum] + terms[sum]);
+        sums = [sums[0] + u, sums[1] + u * x, sums[2] + u * x * x, sums[3] + u * y, sums[4] + u * x * y];
     }
     let [_, x, xx, y, xy] = sums.map(|sum| sum / sums[0].max(1e-20));
     let slope = (xy - x * y) / (xx - x * x).max(1e-6);
-    std::array::from_fn(|at| match at % 2 {
-        0 => gap(at),
-        _ => (from[at - 1] * to[at - 1]).abs().sqrt() * (gap(at) - y - slope * (positions[at / 2] as f32 - x)),
-    })
+    let mut offset = [0.0; 2 * CELLS];
+    for ((cell, own), &position) in offset.chunks_exact_mut(2).enumerate().zip(positions) {
+        let amplitude = (from[2 * cell] * to[2 * cell]).abs().sqrt();
+        own[0] = gap(2 * cell);
+        own[1] = amplitude * (gap(2 * cell + 1) - y - slope * (position as f32 - x));
+    }
+    offset
 }
 
 fn binary_at(like: &Binary, [log_chirp, eta, first, second]: Coordinates) -> Binary {

@@ -35,6 +35,8 @@ const NEIGHBOURS: usize = 8;
 /// Proposals with this share of the greatest mismatch pull on their templates, and so many of them are kept for each.
 const MARGINAL: f64 = 0.5;
 const MARGINAL_PER_TEMPLATE: usize = 40;
+/// Those past this share of it from every template pull on none.
+const REACH: f64 = 8.0;
 /// A proposal pulls with this power of its share, up to the second share. So the farthest count most.
 const POWER: i32 = 5;
 const MOST_PULL: f64 = 1.5;
@@ -103,12 +105,13 @@ impl<F: Real> Plan<F> {
             share if share > 0.5 => 1.5 * share,
             share => GROWTH * (share.sqrt() - goal.sqrt()),
         };
+        let first_added = round.bank.len();
         match round.placement.kept.len() {
             _ if is_last => {}
             0 => round.add_templates(&open, FIRST_TEMPLATES)?,
             own => round.add_templates(&open, (growth * own as f64).ceil() as usize)?,
         }
-        round.nudge()?;
+        round.nudge(first_added)?;
         placement.stage = Stage::Nudging {
             rounds: rounds + 1,
             marginal: points.numbers.clone(),
@@ -134,13 +137,18 @@ impl<F: Real> Round<'_, F> {
         (self.plan.screen()).rank(device, Signals::Coarse(points), bank, keep, floor as f32, self.watch)
     }
 
-    /// Finds the nearest template of each point that has none yet.
-    fn find_nearest(&mut self) -> Result<()> {
-        let lists = self.rank(&self.points.coarse[self.nearest.len()..], &self.bank, 1, 8.0)?;
-        self.nearest.extend(lists.iter().map(|list| match list.first() {
-            Some(&(template, score)) => (Some(template), (1.0 - f64::from(score)) / self.mismatch),
-            None => (None, f64::INFINITY),
-        }));
+    /// Updates the nearest templates of the points from the `first` on, by those from a first one on.
+    fn find_nearest(&mut self, first: usize, first_template: usize) -> Result<()> {
+        self.nearest.resize(self.points.coarse.len(), (None, f64::INFINITY));
+        let lists = self.rank(&self.points.coarse[first..], &self.bank[first_template..], 1, REACH)?;
+        for (nearest, list) in self.nearest[first..].iter_mut().zip(lists) {
+            if let Some(&(template, score)) = list.first()
+                && let share = (1.0 - f64::from(score)) / self.mismatch
+                && share < nearest.1
+            {
+                *nearest = (Some(first_template + template), share);
+            }
+        }
         Ok(())
     }
 
@@ -152,7 +160,7 @@ impl<F: Real> Round<'_, F> {
             let start = self.placement.proposals;
             self.placement.proposals = start.saturating_add(count as u64);
             self.add_points(&Vec::from_iter(start..self.placement.proposals))?;
-            self.find_nearest()?;
+            self.find_nearest(self.nearest.len(), 0)?;
             let fresh = first..self.nearest.len();
             let open = Vec::from_iter(fresh.filter(|&point| self.nearest[point].1 > 1.0));
             drawn += count;
@@ -186,13 +194,13 @@ impl<F: Real> Round<'_, F> {
     }
 
     /// Keeps only the marginal points, and moves each template that is not a seed towards those that it is nearest.
-    fn nudge(&mut self) -> Result<()> {
+    fn nudge(&mut self, first_added: usize) -> Result<()> {
         let marginal = Vec::from_iter((0..self.nearest.len()).filter(|&point| self.nearest[point].1 > MARGINAL));
         let latest = &marginal[marginal.len().saturating_sub(MARGINAL_PER_TEMPLATE * self.bank.len())..];
         self.points.numbers = latest.iter().map(|&point| self.points.numbers[point]).collect();
         self.points.coarse = latest.iter().map(|&point| self.points.coarse[point]).collect();
-        self.nearest.clear();
-        self.find_nearest()?;
+        self.nearest = latest.iter().map(|&point| self.nearest[point]).collect();
+        self.find_nearest(0, first_added)?;
         let mut served = vec![Vec::new(); self.bank.len()];
         for (point, &(template, share)) in self.points.coarse.iter().zip(&self.nearest) {
             if let Some(template) = template {
