@@ -145,7 +145,7 @@ def place(
     return bank
 
 
-@documented("match snr", psd=f"{_CURVE}. The default is the strain's own", asd=_NOISE["asd"], delta_f="The step of templates that are spectra, in Hz", gate="Whether to taper loud glitches away")
+@documented("match snr", psd=f"{_CURVE}. The default is the strain's own", asd=_NOISE["asd"], delta_f="The step of templates that are spectra, in Hz", gate="Whether to remove loud glitches")
 def snr(
     strain: Any,
     bank: Any,

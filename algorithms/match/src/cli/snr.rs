@@ -29,7 +29,7 @@ pub struct Arguments {
     /// Use it up to this time
     #[arg(long, alias = "gps-end-time", value_name = "T", value_parser = values::finite)]
     end: Option<f64>,
-    /// Taper loud glitches away, which is the default
+    /// Remove loud glitches, which is the default
     #[arg(long = "gate", conflicts_with = "gate")]
     gates: bool,
     #[command(flatten)]

@@ -33,6 +33,13 @@ pub(crate) struct Located {
     pub(super) halvings: u32,
 }
 
+impl Located {
+    /// That of its highest peak.
+    pub fn delay(&self) -> f64 {
+        self.peaks[0].map_or(0.0, |peak| peak.delay)
+    }
+}
+
 /// |z|², and its lag as a share of the transform's 2^`bits`.
 pub(super) fn read_peak<F: Real>(peak: LagPeak<F>, bits: u32) -> (f64, f64) {
     let lag = 2.0 * peak.half_lag.widen() + peak.offset.widen();

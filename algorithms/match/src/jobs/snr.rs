@@ -27,7 +27,7 @@ pub struct Snr;
 #[serde(default)]
 #[cfg_attr(feature = "cli", derive(clap::Args), group(skip))]
 pub struct Filtering {
-    /// Whether to taper loud glitches away.
+    /// Whether to remove loud glitches.
     #[cfg_attr(feature = "cli", arg(long = "no-gate", action = clap::ArgAction::SetFalse))]
     #[cfg_attr(feature = "cli", arg(help = "Leave loud glitches in the strain"))]
     pub gate: bool,

@@ -74,7 +74,7 @@ impl Mask {
         let longest_fade = all.iter().flat_map(|hole| hole.fades).max().unwrap_or(0) as isize;
         let mut holes = Vec::<Hole>::new();
         for hole in all {
-            match holes.last_mut().filter(|last| last.samples.end > hole.samples.start) {
+            match holes.last_mut().filter(|last| last.samples.end >= hole.samples.start) {
                 Some(last) => last.samples.end = last.samples.end.max(hole.samples.end),
                 None => holes.push(hole),
             }

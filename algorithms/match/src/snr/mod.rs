@@ -2,6 +2,7 @@
 //! the part of the template that the data hold at that time.
 
 mod glitches;
+mod inpaint;
 mod mask;
 mod profile;
 mod scan;
@@ -13,7 +14,7 @@ mod welch;
 pub use strain::Strain;
 
 use crate::{Complex64, Maximum, SnrParams, Waveforms};
-use glitches::Glitch;
+use glitches::{Glitch, gates_of};
 use mask::{Mask, between};
 use scan::Scan;
 use scicube_core::{Device, Error, Real, Result, Watch};
@@ -83,7 +84,7 @@ pub struct Triggers {
     pub events: Vec<Event>,
     /// The first and last times of each span that was searched.
     pub searched: Vec<[f64; 2]>,
-    /// The same for each span that was zeroed for a glitch.
+    /// The same for each span that was gated for a glitch.
     pub gates: Vec<[f64; 2]>,
     /// The time and ρ of each searched sample within 128 s of the best trigger, for its template.
     pub series: Vec<(f64, Complex64)>,
@@ -98,13 +99,9 @@ fn within(spans: &[Range<usize>], others: impl Iterator<Item = Range<isize>>) ->
     parts.filter(|part| !part.is_empty()).collect()
 }
 
-fn gates_of(glitches: &[Glitch]) -> Mask {
-    Mask::new(glitches.iter().map(|glitch| glitch.gate.clone()).collect())
-}
-
 /// Takes from the glitches those that a template explains, so that no signal is gated for being loud.
 fn spare_signals<F: Real>(scan: Scan<'_>, groups: &[Group], templates: usize, glitches: &mut Vec<Glitch>, watch: &Watch) -> Result<()> {
-    let (strain, gates) = (scan.data.strain, gates_of(glitches));
+    let (strain, gates) = (scan.data.strain, gates_of(scan.data.strain, glitches));
     let wanted = &within(scan.wanted, gates.holes().iter().map(|gate| gate.samples.clone()));
     let found = Scan { wanted, threshold: 0.0, ..scan }.triggers::<F>(groups, templates, watch)?;
     for Event { template, trigger } in found.windows.into_values() {
@@ -112,11 +109,11 @@ fn spare_signals<F: Real>(scan: Scan<'_>, groups: &[Group], templates: usize, gl
         let lead = groups.iter().find(|group| group.rows.binary_search(&template).is_ok());
         let sample = ((trigger.time - strain.start) * strain.sample_rate) as isize;
         let first = sample - lead.map_or(0, |group| group.tiling.lead as isize);
-        let holds_merger = |glitch: &&Glitch| glitch.gate.reach(1.0).contains(&sample);
+        let holds_merger = |glitch: &&Glitch| glitch.gate.contains(&sample);
         let peak = glitches.iter().filter(holds_merger).map(|glitch| glitch.peak).fold(0.0, f64::max);
         if chisq < MOST_UNEXPLAINED * trigger.snr.powi(2) && trigger.snr > peak {
             // Its inspiral may have passed the threshold too.
-            glitches.retain(|own| own.peak > peak || own.gate.samples.end < first || own.gate.reach(1.0).start > sample);
+            glitches.retain(|own| own.peak > peak || own.gate.end < first || own.gate.start > sample);
         }
     }
     Ok(())
@@ -157,7 +154,7 @@ pub(crate) fn search<F: Real>(
         false => Vec::new(),
     };
     if !glitches.is_empty() {
-        noises = noises_without(&gates_of(&glitches), &watch.stage(0.05, 0.1))?;
+        noises = noises_without(&gates_of(strain, &glitches), &watch.stage(0.05, 0.1))?;
     }
     let searched = &between(gaps.holes(), UNSEARCHED);
     let ungated = Scan {
@@ -170,7 +167,7 @@ pub(crate) fn search<F: Real>(
         is_on_grid: params.band.maximum.is_none_or(|maximum| maximum == Maximum::Grid),
     };
     spare_signals::<F>(ungated, &groups, bank.len(), &mut glitches, &watch.stage(0.1, 0.2))?;
-    let gates = &gates_of(&glitches);
+    let gates = &gates_of(strain, &glitches);
     let scan = Scan { data: Masked { gates, ..data }, ..ungated };
     let found = scan.triggers::<F>(&groups, bank.len(), &watch.stage(0.2, 1.0))?;
 

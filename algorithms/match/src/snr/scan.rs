@@ -106,7 +106,7 @@ impl Scan<'_> {
             // The host holds the spectra in f64 too.
             for own in alike.chunks(engine.capacity(0).div_ceil(2)) {
                 let [from, to] = [done, done + own.len()].map(|count| count as f64 / segments.len() as f64);
-                let spectrum = |&segment: &usize| self.data.spectrum(fft, tiling.start(segment));
+                let spectrum = |&segment: &usize| self.data.spectrum(fft, tiling.start(segment), noise);
                 let rows = own.par_iter().map(spectrum).collect();
                 let spectra = Waveforms::Spectra { delta_f, rows };
                 let data = WaveformSet::new(&engine.grid, &spectra, "strain")?;

@@ -1,10 +1,10 @@
 //! Strain in overlapping segments, and their spectra.
 
 use super::Strain;
+use super::inpaint::inpaint;
 use super::mask::{Hole, Mask};
-use crate::Complex64;
+use crate::{Complex64, Noise};
 use crate::series::RealFft;
-use std::f64::consts::FRAC_PI_2;
 use std::ops::Range;
 
 /// The seconds for which the noise's filter rings, on either side.
@@ -15,8 +15,8 @@ const TAPER: f64 = 1.0;
 const LEAST_SEGMENT: usize = 3;
 /// In each window of at most so many seconds, a template has one candidate.
 const WINDOW: f64 = 0.5;
-/// Over the band's start: where the high-pass filter begins to rise, and where it is whole.
-const HIGH_PASS: [f64; 2] = [0.5, 0.9];
+/// The seconds for which a template's frequency lasts about its moment of arrival. So a gate's edges hide less than they seem to.
+const BLUR: f64 = 1.0 / 32.0;
 
 /// How segments overlap, in samples. Segment k is searched from k·`stride` to the next, and starts `lead` before.
 #[derive(Clone, Copy)]
@@ -67,14 +67,6 @@ impl Tiling {
     }
 }
 
-/// 0 far below the band's start, and 1 in the band.
-pub(super) fn high_pass(frequency: f64, f_low: f64) -> f64 {
-    match (frequency / f_low - HIGH_PASS[0]) / (HIGH_PASS[1] - HIGH_PASS[0]) {
-        share if share < 1.0 => (FRAC_PI_2 * share.max(0.0)).sin().powi(2),
-        _ => 1.0,
-    }
-}
-
 /// Strain with what is to be left out of it.
 #[derive(Clone, Copy)]
 pub(super) struct Masked<'a> {
@@ -87,7 +79,7 @@ pub(super) struct Masked<'a> {
 
 impl Masked<'_> {
     /// The spectrum of the segment that starts at a sample, up to the band's end.
-    pub fn spectrum(&self, fft: &RealFft, first: isize) -> Vec<Complex64> {
+    pub fn spectrum(&self, fft: &RealFft, first: isize, noise: &Noise) -> Vec<Complex64> {
         let Strain { samples, sample_rate, .. } = self.strain;
         let (span, delta_f) = (first..first + fft.len() as isize, sample_rate / fft.len() as f64);
         let [from, to] = [span.start, span.end].map(|sample| (sample.max(0) as usize).min(samples.len()));
@@ -98,17 +90,20 @@ impl Masked<'_> {
         let ends = [span.start - 1..span.start, span.end..span.end + 1];
         let ends = ends.map(|own| Hole::new(own, [self.strain.samples_in(TAPER); 2]));
         (self.gaps.near(span.clone()).iter().chain(&ends)).for_each(|hole| hole.apply(first, &mut values));
-        let mut bins = fft.forward(values);
-        let gates = self.gates.near(span);
-        if !gates.is_empty() {
-            // A gate's short tapers would spread the loud noise below the band into it.
-            for (bin, value) in bins.iter_mut().enumerate() {
-                *value *= high_pass(bin as f64 * delta_f, self.band[0]) / fft.len() as f64;
-            }
-            let mut values = fft.backward(bins);
-            gates.iter().for_each(|gate| gate.apply(first, &mut values));
-            bins = fft.forward(values);
+        let (filled, tapered): (Vec<_>, Vec<_>) = self.gates.near(span).iter().partition(|gate| gate.fades == [0; 2]);
+        tapered.into_iter().for_each(|gate| gate.apply(first, &mut values));
+        let within = |sample: isize| ((sample - first).max(0) as usize).min(fft.len());
+        let filled = filled.into_iter().map(|gate| within(gate.samples.start)..within(gate.samples.end));
+        let filled = Vec::from_iter(filled.filter(|own| !own.is_empty()));
+        if !filled.is_empty() {
+            let weight = |bin: usize| match bin as f64 * delta_f {
+                frequency if frequency < noise.range()[0] => 0.0,
+                frequency => 2.0 * sample_rate / noise.psd(frequency),
+            };
+            let weights = Vec::from_iter((0..=(self.band[1] / delta_f) as usize).map(weight));
+            inpaint(&mut values, &filled, &weights, fft);
         }
+        let mut bins = fft.forward(values);
         bins.truncate((self.band[1] / delta_f) as usize + 1);
         bins
     }
@@ -119,6 +114,7 @@ impl Masked<'_> {
     }
 
     pub fn weight(&self, sample: isize) -> f64 {
-        self.gaps.weight(sample) * self.gates.weight(sample)
+        let blur = self.strain.samples_in(BLUR) as isize;
+        self.gaps.weight(sample) * self.gates.weight(sample - blur).max(self.gates.weight(sample + blur))
     }
 }

@@ -1,12 +1,12 @@
 //! Fitting factors.
 
-use crate::engine::{Block, Located, Pair, Search, Spectrum, WaveformSet};
+mod arrays;
+
+use crate::engine::{Located, Pair, Search, WaveformSet};
 use crate::screen::{CoarseWaveform, Ranked, Signals};
-use crate::{Approximant, Binary, Fit, Plan, Waveforms};
-use rayon::prelude::*;
+use crate::{Binary, Fit, Plan, Waveforms};
+use arrays::ArrayScreen;
 use scicube_core::{Real, Result, Watch};
-use std::collections::HashSet;
-use std::sync::Arc;
 
 /// The templates matched exactly with each signal at first, and where those leave a doubt.
 const SHORT_LIST: usize = 16;
@@ -15,10 +15,6 @@ const LONG_LIST: usize = 256;
 const SCREEN_ERROR: f64 = 0.02;
 /// The screen's ranking is not trusted for a signal that fits worse.
 const LEAST_SCREENED: f64 = 0.85;
-/// The same three for a signal that is an array. Its first lists only find a template near it.
-const FIRST_ARRAY_LIST: usize = 4;
-const ARRAY_SCREEN_ERROR: f64 = 0.03;
-const LEAST_SCREENED_ARRAY: f64 = 0.7;
 /// Signals are finished in batches of about so many pairs, which take a second or so on a CPU.
 const SCREENED_AT_ONCE: usize = 1 << 25;
 const MATCHED_AT_ONCE: usize = 1 << 17;
@@ -69,7 +65,7 @@ impl<F: Real> Plan<F> {
     /// Each signal's best match in the bank.
     ///
     /// In a bank of binaries, a screen picks the templates that are matched exactly. A binary that fits
-    /// worse than 0.85, an array that fits worse than 0.7, and everything under
+    /// worse than 0.85, an array that fits worse than 0.8, and everything under
     /// [`Params::exhaustive`](crate::Params::exhaustive), meets the whole bank.
     pub fn fitting_factors(
         &self,
@@ -118,7 +114,10 @@ impl<F: Real> Plan<F> {
                 let stage = watch.stage(0.0, 0.7);
                 unsure = match &signals {
                     WaveformSet::Binaries(own) => self.fit_binaries(&search, coarse, own, unsure, &mut fits, &stage)?,
-                    WaveformSet::Spectra(own) => self.fit_arrays(&search, (bank, coarse), own, unsure, &mut fits, &stage)?,
+                    WaveformSet::Spectra(spectra) => {
+                        let arrays = ArrayScreen { plan: self, search: &search, bank, coarse, spectra };
+                        arrays.fit(unsure, &mut fits, &stage)?
+                    }
                 };
                 watch = watch.stage(0.7, 1.0);
             }
@@ -167,89 +166,6 @@ impl<F: Real> Plan<F> {
         Ok(batch)
     }
 
-    /// The same for arrays. Their unwrapped phases lead to a template near each. Precession and higher
-    /// modes spoil such a phase, so the bank is then ranked by the overlaps with that template, twice.
-    fn fit_arrays(
-        &self,
-        search: &Search<'_, F>,
-        (bank, coarse): (&[Binary], &[CoarseWaveform]),
-        signals: &[Spectrum<'_>],
-        mut batch: Vec<usize>,
-        fits: &mut [Best],
-        watch: &Watch,
-    ) -> Result<Vec<usize>> {
-        let (device, grid, screen) = (&self.engine.device, &self.engine.grid, self.screen());
-        let mut trusted = HashSet::new();
-        for (number, part) in (0u32..).zip(batch.chunks(self.engine.capacity(0))) {
-            watch.report(f64::from(number) * part.len() as f64 / batch.len() as f64)?;
-            let (watch, mut tried, mut open) = (watch.standstill(), HashSet::new(), part.to_vec());
-            let unwrapped = |&signal: &usize| screen.coarse_spectrum(grid, &signals[signal]);
-            let unwrapped: Vec<_> = open.par_iter().map(unwrapped).collect();
-            let mut lists = screen.rank(device, Signals::Coarse(&unwrapped), coarse, FIRST_ARRAY_LIST, 0.0, &watch)?;
-            for next in [Some(FIRST_ARRAY_LIST), Some(LONG_LIST), None] {
-                let pairs = open.iter().zip(&lists).flat_map(|(&signal, list)| {
-                    let fit = &fits[signal];
-                    let rivals = list.iter().filter(move |own| is_rival(own, ARRAY_SCREEN_ERROR, fit));
-                    rivals.map(move |own| [own.0, signal])
-                });
-                improve(search, &Vec::from_iter(pairs.filter(|&pair| tried.insert(pair))), 0, fits)?;
-                let Some(keep) = next else { break };
-                open.retain(|&signal| fits[signal].0.template.is_some());
-                if open.is_empty() {
-                    break;
-                }
-                lists = self.rank_heterodyned(search, (bank, coarse), &open, fits, keep, &watch)?;
-            }
-            let is_sure = |&(signal, ref list): &(usize, Vec<Ranked>)| {
-                let has_more = (list.get(LONG_LIST - 1)).is_some_and(|own| is_rival(own, ARRAY_SCREEN_ERROR, &fits[signal]));
-                !has_more && fits[signal].0.fitting_factor >= LEAST_SCREENED_ARRAY
-            };
-            trusted.extend(open.into_iter().zip(lists).filter(is_sure).map(|own| own.0));
-        }
-        batch.retain(|signal| !trusted.contains(signal));
-        Ok(batch)
-    }
-
-    /// Ranks the bank for signals that each have a template, by their overlaps with it in the screen's cells.
-    fn rank_heterodyned(
-        &self,
-        search: &Search<'_, F>,
-        (bank, coarse): (&[Binary], &[CoarseWaveform]),
-        open: &[usize],
-        fits: &[Best],
-        keep: usize,
-        watch: &Watch,
-    ) -> Result<Vec<Vec<Ranked>>> {
-        let (engine, screen) = (&self.engine, self.screen());
-        // Other templates may reach where this one does not.
-        let uncut = |template: usize| Binary {
-            f_lower: 0.0,
-            f_upper: match bank[template].approximant {
-                Approximant::TaylorF2 => self.params.f_high,
-                _ => 0.0,
-            },
-            ..bank[template]
-        };
-        let references = Vec::from_iter(open.iter().flat_map(|&signal| fits[signal].0.template).map(uncut));
-        let members = Vec::from_iter(0..open.len());
-        let block = Block {
-            rows: [
-                Arc::new(engine.rows(&WaveformSet::Binaries(&references), &members, 0)?),
-                search.rows(1, open, 0)?,
-            ],
-            slots: members.iter().map(|&member| [member; 2]).collect(),
-        };
-        let delays = Vec::from_iter(open.iter().map(|&signal| fits[signal].1 * engine.grid.delta_f));
-        let edges = screen.edges();
-        let partials = engine.partial_overlaps(&block, &delays, |_| &edges)?;
-        let references = screen.coarse_waveforms(&engine.device, &engine.grid, &references)?;
-        let floor = match keep {
-            LONG_LIST => LEAST_SCREENED_ARRAY - ARRAY_SCREEN_ERROR,
-            _ => 0.0,
-        };
-        let signals = Signals::Heterodyned(&references, &partials);
-        screen.rank(&engine.device, signals, coarse, keep, floor as f32, watch)
-    }
 }
 
 /// Whether a template may match better than a signal's fit so far, if the screen is off by this `error`.
