@@ -19,6 +19,13 @@ SIGNALS = 100
 ROWS, MOST_ROW_SECONDS = 10_000, 30
 #: Rows that PyCBC is timed on. Its time for all is scaled from them.
 PEER_ROWS = 100
+#: pycbc_banksim 2.11 asks a row for its taper by a method that rows lack.
+BANKSIM = """
+import runpy, sys
+from igwn_ligolw.lsctables import SimInspiral
+SimInspiral.get = lambda row, name, usual=None: getattr(row, name, usual)
+runpy.run_path(sys.argv.pop(1), run_name="__main__")
+"""
 NAMES = ("mass1", "mass2", "spin1z", "spin2z")
 
 
@@ -34,7 +41,7 @@ def injections(signals: np.ndarray, model: str, precesses: bool) -> list[dict[st
             row |= {f"{body}x": size * np.cos(angle), f"{body}y": size * np.sin(angle)}
         row |= dict(zip(("coa_phase", "polarization"), rng.uniform(0, 2 * np.pi, 2), strict=True))
         row |= {"inclination": np.arccos(rng.uniform(-1, 1)), "distance": rng.uniform(100, 1000)}
-        return row | {"f_lower": 25, "waveform": model, "taper": "TAPER_NONE", "amp_order": -1}
+        return row | {"f_lower": 20, "waveform": model, "taper": "TAPER_START", "amp_order": -1}
 
     return [injection(signal) for signal in signals]
 
@@ -49,50 +56,56 @@ def write_injections(rows: list[dict[str, float | str]], path: Path) -> None:
     utils.write_filename(document, str(path))
 
 
-def banksim(bank: Path, rows: list[dict[str, float | str]], folder: Path) -> np.ndarray:
+def banksim(bank: Path, rows: list[dict[str, float | str]], folder: Path, rate: int) -> np.ndarray:
     """pycbc_banksim, on a part of the injections in each of several processes."""
     noise = folder / "match-asd.txt"
-    np.savetxt(noise, peers.CURVE)
+    np.savetxt(noise, np.vstack([peers.CURVE, [2 * rate, 1e-18]]) if rate > 2 * peers.CURVE[-1, 0] else peers.CURVE)
     flags = {
         "template-file": bank,
         "template-approximant": "IMRPhenomD",
         "template-start-frequency": peers.F_LOW,
         "signal-approximant": rows[0]["waveform"],
         "signal-start-frequency": rows[0]["f_lower"],
-        "signal-sample-rate": 8192,
+        "signal-sample-rate": max(rate, 8192),
         "filter-low-frequency-cutoff": peers.F_LOW,
-        "filter-sample-rate": 2 * peers.F_HIGH,
+        "filter-sample-rate": rate,
         "filter-signal-length": 8,
         "asd-file": noise,
     }
-    command = [sys.executable, Path(sys.executable).with_name("pycbc_banksim")]
+    command = [sys.executable, "-c", BANKSIM, Path(sys.executable).with_name("pycbc_banksim")]
     command += [f"--{name}={value}" for name, value in flags.items()]
     files, running = [folder / f"match-banksim-{part}.xml" for part in range(CORES)], []
     for file, part in zip(files, np.array_split(np.arange(len(rows)), CORES), strict=True):
         write_injections([rows[row] for row in part], file)
         own = [*command, "--signal-file", file, "--match-file", file.with_suffix(".txt")]
-        running.append(subprocess.Popen(own, env=os.environ | {"OMP_NUM_THREADS": "1"}, stderr=subprocess.DEVNULL))
-    if any(process.wait() for process in running):
-        sys.exit("pycbc_banksim failed")
+        running.append(subprocess.Popen(own, env=os.environ | {"OMP_NUM_THREADS": "1"}, stderr=subprocess.PIPE))
+    for process in running:
+        said = process.communicate()[1]
+        if process.returncode:
+            sys.exit(f"pycbc_banksim failed:\n{said.decode()}")
     return np.concatenate([np.loadtxt(file.with_suffix(".txt"), usecols=0, ndmin=1) for file in files])
 
 
 def generated(bench: Bench, bank: Path, common: list[object]) -> None:
     signals = bench.columns("match-signals.csv").T[:SIGNALS]
-    for model, precesses, count in (("IMRPhenomXPHM", True, SIGNALS), ("SEOBNRv4", False, 20)):
+    # A time series has no set place on banksim's grid of lags, so that grid is made too fine to matter.
+    for model, precesses, count, rate, flags in (
+        ("IMRPhenomXPHM", True, SIGNALS, 2 * peers.F_HIGH, ["--maximum", "grid"]),
+        ("SEOBNRv4_opt", False, 20, 16384, []),
+    ):
         rows, file = injections(signals[:count], model, precesses), bench.workloads / f"match-{model}.xml"
         write_injections(rows, file)
-        verify = ["match", "verify", "--signals", file, "--delta-f", 1 / 8, "--maximum", "grid", *common]
+        verify = ["match", "verify", "--signals", file, "--delta-f", 1 / 8, *flags, *common]
         ours, printed = bench.warm([*verify, "--bank", bank], repeat=3)
         one = bench.workloads / "match-one.csv"
         one.write_text("mass1,mass2\n30,15\n")
         alone, _ = bench.warm([*verify, "--bank", one], repeat=2)
         start = time.perf_counter()
-        theirs = banksim(bank, rows, bench.workloads)
+        theirs = banksim(bank, rows, bench.workloads, rate)
         seconds = time.perf_counter() - start
         error = np.abs(printed["fitting_factor"] - theirs).max()
         verdict = f"within {error:.0e}; with one template ours takes {1e3 * alone.warm:.0f} ms", error < 1e-3
-        bench.row(f"{count} injections of {model}", ("f32", ours), ("pycbc_banksim", seconds), None, verdict)
+        bench.row(f"{count} injections of {model}", ("f32", ours), (f"pycbc_banksim at {rate} Hz", seconds), None, verdict)
 
 
 def arrays(bench: Bench, bank: Path, common: list[object]) -> None:

@@ -31,6 +31,13 @@ impl<F: Real> Plan<F> {
         })
     }
 
+    /// Goes on in another noise.
+    pub(crate) fn set_noise(&mut self, noise: &Noise) -> Result<()> {
+        self.engine.reweight(Grid::new(noise, &self.params)?);
+        self.screen.take();
+        Ok(())
+    }
+
     pub(crate) fn screen(&self) -> &Screen {
         self.screen.get_or_init(|| Screen::new(&self.engine.grid))
     }

@@ -143,7 +143,7 @@ pub fn snr(times: &[f64], values: &[f64], peak: f64) -> Vec<Panel> {
             .with_stroke_width(0.9);
         let Panel { plots, layout } = Panel::new(
             vec![Plot::Line(line)],
-            [&format!("seconds from {peak:.4}"), "SNR"],
+            [&format!("seconds from {peak:.4}"), "SNR of the best template"],
         );
         Panel {
             plots,

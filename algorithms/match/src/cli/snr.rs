@@ -106,7 +106,7 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
         if session.wants_plot() {
             let mut panels = plot::snr(&columns[0], &columns[1], best.trigger.time);
             panels.extend((events.len() > 1).then(|| plot::events(events, searched)));
-            session.draw(panels.len(), panels)?;
+            session.draw(2, panels)?;
         }
     }
     let mut text = format!("searched {}\n", describe(searched));

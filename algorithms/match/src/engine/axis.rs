@@ -1,6 +1,6 @@
 //! The band in cells of 2^level bins, and rows of models on it.
 
-use super::{Rows, stride, sum_strided};
+use super::{Cache, Rows, stride, sum_strided};
 use crate::grid::Grid;
 use crate::kernels::waveform::{
     self as kernel, FACTORS, ModelsLaunch, POWERS, RUN, SeriesLaunch, Waveform,
@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Precision, Real, Records};
 use scicube_core::{Element, Result, launch};
 use std::f64::consts::TAU;
+use std::sync::Arc;
 
 /// In fixed point, each term is scaled to at most this, which balances its rounding with its factor's.
 const LARGEST_TERM: f64 = 256.0;
@@ -23,11 +24,16 @@ const WAVEFORM_FIELDS: usize = 19;
 pub(super) struct Axis<F: Real> {
     /// The vectors of a row.
     pitch: usize,
+    cells: DeviceArray<F>,
+    terms: Arc<TermTables<F>>,
+}
+
+/// The phase's terms in each cell, which do not depend on the noise.
+pub(super) struct TermTables<F: Real> {
     /// What each term is multiplied by.
     scales: Terms,
-    cells: DeviceArray<F>,
-    terms: DeviceArray<F>,
-    term_words: DeviceArray<u32>,
+    plain: DeviceArray<F>,
+    words: DeviceArray<u32>,
 }
 
 /// One binary, as the kernel takes it.
@@ -76,7 +82,7 @@ fn table<T: Element>(
 impl<F: Real> Axis<F> {
     const IS_FIXED: bool = matches!(F::PRECISION, Precision::F32);
 
-    pub fn new(device: &Device, grid: &Grid, level: u32) -> Result<Self> {
+    pub fn new(device: &Device, grid: &Grid, level: u32, known: &Cache<TermTables<F>>) -> Result<Self> {
         let (lanes, width) = (device.limits().lanes::<F>(), 1usize << level);
         let pitch = pitch(grid, level, lanes);
         let middle = |cell: usize| grid.x((cell * width) as f64 + 0.5 * (width - 1) as f64);
@@ -105,22 +111,19 @@ impl<F: Real> Axis<F> {
             terms.zip(scales).map(|(term, scale)| term * scale)
         };
         let [plain, fixed] = if Self::IS_FIXED { [0, len] } else { [len, 0] };
-        let terms = table(device, TERMS, 1, plain, |cell, at, rows| {
-            (rows.iter_mut().zip(scaled(cell))).for_each(|(row, term)| row[at] = F::narrow(term));
-        });
-        let term_words = table(device, TERMS, 2, fixed, |cell, at, rows| {
-            let at = 2 * at - at % lanes;
-            for (row, term) in rows.iter_mut().zip(scaled(cell)) {
-                [row[at], row[at + lanes]] = words(term);
-            }
-        });
-        Ok(Self {
-            pitch,
-            scales,
-            cells: cells?,
-            terms: terms?,
-            term_words: term_words?,
-        })
+        let terms = known.get(level, || {
+            let plain = table(device, TERMS, 1, plain, |cell, at, rows| {
+                (rows.iter_mut().zip(scaled(cell))).for_each(|(row, term)| row[at] = F::narrow(term));
+            })?;
+            let words = table(device, TERMS, 2, fixed, |cell, at, rows| {
+                let at = 2 * at - at % lanes;
+                for (row, term) in rows.iter_mut().zip(scaled(cell)) {
+                    [row[at], row[at + lanes]] = words(term);
+                }
+            })?;
+            Ok(TermTables { scales, plain, words })
+        })?;
+        Ok(Self { pitch, cells: cells?, terms })
     }
 
     fn describe(&self, grid: &Grid, binary: &Binary) -> Coefficients {
@@ -132,7 +135,7 @@ impl<F: Real> Axis<F> {
                 .map_or((0, place), |later| {
                     (1 + later / LATER_COUNT, LATER_TERMS.as_flattened()[later])
                 });
-            model.branches[branch].factors[term] / (TAU * self.scales[term])
+            model.branches[branch].factors[term] / (TAU * self.terms.scales[term])
         });
         let count = model.branches[0]
             .factors
@@ -205,9 +208,9 @@ impl<F: Real> Axis<F> {
                 ModelsLaunch::new(
                     waveforms.view(),
                     SeriesLaunch::new(
-                        self.terms.view_as(terms(!Self::IS_FIXED)),
+                        self.terms.plain.view_as(terms(!Self::IS_FIXED)),
                         factors.view_as([plain.len(), FACTORS]),
-                        self.term_words.view_as(terms(Self::IS_FIXED)),
+                        self.terms.words.view_as(terms(Self::IS_FIXED)),
                         factor_words.view_as([fixed.len(), FACTORS]),
                     ),
                     polynomials.view_as([count, POWERS]),

@@ -23,7 +23,7 @@ use crate::kernels::RowSetsLaunch;
 use crate::kernels::moments::{MOMENTS, RUN};
 use crate::kernels::peaks::{PEAKS, PairSearch};
 use crate::{Complex64, Maximum, TemplateMatch};
-use axis::Axis;
+use axis::{Axis, TermTables};
 use rayon::prelude::*;
 use scicube_core::prelude::Size;
 use scicube_core::reduce::{self, Rows as Lines};
@@ -138,6 +138,7 @@ pub(crate) struct Engine<F: Real> {
     pub grid: Grid,
     filter: DeviceArray<F>,
     axes: Cache<Axis<F>>,
+    terms: Cache<TermTables<F>>,
     transforms: Cache<Transform<F>>,
 }
 
@@ -153,8 +154,14 @@ impl<F: Real> Engine<F> {
             grid,
             filter,
             axes: Cache(Mutex::default()),
+            terms: Cache(Mutex::default()),
             transforms: Cache(Mutex::default()),
         })
+    }
+
+    /// Takes the same frequencies in another noise, and keeps the tables that do not depend on it.
+    pub fn reweight(&mut self, grid: Grid) {
+        (self.grid, self.axes) = (grid, Cache(Mutex::default()));
     }
 
     fn lanes(&self) -> usize {
@@ -173,7 +180,7 @@ impl<F: Real> Engine<F> {
             WaveformSet::Binaries(binaries) => {
                 let axis = self
                     .axes
-                    .get(level, || Axis::new(&self.device, &self.grid, level))?;
+                    .get(level, || Axis::new(&self.device, &self.grid, level, &self.terms))?;
                 axis.rows(
                     &self.grid,
                     &Vec::from_iter(members.iter().map(|&member| binaries[member])),

@@ -148,7 +148,7 @@ impl Reader<'_> {
                 let label = (self.unread.iter().copied()).find(|&own| is(&self.headings[own], names, body));
                 if let Some((label, numbers)) = label.zip(self.take(names, body, PURE)?) {
                     let (name, label) = (format!("spin{number}{axis}"), self.table.label(label));
-                    let cause = format!("{label} is not 0, and {ALIGNED_ONLY}; {}", advice(&label));
+                    let cause = format!("{label} is not 0, and {ALIGNED_ONLY}; {}", advice(&label, true));
                     self.object(&name, cause, numbers.iter().map(|own| own.abs() >= 1e-12));
                     self.keep(&name, numbers);
                     has_own = true;
@@ -293,7 +293,7 @@ impl Reader<'_> {
                     None => number.abs() < 1e-12,
                 };
                 let usual = if order.is_some() { -1 } else { 0 };
-                let cause = format!("{label} is not {usual}, and {reason}; {}", advice(&label));
+                let cause = format!("{label} is not {usual}, and {reason}; {}", advice(&label, crate::Lal::takes(name)));
                 self.object(name, cause, numbers.iter().map(|&own| !own.is_nan() && !is_usual(own)));
             }
             if !numbers.iter().all(|number| number.is_nan()) {
@@ -305,8 +305,9 @@ impl Reader<'_> {
     }
 }
 
-fn advice(label: &str) -> String {
-    format!("name a model that has it, or ignore it with --skip-columns {label}")
+fn advice(label: &str, lal_takes_it: bool) -> String {
+    let model = if lal_takes_it { "name a model that has it, or " } else { "" };
+    format!("{model}ignore it with --skip-columns {label}")
 }
 
 /// Inverts equations 5 and 6 of Wade et al. 2014, Phys. Rev. D 89, 103012, in which the first body is

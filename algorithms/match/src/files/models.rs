@@ -31,7 +31,13 @@ impl Models {
     /// The one chosen for templates, if any is. It must be built in.
     pub fn of_templates(&self) -> Result<Option<Approximant>> {
         let name = self.template_approximant.as_ref().or(self.approximant.as_ref());
-        name.map(|name| name.parse()).transpose()
+        let unfit = |name: &String| {
+            Error::input(format!(
+                "the model `{}` is not built in, and a bank is placed with TaylorF2, IMRPhenomD or IMRPhenomXAS; `verify` can then test it in any model",
+                name.escape_debug()
+            ))
+        };
+        name.map(|name| name.parse().map_err(|_| unfit(name))).transpose()
     }
 
     /// A file's waveforms with each row's model settled and its values checked, and notes for the user.

@@ -9,6 +9,7 @@ import json
 import math
 import os
 import re
+import select
 import signal
 import sys
 import tempfile
@@ -16,6 +17,15 @@ from typing import IO, Any
 
 # The parent decides what an interruption ends.
 signal.signal(signal.SIGINT, signal.SIG_IGN)
+# A model may run for hours, or for ever. A copy of this process ends it when the parent has gone.
+if hasattr(os, "fork") and (worker := os.getpid()) and os.fork() == 0:
+    os.closerange(1, 3)
+    watch = select.poll()
+    watch.register(0, select.POLLHUP)
+    watch.poll()
+    if os.getppid() == worker:
+        os.kill(worker, signal.SIGKILL)
+    os._exit(0)
 try:
     import lal
     import lalsimulation as sim
@@ -147,7 +157,7 @@ def answer(request: Row, log: IO[bytes]) -> tuple[Row, bytes]:
     except (ArithmeticError, AttributeError, MemoryError, RuntimeError, TypeError, ValueError) as error:
         # LAL's first message has the cause, and its exception only the kind.
         log.seek(0)
-        said = re.search(r"XLAL Error(?: - \S+ ?(?:\(.*?\))?:)? *(.+)", log.read().decode(errors="replace"))
+        said = re.search(r"XLAL Error(?: - \S+ ?(?:\(.*?\))?:)?[ :]*(.+)", log.read().decode(errors="replace"))
         return {"error": " ".join((said[1] if said else str(error)).split())}, b""
 
 

@@ -97,11 +97,18 @@ impl Scan<'_> {
         let (tiling, Masked { strain, band, .. }) = (group.tiling, self.data);
         let (segments, delta_f) = (tiling.segments(self.wanted), strain.sample_rate / tiling.len as f64);
         let block = |&segment: &usize| self.noises.block((segment * tiling.stride + tiling.stride / 2) as isize);
-        let (mut fft, mut done) = (None, 0);
+        let Some(first) = segments.first() else {
+            return Ok(());
+        };
+        let params = Params::new(band[0], band[1], delta_f);
+        let mut plan = Plan::<F>::new(self.device, &self.noises.blocks[block(first)], &params)?;
+        let (fft, mut done) = (&RealFft::new(tiling.len), 0);
         for alike in segments.chunk_by(|a, b| block(a) == block(b)) {
             let noise = &self.noises.blocks[block(&alike[0])];
-            let plan = Plan::<F>::new(self.device, noise, &Params::new(band[0], band[1], delta_f))?;
-            let (engine, fft) = (&plan.engine, &*fft.get_or_insert_with(|| RealFft::new(tiling.len)));
+            if done > 0 {
+                plan.set_noise(noise)?;
+            }
+            let engine = &plan.engine;
             let templates = WaveformSet::new(&engine.grid, &group.waveforms, "bank")?;
             // The host holds the spectra in f64 too.
             for own in alike.chunks(engine.capacity(0).div_ceil(2)) {
