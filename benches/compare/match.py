@@ -161,7 +161,9 @@ def memory(bench: Bench) -> None:
 
 
 def compare(bench: Bench) -> None:
-    bench.heading(f"Template match: sbank {version('sbank')}, PyCBC {version('pycbc')} with {get_backend_names()[0]}")
+    bench.heading(
+        f"Template match: sbank {version('sbank')}, PyCBC {version('pycbc')} with {get_backend_names()[0]}"
+    )
     for measure in (matrix, fitting_factors, placement):
         measure(bench)
     match_generated.compare(bench, bank_file(bench)[1], NOISE)

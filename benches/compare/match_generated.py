@@ -49,7 +49,9 @@ def injections(signals: np.ndarray, model: str, precesses: bool) -> list[dict[st
 def write_injections(rows: list[dict[str, float | str]], path: Path) -> None:
     table = lsctables.SimInspiralTable.new()
     for number, own in enumerate(rows):
-        blank = {name.split(":")[-1]: "" if kind == "lstring" else 0 for name, kind in table.validcolumns.items()}
+        blank = {
+            name.split(":")[-1]: "" if kind == "lstring" else 0 for name, kind in table.validcolumns.items()
+        }
         table.append(lsctables.SimInspiral(**(blank | own | {"simulation_id": number})))
     document = ligolw.Document()
     document.appendChild(ligolw.LIGO_LW()).appendChild(table)
@@ -59,7 +61,9 @@ def write_injections(rows: list[dict[str, float | str]], path: Path) -> None:
 def banksim(bank: Path, rows: list[dict[str, float | str]], folder: Path, rate: int) -> np.ndarray:
     """pycbc_banksim, on a part of the injections in each of several processes."""
     noise = folder / "match-asd.txt"
-    np.savetxt(noise, np.vstack([peers.CURVE, [2 * rate, 1e-18]]) if rate > 2 * peers.CURVE[-1, 0] else peers.CURVE)
+    np.savetxt(
+        noise, np.vstack([peers.CURVE, [2 * rate, 1e-18]]) if rate > 2 * peers.CURVE[-1, 0] else peers.CURVE
+    )
     flags = {
         "template-file": bank,
         "template-approximant": "IMRPhenomD",
@@ -78,7 +82,9 @@ def banksim(bank: Path, rows: list[dict[str, float | str]], folder: Path, rate: 
     for file, part in zip(files, np.array_split(np.arange(len(rows)), CORES), strict=True):
         write_injections([rows[row] for row in part], file)
         own = [*command, "--signal-file", file, "--match-file", file.with_suffix(".txt")]
-        running.append(subprocess.Popen(own, env=os.environ | {"OMP_NUM_THREADS": "1"}, stderr=subprocess.PIPE))
+        running.append(
+            subprocess.Popen(own, env=os.environ | {"OMP_NUM_THREADS": "1"}, stderr=subprocess.PIPE)
+        )
     for process in running:
         said = process.communicate()[1]
         if process.returncode:
@@ -105,7 +111,13 @@ def generated(bench: Bench, bank: Path, common: list[object]) -> None:
         seconds = time.perf_counter() - start
         error = np.abs(printed["fitting_factor"] - theirs).max()
         verdict = f"within {error:.0e}; with one template ours takes {1e3 * alone.warm:.0f} ms", error < 1e-3
-        bench.row(f"{count} injections of {model}", ("f32", ours), (f"pycbc_banksim at {rate} Hz", seconds), None, verdict)
+        bench.row(
+            f"{count} injections of {model}",
+            ("f32", ours),
+            (f"pycbc_banksim at {rate} Hz", seconds),
+            None,
+            verdict,
+        )
 
 
 def arrays(bench: Bench, bank: Path, common: list[object]) -> None:
@@ -121,7 +133,9 @@ def arrays(bench: Bench, bank: Path, common: list[object]) -> None:
         (quick, screened), (slow, exact) = bench.warm(verify), bench.warm([*verify, "--exhaustive"], repeat=2)
         error = np.abs(np.subtract(screened["fitting_factor"], exact["fitting_factor"])).max()
         verdict = f"within {error:.0e}; the worst is {min(exact['fitting_factor']):.2f}", error < 1e-6
-        bench.row(f"{SIGNALS} arrays of {model}", ("screened", quick), ("--exhaustive", slow.warm), 5, verdict)
+        bench.row(
+            f"{SIGNALS} arrays of {model}", ("screened", quick), ("--exhaustive", slow.warm), 5, verdict
+        )
 
 
 def rowwise(bench: Bench, common: list[object]) -> None:
@@ -143,7 +157,10 @@ def rowwise(bench: Bench, common: list[object]) -> None:
     seconds, theirs = timed(lambda: peers.shared_out(matches, np.arange(PEER_ROWS)), repeat=1)
     gain = printed["match"][:PEER_ROWS] - theirs
     late = f"; over the target of {MOST_ROW_SECONDS} s" * (ours > MOST_ROW_SECONDS)
-    verdict = f"ours less theirs: {gain.min():.0e} to {gain.max():.0e}{late}", -1e-3 < gain.min() < gain.max() < 0.03
+    verdict = (
+        f"ours less theirs: {gain.min():.0e} to {gain.max():.0e}{late}",
+        -1e-3 < gain.min() < gain.max() < 0.03,
+    )
     peer = f"PyCBC, scaled from {PEER_ROWS} rows", seconds * ROWS / PEER_ROWS
     bench.row("10⁴ rows of neutron stars; whole process", ("f32", ours), peer, None, verdict)
 

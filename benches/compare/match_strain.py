@@ -62,7 +62,9 @@ def compare(bench: Bench) -> None:
     samples = strain(bank[0])
     np.save(file, samples)
     flags = ["--sample-rate", RATE, "--f-low", peers.F_LOW, "--precision", "f32"]
-    ours, printed = bench.warm(["match", "snr", file, "--bank", bench.workloads / "match-signals.csv", *flags], repeat=5)
+    ours, printed = bench.warm(
+        ["match", "snr", file, "--bank", bench.workloads / "match-signals.csv", *flags], repeat=5
+    )
     seconds, theirs = timed(lambda: loudest(samples, bank), repeat=1)
     own = printed["triggers"][0]
     agrees = abs(own["snr"] / theirs[0, 0] - 1) < 0.02 and abs(own["time"] - theirs[0, 1]) < 1e-3

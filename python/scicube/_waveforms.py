@@ -52,7 +52,9 @@ def generator(function: Callable[..., Any]) -> Callable[[dict[str, Any]], Array]
         made = function(**{name: value for name, value in row.items() if takes_all or name in taken})
         parts = made if isinstance(made, tuple) else (made,)
         for part in parts:
-            if not np.iscomplexobj(part) or not np.isclose(getattr(part, "delta_f", row["delta_f"]), row["delta_f"], 1e-9, 0):
+            if not np.iscomplexobj(part) or not np.isclose(
+                getattr(part, "delta_f", row["delta_f"]), row["delta_f"], 1e-9, 0
+            ):
                 raise ValueError(f"it must return a complex spectrum in steps of {row['delta_f']} Hz, or two")
         if len(parts) == 2:
             angle = 2 * row["polarization"]
@@ -86,6 +88,8 @@ def read(name: str, own: dict[str, Any], options: Mapping[str, Any]) -> Any:
     rows = np.array(found["binaries"], BINARY)
     if "models" not in found:
         return rows
-    columns = {field: rows[field] for field in BINARY.names or ()} | {"approximant": np.array(found["models"])}
+    columns = {field: rows[field] for field in BINARY.names or ()} | {
+        "approximant": np.array(found["models"])
+    }
     columns |= {field: np.array(values) for field, values in found["others"] if field not in columns}
     return np.asarray(np.rec.fromarrays(list(columns.values()), names=list(columns)))

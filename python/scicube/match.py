@@ -103,7 +103,12 @@ def verify(
     return Result(_native.match_verify(*split(locals(), "bank", "signals")))
 
 
-@documented("match place", **_NOISE, nudge="Whether to move templates to where they cover the most, which gives a smaller bank", max_proposals="Stop after the batch that passes this many")
+@documented(
+    "match place",
+    **_NOISE,
+    nudge="Whether to move templates to where they cover the most, which gives a smaller bank",
+    max_proposals="Stop after the batch that passes this many",
+)
 def place(
     mass1: _Range | None = None,
     mass2: _Range | None = None,
@@ -145,7 +150,13 @@ def place(
     return bank
 
 
-@documented("match snr", psd=f"{_CURVE}. The default is the strain's own", asd=_NOISE["asd"], delta_f="The step of templates that are spectra, in Hz", gate="Whether to remove loud glitches")
+@documented(
+    "match snr",
+    psd=f"{_CURVE}. The default is the strain's own",
+    asd=_NOISE["asd"],
+    delta_f="The step of templates that are spectra, in Hz",
+    gate="Whether to remove loud glitches",
+)
 def snr(
     strain: Any,
     bank: Any,
@@ -182,7 +193,9 @@ def snr(
     keys = [key for key in found["best"] if key != "template"]
     columns = {key: np.array([own[key] if own else np.nan for own in found["triggers"]]) for key in keys}
     spans = {key: np.reshape(found[key], (-1, 2)) for key in ("searched", "gates")}
-    return Result(columns | spans, best=Result(found["best"]), events=[Result(own) for own in found["events"]])
+    return Result(
+        columns | spans, best=Result(found["best"]), events=[Result(own) for own in found["events"]]
+    )
 
 
 @documented("match pairs", delta_f="The step in frequency, in Hz", f_low="Where it starts, in Hz")

@@ -86,7 +86,11 @@ def _peak_with_bin_0(band: _Band, has_parabola: bool) -> tuple[float, float, flo
     lag = int(np.argmax(np.abs(overlaps)))
     left, centre, right = np.abs(overlaps.take([lag - 1, lag, lag + 1], mode="wrap"))
     offset = 0.5 * (right - left) / (2 * centre - left - right) if has_parabola else 0.0
-    return centre + 0.25 * (right - left) * offset, (lag + offset) / len(overlaps), float(np.angle(overlaps[lag]))
+    return (
+        centre + 0.25 * (right - left) * offset,
+        (lag + offset) / len(overlaps),
+        float(np.angle(overlaps[lag])),
+    )
 
 
 def _match(
@@ -107,7 +111,9 @@ def _match(
         ends = {"f_low": band.start + shift, "f_high": band.last + shift}
         plan = _plan(dict(options, **ends, delta_f=1, exhaustive=False), band.density)
         first, second = (np.pad(own, ((0, 0), (1, 0))) if shift else own for own in band.spectra)
-        value, delay, phase = (float(part[0, 0]) for part in plan.pairs({"first": first, "second": second, "delta_f": 1}))
+        value, delay, phase = (
+            float(part[0, 0]) for part in plan.pairs({"first": first, "second": second, "delta_f": 1})
+        )
         phase = math.remainder(phase - 2 * math.pi * shift * delay, 2 * math.pi)
     for place, norm in enumerate(norms):
         if norm is not None:

@@ -4,7 +4,8 @@ use crate::waveforms::{Row, binaries, given, noise, row, stacked};
 use pyo3::prelude::*;
 use scicube::matching::files::Models;
 use scicube::matching::{
-    Binary, Comparing, Comparison, Complex64, Fit, Given, Match, Noise, Params, Place, Placing, Proposals, Ranges, Snr, SnrParams, TemplateMatch, Verify, Waveforms, waveform_in,
+    Binary, Comparing, Comparison, Complex64, Fit, Given, Match, Noise, Params, Place, Placing,
+    Proposals, Ranges, Snr, SnrParams, TemplateMatch, Verify, Waveforms, waveform_in,
 };
 use scicube::{Case, Error};
 use scicube_python::{Object, Options, Shared, Target, array, compute, exception, object};
@@ -42,13 +43,25 @@ fn parts(py: Python<'_>, found: Vec<Vec<Match>>) -> PyResult<[Object<'_>; 3]> {
 
 /// The parts, and the statuses of each set.
 #[pyfunction]
-pub fn match_pairs<'py>(sets: Options<'py>, options: Options<'py>) -> PyResult<([Object<'py>; 3], Object<'py>)> {
-    let (py, Target { selector, precision }) = (sets.py(), Target::of(&options)?);
+pub fn match_pairs<'py>(
+    sets: Options<'py>,
+    options: Options<'py>,
+) -> PyResult<([Object<'py>; 3], Object<'py>)> {
+    let (
+        py,
+        Target {
+            selector,
+            precision,
+        },
+    ) = (sets.py(), Target::of(&options)?);
     let mut given = compare(&sets, ["first", "second"], &options)?;
     given.params.rowwise = options.get("rowwise")?;
     let sizes = given.sizes();
     let matches = compute(py, move |watch| {
-        let mut solver = selector.cancelled_by(watch).open(precision, &given.params, &given.noise)?;
+        let mut solver =
+            selector
+                .cancelled_by(watch)
+                .open(precision, &given.params, &given.noise)?;
         given.pairs(&mut solver, watch)
     })?;
     let statuses = object(py, &[0, 1].map(|side| matches.statuses(side, sizes[side])))?;
@@ -92,10 +105,19 @@ pub fn match_band<'py>(sets: Options<'py>, options: Options<'py>) -> PyResult<Ob
 pub fn match_verify<'py>(sets: Options<'py>, options: Options<'py>) -> PyResult<Object<'py>> {
     let py = sets.py();
     let given = compare(&sets, ["bank", "signals"], &options)?;
-    let (Target { selector, precision }, is_whole) = (Target::of(&options)?, sets.item("is_part").is_err());
+    let (
+        Target {
+            selector,
+            precision,
+        },
+        is_whole,
+    ) = (Target::of(&options)?, sets.item("is_part").is_err());
     let (effective, fits) = compute(py, move |watch| {
         let bank = given.bank(watch)?;
-        let mut solver = selector.cancelled_by(watch).open::<Verify>(precision, &given.params, &bank)?;
+        let mut solver =
+            selector
+                .cancelled_by(watch)
+                .open::<Verify>(precision, &given.params, &bank)?;
         let fits = given.fits(&mut solver, 0..given.sizes()[1], watch)?;
         if is_whole {
             given.check_fits(&fits)?;
@@ -103,7 +125,10 @@ pub fn match_verify<'py>(sets: Options<'py>, options: Options<'py>) -> PyResult<
         Ok((Fit::effective(&fits, given.binaries(1)), fits))
     })?;
     let statuses = Vec::from_iter(fits.iter().map(Fit::status));
-    let found = object(py, &json!({ "effective_fitting_factor": effective, "status": statuses }))?;
+    let found = object(
+        py,
+        &json!({ "effective_fitting_factor": effective, "status": statuses }),
+    )?;
     let templates = fits
         .iter()
         .map(|fit| fit.template.map_or(-1, |row| row as i64));
@@ -118,7 +143,10 @@ pub fn match_verify<'py>(sets: Options<'py>, options: Options<'py>) -> PyResult<
 
 /// The templates, and how the placement went.
 #[pyfunction]
-pub fn match_place<'py>(sets: Options<'py>, options: Options<'py>) -> PyResult<(Vec<Row>, Object<'py>)> {
+pub fn match_place<'py>(
+    sets: Options<'py>,
+    options: Options<'py>,
+) -> PyResult<(Vec<Row>, Object<'py>)> {
     let (ranges, models): (Ranges, Models) = (options.parse()?, options.parse()?);
     let pause_at = options.get("max_proposals")?;
     let proposals = if sets.item("proposals")?.is_none() {
@@ -127,7 +155,9 @@ pub fn match_place<'py>(sets: Options<'py>, options: Options<'py>) -> PyResult<(
     } else if ranges == Ranges::default() && pause_at == None::<u64> {
         Proposals::List(binaries(&sets, "proposals", &options)?)
     } else {
-        return Err(exception(Error::input("give proposals, or ranges and max_proposals, not both")));
+        return Err(exception(Error::input(
+            "give proposals, or ranges and max_proposals, not both",
+        )));
     };
     let seeds = match sets.item("seed_bank")?.is_none() {
         true => Vec::new(),
@@ -198,13 +228,27 @@ pub fn match_waveform<'py>(sets: Options<'py>, options: Options<'py>) -> PyResul
     let (f_low, delta_f) = (options.get("f_low")?, options.get("delta_f")?);
     let bins = compute(sets.py(), move |watch| {
         let Given::Sources(sources) = given else {
-            return waveform_in(selector.device(precision), precision, &binary, f_low, delta_f);
+            return waveform_in(
+                selector.device(precision),
+                precision,
+                &binary,
+                f_low,
+                delta_f,
+            );
         };
         sources.check()?;
         let f_high = (2.0 * binary.f_final()).min(HIGHEST_GENERATED);
         let made = sources.generate(&[0], &Params::new(f_low, f_high, delta_f), watch)?;
-        let mut bins = made.into_iter().collect::<Result<Vec<_>, _>>().map_err(Error::input)?.concat();
-        bins.truncate(bins.iter().rposition(|&bin| bin != Complex64::ZERO).map_or(0, |last| last + 1));
+        let mut bins = made
+            .into_iter()
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(Error::input)?
+            .concat();
+        bins.truncate(
+            bins.iter()
+                .rposition(|&bin| bin != Complex64::ZERO)
+                .map_or(0, |last| last + 1),
+        );
         Ok(bins)
     })?;
     Ok(array(sets.py(), bins))

@@ -6,12 +6,27 @@ use pyo3::types::PyDict;
 use scicube::Error;
 use scicube::formats::output::write_whole;
 use scicube::matching::files::{self, Models, to_rows};
-use scicube::matching::{Binary, Complex64, Generated, Generator, Given, Noise, Params, Series, Spectra};
+use scicube::matching::{
+    Binary, Complex64, Generated, Generator, Given, Noise, Params, Series, Spectra,
+};
 use scicube_python::{Object, Options, Source, exception, file_exception, object};
 use std::sync::Arc;
 
 /// The fields of `_waveforms.BINARY`.
-pub type Row = (f64, f64, f64, f64, f64, f64, f64, String, f64, f64, f64, f64);
+pub type Row = (
+    f64,
+    f64,
+    f64,
+    f64,
+    f64,
+    f64,
+    f64,
+    String,
+    f64,
+    f64,
+    f64,
+    f64,
+);
 
 pub fn row(binary: &Binary) -> Row {
     let Binary {
@@ -55,7 +70,10 @@ impl Generator for Function {
     fn spectrum(&self, source: &scicube::matching::Source<'_>, band: &Params) -> Generated {
         let call = |py: Python<'_>| -> PyResult<_> {
             let bins = self.0.call1(py, (object(py, &source.keywords(band))?,))?;
-            Ok(bins.extract::<PyReadonlyArray1<Complex64>>(py)?.as_array().to_vec())
+            Ok(bins
+                .extract::<PyReadonlyArray1<Complex64>>(py)?
+                .as_array()
+                .to_vec())
         };
         let called = Python::try_attach(|py| call(py).map_err(|error| error.to_string()));
         called.unwrap_or_else(|| Err("Python has ended".to_owned()))
@@ -139,7 +157,10 @@ pub fn read_waveforms<'py>(
             found.set_item("binaries", Vec::from_iter(binaries.iter().map(row)))?
         }
         Given::Sources(sources) => {
-            found.set_item("binaries", Vec::from_iter(sources.binaries().iter().map(row)))?;
+            found.set_item(
+                "binaries",
+                Vec::from_iter(sources.binaries().iter().map(row)),
+            )?;
             found.set_item("models", sources.models())?;
             found.set_item("others", object(py, &sources.columns())?)?;
         }

@@ -31,7 +31,7 @@ def pair(request):
     return waves, aLIGOZeroDetHighPower(bins, waves[0].delta_f, 30)
 
 
-@pytest.mark.parametrize("name", ["match", "optimized_match"])
+@pytest.mark.parametrize("name", ours.__all__)
 def test_signatures(name):
     want, got = (inspect.signature(getattr(own, name)).parameters.values() for own in (theirs, ours))
     assert [(p.name, p.default) for p in got if p.kind != p.KEYWORD_ONLY] == [
@@ -59,6 +59,47 @@ def test_results(pair):
     )
     got, want = (own.optimized_match(first, second, **weighted, return_phase=True) for own in (ours, theirs))
     assert got == pytest.approx(want, abs=1e-3) and got[0] == pytest.approx(want[0], abs=1e-8)
+
+
+def test_inner_products_and_the_filter(pair):
+    (first, second), psd = pair
+    for options in ({}, {"psd": psd, "low_frequency_cutoff": 31, "high_frequency_cutoff": 300.1}):
+        for name in ("sigma", "sigmasq"):
+            assert getattr(ours, name)(first, **options) == pytest.approx(
+                getattr(theirs, name)(first, **options), 1e-12, 0
+            )
+        for name, normalized in (("overlap", True), ("overlap", False), ("overlap_cplx", True)):
+            got, want = (
+                getattr(own, name)(first, second, **options, normalized=normalized) for own in (ours, theirs)
+            )
+            assert got == pytest.approx(want, 1e-9, 0)
+        for sigmasq in (None, 4.0):
+            got, want = (
+                own.matched_filter(first, second, **options, sigmasq=sigmasq) for own in (ours, theirs)
+            )
+            assert (type(got), got.dtype, got.start_time) == (type(want), want.dtype, want.start_time)
+            assert got.delta_t == pytest.approx(want.delta_t)
+            assert np.abs(got.numpy() - want.numpy()).max() < 1e-10 * np.abs(want.numpy()).max()
+
+
+def test_the_noise_curves_that_pycbc_takes(pair):
+    (first, second), psd = pair
+    walled = psd.copy()
+    walled[: int(33 / psd.delta_f)] = np.inf
+    first[0] = second[0] = 30 * np.abs(first.numpy()).max()
+    for options in (
+        {"psd": psd.astype(complex), "low_frequency_cutoff": 31},
+        {"psd": walled},
+        {"psd": walled, "low_frequency_cutoff": psd.delta_f / 2},
+        {"low_frequency_cutoff": psd.delta_f / 2},
+        {"low_frequency_cutoff": psd.delta_f / 2, "subsample_interpolation": True},
+    ):
+        got, want = (own.match(first, second, **options, return_phase=True) for own in (ours, theirs))
+        assert got == pytest.approx(want, abs=1e-6), options
+    cut = {"low_frequency_cutoff": psd.delta_f / 2}
+    assert ours.optimized_match(first, second, **cut)[0] == pytest.approx(
+        theirs.optimized_match(first, second, **cut)[0]
+    )
 
 
 def test_bad_input_names_its_cause(pair):

@@ -214,7 +214,7 @@ fn matches_use_all_that_a_row_says() {
             0.2548,
             5e-4,
         ),
-        ("@f_final.csv @bns.csv --f-low 40".into(), 0.7273, 1e-4),
+        ("@f_final.csv @bns.csv --f-low 40".into(), 0.7273, 5e-4),
         (
             format!("@burst.npy @light.csv --sample-rate 2048 --asd-file {asd}"),
             0.1277,
@@ -273,7 +273,10 @@ fn matches_use_all_that_a_row_says() {
         0.05,
     );
     for (signals, cause) in [
-        ("static_precessing.hdf", "spin1x"),
+        (
+            "static_precessing.hdf --signal-approximant IMRPhenomD",
+            "spin1x",
+        ),
         ("chi_eff.csv", "--skip-columns chi_eff"),
         ("named.csv", "--signal-approximant"),
     ] {

@@ -132,7 +132,7 @@ fn the_filter_finds_the_signal_put_into_its_sample() {
         ..case.params
     };
     let found = case.solve::<f32>(&device).unwrap();
-    let (template, best) = found.loudest[0];
+    let (template, best) = (found.best.template, found.best.trigger);
     assert!(
         template == 0 && (best.snr - 20.0).abs() < 4.0 && (best.time - 20.0).abs() < 0.01,
         "{best:?}"

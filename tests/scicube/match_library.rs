@@ -7,11 +7,11 @@ use scicube::{Algorithm, Case, Device, DeviceKind, Precision, Real, Watch, devic
 device_tests!(
     twin_peaks,
     noise_of_any_length,
-    both_models_in_one_set,
+    all_models_in_one_set,
     long_signals_keep_their_phase
 );
 
-fn plan(params: &Params) -> Plan<f32> {
+pub fn plan(params: &Params) -> Plan<f32> {
     Plan::new(
         &testing::device(DeviceKind::Cpu, scicube::Precision::F32).unwrap(),
         &Noise::aligo_o4(),
@@ -98,8 +98,9 @@ fn twin_peaks<F: Real>(device: &Device) {
     }
 }
 
-fn both_models_in_one_set<F: Real>(device: &Device) {
+fn all_models_in_one_set<F: Real>(device: &Device) {
     let mut set = sample::black_holes(4, 3);
+    set[3].approximant = Approximant::ImrPhenomXas;
     (set[0].approximant, set[1].f_lower, set[2].masses) =
         (Approximant::TaylorF2, 47.3, [4.0, 90.0]);
     assert_as_defined::<F>(
@@ -164,58 +165,6 @@ fn screening_finds_what_trying_everything_does() {
             .zip(&exhaustive)
             .for_each(|(got, want)| assert_near(got.fitting_factor, want.fitting_factor, 2e-6));
     }
-}
-
-#[test]
-fn a_grown_bank_covers_its_region_and_stops_by_the_rule() {
-    let (plan, region) = (plan(&Params::new(30.0, 1024.0, 0.25)), sample::region());
-    let mut grown = Placement::new(0.97, Vec::new());
-    while !plan.grow(&mut grown, &region, 5, 30.0).unwrap() {}
-    assert_eq!(grown.convergence(), 30.0);
-    let mut listed = Placement::new(0.97, Vec::new());
-    let proposals =
-        Vec::from_iter((0..grown.proposals).map(|number| region.proposal(5, number).unwrap()));
-    proposals
-        .chunks(101)
-        .for_each(|batch| plan.propose(&mut listed, batch).unwrap());
-    assert_eq!(listed, grown);
-    let fits = plan
-        .fitting_factors(
-            &Waveforms::Binaries(proposals),
-            &Waveforms::Binaries(grown.templates),
-            &Watch::default(),
-        )
-        .unwrap();
-    assert!(fits.iter().all(|fit| fit.fitting_factor >= 0.97));
-}
-
-#[test]
-fn proposals_are_uniform_in_the_chirp_times() {
-    let mut region = Region::new(
-        Approximant::TaylorF2,
-        [[1.0, 40.0], [1.0, 40.0]],
-        [-0.9, 0.9],
-    );
-    region.light_spin = Some((3.0, [0.0, 0.05]));
-    let times = |[first, second]: [f64; 2]| {
-        [-5.0, -2.0].map(|thirds| (first + second).powf(2.0 + thirds / 3.0) / (first * second))
-    };
-    let proposals = Vec::from_iter((0..200_000).map(|number| region.proposal(1, number).unwrap()));
-    // Two equal boxes, well inside the region.
-    let [few, more] = [[4.0, 1.3], [12.0, 1.6]].map(|masses| {
-        let is_near = |own: &&Binary| {
-            (0..2).all(|axis| {
-                (times(own.masses)[axis] - times(masses)[axis]).abs() < [0.012, 0.08][axis]
-            })
-        };
-        proposals.iter().filter(is_near).count() as f64
-    });
-    assert!(
-        few > 300.0 && (few - more).abs() < 4.0 * (few + more).sqrt(),
-        "{few} and {more}"
-    );
-    assert!(proposals.iter().all(|own| own.masses[0] >= own.masses[1]
-        && (own.masses[1] >= 3.0 || (0.0..=0.05).contains(&own.spins[1]))));
 }
 
 #[test]

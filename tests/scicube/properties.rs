@@ -186,7 +186,7 @@ fn a_fit_forgets_the_order_of_the_bank_and_the_other_signals() {
             .zip(&together)
             .zip(fits(&signals, &other_bank))
         {
-            assert_eq!(fits(&[*signal], &bank), [*want]);
+            assert_eq!(fits(&[*signal], &bank), std::slice::from_ref(want));
             assert_eq!(
                 other_bank[got.template.unwrap()],
                 bank[want.template.unwrap()]

@@ -9,6 +9,8 @@ use std::process::{Command, Output};
 /// Runs `scicube` with the words of `line`, then the paths.
 pub fn scicube(line: &str, paths: &[&Path]) -> Output {
     Command::new(env!("CARGO_BIN_EXE_scicube"))
+        // So that no test depends on whether this machine's Python has LALSimulation.
+        .env("SCICUBE_PYTHON", "no-python")
         .args(line.split_whitespace())
         .args(paths)
         .output()

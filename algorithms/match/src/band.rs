@@ -34,12 +34,17 @@ fn start_of_weight(noise: &Noise) -> f64 {
     let ([usual, top], first) = (Params::USUAL_BAND, noise.range()[0]);
     let least = first.max(LOWEST_START).ceil();
     let below = |f: f64| weight(noise, [least, f], |_| 1.0);
-    let (total, has_wall) = (below(top), noise.psd(first) > SEISMIC_WALL * noise.psd(usual));
+    let (total, has_wall) = (
+        below(top),
+        noise.psd(first) > SEISMIC_WALL * noise.psd(usual),
+    );
     if !(has_wall && below(usual) > LOW_SHARES[0] * total) {
         return usual;
     }
     let mut starts = (least as u32..usual as u32).rev().map(f64::from);
-    starts.find(|&f| below(f) <= LOW_SHARES[1] * total).unwrap_or(least)
+    starts
+        .find(|&f| below(f) <= LOW_SHARES[1] * total)
+        .unwrap_or(least)
 }
 
 /// The share of a binary's σ² that lies above `f_high`.
@@ -78,8 +83,10 @@ impl Band {
         let f_low = self
             .f_low
             .unwrap_or_else(|| Params::f_low_for(binaries, noise));
-        let f_high = (self.f_high).unwrap_or_else(|| Params::f_high_for(binaries, noise, f_low, self.delta_f));
-        let delta_f = (self.delta_f).unwrap_or_else(|| Params::delta_f_within(binaries, [f_low, f_high]));
+        let f_high = (self.f_high)
+            .unwrap_or_else(|| Params::f_high_for(binaries, noise, f_low, self.delta_f));
+        let delta_f =
+            (self.delta_f).unwrap_or_else(|| Params::delta_f_within(binaries, [f_low, f_high]));
         Params {
             maximum: self.maximum.unwrap_or_default(),
             ..Params::new(f_low, f_high, delta_f)
@@ -95,22 +102,36 @@ impl Params {
     /// Waveforms with no start of their own start where the noise begins to give them weight.
     pub(crate) fn f_low_for(binaries: &[Binary], noise: &Noise) -> f64 {
         let unset = start_of_weight(noise);
-        let start = |binary: &Binary| Some(binary.f_lower).filter(|&own| own > 0.0).unwrap_or(unset);
+        let start = |binary: &Binary| {
+            Some(binary.f_lower)
+                .filter(|&own| own > 0.0)
+                .unwrap_or(unset)
+        };
         let lowest = binaries.iter().map(start).reduce(f64::min).unwrap_or(unset);
         lowest.max(noise.range()[0]).min(Self::USUAL_BAND[0])
     }
 
     /// The default end of the band: 1024 Hz, doubled while a binary has over 10⁻⁴ of its σ² above it
     /// and the limit on frequencies allows.
-    pub(crate) fn f_high_for(binaries: &[Binary], noise: &Noise, f_low: f64, delta_f: Option<f64>) -> f64 {
+    pub(crate) fn f_high_for(
+        binaries: &[Binary],
+        noise: &Noise,
+        f_low: f64,
+        delta_f: Option<f64>,
+    ) -> f64 {
         let mut f_high = Self::USUAL_BAND[1];
         let ends = binaries.iter().map(|own| (own.f_final(), own));
-        let mut highest = Vec::from_iter(ends.filter(|own| own.0 > f_high && own.1.check().is_ok()));
+        let mut highest =
+            Vec::from_iter(ends.filter(|own| own.0 > f_high && own.1.check().is_ok()));
         highest.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let weighed = highest.iter().step_by(highest.len().div_ceil(WEIGHED).max(1));
+        let weighed = highest
+            .iter()
+            .step_by(highest.len().div_ceil(WEIGHED).max(1));
         let start = f_low.max(delta_f.unwrap_or(0.0));
         while delta_f.is_none_or(|step| (2.0 * f_high - f_low) / step <= MOST_BINS as f64)
-            && (weighed.clone()).any(|&(end, own)| end > f_high && share_above(own, noise, [start, f_high]) > MOST_LOST)
+            && (weighed.clone()).any(|&(end, own)| {
+                end > f_high && share_above(own, noise, [start, f_high]) > MOST_LOST
+            })
         {
             f_high *= 2.0;
         }

@@ -152,7 +152,10 @@ impl Binary {
         {
             format!("a lambda of {lambda} is outside 0 to {MOST_LAMBDA:e}")
         } else if self.approximant != Approximant::TaylorF2 && self.lambdas != [0.0; 2] {
-            format!("{} has no tides, so the lambdas must be 0", self.approximant)
+            format!(
+                "{} has no tides, so the lambdas must be 0",
+                self.approximant
+            )
         } else if !(self.f_lower >= 0.0 && self.f_lower.is_finite()) {
             format!("an f_lower of {} is not a frequency", self.f_lower)
         } else if !(self.f_upper == 0.0

@@ -1,7 +1,7 @@
 //! Waveforms as users have them, before they meet on one grid of frequencies.
 
-use crate::{Binary, Complex64, Sources, Strain, Waveforms};
 use crate::limits::MOST_STRAIN_SAMPLES;
+use crate::{Binary, Complex64, Sources, Strain, Waveforms};
 use scicube_core::{Error, Result, check_count};
 use std::f64::consts::TAU;
 
@@ -59,7 +59,13 @@ impl Series {
     pub(crate) fn spectra_beside(&self, strain: &Strain) -> Result<Waveforms> {
         let rate = self.rate(self.sample_rate.or(Some(strain.sample_rate)))?;
         let ratio = ((rate / strain.sample_rate).round() as usize).clamp(1, 1 << 16);
-        let len = self.rows.iter().map(Vec::len).max().unwrap_or(0).next_multiple_of(ratio);
+        let len = self
+            .rows
+            .iter()
+            .map(Vec::len)
+            .max()
+            .unwrap_or(0)
+            .next_multiple_of(ratio);
         let mut spectra = Waveforms::from_series(&self.rows, rate, len)?;
         // A start far from 0 is a GPS time, and not one before the merger.
         if let Waveforms::Spectra { delta_f, rows } = &mut spectra
@@ -84,7 +90,11 @@ impl Series {
             )));
         }
         let len = (offset.round() as usize).saturating_add(second.rows[0].len());
-        check_count("the number of samples, with the gaps", len, 1..=MOST_STRAIN_SAMPLES)?;
+        check_count(
+            "the number of samples, with the gaps",
+            len,
+            1..=MOST_STRAIN_SAMPLES,
+        )?;
         first.rows[0].resize(offset.round() as usize, f64::NAN);
         first.rows[0].extend(&second.rows[0]);
         Ok(first)
@@ -116,7 +126,11 @@ impl Given {
     }
 
     /// The strain of some `parts`, each of which is one series, between any times given.
-    pub fn strain(parts: Vec<Self>, sample_rate: Option<f64>, [start, end]: [Option<f64>; 2]) -> Result<Strain> {
+    pub fn strain(
+        parts: Vec<Self>,
+        sample_rate: Option<f64>,
+        [start, end]: [Option<f64>; 2],
+    ) -> Result<Strain> {
         let one = |part: Self| match part {
             Self::Series(series) if series.rows.len() == 1 => Ok(series),
             _ => Err(Error::input("does not hold one series of strain")),
@@ -124,7 +138,9 @@ impl Given {
         let mut parts: Vec<_> = parts.into_iter().map(one).collect::<Result<_>>()?;
         parts.sort_by(|a, b| a.start.total_cmp(&b.start));
         let mut parts = parts.into_iter();
-        let first = parts.next().ok_or_else(|| Error::input("there is no strain"))?;
+        let first = parts
+            .next()
+            .ok_or_else(|| Error::input("there is no strain"))?;
         let mut series = parts.try_fold(first, Series::joined)?;
         let rate = series.rate(sample_rate)?;
         let mut samples = series.rows.remove(0);

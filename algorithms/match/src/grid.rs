@@ -136,6 +136,9 @@ pub(crate) fn support(binary: &Binary, band: &Params) -> Range<usize> {
         Approximant::ImrPhenomD => [bin(start), last],
         Approximant::ImrPhenomXas => [bin(start), last.saturating_add(1)],
     };
-    let [start, end] = ends.map(|own| own.min(bin(band.f_high)).saturating_sub(bin(band.f_low).max(1)));
+    let [start, end] = ends.map(|own| {
+        own.min(bin(band.f_high))
+            .saturating_sub(bin(band.f_low).max(1))
+    });
     start..end.max(start)
 }

@@ -127,9 +127,16 @@ impl Noise {
             return 1.0;
         }
         // An estimate's rows are evenly spaced from 0, which spares a search.
-        let is_next = |&row: &usize| self.rows.get(row - 1..=row).is_some_and(|own| own[0][0] < frequency && frequency <= own[1][0]);
-        let guess = (self.rows.get(1).filter(|_| self.is_estimate)).map(|second| ((frequency / second[0]) as usize).min(self.rows.len()) + 1);
-        let above = guess.filter(is_next).unwrap_or_else(|| self.rows.partition_point(|row| row[0] < frequency));
+        let is_next = |&row: &usize| {
+            self.rows
+                .get(row - 1..=row)
+                .is_some_and(|own| own[0][0] < frequency && frequency <= own[1][0])
+        };
+        let guess = (self.rows.get(1).filter(|_| self.is_estimate))
+            .map(|second| ((frequency / second[0]) as usize).min(self.rows.len()) + 1);
+        let above = guess
+            .filter(is_next)
+            .unwrap_or_else(|| self.rows.partition_point(|row| row[0] < frequency));
         let ([f0, s0], Some(&[f1, s1])) =
             (self.rows[above.saturating_sub(1)], self.rows.get(above))
         else {

@@ -131,7 +131,12 @@ impl<F: Real> Plan<F> {
         Ok(matches)
     }
 
-    fn rowwise(&self, first: &Waveforms, second: &Waveforms, watch: &Watch) -> Result<Vec<Vec<Match>>> {
+    fn rowwise(
+        &self,
+        first: &Waveforms,
+        second: &Waveforms,
+        watch: &Watch,
+    ) -> Result<Vec<Vec<Match>>> {
         check_rows(first.len(), second.len())?;
         let grid = &self.engine.grid;
         let sides = [

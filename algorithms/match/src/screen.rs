@@ -3,8 +3,8 @@
 use crate::engine::{Partial, Spectrum};
 use crate::grid::Grid;
 use crate::kernels::screen::{CELLS, DELAYS, HeterodynedLaunch, RankingLaunch, screen};
-use crate::{Binary, Complex64};
 use crate::model::{Model, Node};
+use crate::{Binary, Complex64};
 use rayon::prelude::*;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Watch};
 use scicube_core::{Limits, Result, launch};
@@ -110,15 +110,23 @@ impl Screen {
     /// anew, so that f32 keeps more of the rest.
     fn levelled(&self, values: [[f64; 2]; CELLS]) -> CoarseWaveform {
         let (mut square, mut mean, mut slope) = (0.0, 0.0, 0.0);
-        for (([amplitude, phase], (bins, _)), position) in values.iter().zip(&self.cells).zip(&self.positions) {
+        for (([amplitude, phase], (bins, _)), position) in
+            values.iter().zip(&self.cells).zip(&self.positions)
+        {
             let share = self.before[bins.end] - self.before[bins.start];
             square += amplitude * amplitude;
             mean += share * phase;
             slope += share * position * phase;
         }
-        let scale = if square > 0.0 { square.sqrt().recip() } else { 0.0 };
+        let scale = if square > 0.0 {
+            square.sqrt().recip()
+        } else {
+            0.0
+        };
         let mut coarse = [0.0; 2 * CELLS];
-        for ((own, [amplitude, phase]), position) in coarse.chunks_exact_mut(2).zip(values).zip(&self.positions) {
+        for ((own, [amplitude, phase]), position) in
+            coarse.chunks_exact_mut(2).zip(values).zip(&self.positions)
+        {
             own[0] = (amplitude * scale) as f32;
             own[1] = (phase - mean - slope * position) as f32;
         }
@@ -130,8 +138,12 @@ impl Screen {
         let support = grid.support(binary);
         self.levelled(std::array::from_fn(|cell| {
             let (bins, node) = &self.cells[cell];
-            let [start, end] = [bins.start, bins.end].map(|bin| self.before[bin.clamp(support.start, support.end)]);
-            [(end - start).sqrt() * model.amplitude(node), model.phase(node)]
+            let [start, end] = [bins.start, bins.end]
+                .map(|bin| self.before[bin.clamp(support.start, support.end)]);
+            [
+                (end - start).sqrt() * model.amplitude(node),
+                model.phase(node),
+            ]
         }))
     }
 
@@ -141,7 +153,8 @@ impl Screen {
         let (mut phase, mut expected, mut last) = (0.0, None, Complex64::ZERO);
         self.levelled(std::array::from_fn(|cell| {
             let (range, node) = &self.cells[cell];
-            let (centroid, mut power, mut at_centroid) = ((node.x - 1.0) * grid.first as f64, 0.0, phase);
+            let (centroid, mut power, mut at_centroid) =
+                ((node.x - 1.0) * grid.first as f64, 0.0, phase);
             for bin in range.clone() {
                 let value = bins.next().unwrap_or_default();
                 let mut step = expected.unwrap_or(0.0);
@@ -202,8 +215,12 @@ impl Screen {
         if signals.is_empty() {
             return Ok(Vec::new());
         }
-        let overlaps = partials.iter().flatten().map(|own| own.overlap / own.power.sqrt().max(1e-15));
-        let overlaps = DeviceArray::<f32>::from_f64(device, overlaps.flat_map(|own| [own.re, own.im]))?;
+        let overlaps = partials
+            .iter()
+            .flatten()
+            .map(|own| own.overlap / own.power.sqrt().max(1e-15));
+        let overlaps =
+            DeviceArray::<f32>::from_f64(device, overlaps.flat_map(|own| [own.re, own.im]))?;
         let delays = if partials.is_empty() { 0 } else { DELAYS };
         let turns = self.positions.iter().flat_map(|position| {
             (1..=delays).map(move |delay| Complex64::cis(position * DELAY_STEP * delay as f64))

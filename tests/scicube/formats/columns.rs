@@ -1,6 +1,7 @@
 //! What a column says is used, or the file is refused.
 
-use scicube::matching::files::{Parameters, Waveforms, read_waveforms};
+use scicube::matching::Binary;
+use scicube::matching::files::{Models, read_waveforms};
 use scicube::mie::files::{Unit, read_spheres};
 use scicube::ot::files::{SensorColumns, SurveyColumns, read_readings, read_survey};
 use scicube_formats::Result;
@@ -306,11 +307,11 @@ fn ecsv_and_ipac_survive_other_cases_line_ends_and_titles() {
     assert_refused(read(ecsv.replace("mmag}", "mmag"), ""), "units is damaged");
 }
 
-fn binary(text: &str) -> Result<Parameters> {
-    match with_file(text, read_waveforms)? {
-        Waveforms::Binaries(mut table) => Ok(table.rows.remove(0)),
-        _ => panic!("{text}"),
-    }
+fn binary(text: &str) -> Result<Binary> {
+    let applied = Models::default().apply(with_file(text, read_waveforms)?, true, None);
+    let (given, _) =
+        applied.map_err(|error| scicube_formats::Error::bad_input(error.to_string()))?;
+    Ok(given.parameters()[0])
 }
 
 #[test]
@@ -321,7 +322,7 @@ fn a_binarys_columns_are_used_or_refused() {
         let row = binary(&text).unwrap();
         assert!((row.spins[0] + 0.5).abs() < 1e-9, "{text}");
         assert_eq!(
-            (row.spins[1], row.f_final, row.distance),
+            (row.spins[1], row.f_upper, row.distance),
             (0.25, 1000.0, 2000.0)
         );
     }

@@ -112,7 +112,9 @@ impl Inputs {
         };
         let settled = settled.map_err(|error| self.blame(error, &sources))?;
         if let Some(generator) = &settled.generator {
-            session.note(format!("waveforms that are not built in come from {generator}"));
+            session.note(format!(
+                "waveforms that are not built in come from {generator}"
+            ));
         }
         let are_arrays = settled.binaries(0).is_empty();
         self.note_band(&settled.params, &settled.noise, are_arrays, session);
@@ -150,13 +152,24 @@ impl Inputs {
 }
 
 /// Tells the user of the first few rows of a file that have no result, and of their number.
-pub fn note_failures<'a>(path: &Path, failures: impl Iterator<Item = (usize, &'a str)>, session: &Session) {
+pub fn note_failures<'a>(
+    path: &Path,
+    failures: impl Iterator<Item = (usize, &'a str)>,
+    session: &Session,
+) {
     let failures = Vec::from_iter(failures);
     for (row, cause) in failures.iter().take(FAILURES_NOTED) {
-        session.note(format!("{}: row {row}, counting from 0: {cause}", path.display()));
+        session.note(format!(
+            "{}: row {row}, counting from 0: {cause}",
+            path.display()
+        ));
     }
     if failures.len() > FAILURES_NOTED {
-        session.note(format!("{}: {} rows in all have no match; see their status", path.display(), failures.len()));
+        session.note(format!(
+            "{}: {} rows in all have no match; see their status",
+            path.display(),
+            failures.len()
+        ));
     }
 }
 

@@ -38,32 +38,66 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
     let mut given = inputs.compare(comparing, sources, &session)?;
     given.params.rowwise = *rowwise;
     let blame = |error| inputs.blame(error, &sources);
-    let mut solver = session.open::<TemplateMatch>(&given.params, &given.noise).map_err(blame)?;
+    let mut solver = session
+        .open::<TemplateMatch>(&given.params, &given.noise)
+        .map_err(blame)?;
     let watch = session.watch();
-    let matches = session.timed(|_| given.pairs(&mut solver, &watch)).map_err(blame)?;
+    let matches = session
+        .timed(|_| given.pairs(&mut solver, &watch))
+        .map_err(blame)?;
     let statuses = [0, 1].map(|side| matches.statuses(side, given.sizes()[side]));
     for ((_, path), own) in sources.iter().zip(&statuses) {
-        note_failures(path, own.iter().copied().enumerate().filter(|own| own.1 != "ok"), &session);
+        note_failures(
+            path,
+            own.iter().copied().enumerate().filter(|own| own.1 != "ok"),
+            &session,
+        );
     }
-    let matrix = |part: fn(&Match) -> f64| Vec::from_iter(matches.found.iter().map(|row| Vec::from_iter(row.iter().map(part))));
+    let matrix = |part: fn(&Match) -> f64| {
+        Vec::from_iter(
+            matches
+                .found
+                .iter()
+                .map(|row| Vec::from_iter(row.iter().map(part))),
+        )
+    };
     let [values, delays, phases] = [
         matrix(|found| found.value),
         matrix(|found| found.delay),
         matrix(|found| found.phase),
     ];
     let (columns, count) = (values[0].len(), values.len() * values[0].len());
-    let rows_of = |pair: usize| if *rowwise { [pair; 2] } else { [pair / columns, pair % columns] };
+    let rows_of = |pair: usize| {
+        if *rowwise {
+            [pair; 2]
+        } else {
+            [pair / columns, pair % columns]
+        }
+    };
     let status = |pair: usize| {
         let both = [0, 1].map(|side| statuses[side][rows_of(pair)[side]]);
         both[usize::from(both[0] == "ok")]
     };
     if session.wants_table() {
-        let [first, second] = [0, 1].map(|side| Vec::from_iter((0..count).map(|pair| rows_of(pair)[side] as f64)));
-        let numbers = [first, second, values.concat(), delays.concat(), phases.concat()];
+        let [first, second] =
+            [0, 1].map(|side| Vec::from_iter((0..count).map(|pair| rows_of(pair)[side] as f64)));
+        let numbers = [
+            first,
+            second,
+            values.concat(),
+            delays.concat(),
+            phases.concat(),
+        ];
         let names = ["first", "second", "match", "delay", "phase"];
-        let mut all = Vec::from_iter(names.into_iter().zip(numbers.iter().map(|own| Column::Numbers(own))));
+        let mut all = Vec::from_iter(
+            names
+                .into_iter()
+                .zip(numbers.iter().map(|own| Column::Numbers(own))),
+        );
         let has_status = *rowwise || given.generator.is_some();
-        let texts = Vec::from_iter((0..if has_status { count } else { 0 }).map(|pair| status(pair).to_owned()));
+        let texts = Vec::from_iter(
+            (0..if has_status { count } else { 0 }).map(|pair| status(pair).to_owned()),
+        );
         all.extend(has_status.then_some(("status", Column::Text(&texts))));
         session.set_table(&all)?;
     }
@@ -82,7 +116,13 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
         "delay (s)",
         "phase (rad)",
     ]);
-    for (pair, found) in matches.found.iter().flatten().enumerate().take(MOST_PRINTED) {
+    for (pair, found) in matches
+        .found
+        .iter()
+        .flatten()
+        .enumerate()
+        .take(MOST_PRINTED)
+    {
         let numbers = [
             format!("{:.7}", found.value),
             format!("{:.3e}", 1.0 - found.value),

@@ -48,21 +48,46 @@ pub fn matrix(values: &[Vec<f64>]) -> Panel {
 
 /// Of rows that were matched one to one: against the first's total mass, or for arrays the row.
 pub fn mismatches(binaries: &[Binary], matches: &[f64]) -> Panel {
-    let place = |row: usize| binaries.get(row).map_or(row as f64, |own| own.masses[0] + own.masses[1]);
+    let place = |row: usize| {
+        binaries
+            .get(row)
+            .map_or(row as f64, |own| own.masses[0] + own.masses[1])
+    };
     let known = matches.iter().enumerate().filter(|own| !own.1.is_nan());
     let points = known.map(|(row, value)| (place(row), (1.0 - value).max(LEAST_MISMATCH)));
-    let label = if binaries.is_empty() { "row" } else { "total mass (solar masses)" };
-    let Panel { plots, layout } = Panel::new(vec![Plot::Scatter(dots(points.collect(), INK))], [label, "mismatch"]);
-    Panel { plots, layout: layout.with_log_y() }
+    let label = if binaries.is_empty() {
+        "row"
+    } else {
+        "total mass (solar masses)"
+    };
+    let Panel { plots, layout } = Panel::new(
+        vec![Plot::Scatter(dots(points.collect(), INK))],
+        [label, "mismatch"],
+    );
+    Panel {
+        plots,
+        layout: layout.with_log_y(),
+    }
 }
 
 /// Over all the `searched` time.
 pub fn events(events: &[Event], searched: &[[f64; 2]]) -> Panel {
     let (start, end) = (searched[0][0].floor(), searched[searched.len() - 1][1]);
-    let points = events.iter().map(|own| (own.trigger.time - start, own.trigger.reweighted_snr));
-    let labels = [&format!("seconds from {start}"), "reweighted SNR of each event"];
-    let Panel { plots, layout } = Panel::new(vec![Plot::Scatter(dots(points.collect(), ACCENT).with_size(4.0))], labels);
-    let layout = layout.with_x_axis_min(0.0).with_x_axis_max(end - start).with_y_axis_min(0.0);
+    let points = events
+        .iter()
+        .map(|own| (own.trigger.time - start, own.trigger.reweighted_snr));
+    let labels = [
+        &format!("seconds from {start}"),
+        "reweighted SNR of each event",
+    ];
+    let Panel { plots, layout } = Panel::new(
+        vec![Plot::Scatter(dots(points.collect(), ACCENT).with_size(4.0))],
+        labels,
+    );
+    let layout = layout
+        .with_x_axis_min(0.0)
+        .with_x_axis_max(end - start)
+        .with_y_axis_min(0.0);
     Panel { plots, layout }
 }
 
@@ -143,7 +168,10 @@ pub fn snr(times: &[f64], values: &[f64], peak: f64) -> Vec<Panel> {
             .with_stroke_width(0.9);
         let Panel { plots, layout } = Panel::new(
             vec![Plot::Line(line)],
-            [&format!("seconds from {peak:.4}"), "SNR of the best template"],
+            [
+                &format!("seconds from {peak:.4}"),
+                "SNR of the best template",
+            ],
         );
         Panel {
             plots,

@@ -41,16 +41,35 @@ pub struct Arguments {
 /// How long some spans last in all, and the first few.
 fn describe(spans: &[[f64; 2]]) -> String {
     let seconds: f64 = spans.iter().map(|[start, end]| end - start).sum();
-    let listed = spans.iter().take(SPANS_PRINTED).map(|[start, end]| format!("{start:.2} to {end:.2}"));
-    let more = (spans.len() > SPANS_PRINTED).then(|| format!("and {} more", spans.len() - SPANS_PRINTED));
-    format!("{seconds:.2} s: {}", Vec::from_iter(listed.chain(more)).join(", "))
+    let listed = spans
+        .iter()
+        .take(SPANS_PRINTED)
+        .map(|[start, end]| format!("{start:.2} to {end:.2}"));
+    let more =
+        (spans.len() > SPANS_PRINTED).then(|| format!("and {} more", spans.len() - SPANS_PRINTED));
+    format!(
+        "{seconds:.2} s: {}",
+        Vec::from_iter(listed.chain(more)).join(", ")
+    )
 }
 
 fn table(events: &[Event], binaries: &[Binary]) -> Table {
-    let names = ["template", "SNR", "reduced χ²", "reweighted", "time (s)", "phase (rad)", "masses", "spins"];
+    let names = [
+        "template",
+        "SNR",
+        "reduced χ²",
+        "reweighted",
+        "time (s)",
+        "phase (rad)",
+        "masses",
+        "spins",
+    ];
     let mut table = Table::new(&names[..if binaries.is_empty() { 6 } else { 8 }]);
     for Event { template, trigger } in events.iter().take(EVENTS_PRINTED) {
-        let parameters = binaries.get(*template).into_iter().flat_map(|own| [own.masses, own.spins]);
+        let parameters = binaries
+            .get(*template)
+            .into_iter()
+            .flat_map(|own| [own.masses, own.spins]);
         let numbers = [
             template.to_string(),
             format!("{:.2}", trigger.snr),
@@ -59,18 +78,28 @@ fn table(events: &[Event], binaries: &[Binary]) -> Table {
             format!("{:.4}", trigger.time),
             format!("{:.3}", trigger.phase),
         ];
-        table.push(numbers.into_iter().chain(parameters.map(|[first, second]| format!("{first:.3}, {second:.3}"))));
+        table.push(
+            numbers
+                .into_iter()
+                .chain(parameters.map(|[first, second]| format!("{first:.3}, {second:.3}"))),
+        );
     }
     table
 }
 
 pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
     let inputs = &arguments.inputs;
-    let parts = arguments.strain.iter().map(|path| inputs.waveforms(path, true, &session));
+    let parts = arguments
+        .strain
+        .iter()
+        .map(|path| inputs.waveforms(path, true, &session));
     let times = [arguments.start, arguments.end];
     let strain = Given::strain(parts.collect::<Outcome<_>>()?, arguments.sample_rate, times)
         .map_err(|error| Failure::from(error).about(arguments.strain[0].display()))?;
-    let sources = [("bank", arguments.bank.as_path()), ("strain", &arguments.strain[0])];
+    let sources = [
+        ("bank", arguments.bank.as_path()),
+        ("strain", &arguments.strain[0]),
+    ];
     let blame = |error| inputs.blame(error, &sources);
     let given = inputs.waveforms(&arguments.bank, false, &session)?;
     let binaries = given.parameters().to_vec();
@@ -83,26 +112,45 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
     if inputs.band.delta_f.is_some() && !matches!(given, Given::Spectra(_)) {
         session.note("--delta-f is not used: the segments' length sets the step");
     }
-    let bank = params.settle(given, &strain, &session.watch()).map_err(blame)?;
+    let bank = params
+        .settle(given, &strain, &session.watch())
+        .map_err(blame)?;
     let [f_low, f_high] = params.ends(&binaries, &strain)?;
     match &params.noise {
         Some(noise) => {
             inputs.note_cover(noise, f_high, &session);
             session.note(format!("the band is {f_low} to {f_high} Hz"));
         }
-        None => session.note(format!("the band is {f_low} to {f_high} Hz; the noise is estimated from the strain")),
+        None => session.note(format!(
+            "the band is {f_low} to {f_high} Hz; the noise is estimated from the strain"
+        )),
     }
-    let found = session.solve(&Case::<Snr>::new(params, bank, strain)).map_err(blame)?;
-    let Triggers { best, triggers, events, searched, gates, series } = &found;
+    let found = session
+        .solve(&Case::<Snr>::new(params, bank, strain))
+        .map_err(blame)?;
+    let Triggers {
+        best,
+        triggers,
+        events,
+        searched,
+        gates,
+        series,
+    } = &found;
     if let count @ 1.. = triggers.iter().filter(|own| own.is_none()).count() {
         session.note(format!("{count} templates are outside the band, or the gaps leave too little of them, and are left out"));
     }
     if !series.is_empty() {
         let column = |place: usize| {
-            Vec::from_iter(series.iter().map(|(time, value)| [*time, value.norm(), value.re, value.im][place]))
+            Vec::from_iter(
+                series
+                    .iter()
+                    .map(|(time, value)| [*time, value.norm(), value.re, value.im][place]),
+            )
         };
         let columns = [0, 1, 2, 3].map(column);
-        session.set_numbers(&Vec::from_iter(["time", "snr", "re", "im"].iter().zip(&columns)))?;
+        session.set_numbers(&Vec::from_iter(
+            ["time", "snr", "re", "im"].iter().zip(&columns),
+        ))?;
         if session.wants_plot() {
             let mut panels = plot::snr(&columns[0], &columns[1], best.trigger.time);
             panels.extend((events.len() > 1).then(|| plot::events(events, searched)));
@@ -120,7 +168,11 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
             table(&[*best], &binaries)
         ),
         ..=EVENTS_PRINTED => format!("\n{}", table(events, &binaries)),
-        count => format!("\n{}and {} more, which --json gives\n", table(events, &binaries), count - EVENTS_PRINTED),
+        count => format!(
+            "\n{}and {} more, which --json gives\n",
+            table(events, &binaries),
+            count - EVENTS_PRINTED
+        ),
     };
     let with_parameters = |event: &Event| {
         let mut object = json!(event);

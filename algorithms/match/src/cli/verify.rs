@@ -77,7 +77,10 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
             "bank": of_set(0, templates_in_bank), "set_of_signals": of_set(1, own.end), "shard": shard,
         });
         mark_contact(&mut settings, given.binaries(0));
-        mark_contact(&mut settings, &given.binaries(1)[..own.end.min(given.binaries(1).len())]);
+        mark_contact(
+            &mut settings,
+            &given.binaries(1)[..own.end.min(given.binaries(1).len())],
+        );
         if let Some(generator) = &given.generator {
             settings["generator"] = json!(generator);
         }
@@ -105,14 +108,18 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
     // A plan keeps what it knows of the bank, so each repetition makes its own.
     let fits = session.timed(|selector| -> Outcome<_> {
         let setup = given.bank(&watch.standstill()).map_err(blame)?;
-        let mut solver = selector.open::<Verify>(precision, &given.params, &setup).map_err(blame)?;
+        let mut solver = selector
+            .open::<Verify>(precision, &given.params, &setup)
+            .map_err(blame)?;
         let mut fits = earlier.clone();
         while fits.len() < own.len() {
             let (start, begun) = (own.start + fits.len(), Instant::now());
             let part = start..own.end.min(start + at_once);
             let [from, to] =
                 [part.start, part.end].map(|row| (row - own.start) as f64 / own.len() as f64);
-            let more = given.fits(&mut solver, part, &watch.stage(from, to)).map_err(blame)?;
+            let more = given
+                .fits(&mut solver, part, &watch.stage(from, to))
+                .map_err(blame)?;
             fits.extend_from_slice(&more);
             // The last part goes straight to the table.
             if !is_repetition && fits.len() < own.len() {
@@ -134,7 +141,11 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
     let templates = Vec::from_iter(fits.iter().map(|fit| fit.template));
     let statuses = Vec::from_iter(fits.iter().map(|fit| fit.status().to_owned()));
     let failures = (own.start..).zip(statuses.iter().map(String::as_str));
-    note_failures(&arguments.signals, failures.filter(|own| own.1 != "ok"), &session);
+    note_failures(
+        &arguments.signals,
+        failures.filter(|own| own.1 != "ok"),
+        &session,
+    );
     let mut columns = vec![
         ("fitting_factor", factors.clone()),
         (
@@ -151,11 +162,21 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
             .into_iter()
             .filter(|_| !binaries.is_empty()),
     );
-    let mut columns = Vec::from_iter(columns.iter().map(|(name, own)| (*name, Column::Numbers(own))));
-    columns.extend(given.generator.is_some().then_some(("status", Column::Text(&statuses))));
+    let mut columns = Vec::from_iter(
+        columns
+            .iter()
+            .map(|(name, own)| (*name, Column::Numbers(own))),
+    );
+    columns.extend(
+        given
+            .generator
+            .is_some()
+            .then_some(("status", Column::Text(&statuses))),
+    );
     session.set_table(&columns)?;
 
-    let mut order = Vec::from_iter((0..fits.len()).filter(|&signal| fits[signal].failure.is_none()));
+    let mut order =
+        Vec::from_iter((0..fits.len()).filter(|&signal| fits[signal].failure.is_none()));
     order.sort_by(|&a, &b| factors[a].total_cmp(&factors[b]));
     if session.wants_plot() && !order.is_empty() {
         let mut panels = vec![plot::distribution(

@@ -8,7 +8,10 @@ use crate::generator::UNHEARD;
 use crate::grid::support;
 use crate::limits::MOST_PAIRS;
 use crate::plan::check_rows;
-use crate::{BankInNoise, Binary, Complex64, Fit, Match, Noise, Params, Sources, TemplateMatch, Verify, Waveforms};
+use crate::{
+    BankInNoise, Binary, Complex64, Fit, Match, Noise, Params, Sources, TemplateMatch, Verify,
+    Waveforms,
+};
 use scicube_core::{Error, Limits, Result, Solver, Watch, check_count};
 use serde::Serialize;
 use std::ops::Range;
@@ -99,7 +102,13 @@ impl Comparison {
             }
         }
         let delta_f = self.params.delta_f;
-        Ok((Waveforms::Spectra { delta_f, rows: made }, kept))
+        Ok((
+            Waveforms::Spectra {
+                delta_f,
+                rows: made,
+            },
+            kept,
+        ))
     }
 
     /// Some rows in batches whose generated spectra fit the budget of memory, each with its stage of progress.
@@ -112,7 +121,10 @@ impl Comparison {
         let share = |row: usize| (row - rows.start) as f64 / rows.len() as f64;
         let batch = |start: usize| {
             let end = rows.end.min(start + at_once);
-            ((start..end).collect(), watch.stage(share(start), share(end)))
+            (
+                (start..end).collect(),
+                watch.stage(share(start), share(end)),
+            )
         };
         rows.clone().step_by(at_once).map(batch).collect()
     }
@@ -122,7 +134,9 @@ impl Comparison {
         if let Error::Input(fault) = &mut error
             && let Some(side) = (self.names.iter()).position(|&name| fault.argument == Some(name))
         {
-            fault.row = fault.row.map(|place| *rows[side].get(place).unwrap_or(&place));
+            fault.row = fault
+                .row
+                .map(|place| *rows[side].get(place).unwrap_or(&place));
         }
         error
     }
@@ -130,7 +144,9 @@ impl Comparison {
     /// The error for a run in which this was the first of nothing but failures.
     fn refusal(&self, failed: &Failed) -> Error {
         let error = Error::input(&*failed.cause);
-        error.in_argument(self.names[failed.side]).at_row(failed.row)
+        error
+            .in_argument(self.names[failed.side])
+            .at_row(failed.row)
     }
 
     /// The matches, by a plan for this band and noise. It fails if no waveform of a set can be made.
@@ -150,7 +166,9 @@ impl Comparison {
             }
         }
         match failed.first() {
-            Some(first) if found.iter().flatten().all(|own| own.value.is_nan()) => Err(self.refusal(first)),
+            Some(first) if found.iter().flatten().all(|own| own.value.is_nan()) => {
+                Err(self.refusal(first))
+            }
             _ => Ok(Matches { found, failed }),
         }
     }
@@ -162,10 +180,17 @@ impl Comparison {
         watch: &Watch,
     ) -> Result<Vec<Vec<Match>>> {
         let [height, width] = self.sizes();
-        check_count("the number of pairs", height.saturating_mul(width), 1..=MOST_PAIRS)?;
+        check_count(
+            "the number of pairs",
+            height.saturating_mul(width),
+            1..=MOST_PAIRS,
+        )?;
         let mut found = vec![vec![Match::UNKNOWN; width]; height];
-        let share = self.sources[0].as_ref().map_or(0.0, |_| height as f64 / (height + width) as f64);
-        let (first, rows) = self.take(0, (0..height).collect(), failed, &watch.stage(0.0, share))?;
+        let share = self.sources[0]
+            .as_ref()
+            .map_or(0.0, |_| height as f64 / (height + width) as f64);
+        let (first, rows) =
+            self.take(0, (0..height).collect(), failed, &watch.stage(0.0, share))?;
         let mut input = [first, Waveforms::Binaries(Vec::new())];
         let wanted = 0..if rows.is_empty() { 0 } else { width };
         for (batch, watch) in self.batches(wanted, &watch.stage(share, 1.0)) {
@@ -193,7 +218,12 @@ impl Comparison {
         let mut found = vec![vec![Match::UNKNOWN]; count];
         for (batch, watch) in self.batches(0..count, watch) {
             let (first, made) = self.take(0, batch, failed, &watch.stage(0.0, 0.5 * GENERATING))?;
-            let (second, rows) = self.take(1, made.clone(), failed, &watch.stage(0.5 * GENERATING, GENERATING))?;
+            let (second, rows) = self.take(
+                1,
+                made.clone(),
+                failed,
+                &watch.stage(0.5 * GENERATING, GENERATING),
+            )?;
             if !rows.is_empty() {
                 let first = first.part(rows.iter().flat_map(|row| made.binary_search(row)));
                 let matches = solver.run(&[first, second], &watch.stage(GENERATING, 1.0));
@@ -209,11 +239,18 @@ impl Comparison {
         let mut failed = Vec::new();
         let (bank, _) = self.take(0, (0..self.sets[0].len()).collect(), &mut failed, watch)?;
         let noise = self.noise.clone();
-        (failed.first()).map_or(Ok(BankInNoise { bank, noise }), |first| Err(self.refusal(first)))
+        (failed.first()).map_or(Ok(BankInNoise { bank, noise }), |first| {
+            Err(self.refusal(first))
+        })
     }
 
     /// The fits of some rows of the second set, by a plan for [`Comparison::bank`].
-    pub fn fits(&self, solver: &mut Solver<Verify>, rows: Range<usize>, watch: &Watch) -> Result<Vec<Fit>> {
+    pub fn fits(
+        &self,
+        solver: &mut Solver<Verify>,
+        rows: Range<usize>,
+        watch: &Watch,
+    ) -> Result<Vec<Fit>> {
         let (mut fits, mut failed) = (vec![Fit::default(); rows.len()], Vec::new());
         let share = self.sources[1].as_ref().map_or(0.0, |_| GENERATING);
         for (batch, watch) in self.batches(rows.clone(), watch) {

@@ -27,17 +27,33 @@ type Named = (&'static str, Given);
 
 impl Comparing {
     /// Each set comes with the name of its argument, for errors. With no noise, arrays are taken as whitened.
-    pub fn settle(&self, band: &Band, noise: Option<Noise>, sets: [Named; 2]) -> Result<Comparison> {
+    pub fn settle(
+        &self,
+        band: &Band,
+        noise: Option<Noise>,
+        sets: [Named; 2],
+    ) -> Result<Comparison> {
         self.settle_with(band, noise, sets, false)
     }
 
     /// The same for a bank and its signals. The band ends where the signals have no more weight:
     /// a template that has much above that fits none of them.
-    pub fn settle_for_fits(&self, band: &Band, noise: Option<Noise>, sets: [Named; 2]) -> Result<Comparison> {
+    pub fn settle_for_fits(
+        &self,
+        band: &Band,
+        noise: Option<Noise>,
+        sets: [Named; 2],
+    ) -> Result<Comparison> {
         self.settle_with(band, noise, sets, true)
     }
 
-    fn settle_with(&self, band: &Band, noise: Option<Noise>, sets: [Named; 2], is_bank: bool) -> Result<Comparison> {
+    fn settle_with(
+        &self,
+        band: &Band,
+        noise: Option<Noise>,
+        sets: [Named; 2],
+        is_bank: bool,
+    ) -> Result<Comparison> {
         let tables = sets.iter().map(|own| own.1.parameters());
         let tables = Vec::from_iter(tables.filter(|own| !own.is_empty()));
         let has_series = sets.iter().any(|(_, set)| matches!(set, Given::Series(_)));
@@ -64,7 +80,9 @@ impl Comparing {
         for (side, (name, set)) in sets.iter().enumerate() {
             if let Given::Sources(own) = set {
                 let remedy: &[_] = [&["template_approximant"], &["signal_approximant"]][side];
-                let checked = own.check().map_err(|error| error.in_argument(name).mended_by(remedy));
+                let checked = own
+                    .check()
+                    .map_err(|error| error.in_argument(name).mended_by(remedy));
                 generator = Some(checked?);
                 sources[side] = Some(own.clone());
             }
@@ -82,7 +100,8 @@ impl Comparing {
             .max()
             .zip(delta_f)
             .map(|(bins, step)| bins.saturating_sub(1) as f64 * step);
-        let of_signals = || is_bank.then(|| Params::f_high_for(sets[1].binaries(), &noise, f_low, delta_f));
+        let of_signals =
+            || is_bank.then(|| Params::f_high_for(sets[1].binaries(), &noise, f_low, delta_f));
         let band = Band {
             f_low: Some(f_low),
             f_high: band.f_high.or(last).or_else(of_signals),

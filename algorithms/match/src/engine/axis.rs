@@ -82,7 +82,12 @@ fn table<T: Element>(
 impl<F: Real> Axis<F> {
     const IS_FIXED: bool = matches!(F::PRECISION, Precision::F32);
 
-    pub fn new(device: &Device, grid: &Grid, level: u32, known: &Cache<TermTables<F>>) -> Result<Self> {
+    pub fn new(
+        device: &Device,
+        grid: &Grid,
+        level: u32,
+        known: &Cache<TermTables<F>>,
+    ) -> Result<Self> {
         let (lanes, width) = (device.limits().lanes::<F>(), 1usize << level);
         let pitch = pitch(grid, level, lanes);
         let middle = |cell: usize| grid.x((cell * width) as f64 + 0.5 * (width - 1) as f64);
@@ -113,7 +118,8 @@ impl<F: Real> Axis<F> {
         let [plain, fixed] = if Self::IS_FIXED { [0, len] } else { [len, 0] };
         let terms = known.get(level, || {
             let plain = table(device, TERMS, 1, plain, |cell, at, rows| {
-                (rows.iter_mut().zip(scaled(cell))).for_each(|(row, term)| row[at] = F::narrow(term));
+                (rows.iter_mut().zip(scaled(cell)))
+                    .for_each(|(row, term)| row[at] = F::narrow(term));
             })?;
             let words = table(device, TERMS, 2, fixed, |cell, at, rows| {
                 let at = 2 * at - at % lanes;
@@ -121,9 +127,17 @@ impl<F: Real> Axis<F> {
                     [row[at], row[at + lanes]] = words(term);
                 }
             })?;
-            Ok(TermTables { scales, plain, words })
+            Ok(TermTables {
+                scales,
+                plain,
+                words,
+            })
         })?;
-        Ok(Self { pitch, cells: cells?, terms })
+        Ok(Self {
+            pitch,
+            cells: cells?,
+            terms,
+        })
     }
 
     fn describe(&self, grid: &Grid, binary: &Binary) -> Coefficients {

@@ -54,14 +54,16 @@ impl<F: Real> Search<'_, F> {
         // Where more peaks may be the highest than were kept, finer cells must choose.
         let is_crowded = |own: &Located| !own.is_exact && self.rivals(own).len() == own.peaks.len();
         let mut located = located.to_vec();
-        let mut crowded = Vec::from_iter((0..located.len()).filter(|&place| is_crowded(&located[place])));
+        let mut crowded =
+            Vec::from_iter((0..located.len()).filter(|&place| is_crowded(&located[place])));
         while !crowded.is_empty() {
             for (&place, again) in crowded.iter().zip(self.locate_again(&located, &crowded)?) {
                 located[place] = again;
             }
             crowded.retain(|&place| is_crowded(&located[place]));
         }
-        let heard = Vec::from_iter((0..located.len()).filter(|&place| located[place].peaks[0].is_some()));
+        let heard =
+            Vec::from_iter((0..located.len()).filter(|&place| located[place].peaks[0].is_some()));
         let mut doubted = Vec::new();
         let mut rest = &heard[..];
         while !rest.is_empty() {
@@ -70,7 +72,11 @@ impl<F: Real> Search<'_, F> {
             (places, rest) = rest.split_at(block.slots.len());
             let mut probes = Vec::new();
             for (member, own) in places.iter().map(|&place| &located[place]).enumerate() {
-                probes.extend(self.rivals(own).into_iter().map(|peak| Probe::new(member, own.pair, peak)));
+                probes.extend(
+                    self.rivals(own)
+                        .into_iter()
+                        .map(|peak| Probe::new(member, own.pair, peak)),
+                );
             }
             self.refine(&block, &mut probes)?;
             for own in probes.chunk_by(|a, b| a.member == b.member) {
@@ -117,7 +123,8 @@ impl<F: Real> Search<'_, F> {
 
     /// The delay of the peak that is nearest each of these, for the `pairs` that the block holds.
     pub fn climb(&self, block: &Block<F>, pairs: &[Pair], delays: &[f64]) -> Result<Vec<f64>> {
-        let probe = |(member, (&pair, &delay))| Probe::new(member, pair, Peak { height: 0.0, delay });
+        let probe =
+            |(member, (&pair, &delay))| Probe::new(member, pair, Peak { height: 0.0, delay });
         let mut probes = Vec::from_iter(pairs.iter().zip(delays).enumerate().map(probe));
         self.refine(block, &mut probes)?;
         let delay = |probe: &Probe| (probe.best.1.delay * self.engine.grid.delta_f).rem_euclid(1.0);
@@ -165,7 +172,9 @@ impl<F: Real> Search<'_, F> {
             let mut moments = moments.chunks(if is_on_grid { 3 } else { 1 });
             going.retain_mut(|probe| {
                 let goes_on = match moments.next() {
-                    Some(&[left, centre, right]) => self.step_on_grid(probe, [left[0], centre[0], right[0]]),
+                    Some(&[left, centre, right]) => {
+                        self.step_on_grid(probe, [left[0], centre[0], right[0]])
+                    }
                     Some(&[moments]) => self.step(probe, moments),
                     _ => false,
                 };
@@ -253,9 +262,12 @@ impl<F: Real> Search<'_, F> {
         let lanes = engine.lanes();
         let stride = stride(&engine.device);
         let blocks = block.rows[0].pitch.div_ceil(stride * RUN);
-        let run = RUN.min(block.rows[0].pitch.div_ceil(stride)).next_multiple_of(lanes);
+        let run = RUN
+            .min(block.rows[0].pitch.div_ceil(stride))
+            .next_multiple_of(lanes);
         let mut all = vec![Moments::default(); wanted.len()];
-        let at_once = (device.limits()).batch_len(2 * (MOMENTS * blocks * stride + run) * size_of::<F>());
+        let at_once =
+            (device.limits()).batch_len(2 * (MOMENTS * blocks * stride + run) * size_of::<F>());
         for (wanted, all) in wanted.chunks(at_once).zip(all.chunks_mut(at_once)) {
             let mut pairs = Vec::new();
             for &(member, pair, delay) in wanted {
@@ -275,7 +287,11 @@ impl<F: Real> Search<'_, F> {
             launch!(
                 Launch::grid([wanted.len(), run / lanes]),
                 device,
-                kernel::turns::<F>[lanes](pairs.view(), (stride * lanes) as u32, turns.view_as([wanted.len(), 2, run / lanes]))
+                kernel::turns::<F>[lanes](
+                    pairs.view(),
+                    (stride * lanes) as u32,
+                    turns.view_as([wanted.len(), 2, run / lanes])
+                )
             )?;
             let sums =
                 DeviceArray::<F>::uninit(device, 2 * MOMENTS * blocks * wanted.len() * stride)?;

@@ -66,10 +66,11 @@ impl<F: Real> Search<'_, F> {
                 members.sort_by_key(|&(_, place)| layouts[place].bits);
                 for alike in members.chunk_by(|a, b| layouts[a.1].bits == layouts[b.1].bits) {
                     let bits = layouts[alike[0].1].bits;
-                    let jobs =
-                        Vec::from_iter(alike.iter().map(|&(member, place)| {
-                            self.job(block.slots[member], pairs[place])
-                        }));
+                    let jobs = Vec::from_iter(
+                        alike
+                            .iter()
+                            .map(|&(member, place)| self.job(block.slots[member], pairs[place])),
+                    );
                     for (&(member, place), found) in alike
                         .iter()
                         .zip(self.engine.transform(&block, &jobs, bits)?.chunks(PEAKS))

@@ -59,8 +59,8 @@ pub(crate) fn peak_bytes(bins: usize, sides: [usize; 2], size: usize) -> u64 {
     let peaks = pairs * (4 * PairSearch::PARTS + 3 * PEAKS * size);
     // The shortest grids have an exact sum at every lag, with its two neighbours.
     let probes = pairs * (3 << (layout::LEAST_BITS - 1));
-    let sums =
-        (probes * 2 * (MOMENTS * 32 * bins.div_ceil(32 * RUN) + RUN.min(bins + 16))).min(Limits::BATCH_BUDGET / size);
+    let sums = (probes * 2 * (MOMENTS * 32 * bins.div_ceil(32 * RUN) + RUN.min(bins + 16)))
+        .min(Limits::BATCH_BUDGET / size);
     // Those of all levels and lengths.
     let tables = 1024 * (bins + 128);
     (rows + tables + (scratch + peaks).max(2 * sums * size)) as u64
@@ -81,7 +81,14 @@ impl<F: Real> Rows<F> {
             let rows = values.par_chunks(2 * self.pitch * lanes).zip(&self.norms);
             let bins = |(row, (values, &norm)): (usize, (_, &f64))| {
                 let scale = if norm > 0.0 { norm.recip() } else { 0.0 };
-                read(row, Bins { values, lanes, scale })
+                read(
+                    row,
+                    Bins {
+                        values,
+                        lanes,
+                        scale,
+                    },
+                )
             };
             rows.enumerate().map(bins).collect()
         })
@@ -98,7 +105,10 @@ pub(crate) struct Bins<'a, F> {
 impl<F: Real> Bins<'_, F> {
     pub fn at(&self, bin: usize) -> Complex64 {
         let at = 2 * bin - (bin & (self.lanes - 1));
-        Complex64::new(self.values[at].widen(), self.values[at + self.lanes].widen()) * self.scale
+        Complex64::new(
+            self.values[at].widen(),
+            self.values[at + self.lanes].widen(),
+        ) * self.scale
     }
 }
 
@@ -178,9 +188,9 @@ impl<F: Real> Engine<F> {
     pub fn rows(&self, side: &WaveformSet<'_>, members: &[usize], level: u32) -> Result<Rows<F>> {
         match side {
             WaveformSet::Binaries(binaries) => {
-                let axis = self
-                    .axes
-                    .get(level, || Axis::new(&self.device, &self.grid, level, &self.terms))?;
+                let axis = self.axes.get(level, || {
+                    Axis::new(&self.device, &self.grid, level, &self.terms)
+                })?;
                 axis.rows(
                     &self.grid,
                     &Vec::from_iter(members.iter().map(|&member| binaries[member])),

@@ -26,9 +26,16 @@ impl<F: Real> Engine<F> {
                 second,
                 grid_lags: 0,
             };
-            let (jobs, count) = (Records::new(device, &Vec::from_iter(slots.iter().map(job)))?, slots.len());
+            let (jobs, count) = (
+                Records::new(device, &Vec::from_iter(slots.iter().map(job)))?,
+                slots.len(),
+            );
             let out = Records::<LagPeak<F>>::uninit(device, count * windows)?;
-            let rows = if limits.cooperative { count } else { limits.units.min(count) };
+            let rows = if limits.cooperative {
+                count
+            } else {
+                limits.units.min(count)
+            };
             let scratch = DeviceArray::<F>::uninit(device, 2 * len * rows)?;
             let transforms = || scratch.view_as([rows, len / lanes]);
             if limits.cooperative {

@@ -112,7 +112,9 @@ impl Binaries {
         let f_final = reader.take(names::F_FINAL, 0, FREQUENCIES)?;
         let distance = reader.take(names::DISTANCE, 0, DISTANCES)?;
         let theta_jn = reader.take(names::THETA_JN, 0, ANGLES)?;
-        let inclination = reader.take(names::INCLINATION, 0, ANGLES)?.or(theta_jn.clone());
+        let inclination = reader
+            .take(names::INCLINATION, 0, ANGLES)?
+            .or(theta_jn.clone());
         if let Some(angles) = theta_jn {
             reader.keep("theta_jn", angles);
         }

@@ -145,31 +145,57 @@ impl Reader<'_> {
             let azimuths = self.take(names::AZIMUTH, body, ANGLES)?;
             let mut has_own = false;
             for (names, axis) in names::IN_PLANE_SPINS.into_iter().zip(["x", "y"]) {
-                let label = (self.unread.iter().copied()).find(|&own| is(&self.headings[own], names, body));
+                let label =
+                    (self.unread.iter().copied()).find(|&own| is(&self.headings[own], names, body));
                 if let Some((label, numbers)) = label.zip(self.take(names, body, PURE)?) {
                     let (name, label) = (format!("spin{number}{axis}"), self.table.label(label));
-                    let cause = format!("{label} is not 0, and {ALIGNED_ONLY}; {}", advice(&label, true));
+                    let cause = format!(
+                        "{label} is not 0, and {ALIGNED_ONLY}; {}",
+                        advice(&label, true)
+                    );
                     self.object(&name, cause, numbers.iter().map(|own| own.abs() >= 1e-12));
                     self.keep(&name, numbers);
                     has_own = true;
                 }
             }
             has_components |= has_own;
-            let Some((across, along)) = across.zip(aligned[body].clone()).filter(|_| !has_own) else {
+            let Some((across, along)) = across.zip(aligned[body].clone()).filter(|_| !has_own)
+            else {
                 continue;
             };
             let rows = Vec::from_iter(across.iter().map(|&own| own > 0.0));
             let (name, cause) = match azimuths.is_some() || phi_jl.is_some() {
-                true => (format!("spin{number}x"), format!("{ALIGNED_ONLY}; name a model that precesses")),
-                false => (String::new(), "neither an azimuth nor phi_jl gives its direction".to_owned()),
+                true => (
+                    format!("spin{number}x"),
+                    format!("{ALIGNED_ONLY}; name a model that precesses"),
+                ),
+                false => (
+                    String::new(),
+                    "neither an azimuth nor phi_jl gives its direction".to_owned(),
+                ),
             };
-            self.object(&name, format!("tilt{number} is not 0 or π, and {cause}"), rows.into_iter());
+            self.object(
+                &name,
+                format!("tilt{number} is not 0 or π, and {cause}"),
+                rows.into_iter(),
+            );
             let pairs = |second: &[f64], part: fn(f64, f64) -> f64| {
-                Vec::from_iter(across.iter().zip(second).map(|(&first, &second)| part(first, second)))
+                Vec::from_iter(
+                    across
+                        .iter()
+                        .zip(second)
+                        .map(|(&first, &second)| part(first, second)),
+                )
             };
             if let Some(azimuths) = azimuths {
-                self.keep(&format!("spin{number}x"), pairs(&azimuths, |size, angle| size * angle.cos()));
-                self.keep(&format!("spin{number}y"), pairs(&azimuths, |size, angle| size * angle.sin()));
+                self.keep(
+                    &format!("spin{number}x"),
+                    pairs(&azimuths, |size, angle| size * angle.cos()),
+                );
+                self.keep(
+                    &format!("spin{number}y"),
+                    pairs(&azimuths, |size, angle| size * angle.sin()),
+                );
             } else {
                 self.keep(&format!("a_{number}"), pairs(&along, f64::hypot));
                 self.keep(&format!("tilt_{number}"), pairs(&along, f64::atan2));
@@ -258,7 +284,9 @@ impl Reader<'_> {
         for column in self.unread.clone() {
             let (heading, label) = (self.headings[column].clone(), self.table.label(column));
             let known = (names::OF_GENERATORS.iter()).position(|own| heading.is(own.1));
-            let name = known.map_or(heading.bare_name().trim(), |own| names::OF_GENERATORS[own].0);
+            let name = known.map_or(heading.bare_name().trim(), |own| {
+                names::OF_GENERATORS[own].0
+            });
             let name = match crate::Lal::takes(&heading.key) {
                 true => &heading.key,
                 false => name,
@@ -272,7 +300,8 @@ impl Reader<'_> {
             let order = names::ORDERS.iter().find(|own| own.0 == heading.key);
             let family = (names::FAMILIES.iter()).position(|own| heading.has_word(own.0));
             let is_harmless = is_of_either(&heading, names::HARMLESS)
-                || (along && (heading.is(names::OF_ALIGNED_SPINS) || (across && family == Some(0))));
+                || (along
+                    && (heading.is(names::OF_ALIGNED_SPINS) || (across && family == Some(0))));
             let reason = match (order, family) {
                 (Some(_), _) => Some("the built-in models are of the highest post-Newtonian order"),
                 (_, Some(family)) if !is_harmless => Some(names::FAMILIES[family].1),
@@ -293,12 +322,22 @@ impl Reader<'_> {
                     None => number.abs() < 1e-12,
                 };
                 let usual = if order.is_some() { -1 } else { 0 };
-                let cause = format!("{label} is not {usual}, and {reason}; {}", advice(&label, crate::Lal::takes(name)));
-                self.object(name, cause, numbers.iter().map(|&own| !own.is_nan() && !is_usual(own)));
+                let cause = format!(
+                    "{label} is not {usual}, and {reason}; {}",
+                    advice(&label, crate::Lal::takes(name))
+                );
+                self.object(
+                    name,
+                    cause,
+                    numbers.iter().map(|&own| !own.is_nan() && !is_usual(own)),
+                );
             }
             if !numbers.iter().all(|number| number.is_nan()) {
                 let size = size?;
-                self.keep(name, numbers.into_iter().map(|number| number * size).collect());
+                self.keep(
+                    name,
+                    numbers.into_iter().map(|number| number * size).collect(),
+                );
             }
         }
         Ok(())
@@ -306,7 +345,11 @@ impl Reader<'_> {
 }
 
 fn advice(label: &str, lal_takes_it: bool) -> String {
-    let model = if lal_takes_it { "name a model that has it, or " } else { "" };
+    let model = if lal_takes_it {
+        "name a model that has it, or "
+    } else {
+        ""
+    };
     format!("{model}ignore it with --skip-columns {label}")
 }
 
@@ -338,4 +381,3 @@ fn of_lambda_tilde([first, second]: [f64; 2], tilde: f64, delta: Option<f64>) ->
     };
     [0.5 * (sum + difference), 0.5 * (sum - difference)]
 }
-

@@ -30,14 +30,18 @@ pub struct Models {
 impl Models {
     /// The one chosen for templates, if any is. It must be built in.
     pub fn of_templates(&self) -> Result<Option<Approximant>> {
-        let name = self.template_approximant.as_ref().or(self.approximant.as_ref());
+        let name = self
+            .template_approximant
+            .as_ref()
+            .or(self.approximant.as_ref());
         let unfit = |name: &String| {
             Error::input(format!(
                 "the model `{}` is not built in, and a bank is placed with TaylorF2, IMRPhenomD or IMRPhenomXAS; `verify` can then test it in any model",
                 name.escape_debug()
             ))
         };
-        name.map(|name| name.parse().map_err(|_| unfit(name))).transpose()
+        name.map(|name| name.parse().map_err(|_| unfit(name)))
+            .transpose()
     }
 
     /// A file's waveforms with each row's model settled and its values checked, and notes for the user.
@@ -80,7 +84,8 @@ impl Models {
                 }
                 needs_generator = true;
             }
-            let binary = binary(row, built_in.unwrap_or(usual)).map_err(|error| error.at_row(number))?;
+            let binary =
+                binary(row, built_in.unwrap_or(usual)).map_err(|error| error.at_row(number))?;
             if row.approximant.is_none() && chosen.is_none() && own.is_none() {
                 used.insert(name.map_or_else(|| usual.to_string(), String::clone));
             }
@@ -97,7 +102,10 @@ impl Models {
             return Ok((Given::Binaries(binaries), table.notes));
         }
         let model = |(name, binary): (Option<&String>, &Binary)| {
-            name.map_or_else(|| binary.approximant.to_string(), |name| name.trim().to_owned())
+            name.map_or_else(
+                || binary.approximant.to_string(),
+                |name| name.trim().to_owned(),
+            )
         };
         let sources = Sources {
             models: names.into_iter().zip(&binaries).map(model).collect(),

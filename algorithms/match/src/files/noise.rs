@@ -1,7 +1,7 @@
 //! Noise curves.
 
-use super::units::{FREQUENCIES, unit_size};
 use super::ligolw;
+use super::units::{FREQUENCIES, unit_size};
 use scicube_formats::Source;
 use scicube_formats::refuse;
 use scicube_formats::table::{Content, Table, is_text, of_bytes};

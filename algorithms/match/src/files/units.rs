@@ -55,4 +55,3 @@ pub fn unit_size(heading: &Heading, units: Units) -> Result<f64> {
         ),
     }
 }
-

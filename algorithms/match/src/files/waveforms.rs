@@ -1,7 +1,7 @@
 //! Any file of waveforms: parameters, spectra or time series.
 
-use super::units::{FREQUENCIES, unit_size};
 use super::noise::FREQUENCY;
+use super::units::{FREQUENCIES, unit_size};
 use super::{Binaries, ligolw, names};
 use crate::{Series, Spectra};
 use byteorder::{ByteOrder, LittleEndian};

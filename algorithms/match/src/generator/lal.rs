@@ -99,11 +99,16 @@ impl Worker {
         let mut line = String::new();
         self.replies.read_line(&mut line)?;
         let reply = serde_json::from_str(&line)?;
-        let count = if let Reply::Bins(count) = reply { count } else { 0 };
+        let count = if let Reply::Bins(count) = reply {
+            count
+        } else {
+            0
+        };
         let mut parts = vec![[0u8; 8]; 2 * count];
         self.replies.read_exact(parts.as_flattened_mut())?;
         let bins = parts.as_chunks().0.iter();
-        let bin = |&[re, im]: &[_; 2]| Complex64::new(f64::from_le_bytes(re), f64::from_le_bytes(im));
+        let bin =
+            |&[re, im]: &[_; 2]| Complex64::new(f64::from_le_bytes(re), f64::from_le_bytes(im));
         Ok((reply, bins.map(bin).collect()))
     }
 }
@@ -151,9 +156,11 @@ impl Lal {
 
 impl Generator for Lal {
     fn spectrum(&self, source: &Source<'_>, band: &Params) -> Generated {
-        let inserted = (source.others.iter()).filter_map(|(name, value)| Some((Self::inserter(name)?, value)));
+        let inserted =
+            (source.others.iter()).filter_map(|(name, value)| Some((Self::inserter(name)?, value)));
         let inserted = BTreeMap::from_iter(inserted);
-        let request = json!({ "model": source.model, "row": source.keywords(band), "inserted": inserted });
+        let request =
+            json!({ "model": source.model, "row": source.keywords(band), "inserted": inserted });
         match self.ask(&request) {
             Ok((Reply::Error(cause), _)) => Err(format!("{} failed: {cause}", source.model)),
             Ok((_, bins)) => Ok(bins),
@@ -168,7 +175,8 @@ impl Generator for Lal {
             Ok((Reply::Absent(cause), _)) => cause,
             Err(cause) => cause.to_string(),
             Ok(_) => {
-                let cause = format!("the model `{name}` is not built in, nor is it LALSimulation's");
+                let cause =
+                    format!("the model `{name}` is not built in, nor is it LALSimulation's");
                 return Err(Error::input(cause));
             }
         };

@@ -36,6 +36,7 @@ except ImportError as absence:
     sys.exit()
 
 Row = dict[str, Any]
+Series = lal.REAL8TimeSeries | lal.COMPLEX16FrequencySeries
 
 #: A time series starts this many times as long before the merger as the band needs, and fades in.
 LEAD = 1.5
@@ -67,9 +68,13 @@ def orbit(row: Row, f_ref: float) -> list[float]:
     return [*masses, *components, row["distance"] * 1e6 * lal.PC_SI, inclination, phase, *shape]
 
 
-def options(model: str, row: Row, inserted: Row) -> Any:
+def options(model: str, row: Row, inserted: Row) -> lal.Dict:
     chosen = lal.CreateDict()
-    named = {"PNPhaseOrder": sim.GetOrderFromString(model)} if re.search("(PN|newtonian)$", model, re.I) else {}
+    named = (
+        {"PNPhaseOrder": sim.GetOrderFromString(model)}
+        if re.search("(PN|newtonian)$", model, re.IGNORECASE)
+        else {}
+    )
     tides = {f"TidalLambda{body}": row[f"lambda{body}"] for body in (1, 2)}
     for name, value in (named | tides | inserted).items():
         insert = getattr(sim, f"SimInspiralWaveformParamsInsert{name}")
@@ -83,12 +88,12 @@ def options(model: str, row: Row, inserted: Row) -> Any:
     return chosen
 
 
-def detected(row: Row, plus: Any, cross: Any) -> Any:
+def detected(row: Row, plus: Series, cross: Series) -> np.ndarray:
     angle = 2 * row["polarization"]
     return math.cos(angle) * plus.data.data - math.sin(angle) * cross.data.data
 
 
-def from_time_series(approximant: int, row: Row, f_ref: float, chosen: Any) -> Any:
+def from_time_series(approximant: int, row: Row, f_ref: float, chosen: lal.Dict) -> np.ndarray:
     seconds = (row["mass1"] + row["mass2"]) * lal.MTSUN_SI
     eta = row["mass1"] * row["mass2"] / (row["mass1"] + row["mass2"]) ** 2
 
@@ -109,7 +114,9 @@ def from_time_series(approximant: int, row: Row, f_ref: float, chosen: Any) -> A
         if rate * chirp_time(start) > MOST_SAMPLES:
             raise ValueError(f"from {start:.3g} Hz it has more samples than the limit of {MOST_SAMPLES}")
         try:
-            plus, cross = sim.SimInspiralChooseTDWaveform(*arguments, 1 / rate, start, f_ref, chosen, approximant)
+            plus, cross = sim.SimInspiralChooseTDWaveform(
+                *arguments, 1 / rate, start, f_ref, chosen, approximant
+            )
             break
         except RuntimeError:
             if 2 * rate > MOST_RATE:
@@ -128,11 +135,13 @@ def from_time_series(approximant: int, row: Row, f_ref: float, chosen: Any) -> A
     folded = np.pad(samples, (0, -len(samples) % length)).reshape(-1, length).sum(axis=0)
     bins = np.fft.rfft(folded)[: int(row["f_high"] / row["delta_f"]) + 1] / rate
     frequencies = np.arange(len(bins)) * row["delta_f"]
-    is_inside = (frequencies > row["f_lower"] - row["delta_f"]) & (frequencies <= (row["f_final"] or math.inf))
+    is_inside = (frequencies > row["f_lower"] - row["delta_f"]) & (
+        frequencies <= (row["f_final"] or math.inf)
+    )
     return bins * is_inside * np.exp(-2j * math.pi * frequencies * float(plus.epoch))
 
 
-def spectrum(approximant: int, model: str, row: Row, inserted: Row) -> Any:
+def spectrum(approximant: int, model: str, row: Row, inserted: Row) -> np.ndarray:
     name = sim.GetStringFromApproximant(approximant)
     if row.get("eccentricity") and not ECCENTRIC.search(name):
         raise ValueError("it has no eccentricity")
@@ -157,7 +166,9 @@ def answer(request: Row, log: IO[bytes]) -> tuple[Row, bytes]:
     except (ArithmeticError, AttributeError, MemoryError, RuntimeError, TypeError, ValueError) as error:
         # LAL's first message has the cause, and its exception only the kind.
         log.seek(0)
-        said = re.search(r"XLAL Error(?: - \S+ ?(?:\(.*?\))?:)?[ :]*(.+)", log.read().decode(errors="replace"))
+        said = re.search(
+            r"XLAL Error(?: - \S+ ?(?:\(.*?\))?:)?[ :]*(.+)", log.read().decode(errors="replace")
+        )
         return {"error": " ".join((said[1] if said else str(error)).split())}, b""
 
 

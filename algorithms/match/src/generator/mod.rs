@@ -86,6 +86,31 @@ impl<T: Fn(&Source<'_>, &Params) -> Generated + Send + Sync> Generator for T {
 }
 
 /// A table of waveforms that a [`Generator`] makes when they are needed.
+///
+/// ```
+/// use scicube_core::{Algorithm, Device, Precision, Watch};
+/// use scicube_match::*;
+///
+/// /// The leading order of an inspiral.
+/// fn newtonian(source: &Source<'_>, band: &Params) -> Generated {
+///     let seconds = std::f64::consts::PI * 4.925e-6 * source.binary.chirp_mass();
+///     let bin = |f: f64| Complex64::from_polar(f.powf(-7.0 / 6.0), -3.0 / 128.0 * (seconds * f).powf(-5.0 / 3.0));
+///     let frequencies = (0..(source.binary.f_final() / band.delta_f) as u32).map(|own| f64::from(own) * band.delta_f);
+///     Ok(frequencies.map(|f| if f < band.f_low { Complex64::ZERO } else { bin(f) }).collect())
+/// }
+///
+/// # fn main() -> scicube_core::Result<()> {
+/// let bank = Given::Binaries(sample::black_holes(200, 0));
+/// // `Lal::default()` in place of the function gives LALSimulation's model of that name.
+/// let signals = Given::Sources(Sources::new("Newtonian", sample::black_holes(5, 1), newtonian));
+/// let given = Comparing::default().settle_for_fits(&Band::default(), None, [("bank", bank), ("signals", signals)])?;
+/// let watch = Watch::default();
+/// let mut solver = Verify::open(&Device::auto()?, Precision::F32, &given.params, &given.bank(&watch)?)?;
+/// let fits = given.fits(&mut solver, 0..5, &watch)?;
+/// assert!(fits.iter().all(|fit| fit.status() == "ok" && fit.fitting_factor > 0.3));
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone, Serialize)]
 pub struct Sources {
     pub(crate) models: Vec<String>,
@@ -103,7 +128,11 @@ impl fmt::Debug for Sources {
 
 impl Sources {
     /// These binaries, all in one model of the generator's.
-    pub fn new(model: &str, mut binaries: Vec<Binary>, generator: impl Generator + 'static) -> Self {
+    pub fn new(
+        model: &str,
+        mut binaries: Vec<Binary>,
+        generator: impl Generator + 'static,
+    ) -> Self {
         (binaries.iter_mut()).for_each(|own| own.approximant = Approximant::usual(own.lambdas));
         Self {
             models: vec![model.to_owned(); binaries.len()],
@@ -116,7 +145,11 @@ impl Sources {
     /// With one more parameter, which has a value for each binary.
     pub fn with_column(mut self, name: &str, values: &[f64]) -> Result<Self> {
         let count = self.binaries.len();
-        check_count(&format!("the length of {name}"), values.len(), count..=count)?;
+        check_count(
+            &format!("the length of {name}"),
+            values.len(),
+            count..=count,
+        )?;
         let values = values.iter().copied().map(Parameter::Number).collect();
         self.columns.push((name.to_owned(), values));
         Ok(self)
@@ -163,7 +196,9 @@ impl Sources {
         bins.resize(end + 1, Complex64::ZERO);
         bins.shrink_to_fit();
         match bins.get(first.max(1)..end).unwrap_or_default() {
-            own if !own.iter().all(|bin| bin.is_finite()) => Err("its spectrum is not finite".into()),
+            own if !own.iter().all(|bin| bin.is_finite()) => {
+                Err("its spectrum is not finite".into())
+            }
             own if own.iter().all(|&bin| bin == Complex64::ZERO) => Err(UNHEARD.into()),
             _ => Ok(bins),
         }

@@ -3,13 +3,14 @@
 use crate::grid::Grid;
 use crate::place::Points;
 use crate::{
-    Band, Binary, Noise, Stage, Params, Placement, Plan, Region, TemplateMatch, Waveforms, engine, limits,
-    reference, sample, screen,
+    Band, Binary, Noise, Params, Placement, Plan, Region, Stage, TemplateMatch, Waveforms, engine,
+    limits, reference, sample, screen,
 };
 #[cfg(feature = "cli")]
 use scicube_cli::values::positive;
 use scicube_core::{
-    Algorithm, Case, Cost, Device, Error, Finding, Precision, Real, Result, SampleSize, Verdict, Watch,
+    Algorithm, Case, Cost, Device, Error, Finding, Precision, Real, Result, SampleSize, Verdict,
+    Watch,
 };
 use serde::{Deserialize, Serialize};
 
@@ -34,7 +35,10 @@ pub struct Placing {
     pub seed: u64,
     /// Whether to move templates to where they cover the most, which gives a smaller bank.
     #[cfg_attr(feature = "cli", arg(long = "no-nudge", action = clap::ArgAction::SetFalse))]
-    #[cfg_attr(feature = "cli", arg(help = "Keep templates where they were proposed, which gives a larger bank"))]
+    #[cfg_attr(
+        feature = "cli",
+        arg(help = "Keep templates where they were proposed, which gives a larger bank")
+    )]
     pub nudge: bool,
     /// Match each proposal with every template, with no screen and no nudging.
     #[cfg_attr(feature = "cli", arg(long))]
@@ -178,7 +182,12 @@ impl Algorithm for Place {
     }
 
     fn run<F: Real>(
-        PlacePlan { plan, params, proposals, points }: &mut Self::Plan<F>,
+        PlacePlan {
+            plan,
+            params,
+            proposals,
+            points,
+        }: &mut Self::Plan<F>,
         growth: &Growth,
         watch: &Watch,
     ) -> Result<Placed> {
@@ -204,7 +213,10 @@ impl Algorithm for Place {
                 }
             },
         };
-        Ok(Placed { placement, converged })
+        Ok(Placed {
+            placement,
+            converged,
+        })
     }
 
     /// It never pauses, nudges or tests the bank.
@@ -343,8 +355,18 @@ impl Algorithm for Place {
         let count = |placed: &Placed| placed.placement.templates.len() as f64;
         let beside =
             |truth| Finding::new("templates, by brute force", count(&truth), count(placed));
-        let covered = placed.placement.coverage().filter(|_| size == SampleSize::Large);
-        let covered = covered.map(|own| Finding::new("share of fresh signals covered", 1.0, own.by_masses).within(0.03));
-        truth.into_iter().flatten().map(beside).chain(covered).collect()
+        let covered = placed
+            .placement
+            .coverage()
+            .filter(|_| size == SampleSize::Large);
+        let covered = covered.map(|own| {
+            Finding::new("share of fresh signals covered", 1.0, own.by_masses).within(0.03)
+        });
+        truth
+            .into_iter()
+            .flatten()
+            .map(beside)
+            .chain(covered)
+            .collect()
     }
 }

@@ -2,14 +2,16 @@
 
 use crate::grid::Grid;
 use crate::{
-    Band, Binary, Complex64, Given, Noise, Params, Strain, TemplateMatch, Triggers, Waveforms, engine, limits, reference, sample, snr,
+    Band, Binary, Complex64, Given, Noise, Params, Strain, TemplateMatch, Triggers, Waveforms,
+    engine, limits, reference, sample, snr,
 };
 use rustfft::FftPlanner;
 #[cfg(feature = "cli")]
 use scicube_cli::values::{not_negative, positive};
 use scicube_core::math::random::normal_from;
 use scicube_core::{
-    Algorithm, Case, Cost, Device, Error, Finding, Precision, Real, Result, SampleSize, Watch, check_count, check_positive,
+    Algorithm, Case, Cost, Device, Error, Finding, Precision, Real, Result, SampleSize, Watch,
+    check_count, check_positive,
 };
 use serde::{Deserialize, Serialize};
 use std::f64::consts::TAU;
@@ -80,7 +82,9 @@ impl SnrParams {
         check_positive("f_high", f_high.clamp(f64::MIN, f64::MAX))?;
         match f_high.min(0.5 * strain.sample_rate) {
             f_high if f_high > f_low => Ok([f_low, f_high]),
-            f_high => Err(Error::input(format!("there is no band from {f_low} to {f_high} Hz"))),
+            f_high => Err(Error::input(format!(
+                "there is no band from {f_low} to {f_high} Hz"
+            ))),
         }
     }
 
@@ -91,20 +95,35 @@ impl SnrParams {
         (self.band.f_low, self.band.f_high) = (Some(f_low), Some(f_high));
         let bank = || match given {
             Given::Binaries(binaries) => Ok(Waveforms::Binaries(binaries)),
-            Given::Spectra(spectra) => match spectra.delta_f.or(self.band.delta_f) {
-                Some(delta_f) => Ok(Waveforms::Spectra { delta_f, rows: spectra.rows }),
-                None => Err(Error::input("holds spectra, which need their step").mended_by(&["delta_f"])),
-            },
+            Given::Spectra(spectra) => {
+                match spectra.delta_f.or(self.band.delta_f) {
+                    Some(delta_f) => Ok(Waveforms::Spectra {
+                        delta_f,
+                        rows: spectra.rows,
+                    }),
+                    None => Err(Error::input("holds spectra, which need their step")
+                        .mended_by(&["delta_f"])),
+                }
+            }
             Given::Series(series) => series.spectra_beside(strain),
             Given::Sources(sources) => {
-                sources.check().map_err(|error| error.mended_by(&["template_approximant"]))?;
+                sources
+                    .check()
+                    .map_err(|error| error.mended_by(&["template_approximant"]))?;
                 // Twice their length leaves room for the quiet at which an array is cut.
                 let seconds = 2.0 / Params::delta_f_for(sources.binaries(), f_low);
-                let delta_f = strain.sample_rate / (seconds * strain.sample_rate).log2().ceil().exp2();
+                let delta_f =
+                    strain.sample_rate / (seconds * strain.sample_rate).log2().ceil().exp2();
                 let all = Vec::from_iter(0..sources.binaries().len());
                 let made = sources.generate(&all, &Params::new(f_low, f_high, delta_f), watch)?;
-                let own = |(row, made): (usize, crate::Generated)| made.map_err(|cause| Error::input(cause).at_row(row));
-                let rows = made.into_iter().enumerate().map(own).collect::<Result<_>>()?;
+                let own = |(row, made): (usize, crate::Generated)| {
+                    made.map_err(|cause| Error::input(cause).at_row(row))
+                };
+                let rows = made
+                    .into_iter()
+                    .enumerate()
+                    .map(own)
+                    .collect::<Result<_>>()?;
                 Ok(Waveforms::Spectra { delta_f, rows })
             }
         };
@@ -145,7 +164,11 @@ impl Algorithm for Snr {
         bank: &Waveforms,
     ) -> Result<Self::Plan<F>> {
         let options = &params.filtering;
-        check_count("the number of templates", bank.len(), 1..=limits::MOST_WAVEFORMS)?;
+        check_count(
+            "the number of templates",
+            bank.len(),
+            1..=limits::MOST_WAVEFORMS,
+        )?;
         check_count("chisq_bins", options.chisq_bins, 2..=MOST_CHISQ_BINS)?;
         check_positive("gate_threshold", options.gate_threshold)?;
         if options.snr_threshold.is_nan() {
@@ -205,15 +228,26 @@ impl Algorithm for Snr {
 
     /// Segments of at most four times the strain, or of 32 s.
     fn cost(case: &Case<Self>, precision: Precision) -> Cost {
-        let Strain { samples, sample_rate, .. } = &case.input;
-        let len = (4 * samples.len()).max((32.0 * sample_rate) as usize).next_power_of_two();
-        let bytes = engine::peak_bytes((len / 2).min(limits::MOST_BINS), [case.setup.len(), 1], precision.bytes());
+        let Strain {
+            samples,
+            sample_rate,
+            ..
+        } = &case.input;
+        let len = (4 * samples.len())
+            .max((32.0 * sample_rate) as usize)
+            .next_power_of_two();
+        let bytes = engine::peak_bytes(
+            (len / 2).min(limits::MOST_BINS),
+            [case.setup.len(), 1],
+            precision.bytes(),
+        );
         Cost::new((samples.len() * case.setup.len()) as u64, bytes)
     }
 
     fn findings(size: SampleSize, _: u64, found: &Triggers) -> Vec<Finding> {
         let merger = SAMPLE_MERGER * sample_shape(size).0 as f64;
-        let [snr, time, chisq] = found.triggers[0].map_or([0.0; 3], |own| [own.snr, own.time, own.reduced_chisq]);
+        let [snr, time, chisq] =
+            found.triggers[0].map_or([0.0; 3], |own| [own.snr, own.time, own.reduced_chisq]);
         vec![
             Finding::new("SNR", SAMPLE_SNR, snr).within(4.0),
             Finding::new("time (s)", merger, time).within(0.01),

@@ -3,7 +3,8 @@
 use crate::grid::Grid;
 use crate::screen::{self, CoarseWaveform};
 use crate::{
-    Fit, Noise, Params, Plan, TemplateMatch, Waveforms, engine, limits, reference, sample,
+    Approximant, Fit, Noise, Params, Plan, TemplateMatch, Waveforms, engine, limits, reference,
+    sample,
 };
 use scicube_core::{
     Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Variant, Verdict,
@@ -151,6 +152,18 @@ impl Algorithm for Verify {
                 }));
             }
         }
+        variants.push(Variant::new("arrays and IMRPhenomXAS", || {
+            let (params, mut bank) = (Params::new(30.0, 1024.0, 0.25), sample::black_holes(40, 0));
+            (bank.iter_mut()).for_each(|own| own.approximant = Approximant::ImrPhenomXas);
+            let mut case = case(params, bank.clone(), bank[..2].to_vec());
+            let rows = Grid::new(&Noise::white(), &params)
+                .map(|grid| reference::whitened(&grid, &case.input));
+            case.input = Waveforms::Spectra {
+                delta_f: params.delta_f,
+                rows: rows.unwrap_or_default(),
+            };
+            case
+        }));
         variants
     }
 

@@ -90,15 +90,20 @@ pub fn moments<F: Real, N: Size>(
         // Newton's backward differences of xⁿ, from the x that follows the last.
         let bins = indices::<u32, N>() + Vector::new((start * N::value()) as u32);
         let end = bins + Vector::new((count * stride * N::value()) as u32);
-        let x = (Vector::<F, N>::cast_from(Vector::<i32, N>::reinterpret(end)) - Vector::new(centre)) * Vector::new(scale);
+        let x = (Vector::<F, N>::cast_from(Vector::<i32, N>::reinterpret(end))
+            - Vector::new(centre))
+            * Vector::new(scale);
         let step = Vector::<F, N>::new(F::cast_from(stride * N::value()) * scale);
         let (next, six) = (x + step, constant::<F, N>(6.0));
         let (d1, d2) = (s1.scale(-step), s2.scale(step * step));
         let m1 = d1.add_scaled(s0, x);
         let m2 = (d2 + d2).add_scaled(d1, x + next).add_scaled(s0, x * x);
-        let m3 = (d2.scale(next).add_scaled(s3, -step * step * step).scale(six))
-            .add_scaled(d1, x * x + x * next + next * next)
-            .add_scaled(s0, x * x * x);
+        let m3 = (d2
+            .scale(next)
+            .add_scaled(s3, -step * step * step)
+            .scale(six))
+        .add_scaled(d1, x * x + x * next + next * next)
+        .add_scaled(s0, x * x * x);
         let delay = Phase::<N>::new(Vector::new(pair.delay_high), Vector::new(pair.delay_low));
         let turn = rotation::<F, N>(delay, bins);
         sums[(item, 0)] = lane_sum::<F, N>(s0 * turn);
@@ -144,7 +149,11 @@ pub fn partial_overlaps<F: Real, N: Size>(
             for at in start..min(start + RECURRENCE_LEN, end) {
                 let has_begun = bins.greater_equal(&Vector::new(piece.first_bin as u32));
                 let goes_on = bins.less_than(&Vector::new(piece.end_bin as u32));
-                let own = a[at].scale(select_many(has_begun, select_many(goes_on, one, zero), zero));
+                let own = a[at].scale(select_many(
+                    has_begun,
+                    select_many(goes_on, one, zero),
+                    zero,
+                ));
                 overlap = overlap.add_product(own.conj() * b[at], turn);
                 power += own.norm_sqr();
                 turn = turn * step;

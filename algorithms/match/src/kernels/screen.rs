@@ -154,7 +154,8 @@ fn coherent_estimate<N: Size>(
         let (_, y) = product::<N>(reference[cell], template[cell]);
         let r = y - fma(slope, Vector::new(frequencies[cell]), intercept);
         let overlap = heterodyned.overlaps[(member, cell)];
-        let overlap = Complex::<f32, N>::new(Vector::cast_from(overlap.re), Vector::cast_from(overlap.im));
+        let overlap =
+            Complex::<f32, N>::new(Vector::cast_from(overlap.re), Vector::cast_from(overlap.im));
         let turns = r * constant::<f32, N>(comptime!(1.0 / std::f64::consts::TAU));
         let term = Complex::<f32, N>::unit_turns(turns).scale(template[cell].amplitude) * overlap;
         centre = centre + term;
@@ -168,7 +169,10 @@ fn coherent_estimate<N: Size>(
     let mut top = centre.norm_sqr();
     #[unroll]
     for delay in 0..DELAYS {
-        let (later, earlier) = (even[delay] + odd[delay].times_i(), even[delay] - odd[delay].times_i());
+        let (later, earlier) = (
+            even[delay] + odd[delay].times_i(),
+            even[delay] - odd[delay].times_i(),
+        );
         top = larger::<f32, N>(top, larger::<f32, N>(later.norm_sqr(), earlier.norm_sqr()));
     }
     top.sqrt()

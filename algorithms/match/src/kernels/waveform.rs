@@ -130,7 +130,11 @@ fn later_series<F: Real, N: Size>(
     at: usize,
     #[comptime] branch: usize,
 ) -> Vector<F, N> {
-    let count = comptime!(if models.has_phenomx { LATER_COUNT } else { PHENOMD_LATER_COUNT });
+    let count = comptime!(if models.has_phenomx {
+        LATER_COUNT
+    } else {
+        PHENOMD_LATER_COUNT
+    });
     let mut sum = SeriesSum::<F, N>::zero();
     #[unroll]
     for place in 0..count {
@@ -193,7 +197,8 @@ fn detuning<F: Real, N: Size>(ringdown: Ringdown<F>, x: Vector<F, N>) -> Vector<
 /// `height`·atan y
 #[cube]
 fn arctangent<F: Real, N: Size>(ringdown: Ringdown<F>, x: Vector<F, N>) -> Vector<F, N> {
-    atan2::<F, N>(detuning::<F, N>(ringdown, x), constant::<F, N>(1.0)) * Vector::new(ringdown.height)
+    atan2::<F, N>(detuning::<F, N>(ringdown, x), constant::<F, N>(1.0))
+        * Vector::new(ringdown.height)
 }
 
 #[cube]

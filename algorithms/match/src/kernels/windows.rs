@@ -23,7 +23,11 @@ fn window_peak<F: Real, N: Size>(z: &Overlap<F, N>, first: usize, len: usize) ->
         lags += Vector::new(F::cast_from(N::value().runtime()));
     }
     let top = highest::<F, N>(tops);
-    let lag = highest::<F, N>(select_many(tops.greater_equal(&Vector::new(top)), lags_of_tops, zero));
+    let lag = highest::<F, N>(select_many(
+        tops.greater_equal(&Vector::new(top)),
+        lags_of_tops,
+        zero,
+    ));
     near_lag::<F>(top, first * N::value() + usize::cast_from(lag), F::new(0.0))
 }
 

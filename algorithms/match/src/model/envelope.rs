@@ -40,7 +40,10 @@ impl Envelope {
         let rates: [f64; 10] = std::array::from_fn(|power| power as f64 * early[power]);
         let last = height * (-decay * y).exp() / (1.0 + y * y);
         let ends = [
-            [polynomial(&early, v), polynomial(&rates, v) / (3.0 * joins[0])],
+            [
+                polynomial(&early, v),
+                polynomial(&rates, v) / (3.0 * joins[0]),
+            ],
             [last, -sharpness * last * (decay + 2.0 * y / (1.0 + y * y))],
         ];
         let [[start, start_slope], [end, end_slope]] = [0, 1].map(|side| {

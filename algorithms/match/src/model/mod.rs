@@ -36,7 +36,14 @@ const INVERSE_SQUARE: usize = 19;
 pub(crate) const INSPIRAL_TERMS: usize = 17;
 pub(crate) const LATER_TERMS: [[usize; LATER_COUNT]; 2] = [
     [ONE, LINEAR, LOG, INVERSE_CUBE, INVERSE, INVERSE_SQUARE],
-    [ONE, LINEAR, INVERSE, THREE_QUARTERS, TWO_THIRDS, INVERSE_CUBE],
+    [
+        ONE,
+        LINEAR,
+        INVERSE,
+        THREE_QUARTERS,
+        TWO_THIRDS,
+        INVERSE_CUBE,
+    ],
 ];
 pub(crate) const LATER_COUNT: usize = 6;
 /// IMRPhenomD has only the first so many of those.
@@ -198,7 +205,10 @@ impl Model {
 
 /// The amplitude of h₊·cos 2ψ − h×·sin 2ψ at 1 Hz, for the polarisation ψ.
 pub(crate) fn strength(binary: &Binary) -> f64 {
-    let (facing, (sine, cosine)) = (binary.inclination.cos(), (2.0 * binary.polarization).sin_cos());
+    let (facing, (sine, cosine)) = (
+        binary.inclination.cos(),
+        (2.0 * binary.polarization).sin_cos(),
+    );
     (5.0 / 24.0 * binary.eta()).sqrt()
         * PI.powf(-2.0 / 3.0)
         * binary.seconds().powf(5.0 / 6.0)

@@ -189,7 +189,8 @@ impl<'a> Calibration<'a> {
             to_phase * (d43 + d3 + at_ring),
             to_phase * slopes[0],
         ];
-        let rest = |point: usize| slopes[point] - 4.0 * height * lorentzian(points[point], 2.0 * damping);
+        let rest =
+            |point: usize| slopes[point] - 4.0 * height * lorentzian(points[point], 2.0 * damping);
         let row = |u: f64| std::array::from_fn(|power| (ring / u).powi(power as i32));
         let [b0, b1, b2, b3, b4] = solve(points.map(row), std::array::from_fn(rest));
         let (mut intermediate, x) = (Branch::default(), ring / scale);
@@ -208,8 +209,12 @@ impl<'a> Calibration<'a> {
         let row = |v: f64| [7, 8, 9].map(|power| v.powi(power));
         let fitted = solve(speeds.map(row), self.early.fits(INSPIRAL_AMPLITUDES));
         let mut early = taylorf2::amplitude(self.binary, fitted);
-        let (eta, mutual) = (self.binary.eta(), self.binary.spins[0] * self.binary.spins[1]);
-        early[5] += (self.binary).both(|x, spin| x.powi(3) * spin * (1.0 + 3.0 * spin * spin)) / 8.0;
+        let (eta, mutual) = (
+            self.binary.eta(),
+            self.binary.spins[0] * self.binary.spins[1],
+        );
+        early[5] +=
+            (self.binary).both(|x, spin| x.powi(3) * spin * (1.0 + 3.0 * spin * spin)) / 8.0;
         let of_one_spin = |x: f64, spin: f64| {
             let squares = [-441351.0 * x, 441351.0 - 565436.0 * x, 652796.0];
             spin * (PI * (107520.0 * eta - 182784.0 * x) + spin * polynomial(&squares, eta))

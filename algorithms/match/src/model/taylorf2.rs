@@ -145,7 +145,8 @@ pub(super) fn amplitude(binary: &Binary, fitted: [f64; 3]) -> [f64; 10] {
                 .both(|x, spin| spin * in_eta(&[570394.0 * x, -361292.0 - 12632.0 * x, -35632.0])))
             / 32256.0,
         spinless_sixth(eta)
-            - (mutual * in_eta(&[-2117894131584.0, 1121999510016.0]) + binary.both(sixth)) / 60085960704.0,
+            - (mutual * in_eta(&[-2117894131584.0, 1121999510016.0]) + binary.both(sixth))
+                / 60085960704.0,
         fitted[0],
         fitted[1],
         fitted[2],

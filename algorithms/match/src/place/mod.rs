@@ -12,8 +12,8 @@ use crate::engine::{Engine, WaveformSet};
 use crate::limits::MOST_THRESHOLD;
 use crate::{Binary, Maximum, Plan};
 use batch::{Batch, LIST};
-use rounds::MOST_NUDGED;
 use rayon::prelude::*;
+use rounds::MOST_NUDGED;
 use scicube_core::{Error, Real, Result, Watch, check_positive};
 use serde::{Deserialize, Serialize};
 
@@ -170,8 +170,20 @@ impl<F: Real> Plan<F> {
 
     /// Tries one batch of a region's proposals. A [`Stage`] ends when [`Placement::convergence`] reaches
     /// `threshold`. Returns whether the last has; call again until then.
-    pub fn grow(&self, placement: &mut Placement, region: &Region, seed: u64, threshold: f64) -> Result<bool> {
-        self.grow_with(&mut Points::default(), placement, region, (seed, threshold), &Watch::default())
+    pub fn grow(
+        &self,
+        placement: &mut Placement,
+        region: &Region,
+        seed: u64,
+        threshold: f64,
+    ) -> Result<bool> {
+        self.grow_with(
+            &mut Points::default(),
+            placement,
+            region,
+            (seed, threshold),
+            &Watch::default(),
+        )
     }
 
     /// The same, with the marginal `points` of the last round, which spares making them again.
@@ -192,21 +204,36 @@ impl<F: Real> Plan<F> {
             )));
         }
         if matches!(placement.stage, Stage::Nudging { .. }) {
-            if !self.is_screened(placement.minimal_match) || self.params.maximum != Maximum::Continuous {
+            if !self.is_screened(placement.minimal_match)
+                || self.params.maximum != Maximum::Continuous
+            {
                 placement.begin(Stage::ChirpTimes);
             } else if self.nudging_round(points, placement, region, (seed, threshold), watch)? {
                 let coverage = self.test(placement, region, seed, threshold)?;
                 let missed = 1.0 - coverage.by_chirp_times.min(coverage.by_masses);
                 let has_passed = missed * threshold <= MOST_MISSED && threshold <= MOST_NUDGED;
-                placement.begin(if has_passed { Stage::Tested(coverage) } else { Stage::ChirpTimes });
+                placement.begin(if has_passed {
+                    Stage::Tested(coverage)
+                } else {
+                    Stage::ChirpTimes
+                });
             }
             return Ok(placement.coverage().is_some());
         }
         if let Some(measure) = placement.next_measure(threshold) {
-            let remaining = (threshold * RECENT as f64).ceil() as u64 - placement.recent_proposals();
-            let count = placement.proposals.min(remaining).clamp(BATCHES[0], BATCHES[1]);
-            let numbers = (0..count).map(|number| (measure, placement.proposals.wrapping_add(number)));
-            self.try_batch(placement, &self.draw(region, seed, numbers.collect())?, threshold)?;
+            let remaining =
+                (threshold * RECENT as f64).ceil() as u64 - placement.recent_proposals();
+            let count = placement
+                .proposals
+                .min(remaining)
+                .clamp(BATCHES[0], BATCHES[1]);
+            let numbers =
+                (0..count).map(|number| (measure, placement.proposals.wrapping_add(number)));
+            self.try_batch(
+                placement,
+                &self.draw(region, seed, numbers.collect())?,
+                threshold,
+            )?;
         }
         if placement.next_measure(threshold).is_none() && placement.coverage().is_none() {
             placement.stage = Stage::Tested(self.test(placement, region, seed, threshold)?);
@@ -219,23 +246,44 @@ impl<F: Real> Plan<F> {
         let draw = |&(measure, number): &(Measure, u64)| region.draw(measure, seed, number);
         // One alone first, so that an empty region fails once.
         wanted.first().map(draw).transpose()?;
-        let proposals: Vec<_> = wanted.par_iter().with_min_len(64).map(draw).collect::<Result<_>>()?;
+        let proposals: Vec<_> = wanted
+            .par_iter()
+            .with_min_len(64)
+            .map(draw)
+            .collect::<Result<_>>()?;
         let grid = &self.engine.grid;
         WaveformSet::of_binaries(grid, &proposals, "proposals")?.check_heard(grid, "proposals")?;
         Ok(proposals)
     }
 
     /// Tests a bank with signals from its region that it has not met. There are more for a higher `threshold`.
-    fn test(&self, placement: &Placement, region: &Region, seed: u64, threshold: f64) -> Result<Coverage> {
+    fn test(
+        &self,
+        placement: &Placement,
+        region: &Region,
+        seed: u64,
+        threshold: f64,
+    ) -> Result<Coverage> {
         let Engine { device, grid, .. } = &self.engine;
         let signals = (TESTED_PER_THRESHOLD * threshold).clamp(TESTED[0], TESTED[1]) as usize;
         let bank = WaveformSet::of_binaries(grid, &placement.templates, "seed_bank")?;
-        let coarse = self.screen().coarse_waveforms(device, grid, &placement.templates)?;
+        let coarse = self
+            .screen()
+            .coarse_waveforms(device, grid, &placement.templates)?;
         let measure = |place: usize| [Measure::ChirpTimes, Measure::Masses][place % 2];
         let mut covered = [signals; 2];
         for first in (0..2 * signals).step_by(BATCHES[1] as usize) {
             let places = first..(2 * signals).min(first + BATCHES[1] as usize);
-            let wanted = places.map(|place| (measure(place), TESTED_BIT | placement.proposals.wrapping_mul(1 << 20).wrapping_add(place as u64)));
+            let wanted = places.map(|place| {
+                (
+                    measure(place),
+                    TESTED_BIT
+                        | placement
+                            .proposals
+                            .wrapping_mul(1 << 20)
+                            .wrapping_add(place as u64),
+                )
+            });
             let fresh = self.draw(region, seed, wanted.collect())?;
             let batch = Batch {
                 plan: self,
@@ -249,7 +297,11 @@ impl<F: Real> Plan<F> {
             }
         }
         let [by_chirp_times, by_masses] = covered.map(|count| count as f64 / signals as f64);
-        Ok(Coverage { by_chirp_times, by_masses, signals })
+        Ok(Coverage {
+            by_chirp_times,
+            by_masses,
+            signals,
+        })
     }
 
     fn try_batch(
@@ -295,4 +347,3 @@ impl<F: Real> Plan<F> {
         Ok(())
     }
 }
-

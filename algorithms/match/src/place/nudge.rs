@@ -36,7 +36,13 @@ pub(super) fn offset(screen: &Screen, from: &CoarseWaveform, to: &CoarseWaveform
     let mut sums = [0.0f32; 5];
     for (cell, &x) in positions.iter().enumerate() {
         let (u, x, y) = (from[2 * cell] * to[2 * cell], x as f32, gap(2 * cell + 1));
-        sums = [sums[0] + u, sums[1] + u * x, sums[2] + u * x * x, sums[3] + u * y, sums[4] + u * x * y];
+        sums = [
+            sums[0] + u,
+            sums[1] + u * x,
+            sums[2] + u * x * x,
+            sums[3] + u * y,
+            sums[4] + u * x * y,
+        ];
     }
     let [_, x, xx, y, xy] = sums.map(|sum| sum / sums[0].max(1e-20));
     let slope = (xy - x * y) / (xx - x * x).max(1e-6);
@@ -50,7 +56,10 @@ pub(super) fn offset(screen: &Screen, from: &CoarseWaveform, to: &CoarseWaveform
 }
 
 fn binary_at(like: &Binary, [log_chirp, eta, first, second]: Coordinates) -> Binary {
-    let (total, gap) = (log_chirp.exp() * eta.powf(-0.6), (1.0 - 4.0 * eta).max(0.0).sqrt());
+    let (total, gap) = (
+        log_chirp.exp() * eta.powf(-0.6),
+        (1.0 - 4.0 * eta).max(0.0).sqrt(),
+    );
     Binary {
         masses: [0.5 * total * (1.0 + gap), 0.5 * total * (1.0 - gap)],
         spins: [first, second],
@@ -64,22 +73,46 @@ pub(super) fn nudged(
     (binary, coarse): (&Binary, &CoarseWaveform),
     wanted: &Offset,
 ) -> Option<(Binary, CoarseWaveform)> {
-    let mut at = [binary.chirp_mass().ln(), binary.eta(), binary.spins[0], binary.spins[1]];
+    let mut at = [
+        binary.chirp_mass().ln(),
+        binary.eta(),
+        binary.spins[0],
+        binary.spins[1],
+    ];
     let spins = binary.masses.map(|mass| region.spin_range(mass));
-    let ranges = [[f64::MIN, f64::MAX], [0.5 * at[1], 0.25], spins[0], spins[1]];
+    let ranges = [
+        [f64::MIN, f64::MAX],
+        [0.5 * at[1], 0.25],
+        spins[0],
+        spins[1],
+    ];
     // Differences of a twentieth of a radian stand clear of f32's rounding.
-    let radians = coarse.chunks(2).map(|cell| (cell[0] * cell[1]).powi(2)).sum::<f32>().sqrt();
+    let radians = coarse
+        .chunks(2)
+        .map(|cell| (cell[0] * cell[1]).powi(2))
+        .sum::<f32>()
+        .sqrt();
     let step = 0.05 / (f64::from(radians) + 10.0);
     let slopes: [Offset; 4] = std::array::from_fn(|axis| {
         if ranges[axis][0] == ranges[axis][1] {
             return [0.0; 2 * CELLS];
         }
-        let (mut near, step) = (at, [step, -step * at[1], -step.copysign(at[2]) * 4.0, -step.copysign(at[3]) * 4.0][axis]);
+        let (mut near, step) = (
+            at,
+            [
+                step,
+                -step * at[1],
+                -step.copysign(at[2]) * 4.0,
+                -step.copysign(at[3]) * 4.0,
+            ][axis],
+        );
         near[axis] += step;
         let there = screen.coarse_waveform(grid, &binary_at(binary, near));
         offset(screen, coarse, &there).map(|own| own / step as f32)
     });
-    let products: [[f64; 4]; 4] = slopes.each_ref().map(|a| slopes.each_ref().map(|b| dot(a, b)));
+    let products: [[f64; 4]; 4] = slopes
+        .each_ref()
+        .map(|a| slopes.each_ref().map(|b| dot(a, b)));
 
     let (mut lacking, mut share) = (*wanted, 1.0);
     for _ in 0..STEPS {
@@ -89,11 +122,21 @@ pub(super) fn nudged(
         for _ in 0..2 {
             let row = |axis: usize| match is_held[axis] {
                 true => std::array::from_fn(|other| f64::from(other == axis)),
-                false => std::array::from_fn(|other| products[axis][other] + f64::from(other == axis) * DAMPING[axis]),
+                false => std::array::from_fn(|other| {
+                    products[axis][other] + f64::from(other == axis) * DAMPING[axis]
+                }),
             };
-            let value = |axis: usize| if is_held[axis] { next[axis] - at[axis] } else { pulls[axis] };
+            let value = |axis: usize| {
+                if is_held[axis] {
+                    next[axis] - at[axis]
+                } else {
+                    pulls[axis]
+                }
+            };
             let steps: Coordinates = solve(std::array::from_fn(row), std::array::from_fn(value));
-            next = std::array::from_fn(|axis| (at[axis] + steps[axis]).clamp(ranges[axis][0], ranges[axis][1]));
+            next = std::array::from_fn(|axis| {
+                (at[axis] + steps[axis]).clamp(ranges[axis][0], ranges[axis][1])
+            });
             is_held = std::array::from_fn(|axis| ranges[axis].contains(&next[axis]));
         }
         let moved = binary_at(binary, next);
@@ -103,7 +146,10 @@ pub(super) fn nudged(
         }
         let waveform = screen.coarse_waveform(grid, &moved);
         let reached = offset(screen, coarse, &waveform);
-        (at, lacking) = (next, std::array::from_fn(|place| wanted[place] - reached[place]));
+        (at, lacking) = (
+            next,
+            std::array::from_fn(|place| wanted[place] - reached[place]),
+        );
         if dot(&lacking, &lacking) < dot(wanted, wanted) {
             return Some((moved, waveform));
         }

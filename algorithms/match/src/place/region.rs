@@ -161,12 +161,17 @@ impl Region {
     /// The ranges of the heavier mass and of the lighter.
     fn ordered_masses(&self) -> [[f64; 2]; 2] {
         let [a, b] = self.masses;
-        [[a[0].max(b[0]), a[1].max(b[1])], [a[0].min(b[0]), a[1].min(b[1])]]
+        [
+            [a[0].max(b[0]), a[1].max(b[1])],
+            [a[0].min(b[0]), a[1].min(b[1])],
+        ]
     }
 
     /// The range of the spin of a body of this mass.
     pub(super) fn spin_range(&self, mass: f64) -> [f64; 2] {
-        self.light_spin.filter(|light| mass < light.0).map_or(self.spin, |light| light.1)
+        self.light_spin
+            .filter(|light| mass < light.0)
+            .map_or(self.spin, |light| light.1)
     }
 
     /// Whether it holds a binary whose heavier body is first.
@@ -179,9 +184,15 @@ impl Region {
         };
         m1 >= m2
             && (0..2).all(is_allowed)
-            && self.total_mass.is_none_or(|range| is_within(range, m1 + m2))
-            && self.mass_ratio.is_none_or(|range| is_within(range, m1 / m2))
-            && self.chirp_mass.is_none_or(|range| is_within(range, binary.chirp_mass()))
+            && self
+                .total_mass
+                .is_none_or(|range| is_within(range, m1 + m2))
+            && self
+                .mass_ratio
+                .is_none_or(|range| is_within(range, m1 / m2))
+            && self
+                .chirp_mass
+                .is_none_or(|range| is_within(range, binary.chirp_mass()))
     }
 
     /// [`Region::draw`] by [`Measure::ChirpTimes`].
@@ -209,12 +220,20 @@ impl Region {
         for attempt in 0..MOST_ATTEMPTS {
             let [first, second, chance, _] = uniform(attempt, 0);
             let masses = match measure {
-                Measure::ChirpTimes => [power_law(heavy, -1.0 / 3.0, first), power_law(light, -2.0, second)],
+                Measure::ChirpTimes => [
+                    power_law(heavy, -1.0 / 3.0, first),
+                    power_law(light, -2.0, second),
+                ],
                 _ => [spread(heavy, first), spread(light, second)],
             };
-            let mut binary = Binary::new(self.approximant, masses, masses.map(|mass| self.spin_range(mass)[0]));
+            let mut binary = Binary::new(
+                self.approximant,
+                masses,
+                masses.map(|mass| self.spin_range(mass)[0]),
+            );
             if self.contains(&binary)
-                && (measure != Measure::ChirpTimes || chance * rest(light[0] / heavy[1]) <= rest(masses[1] / masses[0]))
+                && (measure != Measure::ChirpTimes
+                    || chance * rest(light[0] / heavy[1]) <= rest(masses[1] / masses[0]))
             {
                 let shares = uniform(attempt, 1);
                 binary.spins = match measure {

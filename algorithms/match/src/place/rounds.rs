@@ -11,7 +11,11 @@ use rayon::prelude::*;
 use scicube_core::{Real, Result, Watch};
 
 /// Proposals take these in turn. Each has the weight of its uncovered share.
-const MEASURES: [(Measure, f64); 3] = [(Measure::ChirpTimes, 1.0), (Measure::Masses, 1.0), (Measure::Edges, 0.07)];
+const MEASURES: [(Measure, f64); 3] = [
+    (Measure::ChirpTimes, 1.0),
+    (Measure::Masses, 1.0),
+    (Measure::Edges, 0.07),
+];
 /// Rounds work towards no higher convergence threshold than this.
 pub(super) const MOST_NUDGED: f64 = 5000.0;
 const MOST_ROUNDS: u32 = 60;
@@ -88,14 +92,19 @@ impl<F: Real> Plan<F> {
             plan: self,
             region,
             watch,
-            bank: self.screen().coarse_waveforms(device, grid, &placement.templates)?,
+            bank: self
+                .screen()
+                .coarse_waveforms(device, grid, &placement.templates)?,
             mismatch: MARGIN * (1.0 - placement.minimal_match),
             nearest: Vec::new(),
             placement,
             points,
         };
         if round.points.numbers != marginal || round.points.seed != seed {
-            *round.points = Points { seed, ..Points::default() };
+            *round.points = Points {
+                seed,
+                ..Points::default()
+            };
             round.add_points(&marginal)?;
         }
         let goal = threshold.min(MOST_NUDGED).recip();
@@ -123,24 +132,53 @@ impl<F: Real> Plan<F> {
 impl<F: Real> Round<'_, F> {
     fn add_points(&mut self, numbers: &[u64]) -> Result<()> {
         let Engine { device, grid, .. } = &self.plan.engine;
-        let wanted = numbers.iter().map(|&number| (MEASURES[turn(number)].0, number));
-        let proposals = self.plan.draw(self.region, self.points.seed, wanted.collect())?;
-        let coarse = self.plan.screen().coarse_waveforms(device, grid, &proposals)?;
+        let wanted = numbers
+            .iter()
+            .map(|&number| (MEASURES[turn(number)].0, number));
+        let proposals = self
+            .plan
+            .draw(self.region, self.points.seed, wanted.collect())?;
+        let coarse = self
+            .plan
+            .screen()
+            .coarse_waveforms(device, grid, &proposals)?;
         self.points.coarse.extend(coarse);
         self.points.numbers.extend(numbers);
         Ok(())
     }
 
     /// For each of some points, its best `keep` among some templates that are within `reach` times the greatest mismatch.
-    fn rank(&self, points: &[CoarseWaveform], bank: &[CoarseWaveform], keep: usize, reach: f64) -> Result<Vec<Vec<Ranked>>> {
-        let (device, floor) = (&self.plan.engine.device, (1.0 - reach * self.mismatch).max(0.0));
-        (self.plan.screen()).rank(device, Signals::Coarse(points), bank, keep, floor as f32, self.watch)
+    fn rank(
+        &self,
+        points: &[CoarseWaveform],
+        bank: &[CoarseWaveform],
+        keep: usize,
+        reach: f64,
+    ) -> Result<Vec<Vec<Ranked>>> {
+        let (device, floor) = (
+            &self.plan.engine.device,
+            (1.0 - reach * self.mismatch).max(0.0),
+        );
+        (self.plan.screen()).rank(
+            device,
+            Signals::Coarse(points),
+            bank,
+            keep,
+            floor as f32,
+            self.watch,
+        )
     }
 
     /// Updates the nearest templates of the points from the `first` on, by those from a first one on.
     fn find_nearest(&mut self, first: usize, first_template: usize) -> Result<()> {
-        self.nearest.resize(self.points.coarse.len(), (None, f64::INFINITY));
-        let lists = self.rank(&self.points.coarse[first..], &self.bank[first_template..], 1, REACH)?;
+        self.nearest
+            .resize(self.points.coarse.len(), (None, f64::INFINITY));
+        let lists = self.rank(
+            &self.points.coarse[first..],
+            &self.bank[first_template..],
+            1,
+            REACH,
+        )?;
         for (nearest, list) in self.nearest[first..].iter_mut().zip(lists) {
             if let Some(&(template, score)) = list.first()
                 && let share = (1.0 - f64::from(score)) / self.mismatch
@@ -180,12 +218,18 @@ impl<F: Real> Round<'_, F> {
         let open = &open[..open.len().min(3 * wanted)];
         let coarse = Vec::from_iter(open.iter().map(|&point| self.points.coarse[point]));
         let mut is_kept = vec![false; open.len()];
-        for (place, list) in self.rank(&coarse, &coarse, NEIGHBOURS, APART)?.iter().enumerate() {
+        for (place, list) in self
+            .rank(&coarse, &coarse, NEIGHBOURS, APART)?
+            .iter()
+            .enumerate()
+        {
             is_kept[place] = !list.iter().any(|own| is_kept[own.0]);
         }
         for (&point, _) in open.iter().zip(is_kept).filter(|own| own.1).take(wanted) {
             let number = self.points.numbers[point];
-            let template = self.region.draw(MEASURES[turn(number)].0, self.points.seed, number)?;
+            let template = self
+                .region
+                .draw(MEASURES[turn(number)].0, self.points.seed, number)?;
             self.placement.templates.push(template);
             self.placement.kept.push(number);
             self.bank.push(self.points.coarse[point]);
@@ -195,10 +239,20 @@ impl<F: Real> Round<'_, F> {
 
     /// Keeps only the marginal points, and moves each template that is not a seed towards those that it is nearest.
     fn nudge(&mut self, first_added: usize) -> Result<()> {
-        let marginal = Vec::from_iter((0..self.nearest.len()).filter(|&point| self.nearest[point].1 > MARGINAL));
-        let latest = &marginal[marginal.len().saturating_sub(MARGINAL_PER_TEMPLATE * self.bank.len())..];
-        self.points.numbers = latest.iter().map(|&point| self.points.numbers[point]).collect();
-        self.points.coarse = latest.iter().map(|&point| self.points.coarse[point]).collect();
+        let marginal = Vec::from_iter(
+            (0..self.nearest.len()).filter(|&point| self.nearest[point].1 > MARGINAL),
+        );
+        let latest = &marginal[marginal
+            .len()
+            .saturating_sub(MARGINAL_PER_TEMPLATE * self.bank.len())..];
+        self.points.numbers = latest
+            .iter()
+            .map(|&point| self.points.numbers[point])
+            .collect();
+        self.points.coarse = latest
+            .iter()
+            .map(|&point| self.points.coarse[point])
+            .collect();
         self.nearest = latest.iter().map(|&point| self.nearest[point]).collect();
         self.find_nearest(0, first_added)?;
         let mut served = vec![Vec::new(); self.bank.len()];
@@ -209,20 +263,28 @@ impl<F: Real> Round<'_, F> {
         }
         let space = (self.plan.screen(), &self.plan.engine.grid, self.region);
         let seeds = self.bank.len().saturating_sub(self.placement.kept.len());
-        let each = (self.placement.templates.par_iter_mut()).zip(&mut self.bank).zip(served);
-        each.skip(seeds).with_min_len(8).for_each(|((template, coarse), served)| {
-            let (mut sum, mut total): (Offset, _) = ([0.0; 2 * CELLS], INERTIA);
-            for (point, share) in served {
-                let weight = share.min(MOST_PULL).powi(POWER) as f32;
-                let pull = weight * (MOST_PULL / share).min(1.0).sqrt() as f32;
-                let own = offset(space.0, coarse, point);
-                (sum.iter_mut().zip(own)).for_each(|(sum, own)| *sum += pull * own);
-                total += weight;
-            }
-            if let Some(moved) = nudged(space, (template, coarse), &sum.map(|own| STEP * own / total)) {
-                (*template, *coarse) = moved;
-            }
-        });
+        let each = (self.placement.templates.par_iter_mut())
+            .zip(&mut self.bank)
+            .zip(served);
+        each.skip(seeds)
+            .with_min_len(8)
+            .for_each(|((template, coarse), served)| {
+                let (mut sum, mut total): (Offset, _) = ([0.0; 2 * CELLS], INERTIA);
+                for (point, share) in served {
+                    let weight = share.min(MOST_PULL).powi(POWER) as f32;
+                    let pull = weight * (MOST_PULL / share).min(1.0).sqrt() as f32;
+                    let own = offset(space.0, coarse, point);
+                    (sum.iter_mut().zip(own)).for_each(|(sum, own)| *sum += pull * own);
+                    total += weight;
+                }
+                if let Some(moved) = nudged(
+                    space,
+                    (template, coarse),
+                    &sum.map(|own| STEP * own / total),
+                ) {
+                    (*template, *coarse) = moved;
+                }
+            });
         Ok(())
     }
 }

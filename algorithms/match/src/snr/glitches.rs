@@ -34,7 +34,12 @@ pub(super) struct Glitch {
 }
 
 pub(super) fn gates_of(strain: &Strain, glitches: &[Glitch]) -> Mask {
-    let joined = Mask::new(glitches.iter().map(|own| Hole::new(own.gate.clone(), [0; 2])).collect());
+    let joined = Mask::new(
+        glitches
+            .iter()
+            .map(|own| Hole::new(own.gate.clone(), [0; 2]))
+            .collect(),
+    );
     let gate = |hole: &Hole| match hole.samples.len() {
         ..=MOST_INPAINTED => hole.clone(),
         _ => Hole::new(hole.samples.clone(), [strain.taper(); 2]),
@@ -52,7 +57,10 @@ fn whitening(noise: &Noise, [f_low, f_high]: [f64; 2], delta_f: f64) -> Vec<f64>
         let share = f64::from(is_known) * (FRAC_PI_2 * risen).sin().powi(2);
         (share * share, share / density.sqrt())
     };
-    let (variances, weights): (Vec<_>, Vec<_>) = (0..(f_high / delta_f) as usize).into_par_iter().map(weight).unzip();
+    let (variances, weights): (Vec<_>, Vec<_>) = (0..(f_high / delta_f) as usize)
+        .into_par_iter()
+        .map(weight)
+        .unzip();
     let scale = (delta_f / variances.iter().sum::<f64>()).sqrt();
     weights.into_iter().map(|weight| weight * scale).collect()
 }
@@ -70,13 +78,29 @@ fn excursions(values: &[f64], level: f64, pause: usize) -> Vec<(Range<usize>, f6
 }
 
 /// Where the whitened strain passes a `threshold`, in standard deviations.
-pub(super) fn find(data: Masked<'_>, noises: &Noises, threshold: f64, watch: &Watch) -> Result<Vec<Glitch>> {
+pub(super) fn find(
+    data: Masked<'_>,
+    noises: &Noises,
+    threshold: f64,
+    watch: &Watch,
+) -> Result<Vec<Glitch>> {
     let (strain, tiling) = (data.strain, Tiling::new(data.strain, [0.0; 2]));
     let delta_f = strain.sample_rate / tiling.len as f64;
-    let weights = Vec::from_iter(noises.blocks.iter().map(|noise| whitening(noise, data.band, delta_f)));
+    let weights = Vec::from_iter(
+        noises
+            .blocks
+            .iter()
+            .map(|noise| whitening(noise, data.band, delta_f)),
+    );
     // The whitened series needs only the band's own rate.
-    let short = (2 * weights[0].len()).next_power_of_two().clamp(2, tiling.len);
-    let (fft, short_fft, step) = (RealFft::new(tiling.len), RealFft::new(short), tiling.len / short);
+    let short = (2 * weights[0].len())
+        .next_power_of_two()
+        .clamp(2, tiling.len);
+    let (fft, short_fft, step) = (
+        RealFft::new(tiling.len),
+        RealFft::new(short),
+        tiling.len / short,
+    );
     let [margin, pause] = [MARGIN, PAUSE].map(|seconds| strain.samples_in(seconds));
     let segments = tiling.segments(&between(data.gaps.holes(), 0.0));
     let in_segment = |&segment: &usize| {
@@ -88,24 +112,43 @@ pub(super) fn find(data: Masked<'_>, noises: &Noises, threshold: f64, watch: &Wa
         for _ in 0..MOST_PASSES {
             let gates = &gates_of(strain, &glitches);
             let bins = Masked { gates, ..data }.spectrum(&fft, first, noise);
-            let whitened = short_fft.backward(bins.iter().zip(weights).map(|(bin, weight)| bin * weight).collect());
-            let loudest = whitened.iter().fold(0.0, |most, value| value.abs().max(most));
-            if loudest <= threshold * if glitches.is_empty() { 1.0 } else { OF_THRESHOLD } {
+            let whitened = short_fft.backward(
+                bins.iter()
+                    .zip(weights)
+                    .map(|(bin, weight)| bin * weight)
+                    .collect(),
+            );
+            let loudest = whitened
+                .iter()
+                .fold(0.0, |most, value| value.abs().max(most));
+            if loudest
+                <= threshold
+                    * if glitches.is_empty() {
+                        1.0
+                    } else {
+                        OF_THRESHOLD
+                    }
+            {
                 break;
             }
             // A noise curve that is too low must not make a glitch of everything.
             let heard = (0..short).step_by(short.div_ceil(SCATTER_SAMPLES));
-            let heard = heard.filter(|&sample| data.weight(first + (sample * step) as isize) == 1.0);
+            let heard =
+                heard.filter(|&sample| data.weight(first + (sample * step) as isize) == 1.0);
             let scatter = robust_scatter(heard.map(|sample| whitened[sample]).collect()).max(1.0);
             let level = (OF_THRESHOLD * threshold * scatter).max(OF_LOUDEST * loudest);
             let runs = excursions(&whitened, level, pause / step);
             let count = glitches.len();
             for (run, peak) in runs {
-                let [start, end] = [run.start, run.end].map(|sample| first + (sample * step) as isize);
+                let [start, end] =
+                    [run.start, run.end].map(|sample| first + (sample * step) as isize);
                 let gate = start - margin as isize..end + margin as isize;
                 // What a gate has left of its glitch need not pass the threshold.
                 if peak > threshold * scatter || !gates.near(gate.clone()).is_empty() {
-                    glitches.push(Glitch { gate, peak: peak / scatter });
+                    glitches.push(Glitch {
+                        gate,
+                        peak: peak / scatter,
+                    });
                 }
             }
             if glitches.len() == count {
@@ -113,9 +156,15 @@ pub(super) fn find(data: Masked<'_>, noises: &Noises, threshold: f64, watch: &Wa
             }
         }
         // Its neighbours see those near its ends untapered.
-        let is_own = |gate: &Range<isize>| gate.end > own.start as isize && gate.start < own.end as isize;
+        let is_own =
+            |gate: &Range<isize>| gate.end > own.start as isize && gate.start < own.end as isize;
         let gates = gates_of(strain, &glitches);
-        glitches.retain(|glitch| gates.near(glitch.gate.clone()).iter().any(|gate| is_own(&gate.samples)));
+        glitches.retain(|glitch| {
+            gates
+                .near(glitch.gate.clone())
+                .iter()
+                .any(|gate| is_own(&gate.samples))
+        });
         Ok(glitches)
     };
     let found: Result<Vec<_>> = segments.par_iter().map(in_segment).collect();

@@ -69,7 +69,8 @@ pub(super) fn inpaint(values: &mut [f64], gates: &[Range<usize>], weights: &[f64
     };
     // A line across each gate is a start that does not depend on the glitch.
     for gate in gates {
-        let [before, after] = [gate.start.wrapping_sub(1), gate.end].map(|own| *values.get(own).unwrap_or(&0.0));
+        let [before, after] =
+            [gate.start.wrapping_sub(1), gate.end].map(|own| *values.get(own).unwrap_or(&0.0));
         for (step, value) in (1u32..).zip(&mut values[gate.clone()]) {
             *value = before + (after - before) * f64::from(step) / (gate.len() + 1) as f64;
         }
@@ -82,12 +83,17 @@ pub(super) fn inpaint(values: &mut [f64], gates: &[Range<usize>], weights: &[f64
         if square.is_nan() || square <= LEFT_OVER {
             break;
         }
-        (direction.iter_mut().zip(alone)).for_each(|(own, alone)| *own = alone + square / last * *own);
+        (direction.iter_mut().zip(alone))
+            .for_each(|(own, alone)| *own = alone + square / last * *own);
         let mut spread = vec![0.0; values.len()];
-        places().zip(&direction).for_each(|(place, &own)| spread[place] = own);
+        places()
+            .zip(&direction)
+            .for_each(|(place, &own)| spread[place] = own);
         let change = in_gates(filtered(spread));
         let step = square / dot(&direction, &change);
-        places().zip(&direction).for_each(|(place, own)| values[place] -= step * own);
+        places()
+            .zip(&direction)
+            .for_each(|(place, own)| values[place] -= step * own);
         (residuals.iter_mut().zip(change)).for_each(|(residual, own)| *residual -= step * own);
         last = square;
     }

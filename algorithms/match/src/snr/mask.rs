@@ -74,12 +74,18 @@ impl Mask {
         let longest_fade = all.iter().flat_map(|hole| hole.fades).max().unwrap_or(0) as isize;
         let mut holes = Vec::<Hole>::new();
         for hole in all {
-            match holes.last_mut().filter(|last| last.samples.end >= hole.samples.start) {
+            match holes
+                .last_mut()
+                .filter(|last| last.samples.end >= hole.samples.start)
+            {
                 Some(last) => last.samples.end = last.samples.end.max(hole.samples.end),
                 None => holes.push(hole),
             }
         }
-        Self { holes, longest_fade }
+        Self {
+            holes,
+            longest_fade,
+        }
     }
 
     pub fn holes(&self) -> &[Hole] {
@@ -88,8 +94,10 @@ impl Mask {
 
     /// Those that may change some samples.
     pub fn near(&self, samples: Range<isize>) -> &[Hole] {
-        let first = (self.holes).partition_point(|hole| hole.samples.end + self.longest_fade <= samples.start);
-        let end = (self.holes).partition_point(|hole| hole.samples.start - self.longest_fade < samples.end);
+        let first = (self.holes)
+            .partition_point(|hole| hole.samples.end + self.longest_fade <= samples.start);
+        let end = (self.holes)
+            .partition_point(|hole| hole.samples.start - self.longest_fade < samples.end);
         &self.holes[first..end.max(first)]
     }
 

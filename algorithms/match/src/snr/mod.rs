@@ -56,7 +56,8 @@ impl Trigger {
             time,
             phase: snr.arg(),
             reduced_chisq,
-            reweighted_snr: snr.norm() / (0.5 + 0.5 * reduced_chisq.max(1.0).powi(3)).powf(1.0 / 6.0),
+            reweighted_snr: snr.norm()
+                / (0.5 + 0.5 * reduced_chisq.max(1.0).powi(3)).powf(1.0 / 6.0),
         }
     }
 }
@@ -94,26 +95,49 @@ pub struct Triggers {
 fn within(spans: &[Range<usize>], others: impl Iterator<Item = Range<isize>>) -> Vec<Range<usize>> {
     let parts = others.flat_map(|other| {
         let [start, end] = [other.start, other.end].map(|sample| sample.max(0) as usize);
-        spans.iter().map(move |span| span.start.max(start)..span.end.min(end))
+        spans
+            .iter()
+            .map(move |span| span.start.max(start)..span.end.min(end))
     });
     parts.filter(|part| !part.is_empty()).collect()
 }
 
 /// Takes from the glitches those that a template explains, so that no signal is gated for being loud.
-fn spare_signals<F: Real>(scan: Scan<'_>, groups: &[Group], templates: usize, glitches: &mut Vec<Glitch>, watch: &Watch) -> Result<()> {
+fn spare_signals<F: Real>(
+    scan: Scan<'_>,
+    groups: &[Group],
+    templates: usize,
+    glitches: &mut Vec<Glitch>,
+    watch: &Watch,
+) -> Result<()> {
     let (strain, gates) = (scan.data.strain, gates_of(scan.data.strain, glitches));
-    let wanted = &within(scan.wanted, gates.holes().iter().map(|gate| gate.samples.clone()));
-    let found = Scan { wanted, threshold: 0.0, ..scan }.triggers::<F>(groups, templates, watch)?;
+    let wanted = &within(
+        scan.wanted,
+        gates.holes().iter().map(|gate| gate.samples.clone()),
+    );
+    let found = Scan {
+        wanted,
+        threshold: 0.0,
+        ..scan
+    }
+    .triggers::<F>(groups, templates, watch)?;
     for Event { template, trigger } in found.windows.into_values() {
         let chisq = trigger.reduced_chisq * 2.0 * (scan.chisq_bins - 1) as f64;
-        let lead = groups.iter().find(|group| group.rows.binary_search(&template).is_ok());
+        let lead = groups
+            .iter()
+            .find(|group| group.rows.binary_search(&template).is_ok());
         let sample = ((trigger.time - strain.start) * strain.sample_rate) as isize;
         let first = sample - lead.map_or(0, |group| group.tiling.lead as isize);
         let holds_merger = |glitch: &&Glitch| glitch.gate.contains(&sample);
-        let peak = glitches.iter().filter(holds_merger).map(|glitch| glitch.peak).fold(0.0, f64::max);
+        let peak = glitches
+            .iter()
+            .filter(holds_merger)
+            .map(|glitch| glitch.peak)
+            .fold(0.0, f64::max);
         if chisq < MOST_UNEXPLAINED * trigger.snr.powi(2) && trigger.snr > peak {
             // Its inspiral may have passed the threshold too.
-            glitches.retain(|own| own.peak > peak || own.gate.end < first || own.gate.start > sample);
+            glitches
+                .retain(|own| own.peak > peak || own.gate.end < first || own.gate.start > sample);
         }
     }
     Ok(())
@@ -126,10 +150,21 @@ fn clustered(in_order: &[Event]) -> Vec<Event> {
         let own = event.trigger.reweighted_snr;
         let mut before = in_order[..place].iter().rev().take_while(is_near);
         let mut after = in_order[place + 1..].iter().take_while(is_near);
-        before.all(|other| other.trigger.reweighted_snr < own) && after.all(|other| other.trigger.reweighted_snr <= own)
+        before.all(|other| other.trigger.reweighted_snr < own)
+            && after.all(|other| other.trigger.reweighted_snr <= own)
     };
-    let mut events = Vec::from_iter(in_order.iter().enumerate().filter(is_best).map(|own| *own.1));
-    events.sort_by(|a, b| b.trigger.reweighted_snr.total_cmp(&a.trigger.reweighted_snr));
+    let mut events = Vec::from_iter(
+        in_order
+            .iter()
+            .enumerate()
+            .filter(is_best)
+            .map(|own| *own.1),
+    );
+    events.sort_by(|a, b| {
+        b.trigger
+            .reweighted_snr
+            .total_cmp(&a.trigger.reweighted_snr)
+    });
     events
 }
 
@@ -147,7 +182,12 @@ pub(crate) fn search<F: Real>(
         Some(noise) => Ok(Noises::constant(noise.clone())),
         None => Noises::estimate(strain, gaps, gates, band[1], watch),
     };
-    let data = Masked { strain, gaps, gates: no_gates, band };
+    let data = Masked {
+        strain,
+        gaps,
+        gates: no_gates,
+        band,
+    };
     let mut noises = noises_without(no_gates, &watch.stage(0.0, 0.05))?;
     let mut glitches = match options.gate {
         true => glitches::find(data, &noises, options.gate_threshold, watch)?,
@@ -164,16 +204,37 @@ pub(crate) fn search<F: Real>(
         wanted: searched,
         chisq_bins: options.chisq_bins,
         threshold: options.snr_threshold,
-        is_on_grid: params.band.maximum.is_none_or(|maximum| maximum == Maximum::Grid),
+        is_on_grid: params
+            .band
+            .maximum
+            .is_none_or(|maximum| maximum == Maximum::Grid),
     };
-    spare_signals::<F>(ungated, &groups, bank.len(), &mut glitches, &watch.stage(0.1, 0.2))?;
+    spare_signals::<F>(
+        ungated,
+        &groups,
+        bank.len(),
+        &mut glitches,
+        &watch.stage(0.1, 0.2),
+    )?;
     let gates = &gates_of(strain, &glitches);
-    let scan = Scan { data: Masked { gates, ..data }, ..ungated };
+    let scan = Scan {
+        data: Masked { gates, ..data },
+        ..ungated
+    };
     let found = scan.triggers::<F>(&groups, bank.len(), &watch.stage(0.2, 1.0))?;
 
     let all = found.best.iter().enumerate().rev();
-    let all = all.filter_map(|(template, own)| Some(Event { template, trigger: (*own)? }));
-    let Some(best) = all.max_by(|a, b| a.trigger.reweighted_snr.total_cmp(&b.trigger.reweighted_snr)) else {
+    let all = all.filter_map(|(template, own)| {
+        Some(Event {
+            template,
+            trigger: (*own)?,
+        })
+    });
+    let Some(best) = all.max_by(|a, b| {
+        a.trigger
+            .reweighted_snr
+            .total_cmp(&b.trigger.reweighted_snr)
+    }) else {
         return Err(Error::input(match groups.is_empty() {
             true => "no template has a frequency in the band",
             false => "between its gaps, the strain never holds a tenth of any template's power",
@@ -182,8 +243,13 @@ pub(crate) fn search<F: Real>(
     let mut series = Vec::new();
     for group in groups.iter().filter(|_| params.keep_series) {
         if let Ok(member) = group.rows.binary_search(&best.template) {
-            let sample = |seconds: f64| ((best.trigger.time + seconds - strain.start) * strain.sample_rate) as isize;
-            let wanted = &within(searched, std::iter::once(sample(-SERIES_REACH)..sample(SERIES_REACH)));
+            let sample = |seconds: f64| {
+                ((best.trigger.time + seconds - strain.start) * strain.sample_rate) as isize
+            };
+            let wanted = &within(
+                searched,
+                std::iter::once(sample(-SERIES_REACH)..sample(SERIES_REACH)),
+            );
             series = Scan { wanted, ..scan }.series::<F>(group, member)?;
         }
     }
@@ -194,8 +260,13 @@ pub(crate) fn search<F: Real>(
         best,
         triggers: found.best,
         events: clustered(&in_order),
-        searched: searched.iter().map(|own| times([own.start as f64, own.end as f64])).collect(),
-        gates: (gates.holes().iter()).map(|own| times([own.samples.start as f64, own.samples.end as f64])).collect(),
+        searched: searched
+            .iter()
+            .map(|own| times([own.start as f64, own.end as f64]))
+            .collect(),
+        gates: (gates.holes().iter())
+            .map(|own| times([own.samples.start as f64, own.samples.end as f64]))
+            .collect(),
         series,
     })
 }

@@ -30,18 +30,28 @@ pub(super) struct Profile {
 
 impl Profile {
     /// From the `support` of a row, for a segment of `len` samples and at least 2^`least_bits` lags.
-    pub fn new<F: Real>(row: &Bins<'_, F>, support: Range<usize>, bins: usize, len: usize, least_bits: u32) -> Self {
+    pub fn new<F: Real>(
+        row: &Bins<'_, F>,
+        support: Range<usize>,
+        bins: usize,
+        len: usize,
+        least_bits: u32,
+    ) -> Self {
         let parts = bins * MOMENTS_IN_BIN;
         let (mut edges, mut arrivals) = (vec![support.start], Vec::with_capacity(parts));
         let (mut sum, mut turn, mut last) = (0.0, Complex64::ZERO, Complex64::ZERO);
         let (mut moments, mut cut) = ([0.0; 2], support.end);
         // The step in phase from bin to bin is the time of arrival, as a share of the period.
-        let arrival = |turn: Complex64| (((0.9 - turn.arg() / TAU).fract() - 0.9) * len as f64) as isize;
+        let arrival =
+            |turn: Complex64| (((0.9 - turn.arg() / TAU).fract() - 0.9) * len as f64) as isize;
         for bin in support.clone() {
             let value = row.at(bin);
             let power = value.norm_sqr();
             (sum, turn, last) = (sum + power, turn + value * last.conj(), value);
-            moments = [moments[0] + power * bin as f64, moments[1] + power * (bin * bin) as f64];
+            moments = [
+                moments[0] + power * bin as f64,
+                moments[1] + power * (bin * bin) as f64,
+            ];
             let passed = ((sum * parts as f64) as usize).min(parts - 1);
             if passed > arrivals.len() {
                 arrivals.resize(passed, arrival(std::mem::take(&mut turn)));
@@ -57,14 +67,19 @@ impl Profile {
         let above = (1 << (bits - 1)..support.end).map(|bin| row.at(bin).norm_sqr());
         let left_out = above.sum::<f64>().min(2.0 * LEFT_OUT);
         // Half a lag from its peak, an overlap falls by half the square of this.
-        let angle = PI * (moments[1] - moments[0] * moments[0]).max(0.0).sqrt() / f64::from(1u32 << bits);
-        let [first, last] = [arrivals.iter().min(), arrivals.iter().max()].map(|own| *own.unwrap_or(&0));
+        let angle =
+            PI * (moments[1] - moments[0] * moments[0]).max(0.0).sqrt() / f64::from(1u32 << bits);
+        let [first, last] =
+            [arrivals.iter().min(), arrivals.iter().max()].map(|own| *own.unwrap_or(&0));
         Self {
             edges,
             arrivals,
             reach: first..last + 1,
             bits,
-            bound: [(1.0 + angle * angle) / (1.0 - left_out), NOISE_BOUND * left_out.sqrt()],
+            bound: [
+                (1.0 + angle * angle) / (1.0 - left_out),
+                NOISE_BOUND * left_out.sqrt(),
+            ],
         }
     }
 
@@ -73,7 +88,9 @@ impl Profile {
         if data.is_clear(sample + self.reach.start..sample + self.reach.end) {
             return 1.0;
         }
-        let squares = arrivals.iter().map(|arrival| data.weight(sample + arrival).powi(2));
+        let squares = arrivals
+            .iter()
+            .map(|arrival| data.weight(sample + arrival).powi(2));
         squares.sum::<f64>() / arrivals.len() as f64
     }
 
@@ -84,7 +101,13 @@ impl Profile {
 
     /// χ² over its degrees of freedom, from each bin's overlap with data of norm `sigma`: Σ |zⱼ|²/vⱼ − |Σ zⱼ|²/Σ vⱼ,
     /// for the variances vⱼ (Allen 2005, for bins of unequal power). It is 1 if the data hold under two bins.
-    pub fn reduced_chisq(&self, data: &Masked<'_>, sample: isize, partials: &[Partial], sigma: f64) -> f64 {
+    pub fn reduced_chisq(
+        &self,
+        data: &Masked<'_>,
+        sample: isize,
+        partials: &[Partial],
+        sigma: f64,
+    ) -> f64 {
         let (mut squares, mut total, mut variance, mut count) = (0.0, Complex64::ZERO, 0.0, 0.0);
         for (partial, arrivals) in partials.iter().zip(self.arrivals.chunks(MOMENTS_IN_BIN)) {
             let share = self.share(data, sample, arrivals);
@@ -96,7 +119,10 @@ impl Profile {
             }
         }
         match count >= 2.0 {
-            true => sigma * sigma * (squares - total.norm_sqr() / variance).max(0.0) / (2.0 * count - 2.0),
+            true => {
+                sigma * sigma * (squares - total.norm_sqr() / variance).max(0.0)
+                    / (2.0 * count - 2.0)
+            }
             false => 1.0,
         }
     }

@@ -76,8 +76,12 @@ struct Batch<F: Real> {
 
 impl Scan<'_> {
     fn is_wanted(&self, sample: isize) -> bool {
-        let next = self.wanted.partition_point(|own| own.end as isize <= sample);
-        self.wanted.get(next).is_some_and(|own| own.start as isize <= sample)
+        let next = self
+            .wanted
+            .partition_point(|own| own.end as isize <= sample);
+        self.wanted
+            .get(next)
+            .is_some_and(|own| own.start as isize <= sample)
     }
 
     /// Whether a trigger of this SNR, in this window, could change what is `found`.
@@ -95,8 +99,14 @@ impl Scan<'_> {
         mut work: impl FnMut(&Run<'_, F>, &Watch) -> Result<()>,
     ) -> Result<()> {
         let (tiling, Masked { strain, band, .. }) = (group.tiling, self.data);
-        let (segments, delta_f) = (tiling.segments(self.wanted), strain.sample_rate / tiling.len as f64);
-        let block = |&segment: &usize| self.noises.block((segment * tiling.stride + tiling.stride / 2) as isize);
+        let (segments, delta_f) = (
+            tiling.segments(self.wanted),
+            strain.sample_rate / tiling.len as f64,
+        );
+        let block = |&segment: &usize| {
+            self.noises
+                .block((segment * tiling.stride + tiling.stride / 2) as isize)
+        };
         let Some(first) = segments.first() else {
             return Ok(());
         };
@@ -112,8 +122,10 @@ impl Scan<'_> {
             let templates = WaveformSet::new(&engine.grid, &group.waveforms, "bank")?;
             // The host holds the spectra in f64 too.
             for own in alike.chunks(engine.capacity(0).div_ceil(2)) {
-                let [from, to] = [done, done + own.len()].map(|count| count as f64 / segments.len() as f64);
-                let spectrum = |&segment: &usize| self.data.spectrum(fft, tiling.start(segment), noise);
+                let [from, to] =
+                    [done, done + own.len()].map(|count| count as f64 / segments.len() as f64);
+                let spectrum =
+                    |&segment: &usize| self.data.spectrum(fft, tiling.start(segment), noise);
                 let rows = own.par_iter().map(spectrum).collect();
                 let spectra = Waveforms::Spectra { delta_f, rows };
                 let data = WaveformSet::new(&engine.grid, &spectra, "strain")?;
@@ -124,7 +136,10 @@ impl Scan<'_> {
                     segments: own,
                     search: plan.search(&templates, &data),
                     data: Arc::new(engine.rows(&data, &members, 0)?),
-                    sigmas: members.iter().map(|&member| data.sigma(&engine.grid, member, 1.0)).collect(),
+                    sigmas: members
+                        .iter()
+                        .map(|&member| data.sigma(&engine.grid, member, 1.0))
+                        .collect(),
                 };
                 work(&run, &watch.stage(from, to))?;
                 done += own.len();
@@ -134,7 +149,12 @@ impl Scan<'_> {
     }
 
     /// The triggers of a bank of so many `templates`.
-    pub fn triggers<F: Real>(&self, groups: &[Group], templates: usize, watch: &Watch) -> Result<Found> {
+    pub fn triggers<F: Real>(
+        &self,
+        groups: &[Group],
+        templates: usize,
+        watch: &Watch,
+    ) -> Result<Found> {
         let mut found = Found {
             best: vec![None; templates],
             windows: BTreeMap::new(),
@@ -163,7 +183,9 @@ impl Scan<'_> {
         let (mut series, tiling) = (Vec::new(), group.tiling);
         self.each_run::<F>(group, &Watch::default(), |run, _| {
             let (batch, grid) = (run.batch(member..member + 1)?, &run.search.engine.grid);
-            let template = batch.rows.read(|_, bins| Vec::from_iter((0..grid.len()).map(|bin| bins.at(bin).conj())))?;
+            let template = batch
+                .rows
+                .read(|_, bins| Vec::from_iter((0..grid.len()).map(|bin| bins.at(bin).conj())))?;
             let products = run.data.read(|_, bins| {
                 let mut values = vec![F::narrow(0.0); 2 * tiling.len];
                 for (bin, own) in template[0].iter().enumerate() {
@@ -173,19 +195,26 @@ impl Scan<'_> {
                 values
             })?;
             let products = DeviceArray::from_vec(self.device, products.concat())?;
-            let overlaps = Fft::new(self.device, tiling.len)?.transform(&products, Direction::Backward)?;
+            let overlaps =
+                Fft::new(self.device, tiling.len)?.transform(&products, Direction::Backward)?;
             overlaps.read(|all| {
-                for ((own, &segment), sigma) in all.chunks(2 * tiling.len).zip(run.segments).zip(&run.sigmas) {
+                for ((own, &segment), sigma) in all
+                    .chunks(2 * tiling.len)
+                    .zip(run.segments)
+                    .zip(&run.sigmas)
+                {
                     let searched = tiling.searched(segment).map(|sample| sample as isize);
-                    series.extend(searched.filter(|&sample| self.is_wanted(sample)).map(|sample| {
-                        let at = 2 * (sample - tiling.start(segment)) as usize;
-                        let scale = match batch.profiles[0].held(&self.data, sample) {
-                            held if held < LEAST_HELD => 0.0,
-                            held => sigma / held.sqrt(),
-                        };
-                        let value = Complex64::new(own[at].widen(), own[at + 1].widen());
-                        (self.data.strain.time(sample as f64), scale * value)
-                    }));
+                    series.extend(searched.filter(|&sample| self.is_wanted(sample)).map(
+                        |sample| {
+                            let at = 2 * (sample - tiling.start(segment)) as usize;
+                            let scale = match batch.profiles[0].held(&self.data, sample) {
+                                held if held < LEAST_HELD => 0.0,
+                                held => sigma / held.sqrt(),
+                            };
+                            let value = Complex64::new(own[at].widen(), own[at + 1].widen());
+                            (self.data.strain.time(sample as f64), scale * value)
+                        },
+                    ));
                 }
             })
         })?;
@@ -197,13 +226,19 @@ impl<F: Real> Run<'_, F> {
     fn batch(&self, members: Range<usize>) -> Result<Batch<F>> {
         let (engine, templates) = (self.search.engine, self.search.sides[0]);
         let Tiling { len, window, .. } = self.group.tiling;
-        let least_bits = (len / window * LEAST_LAGS_IN_WINDOW).max(LEAST_LAGS).ilog2();
+        let least_bits = (len / window * LEAST_LAGS_IN_WINDOW)
+            .max(LEAST_LAGS)
+            .ilog2();
         let rows = engine.rows(templates, &Vec::from_iter(members.clone()), 0)?;
         let profiles = rows.read(|slot, bins| {
             let support = templates.support(&engine.grid, members.start + slot);
             Profile::new(&bins, support, self.scan.chisq_bins, len, least_bits)
         })?;
-        Ok(Batch { members, rows: Arc::new(rows), profiles })
+        Ok(Batch {
+            members,
+            rows: Arc::new(rows),
+            profiles,
+        })
     }
 
     fn block(&self, batch: &Batch<F>, slots: Vec<[usize; 2]>) -> Block<F> {
@@ -220,34 +255,66 @@ impl<F: Real> Run<'_, F> {
         let mut order = Vec::from_iter(0..batch.profiles.len());
         order.sort_by_key(|&slot| batch.profiles[slot].bits);
         for alike in order.chunk_by(|&a, &b| batch.profiles[a].bits == batch.profiles[b].bits) {
-            let slots = alike.iter().flat_map(|&slot| (0..count).map(move |segment| [slot, segment]));
+            let slots = alike
+                .iter()
+                .flat_map(|&slot| (0..count).map(move |segment| [slot, segment]));
             let bits = batch.profiles[alike[0]].bits;
-            let peaks = (self.search.engine).window_peaks(&self.block(batch, slots.collect()), bits, windows)?;
+            let peaks = (self.search.engine).window_peaks(
+                &self.block(batch, slots.collect()),
+                bits,
+                windows,
+            )?;
             let of_template = |(&slot, peaks): (&usize, &[Peak])| {
-                let (profile, row) = (&batch.profiles[slot], self.group.rows[batch.members.start + slot]);
+                let (profile, row) = (
+                    &batch.profiles[slot],
+                    self.group.rows[batch.members.start + slot],
+                );
                 let mut own = Vec::new();
                 for (segment, peaks) in peaks.chunks(windows).enumerate() {
                     for peak in &peaks[searched.clone()] {
-                        let sample = tiling.start(self.segments[segment]) + (peak.delay * tiling.len as f64) as isize;
+                        let sample = tiling.start(self.segments[segment])
+                            + (peak.delay * tiling.len as f64) as isize;
                         let held = profile.held(&scan.data, sample);
-                        let most = (profile.bound[0] * self.sigmas[segment] * peak.height + profile.bound[1]) / held.sqrt();
+                        let most = (profile.bound[0] * self.sigmas[segment] * peak.height
+                            + profile.bound[1])
+                            / held.sqrt();
                         let (window, delay) = (sample as usize / tiling.window, peak.delay);
-                        if held >= LEAST_HELD && scan.matters(found, row, window, most) && scan.is_wanted(sample) {
-                            own.push(Candidate { most, segment, delay, window });
+                        if held >= LEAST_HELD
+                            && scan.matters(found, row, window, most)
+                            && scan.is_wanted(sample)
+                        {
+                            own.push(Candidate {
+                                most,
+                                segment,
+                                delay,
+                                window,
+                            });
                         }
                     }
                 }
                 own.sort_by(|a, b| a.most.total_cmp(&b.most));
                 own
             };
-            let lists: Vec<_> = alike.par_iter().zip(peaks.par_chunks(count * windows)).map(of_template).collect();
-            alike.iter().zip(lists).for_each(|(&slot, list)| all[slot] = list);
+            let lists: Vec<_> = alike
+                .par_iter()
+                .zip(peaks.par_chunks(count * windows))
+                .map(of_template)
+                .collect();
+            alike
+                .iter()
+                .zip(lists)
+                .for_each(|(&slot, list)| all[slot] = list);
         }
         Ok(all)
     }
 
     /// Makes triggers of each template's likeliest candidates, ever more at a time, until the rest cannot matter.
-    fn settle(&self, batch: &Batch<F>, mut candidates: Vec<Vec<Candidate>>, found: &mut Found) -> Result<()> {
+    fn settle(
+        &self,
+        batch: &Batch<F>,
+        mut candidates: Vec<Vec<Candidate>>,
+        found: &mut Found,
+    ) -> Result<()> {
         let row = |slot: usize| self.group.rows[batch.members.start + slot];
         for round in 0.. {
             let mut chosen = Vec::new();
@@ -260,14 +327,20 @@ impl<F: Real> Run<'_, F> {
                 break;
             }
             for ((slot, candidate), trigger) in chosen.iter().zip(self.exact(batch, &chosen)?) {
-                let (template, Some(trigger)) = (row(*slot), trigger) else { continue };
+                let (template, Some(trigger)) = (row(*slot), trigger) else {
+                    continue;
+                };
                 let beats = |other: &Trigger| trigger.reweighted_snr > other.reweighted_snr;
                 if found.best[template].as_ref().is_none_or(beats) {
                     found.best[template] = Some(trigger);
                 }
                 let rival = found.windows.get(&candidate.window);
-                if trigger.reweighted_snr >= self.scan.threshold && rival.is_none_or(|own| beats(&own.trigger)) {
-                    found.windows.insert(candidate.window, Event { template, trigger });
+                if trigger.reweighted_snr >= self.scan.threshold
+                    && rival.is_none_or(|own| beats(&own.trigger))
+                {
+                    found
+                        .windows
+                        .insert(candidate.window, Event { template, trigger });
                 }
             }
         }
@@ -275,24 +348,47 @@ impl<F: Real> Run<'_, F> {
     }
 
     /// The trigger at the peak that each candidate lies on; none if that is where the data hold too little.
-    fn exact(&self, batch: &Batch<F>, chosen: &[(usize, Candidate)]) -> Result<Vec<Option<Trigger>>> {
+    fn exact(
+        &self,
+        batch: &Batch<F>,
+        chosen: &[(usize, Candidate)],
+    ) -> Result<Vec<Option<Trigger>>> {
         let (tiling, data, engine) = (self.group.tiling, &self.scan.data, self.search.engine);
-        let block = self.block(batch, chosen.iter().map(|(slot, own)| [*slot, own.segment]).collect());
-        let pairs = Vec::from_iter(block.slots.iter().map(|&[slot, segment]| [batch.members.start + slot, segment]));
+        let block = self.block(
+            batch,
+            chosen
+                .iter()
+                .map(|(slot, own)| [*slot, own.segment])
+                .collect(),
+        );
+        let pairs = Vec::from_iter(
+            block
+                .slots
+                .iter()
+                .map(|&[slot, segment]| [batch.members.start + slot, segment]),
+        );
         let starts = Vec::from_iter(chosen.iter().map(|own| own.1.delay));
         let mut delays = self.search.climb(&block, &pairs, &starts)?;
         if self.scan.is_on_grid {
-            (delays.iter_mut()).for_each(|delay| *delay = (*delay * tiling.len as f64).round() / tiling.len as f64);
+            (delays.iter_mut()).for_each(|delay| {
+                *delay = (*delay * tiling.len as f64).round() / tiling.len as f64
+            });
         }
         let profile = |place: usize| &batch.profiles[chosen[place].0];
         let partials = engine.partial_overlaps(&block, &delays, |place| &profile(place).edges)?;
         let trigger = |place: usize| {
             let (segment, delay) = (chosen[place].1.segment, delays[place]);
             let sample = tiling.start(self.segments[segment]) as f64 + delay * tiling.len as f64;
-            let (sigma, held) = (self.sigmas[segment], profile(place).held(data, sample as isize));
+            let (sigma, held) = (
+                self.sigmas[segment],
+                profile(place).held(data, sample as isize),
+            );
             let overlap: Complex64 = partials[place].iter().map(|own| own.overlap).sum();
-            let snr = overlap * Complex64::cis(TAU * (engine.grid.first as f64 * delay).fract()) * sigma / held.sqrt();
-            let chisq = profile(place).reduced_chisq(data, sample as isize, &partials[place], sigma);
+            let snr =
+                overlap * Complex64::cis(TAU * (engine.grid.first as f64 * delay).fract()) * sigma
+                    / held.sqrt();
+            let chisq =
+                profile(place).reduced_chisq(data, sample as isize, &partials[place], sigma);
             (held >= LEAST_HELD).then(|| Trigger::new(snr, data.strain.time(sample), chisq))
         };
         Ok((0..chosen.len()).map(trigger).collect())

@@ -3,8 +3,8 @@
 use super::Strain;
 use super::inpaint::inpaint;
 use super::mask::{Hole, Mask};
-use crate::{Complex64, Noise};
 use crate::series::RealFft;
+use crate::{Complex64, Noise};
 use std::ops::Range;
 
 /// The seconds for which the noise's filter rings, on either side.
@@ -47,7 +47,12 @@ impl Tiling {
             usual if whole <= 2 * usual => whole.next_power_of_two(),
             usual => usual,
         };
-        Self { len, lead, stride: len - lead - trail, window }
+        Self {
+            len,
+            lead,
+            stride: len - lead - trail,
+            window,
+        }
     }
 
     pub fn start(&self, segment: usize) -> isize {
@@ -60,7 +65,8 @@ impl Tiling {
 
     /// The segments that search some of these samples, which are in order.
     pub fn segments(&self, wanted: &[Range<usize>]) -> Vec<usize> {
-        let own = |samples: &Range<usize>| samples.start / self.stride..samples.end.div_ceil(self.stride);
+        let own =
+            |samples: &Range<usize>| samples.start / self.stride..samples.end.div_ceil(self.stride);
         let mut segments = Vec::from_iter(wanted.iter().flat_map(own));
         segments.dedup();
         segments
@@ -80,20 +86,41 @@ pub(super) struct Masked<'a> {
 impl Masked<'_> {
     /// The spectrum of the segment that starts at a sample, up to the band's end.
     pub fn spectrum(&self, fft: &RealFft, first: isize, noise: &Noise) -> Vec<Complex64> {
-        let Strain { samples, sample_rate, .. } = self.strain;
-        let (span, delta_f) = (first..first + fft.len() as isize, sample_rate / fft.len() as f64);
-        let [from, to] = [span.start, span.end].map(|sample| (sample.max(0) as usize).min(samples.len()));
+        let Strain {
+            samples,
+            sample_rate,
+            ..
+        } = self.strain;
+        let (span, delta_f) = (
+            first..first + fft.len() as isize,
+            sample_rate / fft.len() as f64,
+        );
+        let [from, to] =
+            [span.start, span.end].map(|sample| (sample.max(0) as usize).min(samples.len()));
         let mut values = Vec::with_capacity(fft.len());
         values.resize((-first).max(0) as usize, 0.0);
-        values.extend(samples[from..to].iter().map(|value| value * sample_rate.recip()));
+        values.extend(
+            samples[from..to]
+                .iter()
+                .map(|value| value * sample_rate.recip()),
+        );
         values.resize(fft.len(), 0.0);
         let ends = [span.start - 1..span.start, span.end..span.end + 1];
         let ends = ends.map(|own| Hole::new(own, [self.strain.samples_in(TAPER); 2]));
-        (self.gaps.near(span.clone()).iter().chain(&ends)).for_each(|hole| hole.apply(first, &mut values));
-        let (filled, tapered): (Vec<_>, Vec<_>) = self.gates.near(span).iter().partition(|gate| gate.fades == [0; 2]);
-        tapered.into_iter().for_each(|gate| gate.apply(first, &mut values));
+        (self.gaps.near(span.clone()).iter().chain(&ends))
+            .for_each(|hole| hole.apply(first, &mut values));
+        let (filled, tapered): (Vec<_>, Vec<_>) = self
+            .gates
+            .near(span)
+            .iter()
+            .partition(|gate| gate.fades == [0; 2]);
+        tapered
+            .into_iter()
+            .for_each(|gate| gate.apply(first, &mut values));
         let within = |sample: isize| ((sample - first).max(0) as usize).min(fft.len());
-        let filled = filled.into_iter().map(|gate| within(gate.samples.start)..within(gate.samples.end));
+        let filled = filled
+            .into_iter()
+            .map(|gate| within(gate.samples.start)..within(gate.samples.end));
         let filled = Vec::from_iter(filled.filter(|own| !own.is_empty()));
         if !filled.is_empty() {
             let weight = |bin: usize| match bin as f64 * delta_f {
@@ -115,6 +142,10 @@ impl Masked<'_> {
 
     pub fn weight(&self, sample: isize) -> f64 {
         let blur = self.strain.samples_in(BLUR) as isize;
-        self.gaps.weight(sample) * self.gates.weight(sample - blur).max(self.gates.weight(sample + blur))
+        self.gaps.weight(sample)
+            * self
+                .gates
+                .weight(sample - blur)
+                .max(self.gates.weight(sample + blur))
     }
 }

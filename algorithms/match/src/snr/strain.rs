@@ -46,16 +46,28 @@ impl Strain {
     pub fn new(samples: Vec<f64>, sample_rate: f64, start: f64) -> Result<Self> {
         check_positive("the sample rate", sample_rate)?;
         if !start.is_finite() {
-            return Err(Error::input(format!("the start must be finite, not {start}")));
+            return Err(Error::input(format!(
+                "the start must be finite, not {start}"
+            )));
         }
-        check_count("the number of samples", samples.len(), 1..=MOST_STRAIN_SAMPLES)?;
-        let mut data = samples.iter().filter(|value| value.is_finite() && **value != 0.0);
+        check_count(
+            "the number of samples",
+            samples.len(),
+            1..=MOST_STRAIN_SAMPLES,
+        )?;
+        let mut data = samples
+            .iter()
+            .filter(|value| value.is_finite() && **value != 0.0);
         if data.nth(LEAST_SAMPLES - 1).is_none() || sample_rate < LEAST_RATE {
             return Err(Error::input(format!(
                 "the strain needs at least {LEAST_SAMPLES} samples that are finite and not 0, and {LEAST_RATE} a second"
             )));
         }
-        Ok(Self { samples, sample_rate, start })
+        Ok(Self {
+            samples,
+            sample_rate,
+            start,
+        })
     }
 
     /// Its noise, by Welch's method with the median of half-overlapping segments of 4 s that have no gap.
@@ -82,21 +94,33 @@ impl Strain {
     /// In order, with the time before the strain and the time after it.
     pub(crate) fn gaps(&self) -> Vec<Hole> {
         let (samples, taper) = (&self.samples, self.taper());
-        let (len, is_data) = (samples.len(), |value: &f64| value.is_finite() && *value != 0.0);
+        let (len, is_data) = (samples.len(), |value: &f64| {
+            value.is_finite() && *value != 0.0
+        });
         let size = |part: &[f64]| part.iter().fold(0.0, |most, value| value.abs().max(most));
         let fade = |edge: Range<usize>, nearby: Range<usize>| {
             let part = |own: Range<usize>| size(&samples[own.start.min(len)..own.end.min(len)]);
-            if part(edge) < FADED * part(nearby) { 0 } else { taper }
+            if part(edge) < FADED * part(nearby) {
+                0
+            } else {
+                taper
+            }
         };
         let mut gaps = vec![Hole::new(isize::MIN / 2..0, [taper; 2])];
         let mut next = 0;
         while let Some(skipped) = samples[next..].iter().position(|value| !is_data(value)) {
             let start = next + skipped;
-            next = samples[start..].iter().position(is_data).map_or(len, |run| start + run);
+            next = samples[start..]
+                .iter()
+                .position(is_data)
+                .map_or(len, |run| start + run);
             let fades = match samples[start..next].iter().all(|&value| value == 0.0) {
                 true if next - start < LEAST_ZEROS => continue,
                 true => [
-                    fade(start.saturating_sub(2)..start, start.saturating_sub(taper)..start),
+                    fade(
+                        start.saturating_sub(2)..start,
+                        start.saturating_sub(taper)..start,
+                    ),
                     fade(next..next + 2, next..next + taper),
                 ],
                 false => [taper; 2],

@@ -39,7 +39,12 @@ struct Chirp {
 
 impl Chirp {
     /// From the `bins` of a spectrum whose period has so many of the strain's samples. None if they are all 0.
-    fn new(strain: &Strain, bins: &[Complex64], period: usize, planner: &mut FftPlanner<f64>) -> Option<Self> {
+    fn new(
+        strain: &Strain,
+        bins: &[Complex64],
+        period: usize,
+        planner: &mut FftPlanner<f64>,
+    ) -> Option<Self> {
         let spare = (period / bins.len().max(1)).clamp(1, Tiling::window(strain));
         let decimation = 1 << spare.ilog2().min(period.trailing_zeros());
         let (len, rate) = (period / decimation, strain.sample_rate / decimation as f64);
@@ -48,11 +53,22 @@ impl Chirp {
         cycle.resize(len, Complex64::ZERO);
         planner.plan_fft_inverse(len).process(&mut cycle);
         let power = |sample: &usize| cycle[sample % len].norm_sqr();
-        let peak = (0..len).max_by(|a, b| power(a).total_cmp(&power(b))).filter(|_| largest > 0.0)?;
+        let peak = (0..len)
+            .max_by(|a, b| power(a).total_cmp(&power(b)))
+            .filter(|_| largest > 0.0)?;
         let after = peak + 1..=peak + (len / 4).min((MOST_RINGDOWN * rate) as usize).max(1);
         let cut = after.min_by(|a, b| power(a).total_cmp(&power(b)))?;
-        let to_zero = if peak < len - peak { -(peak as f64) } else { (len - peak) as f64 };
-        let origin = (len + peak - cut) as f64 + if to_zero.abs() < NEAR_PEAK * rate { to_zero } else { 0.0 };
+        let to_zero = if peak < len - peak {
+            -(peak as f64)
+        } else {
+            (len - peak) as f64
+        };
+        let origin = (len + peak - cut) as f64
+            + if to_zero.abs() < NEAR_PEAK * rate {
+                to_zero
+            } else {
+                0.0
+            };
 
         cycle.rotate_left(cut % len);
         let mut left_out = SILENCE * cycle.iter().map(Complex64::norm_sqr).sum::<f64>();
@@ -79,8 +95,11 @@ impl Chirp {
         let (len, mut values) = (len / self.decimation, self.samples.clone());
         values.resize(len, Complex64::ZERO);
         planner.plan_fft_forward(len).process(&mut values);
-        let turn = |bin: usize| Complex64::cis(TAU * (bin as f64 * self.origin / len as f64).fract());
-        (0..bins.min(len)).map(|bin| values[bin] * turn(bin)).collect()
+        let turn =
+            |bin: usize| Complex64::cis(TAU * (bin as f64 * self.origin / len as f64).fract());
+        (0..bins.min(len))
+            .map(|bin| values[bin] * turn(bin))
+            .collect()
     }
 }
 
@@ -90,14 +109,22 @@ fn longest(strain: &Strain) -> f64 {
 }
 
 /// The rows for each length of segment, and the tiling that holds them all. Rows with no `seconds` are left out.
-fn tilings(strain: &Strain, seconds: impl Iterator<Item = Option<[f64; 2]>>) -> Vec<(Tiling, Vec<usize>)> {
+fn tilings(
+    strain: &Strain,
+    seconds: impl Iterator<Item = Option<[f64; 2]>>,
+) -> Vec<(Tiling, Vec<usize>)> {
     let mut groups = BTreeMap::<usize, ([f64; 2], Vec<usize>)>::new();
-    for (row, own) in seconds.enumerate().filter_map(|(row, own)| Some((row, own?))) {
+    for (row, own) in seconds
+        .enumerate()
+        .filter_map(|(row, own)| Some((row, own?)))
+    {
         let (most, rows) = groups.entry(Tiling::new(strain, own).len).or_default();
         *most = [0, 1].map(|side| most[side].max(own[side]));
         rows.push(row);
     }
-    (groups.into_values()).map(|(most, rows)| (Tiling::new(strain, most), rows)).collect()
+    (groups.into_values())
+        .map(|(most, rows)| (Tiling::new(strain, most), rows))
+        .collect()
 }
 
 /// All the templates that have a frequency in the band.
@@ -109,7 +136,11 @@ pub(super) fn groups(strain: &Strain, bank: &Waveforms, band: [f64; 2]) -> Resul
     .map_err(|error| error.in_argument("bank"))
 }
 
-fn of_binaries(strain: &Strain, binaries: &[Binary], [f_low, f_high]: [f64; 2]) -> Result<Vec<Group>> {
+fn of_binaries(
+    strain: &Strain,
+    binaries: &[Binary],
+    [f_low, f_high]: [f64; 2],
+) -> Result<Vec<Group>> {
     let shortened = |(row, binary): (usize, &Binary)| {
         binary.check().map_err(|error| error.at_row(row))?;
         let f_lower = match binary.duration(f_low) / longest(strain) {
@@ -118,7 +149,11 @@ fn of_binaries(strain: &Strain, binaries: &[Binary], [f_low, f_high]: [f64; 2]) 
         };
         Ok(Binary { f_lower, ..*binary })
     };
-    let binaries: Vec<_> = binaries.iter().enumerate().map(shortened).collect::<Result<_>>()?;
+    let binaries: Vec<_> = binaries
+        .iter()
+        .enumerate()
+        .map(shortened)
+        .collect::<Result<_>>()?;
     let coarsest = strain.sample_rate / Tiling::new(strain, [0.0; 2]).len as f64;
     let seconds = |binary: &Binary| {
         let is_heard = !support(binary, &Params::new(f_low, f_high, coarsest)).is_empty();
@@ -129,10 +164,18 @@ fn of_binaries(strain: &Strain, binaries: &[Binary], [f_low, f_high]: [f64; 2]) 
         waveforms: Waveforms::Binaries(rows.iter().map(|&row| binaries[row]).collect()),
         rows,
     };
-    Ok(tilings(strain, binaries.iter().map(seconds)).into_iter().map(group).collect())
+    Ok(tilings(strain, binaries.iter().map(seconds))
+        .into_iter()
+        .map(group)
+        .collect())
 }
 
-fn of_spectra(strain: &Strain, spectra: &[Vec<Complex64>], delta_f: f64, band: [f64; 2]) -> Result<Vec<Group>> {
+fn of_spectra(
+    strain: &Strain,
+    spectra: &[Vec<Complex64>],
+    delta_f: f64,
+    band: [f64; 2],
+) -> Result<Vec<Group>> {
     let period = strain.sample_rate / delta_f;
     if !(period >= 4.0 && (period - period.round()).abs() < 1e-6) {
         return Err(Error::input(format!(
@@ -140,21 +183,38 @@ fn of_spectra(strain: &Strain, spectra: &[Vec<Complex64>], delta_f: f64, band: [
             delta_f.recip()
         )));
     }
-    check_count("the samples in a template", period.round() as usize, 1..=2 * MOST_GRID)?;
+    check_count(
+        "the samples in a template",
+        period.round() as usize,
+        1..=2 * MOST_GRID,
+    )?;
     let [first, end] = band.map(|frequency| bin_below(frequency, delta_f));
     let chirp = |planner: &mut FftPlanner<f64>, (row, bins): (usize, &Vec<Complex64>)| {
         if let Some(bin) = bins.iter().position(|value| !value.is_finite()) {
             return Err(Error::input(format!("bin {bin} is not finite")).at_row(row));
         }
         let bins = &bins[..bins.len().min(end + 1)];
-        let is_heard = bins.iter().take(end).skip(first).any(|&bin| bin != Complex64::ZERO);
+        let is_heard = bins
+            .iter()
+            .take(end)
+            .skip(first)
+            .any(|&bin| bin != Complex64::ZERO);
         Ok(Chirp::new(strain, bins, period.round() as usize, planner).filter(|_| is_heard))
     };
-    let chirps = spectra.par_iter().enumerate().map_init(FftPlanner::new, chirp);
+    let chirps = spectra
+        .par_iter()
+        .enumerate()
+        .map_init(FftPlanner::new, chirp);
     let chirps: Vec<Option<Chirp>> = chirps.collect::<Result<_>>()?;
-    let tilings = tilings(strain, chirps.iter().map(|own| Some(own.as_ref()?.seconds(strain))));
+    let tilings = tilings(
+        strain,
+        chirps.iter().map(|own| Some(own.as_ref()?.seconds(strain))),
+    );
     let bins = |tiling: &Tiling| bin_below(band[1], strain.sample_rate / tiling.len as f64) + 1;
-    let total: f64 = tilings.iter().map(|(tiling, rows)| bins(tiling) as f64 * rows.len() as f64).sum();
+    let total: f64 = tilings
+        .iter()
+        .map(|(tiling, rows)| bins(tiling) as f64 * rows.len() as f64)
+        .sum();
     if total * size_of::<Complex64>() as f64 > MOST_GENERATED_BYTES {
         return Err(Error::input(format!(
             "on the segments' frequencies its arrays would take over the limit of {} GiB: take fewer at a time",
@@ -163,12 +223,18 @@ fn of_spectra(strain: &Strain, spectra: &[Vec<Complex64>], delta_f: f64, band: [
     }
     let group = |(tiling, rows): (Tiling, Vec<usize>)| {
         let own = rows.par_iter().filter_map(|&row| chirps[row].as_ref());
-        let spectra = own.map_init(FftPlanner::new, |planner, chirp| chirp.spectrum(tiling.len, bins(&tiling), planner));
+        let spectra = own.map_init(FftPlanner::new, |planner, chirp| {
+            chirp.spectrum(tiling.len, bins(&tiling), planner)
+        });
         let waveforms = Waveforms::Spectra {
             delta_f: strain.sample_rate / tiling.len as f64,
             rows: spectra.collect(),
         };
-        Group { tiling, rows, waveforms }
+        Group {
+            tiling,
+            rows,
+            waveforms,
+        }
     };
     Ok(tilings.into_iter().map(group).collect())
 }

@@ -33,7 +33,9 @@ impl<'a> Welch<'a> {
         let len = (usual / (usual / fitting as f64).max(1.0).log2().ceil().exp2()) as usize & !1;
         if len < LEAST_SAMPLES {
             let cause = "it has too many gaps for an estimate of its noise";
-            return Err(Error::input(cause).in_argument("strain").mended_by(&["asd", "psd"]));
+            return Err(Error::input(cause)
+                .in_argument("strain")
+                .mended_by(&["asd", "psd"]));
         }
         let hann = |sample: usize| 0.5 - 0.5 * (TAU * sample as f64 / (len - 1) as f64).cos();
         let wanted = (f_high / strain.sample_rate * len as f64) as usize;
@@ -48,7 +50,8 @@ impl<'a> Welch<'a> {
     /// The first samples of the half-overlapping segments.
     pub fn starts(&self, stretches: &[Range<usize>]) -> Vec<usize> {
         let len = self.fft.len();
-        let within = |own: &Range<usize>| (own.start..(own.end + 1).saturating_sub(len)).step_by(len / 2);
+        let within =
+            |own: &Range<usize>| (own.start..(own.end + 1).saturating_sub(len)).step_by(len / 2);
         stretches.iter().flat_map(within).collect()
     }
 
@@ -57,7 +60,9 @@ impl<'a> Welch<'a> {
         let (len, rate) = (self.fft.len(), self.strain.sample_rate);
         let periodogram = |&start: &usize| {
             let windowed = self.strain.samples[start..].iter().zip(&self.window);
-            let bins = self.fft.forward(windowed.map(|(value, weight)| value * weight).collect());
+            let bins = self
+                .fft
+                .forward(windowed.map(|(value, weight)| value * weight).collect());
             Vec::from_iter(bins[..self.bins].iter().map(|bin| bin.norm_sqr()))
         };
         let powers: Vec<_> = starts.par_iter().map(periodogram).collect();
@@ -65,12 +70,26 @@ impl<'a> Welch<'a> {
         let bias: f64 = (1..powers.len() + powers.len() % 2)
             .map(|i| if i % 2 == 1 { 1.0 } else { -1.0 } / i as f64)
             .sum();
-        let scale = 2.0 / (rate * self.window.iter().map(|weight| weight * weight).sum::<f64>() * bias);
+        let scale = 2.0
+            / (rate
+                * self
+                    .window
+                    .iter()
+                    .map(|weight| weight * weight)
+                    .sum::<f64>()
+                * bias);
         let density = |bin: usize| {
             let share = if bin == 0 || bin == len / 2 { 0.5 } else { 1.0 };
-            share * scale * median(&mut Vec::from_iter(powers.iter().map(|segment| segment[bin])))
+            share
+                * scale
+                * median(&mut Vec::from_iter(
+                    powers.iter().map(|segment| segment[bin]),
+                ))
         };
-        Noise::estimate(rate / len as f64, (0..self.bins).into_par_iter().map(density).collect())
+        Noise::estimate(
+            rate / len as f64,
+            (0..self.bins).into_par_iter().map(density).collect(),
+        )
     }
 }
 
@@ -90,7 +109,13 @@ impl Noises {
     }
 
     /// From the segments that touch no gap; and no gate, unless all of a block's do.
-    pub fn estimate(strain: &Strain, gaps: &Mask, gates: &Mask, f_high: f64, watch: &Watch) -> Result<Self> {
+    pub fn estimate(
+        strain: &Strain,
+        gaps: &Mask,
+        gates: &Mask,
+        f_high: f64,
+        watch: &Watch,
+    ) -> Result<Self> {
         let stretches = between(gaps.holes(), 0.0);
         let welch = Welch::new(strain, &stretches, f_high)?;
         let starts = welch.starts(&stretches);
@@ -98,7 +123,11 @@ impl Noises {
         let (mut bounds, mut blocks) = (Vec::new(), Vec::new());
         for own in starts.chunks(starts.len().div_ceil(count)) {
             watch.report(blocks.len() as f64 / count as f64)?;
-            let is_clear = |&start: &usize| gates.near(start as isize..(start + welch.fft.len()) as isize).is_empty();
+            let is_clear = |&start: &usize| {
+                gates
+                    .near(start as isize..(start + welch.fft.len()) as isize)
+                    .is_empty()
+            };
             let clear = Vec::from_iter(own.iter().copied().filter(is_clear));
             bounds.extend((!blocks.is_empty()).then_some(own[0] as isize));
             blocks.push(welch.estimate(if clear.is_empty() { own } else { &clear }));

@@ -45,29 +45,55 @@ struct Progress<'a> {
 
 impl<F: Real> ArrayScreen<'_, F> {
     /// Matches a `batch` of signals with the templates that the screen ranks highest, and returns those left in doubt.
-    pub fn fit(&self, mut batch: Vec<usize>, fits: &mut [Best], watch: &Watch) -> Result<Vec<usize>> {
+    pub fn fit(
+        &self,
+        mut batch: Vec<usize>,
+        fits: &mut [Best],
+        watch: &Watch,
+    ) -> Result<Vec<usize>> {
         let (engine, screen) = (&self.plan.engine, self.plan.screen());
-        let mut progress = Progress { fits, tried: HashSet::new(), crowded: HashSet::new() };
+        let mut progress = Progress {
+            fits,
+            tried: HashSet::new(),
+            crowded: HashSet::new(),
+        };
         let at_once = engine.capacity(0);
         for (done, part) in (0..).step_by(at_once).zip(batch.chunks(at_once)) {
             watch.report(done as f64 / batch.len() as f64)?;
             let watch = &watch.standstill();
-            let unwrapped = |&signal: &usize| screen.coarse_spectrum(&engine.grid, &self.spectra[signal]);
+            let unwrapped =
+                |&signal: &usize| screen.coarse_spectrum(&engine.grid, &self.spectra[signal]);
             let unwrapped: Vec<_> = part.par_iter().map(unwrapped).collect();
-            let lists = screen.rank(&engine.device, Signals::Coarse(&unwrapped), self.coarse, FIRST_LIST, 0.0, watch)?;
-            self.try_lists(Vec::from_iter(part.iter().copied().zip(lists)), &mut progress)?;
+            let lists = screen.rank(
+                &engine.device,
+                Signals::Coarse(&unwrapped),
+                self.coarse,
+                FIRST_LIST,
+                0.0,
+                watch,
+            )?;
+            self.try_lists(
+                Vec::from_iter(part.iter().copied().zip(lists)),
+                &mut progress,
+            )?;
             for keep in [FIRST_LIST, LONG_LIST] {
                 let references = self.best_templates(part, progress.fits);
                 self.try_references(&references, keep, &mut progress, watch)?;
             }
-            let poor = part.iter().copied().filter(|&signal| progress.fits[signal].0.fitting_factor < LEAST_FITS[0]);
+            let poor = part
+                .iter()
+                .copied()
+                .filter(|&signal| progress.fits[signal].0.fitting_factor < LEAST_FITS[0]);
             let poor = Vec::from_iter(poor);
             let references = self.best_of_sample(&poor, watch)?;
             self.try_references(&references, FIRST_LIST, &mut progress, watch)?;
             let references = self.best_templates(&poor, progress.fits);
             self.try_references(&references, LONG_LIST, &mut progress, watch)?;
         }
-        batch.retain(|signal| progress.crowded.contains(signal) || progress.fits[*signal].0.fitting_factor < LEAST_FITS[1]);
+        batch.retain(|signal| {
+            progress.crowded.contains(signal)
+                || progress.fits[*signal].0.fitting_factor < LEAST_FITS[1]
+        });
         Ok(batch)
     }
 
@@ -75,7 +101,10 @@ impl<F: Real> ArrayScreen<'_, F> {
     fn best_templates(&self, signals: &[usize], fits: &[Best]) -> Vec<Reference> {
         let own = |&signal: &usize| {
             let (fit, delay) = &fits[signal];
-            Some(([fit.template?, signal], delay * self.plan.engine.grid.delta_f))
+            Some((
+                [fit.template?, signal],
+                delay * self.plan.engine.grid.delta_f,
+            ))
         };
         signals.iter().filter_map(own).collect()
     }
@@ -88,29 +117,50 @@ impl<F: Real> ArrayScreen<'_, F> {
             best.extend(self.search.locate(&tile, 0)?);
             best.sort_by(|a, b| a.pair[1].cmp(&b.pair[1]).then(b.least.total_cmp(&a.least)));
             let each = best.chunk_by(|a, b| a.pair[1] == b.pair[1]);
-            best = each.flat_map(|own| own.iter().copied().take(SAMPLE_REFERENCES)).collect();
+            best = each
+                .flat_map(|own| own.iter().copied().take(SAMPLE_REFERENCES))
+                .collect();
         }
         Ok(best.iter().map(|own| (own.pair, own.delay())).collect())
     }
 
     /// Matches each signal with those in its list that may beat its fit.
-    fn try_lists(&self, lists: Vec<(usize, Vec<Ranked>)>, progress: &mut Progress<'_>) -> Result<()> {
-        let Progress { fits, tried, crowded } = progress;
+    fn try_lists(
+        &self,
+        lists: Vec<(usize, Vec<Ranked>)>,
+        progress: &mut Progress<'_>,
+    ) -> Result<()> {
+        let Progress {
+            fits,
+            tried,
+            crowded,
+        } = progress;
         let pairs = lists.iter().flat_map(|(signal, list)| {
-            let rivals = list.iter().filter(|own| is_rival(own, SCREEN_ERROR, &fits[*signal]));
+            let rivals = list
+                .iter()
+                .filter(|own| is_rival(own, SCREEN_ERROR, &fits[*signal]));
             rivals.map(|own| [own.0, *signal])
         });
         let pairs = Vec::from_iter(pairs.filter(|&pair| tried.insert(pair)));
         improve(self.search, &pairs, 0, fits)?;
         for (signal, list) in lists {
             let last = list.get(LONG_LIST - 1);
-            crowded.extend(last.filter(|own| is_rival(own, SCREEN_ERROR, &fits[signal])).map(|_| signal));
+            crowded.extend(
+                last.filter(|own| is_rival(own, SCREEN_ERROR, &fits[signal]))
+                    .map(|_| signal),
+            );
         }
         Ok(())
     }
 
     /// Ranks the bank by each reference, and tries the best so many. They are in order of signal.
-    fn try_references(&self, all: &[Reference], keep: usize, progress: &mut Progress<'_>, watch: &Watch) -> Result<()> {
+    fn try_references(
+        &self,
+        all: &[Reference],
+        keep: usize,
+        progress: &mut Progress<'_>,
+        watch: &Watch,
+    ) -> Result<()> {
         let (engine, screen) = (&self.plan.engine, self.plan.screen());
         // Other templates may reach where this one does not.
         let uncut = |&([template, _], _): &Reference| Binary {
@@ -127,7 +177,9 @@ impl<F: Real> ArrayScreen<'_, F> {
             let mut signals = Vec::from_iter(owners());
             signals.dedup();
             let members = Vec::from_iter(0..templates.len());
-            let slots = owners().enumerate().map(|(member, signal)| [member, signals.partition_point(|&own| own < signal)]);
+            let slots = owners()
+                .enumerate()
+                .map(|(member, signal)| [member, signals.partition_point(|&own| own < signal)]);
             let block = Block {
                 rows: [
                     Arc::new(engine.rows(&WaveformSet::Binaries(&templates), &members, 0)?),
@@ -135,12 +187,26 @@ impl<F: Real> ArrayScreen<'_, F> {
                 ],
                 slots: slots.collect(),
             };
-            let (delays, edges) = (Vec::from_iter(references.iter().map(|own| own.1)), screen.edges());
+            let (delays, edges) = (
+                Vec::from_iter(references.iter().map(|own| own.1)),
+                screen.edges(),
+            );
             let partials = engine.partial_overlaps(&block, &delays, |_| &edges)?;
             let coarse = screen.coarse_waveforms(&engine.device, &engine.grid, &templates)?;
-            let floor = if keep == LONG_LIST { LEAST_FITS[1] - SCREEN_ERROR } else { 0.0 };
+            let floor = if keep == LONG_LIST {
+                LEAST_FITS[1] - SCREEN_ERROR
+            } else {
+                0.0
+            };
             let signals = Signals::Heterodyned(&coarse, &partials);
-            let lists = screen.rank(&engine.device, signals, self.coarse, keep, floor as f32, watch)?;
+            let lists = screen.rank(
+                &engine.device,
+                signals,
+                self.coarse,
+                keep,
+                floor as f32,
+                watch,
+            )?;
             self.try_lists(owners().zip(lists).collect(), progress)?;
         }
         Ok(())

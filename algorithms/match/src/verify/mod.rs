@@ -25,7 +25,12 @@ const MOST_SIGNALS_AT_ONCE: usize = 2048;
 type Best = (Fit, f64);
 
 /// Raises each signal's fit by the best of these pairs of a template and a signal.
-fn improve<F: Real>(search: &Search<'_, F>, pairs: &[Pair], halvings: u32, fits: &mut [Best]) -> Result<()> {
+fn improve<F: Real>(
+    search: &Search<'_, F>,
+    pairs: &[Pair],
+    halvings: u32,
+    fits: &mut [Best],
+) -> Result<()> {
     let mut located = search.locate(pairs, halvings)?;
     located.sort_by_key(|own| own.pair[1]);
     let mut rivals = Vec::<Located>::new();
@@ -90,7 +95,11 @@ impl<F: Real> Plan<F> {
         let screen = match (&templates, self.params.exhaustive) {
             (WaveformSet::Binaries(bank), false) => {
                 if coarse.is_none() {
-                    *coarse = Some(self.screen().coarse_waveforms(&self.engine.device, grid, bank)?);
+                    *coarse = Some(self.screen().coarse_waveforms(
+                        &self.engine.device,
+                        grid,
+                        bank,
+                    )?);
                 }
                 coarse.as_deref().map(|coarse| (*bank, coarse))
             }
@@ -113,9 +122,17 @@ impl<F: Real> Plan<F> {
             if let Some((bank, coarse)) = screen {
                 let stage = watch.stage(0.0, 0.7);
                 unsure = match &signals {
-                    WaveformSet::Binaries(own) => self.fit_binaries(&search, coarse, own, unsure, &mut fits, &stage)?,
+                    WaveformSet::Binaries(own) => {
+                        self.fit_binaries(&search, coarse, own, unsure, &mut fits, &stage)?
+                    }
                     WaveformSet::Spectra(spectra) => {
-                        let arrays = ArrayScreen { plan: self, search: &search, bank, coarse, spectra };
+                        let arrays = ArrayScreen {
+                            plan: self,
+                            search: &search,
+                            bank,
+                            coarse,
+                            spectra,
+                        };
                         arrays.fit(unsure, &mut fits, &stage)?
                     }
                 };
@@ -160,12 +177,14 @@ impl<F: Real> Plan<F> {
             });
             improve(search, &Vec::from_iter(pairs), 0, fits)?;
             let mut last = lists.iter().map(|list| list.get(keep - 1));
-            open.retain(|&signal| (last.next().flatten()).is_some_and(|own| is_rival(own, SCREEN_ERROR, &fits[signal])));
+            open.retain(|&signal| {
+                (last.next().flatten())
+                    .is_some_and(|own| is_rival(own, SCREEN_ERROR, &fits[signal]))
+            });
         }
         batch.retain(|&signal| fits[signal].0.fitting_factor < LEAST_SCREENED);
         Ok(batch)
     }
-
 }
 
 /// Whether a template may match better than a signal's fit so far, if the screen is off by this `error`.
