@@ -92,4 +92,7 @@ def read(name: str, own: dict[str, Any], options: Mapping[str, Any]) -> Any:
         "approximant": np.array(found["models"])
     }
     columns |= {field: np.array(values) for field, values in found["others"] if field not in columns}
-    return np.asarray(np.rec.fromarrays(list(columns.values()), names=list(columns)))
+    table = np.empty(len(rows), [(field, values.dtype) for field, values in columns.items()])
+    for field, values in columns.items():
+        table[field] = values
+    return table

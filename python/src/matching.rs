@@ -148,11 +148,11 @@ pub fn match_place<'py>(
     options: Options<'py>,
 ) -> PyResult<(Vec<Row>, Object<'py>)> {
     let (ranges, models): (Ranges, Models) = (options.parse()?, options.parse()?);
-    let pause_at = options.get("max_proposals")?;
+    let pause_at: Option<u64> = options.get("max_proposals")?;
     let proposals = if sets.item("proposals")?.is_none() {
         let region = models.of_templates().and_then(|model| ranges.region(model));
         Proposals::Region(region.map_err(exception)?)
-    } else if ranges == Ranges::default() && pause_at == None::<u64> {
+    } else if ranges == Ranges::default() && pause_at.is_none() {
         Proposals::List(binaries(&sets, "proposals", &options)?)
     } else {
         return Err(exception(Error::input(

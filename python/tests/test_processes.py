@@ -162,6 +162,14 @@ def test_fitting_factors_equal_those_of_one_process(client):
     assert all(count <= 1 for count in client.run(lambda: len(scicube.dask._warm)).values())
 
 
+def test_generated_signals_keep_their_parameters_and_statuses(client):
+    bank = {"mass1": [20, 24], "mass2": [10, 9]}
+    signals = {"mass1": [21, 20, 20], "mass2": 10, "spin1x": [0.5, 0.1, 1.5], "approximant": "IMRPhenomXP"}
+    table, alone = scicube.dask.fitting_factors(client, bank, signals, chunk=1), match.verify(bank, signals)
+    assert_array_equal(table.fitting_factor, alone.fitting_factor)
+    assert table.status.tolist() == alone.status and alone.status[1] == "ok" != alone.status[2]
+
+
 def test_workers_take_the_gpus_in_turn(client):
     client.wait_for_workers(2)
     slots = [

@@ -141,9 +141,10 @@ def test_a_function_gets_the_columns_that_it_takes():
             raise ValueError("no such boost")
         return match.waveform({"mass1": mass1 * boost, "mass2": mass2}, delta_f=delta_f, f_low=f_lower)
 
-    rows = {"mass1": [20, 20, 10], "mass2": 10, "boost": [1, -1, 2]}
+    rows = {"mass1": [20, 20, 10, 0], "mass2": 10, "boost": [1, -1, 2, 1]}
     found = match.verify(PLAIN, rows, signal_approximant=heavier)
-    assert found.status == ["ok", "ValueError: no such boost", "ok"] and found.template.tolist() == [0, -1, 0]
+    assert found.status[:3] == ["ok", "ValueError: no such boost", "ok"] and "a mass of 0" in found.status[3]
+    assert found.template.tolist() == [0, -1, 0, -1]
     assert found.fitting_factor[[0, 2]] == pytest.approx([1, 1])
     with pytest.raises(ValueError, match="complex spectrum"):
         match.verify(PLAIN, rows, signal_approximant=lambda: np.ones(9))
@@ -159,16 +160,19 @@ def test_the_snr_and_chi_squared_are_pycbcs():
     for own in (signal, template):
         own.resize(len(psd))
     strain += signal.to_timeseries().numpy()[np.arange(len(strain)) - 60 * 2048]
-    for bank in ({"bank": PLAIN}, {"bank": PLAIN, "approximant": "IMRPhenomPv2"}):
-        best = match.snr(strain, psd=PSD, f_low=25, **bank).best
-        assert best.time == pytest.approx(60, abs=0.05)
-        if "approximant" not in bank:
-            sample = round(best.time * 2048)
-            snr = pycbc.filter.matched_filter(template, strain, psd, 25)[sample]
-            chisq = power_chisq(template, strain, 16, psd, 25)[sample] / 30
-            assert best.phase == pytest.approx(np.angle(snr), abs=2e-3) and chisq > 1.2
-        want = abs(snr), chisq, newsnr(abs(snr), chisq)
-        assert (best.snr, best.reduced_chisq, best.reweighted_snr) == pytest.approx(want, rel=0.03)
+    best = match.snr(strain, PLAIN, psd=PSD, f_low=25).best
+    sample = round(best.time * 2048)
+    snr = pycbc.filter.matched_filter(template, strain, psd, 25)[sample]
+    chisq = power_chisq(template, strain, 16, psd, 25)[sample] / 30
+    assert best.time == pytest.approx(60, abs=0.05) and chisq > 1.2
+    assert best.snr * np.exp(1j * best.phase) == pytest.approx(snr, rel=2e-3)
+    assert (best.reduced_chisq, best.reweighted_snr) == pytest.approx(
+        (chisq, newsnr(abs(snr), chisq)), rel=0.03
+    )
+    generated = match.snr(strain, PLAIN, psd=PSD, f_low=25, approximant="IMRPhenomPv2").best
+    assert generated.snr == pytest.approx(best.snr, rel=0.01) and generated.time == pytest.approx(
+        60, abs=0.05
+    )
 
 
 def test_place_has_the_shells_options():

@@ -214,7 +214,13 @@ fn matches_use_all_that_a_row_says() {
             0.2548,
             5e-4,
         ),
-        ("@f_final.csv @bns.csv --f-low 40".into(), 0.7273, 5e-4),
+        (
+            "@f_final.csv @bns.csv --f-low 40 --f-high 1024".into(),
+            0.7273,
+            1e-4,
+        ),
+        // The waveform goes on to 1570 Hz.
+        ("@f_final.csv @bns.csv --f-low 40".into(), 0.7259, 1e-4),
         (
             format!("@burst.npy @light.csv --sample-rate 2048 --asd-file {asd}"),
             0.1277,

@@ -112,28 +112,27 @@ fn a_placement_goes_on_after_a_stop_and_its_bank_verifies() {
 }
 
 #[test]
-fn a_partial_placement_of_format_one_is_redone() {
-    let folder = tempdir().unwrap();
-    fs::copy(
-        test_data("match/format-1.partial"),
-        folder.path().join("bank.csv.partial"),
-    )
-    .unwrap();
-    let line = format!(
-        "match place --resume --mass1 30,40 --convergence-threshold 100 --psd-file {} --out",
-        file(&folder, "flat.txt", "10 1e-46\n2000 1e-46\n").display()
-    );
-    let resumed = scicube(&line, &[&folder.path().join("bank.csv")]);
-    let notes = String::from_utf8_lossy(&resumed.stderr);
-    assert!(
-        notes.contains("another method: all of it is redone"),
-        "{notes}"
-    );
-    json(&line, &[&folder.path().join("anew.csv")]);
-    assert_eq!(
-        fs::read(folder.path().join("bank.csv")).unwrap(),
-        fs::read(folder.path().join("anew.csv")).unwrap()
-    );
+fn a_partial_placement_of_format_one_opens() {
+    for (flag, said) in [
+        ("--no-nudge", "after 256 proposals"),
+        ("", "another method: all of it is redone"),
+    ] {
+        let folder = tempdir().unwrap();
+        let [bank, anew] = ["bank.csv", "anew.csv"].map(|name| folder.path().join(name));
+        fs::copy(
+            test_data("match/format-1.partial"),
+            bank.with_added_extension("partial"),
+        )
+        .unwrap();
+        let line = format!(
+            "match place --resume {flag} --mass1 30,40 --convergence-threshold 100 --psd-file {} --out",
+            file(&folder, "flat.txt", "10 1e-46\n2000 1e-46\n").display()
+        );
+        let notes = String::from_utf8(scicube(&line, &[&bank]).stderr).unwrap();
+        assert!(notes.contains(said), "{notes}");
+        json(&line, &[&anew]);
+        assert_eq!(fs::read(bank).unwrap(), fs::read(anew).unwrap());
+    }
 }
 
 #[test]

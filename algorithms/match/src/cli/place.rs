@@ -87,13 +87,8 @@ pub fn run(arguments: &Arguments, out: Option<PathBuf>, mut session: Session) ->
     let mut start = case.input.placement;
     let mut settings = json!({ "region": region, "seed": seed, "minimal_match": minimal_match, "band": params, "noise": case.setup.noise, "seed_bank": start.templates, "convergence_threshold": convergence_threshold });
     mark_contact(&mut settings, &known);
-    if region.is_some() {
-        settings["method"] = if placing.nudge {
-            "nudged"
-        } else {
-            "stochastic"
-        }
-        .into();
+    if region.is_some() && placing.nudge {
+        settings["method"] = "nudged".into();
     }
     let mut partial = arguments.resuming.beside(&out, settings, &session)?;
     partial.derived = DERIVED;

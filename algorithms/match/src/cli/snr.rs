@@ -167,7 +167,7 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
             arguments.filtering.snr_threshold,
             table(&[*best], &binaries)
         ),
-        ..=EVENTS_PRINTED => format!("\n{}", table(events, &binaries)),
+        1..=EVENTS_PRINTED => format!("\n{}", table(events, &binaries)),
         count => format!(
             "\n{}and {} more, which --json gives\n",
             table(events, &binaries),

@@ -160,7 +160,7 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
     columns.extend(
         parameter_columns(binaries)
             .into_iter()
-            .filter(|_| !binaries.is_empty()),
+            .filter(|_| !given.binaries(1).is_empty()),
     );
     let mut columns = Vec::from_iter(
         columns

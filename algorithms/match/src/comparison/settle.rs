@@ -72,7 +72,8 @@ impl Comparing {
             }
             (None, _) => (Noise::aligo_o4(), band.f_low),
         };
-        let binaries = tables.concat();
+        let mut binaries = tables.concat();
+        binaries.retain(|binary| binary.check().is_ok());
         let f_low = f_low.unwrap_or_else(|| Params::f_low_for(&binaries, &noise));
         let delta_f = self.step(band.delta_f, &sets, &binaries, f_low)?;
         let names = sets.each_ref().map(|own| own.0);

@@ -59,8 +59,8 @@ pub(crate) fn peak_bytes(bins: usize, sides: [usize; 2], size: usize) -> u64 {
     let peaks = pairs * (4 * PairSearch::PARTS + 3 * PEAKS * size);
     // The shortest grids have an exact sum at every lag, with its two neighbours.
     let probes = pairs * (3 << (layout::LEAST_BITS - 1));
-    let sums = (probes * 2 * (MOMENTS * 32 * bins.div_ceil(32 * RUN) + RUN.min(bins + 16)))
-        .min(Limits::BATCH_BUDGET / size);
+    let sums = probes * 2 * MOMENTS * 32 * bins.div_ceil(32 * RUN) + pairs * 3 * PEAKS * 2 * RUN;
+    let sums = sums.min(Limits::BATCH_BUDGET / size);
     // Those of all levels and lengths.
     let tables = 1024 * (bins + 128);
     (rows + tables + (scratch + peaks).max(2 * sums * size)) as u64

@@ -84,8 +84,11 @@ impl Models {
                 }
                 needs_generator = true;
             }
-            let binary =
-                binary(row, built_in.unwrap_or(usual)).map_err(|error| error.at_row(number))?;
+            let binary = binary(row, built_in.unwrap_or(usual));
+            // A generator's row that is unphysical gets a status instead.
+            if built_in.is_some() {
+                binary.check().map_err(|error| error.at_row(number))?;
+            }
             if row.approximant.is_none() && chosen.is_none() && own.is_none() {
                 used.insert(name.map_or_else(|| usual.to_string(), String::clone));
             }
@@ -117,8 +120,8 @@ impl Models {
     }
 }
 
-fn binary(row: &Parameters, approximant: Approximant) -> Result<Binary> {
-    let binary = Binary {
+fn binary(row: &Parameters, approximant: Approximant) -> Binary {
+    Binary {
         lambdas: row.lambdas,
         f_lower: row.f_lower,
         f_upper: row.f_final,
@@ -126,8 +129,7 @@ fn binary(row: &Parameters, approximant: Approximant) -> Result<Binary> {
         inclination: row.inclination,
         polarization: row.polarization,
         ..Binary::new(approximant, row.masses, row.spins)
-    };
-    binary.check().map(|()| binary)
+    }
 }
 
 /// The rows of a bank whose templates start no lower than `f_low`. A duration is 0 if none is known.

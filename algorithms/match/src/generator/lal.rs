@@ -181,7 +181,7 @@ impl Generator for Lal {
             }
         };
         Err(Error::input(format!(
-            "the model `{name}` is not built in, and needs LALSimulation: run `pip install lalsuite`, or set SCICUBE_PYTHON to a Python that has it ({}: {cause})",
+            "the model `{name}` needs LALSimulation here: run `pip install lalsuite`, or set SCICUBE_PYTHON to a Python that has it ({}: {cause})",
             python().display()
         )))
     }

@@ -170,20 +170,26 @@ impl Sources {
         &self.columns
     }
 
-    /// [`Generator::check`] of each model, and [`Binary::check`] of each row.
+    /// [`Generator::check`] of each model. Those that are not built in come first, as the reason for the generator.
     pub fn check(&self) -> Result<String> {
-        let (mut known, mut version) = (Vec::new(), String::new());
-        for (row, (model, binary)) in self.models.iter().zip(&self.binaries).enumerate() {
-            binary.check().map_err(|error| error.at_row(row))?;
-            if !known.contains(&model) {
-                version = (self.generator.check(model)).map_err(|error| error.at_row(row))?;
-                known.push(model);
-            }
+        let mut first_rows = BTreeMap::new();
+        for (row, model) in self.models.iter().enumerate() {
+            first_rows.entry(model).or_insert(row);
         }
-        Ok(version)
+        let mut first_rows = Vec::from_iter(first_rows);
+        first_rows.sort_by_key(|&(model, row)| (model.parse::<Approximant>().is_ok(), row));
+        let check = |_, (model, row): (&String, usize)| {
+            self.generator
+                .check(model)
+                .map_err(|error| error.at_row(row))
+        };
+        first_rows.into_iter().try_fold(String::new(), check)
     }
 
     fn spectrum(&self, row: usize, band: &Params) -> Generated {
+        self.binaries[row]
+            .check()
+            .map_err(|error| error.to_string())?;
         let is_set = |own: &(&str, &Parameter)| !matches!(own.1, Parameter::Number(number) if number.is_nan());
         let others = (self.columns.iter()).map(|(name, values)| (name.as_str(), &values[row]));
         let source = Source {

@@ -10,6 +10,7 @@ mod taylorf2;
 
 pub(crate) use envelope::Envelope;
 
+use crate::linear::dot;
 use crate::{Approximant, Binary};
 use std::f64::consts::{PI, TAU};
 
@@ -21,7 +22,6 @@ const TWELFTHS: [i32; TERMS] = [
     -20, -12, -8, -4, 0, 4, 4, 8, 0, 12, 16, 20, 24, 12, 28, 32, 36, -36, 9, -24,
 ];
 pub(crate) const TERMS: usize = 20;
-const _: () = assert!(TERMS.is_multiple_of(4));
 const INVERSE: usize = 1;
 const LOG: usize = 4;
 const ROOT_LOG: usize = 6;
@@ -94,12 +94,7 @@ impl Branch {
         } else {
             height * ((node.x - centre) * sharpness).atan()
         };
-        // Four sums, which a processor makes side by side.
-        let mut sums = [0.0; 4];
-        for (factors, terms) in self.factors.chunks_exact(4).zip(node.terms.chunks_exact(4)) {
-            (0..4).for_each(|lane| sums[lane] += factors[lane] * terms[lane]);
-        }
-        ringdown + (sums[0] + sums[1]) + (sums[2] + sums[3])
+        ringdown + dot(&self.factors, &node.terms)
     }
 
     /// dΨ/dx

@@ -7,7 +7,7 @@ use super::Region;
 use crate::Binary;
 use crate::grid::Grid;
 use crate::kernels::screen::CELLS;
-use crate::linear::solve;
+use crate::linear::{dot, solve};
 use crate::screen::{CoarseWaveform, Screen};
 
 /// A displacement from one waveform.
@@ -20,15 +20,6 @@ type Coordinates = [f64; 4];
 const DAMPING: Coordinates = [1e-3, 1.0, 0.02, 0.02];
 /// The most steps of Gauss and Newton's method, all with the first derivatives.
 const STEPS: usize = 3;
-
-fn dot(a: &Offset, b: &Offset) -> f64 {
-    // Eight sums, which a processor makes side by side.
-    let mut sums = [0.0f32; 8];
-    for (a, b) in a.chunks_exact(8).zip(b.chunks_exact(8)) {
-        (0..8).for_each(|lane| sums[lane] += a[lane] * b[lane]);
-    }
-    sums.iter().sum::<f32>().into()
-}
 
 /// From one waveform to another, at their best delay and phase.
 pub(super) fn offset(screen: &Screen, from: &CoarseWaveform, to: &CoarseWaveform) -> Offset {
@@ -112,11 +103,13 @@ pub(super) fn nudged(
     });
     let products: [[f64; 4]; 4] = slopes
         .each_ref()
-        .map(|a| slopes.each_ref().map(|b| dot(a, b)));
+        .map(|a| slopes.each_ref().map(|b| dot(a, b).into()));
 
     let (mut lacking, mut share) = (*wanted, 1.0);
     for _ in 0..STEPS {
-        let pulls = slopes.each_ref().map(|slope| share * dot(slope, &lacking));
+        let pulls = slopes
+            .each_ref()
+            .map(|slope| share * f64::from(dot(slope, &lacking)));
         // A coordinate that leaves its range is held at its end, and the others are solved for again.
         let (mut next, mut is_held) = (at, [false; 4]);
         for _ in 0..2 {

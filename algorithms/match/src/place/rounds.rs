@@ -29,7 +29,7 @@ const FRESH: [usize; 2] = [192, 1 << 20];
 const SEEN: usize = 12;
 const EXPECTED: f64 = 6.0;
 
-const FIRST_TEMPLATES: usize = 16;
+const FIRST_TEMPLATES: f64 = 16.0;
 /// The share of a bank that it lacks is about the root of the share that it misses. A round adds this much of that.
 const GROWTH: f64 = 0.5;
 /// The templates of one round are so many times the greatest mismatch apart.
@@ -110,15 +110,13 @@ impl<F: Real> Plan<F> {
         let goal = threshold.min(MOST_NUDGED).recip();
         let (open, missed) = round.draw(goal)?;
         let is_last = missed <= goal || rounds + 1 >= MOST_ROUNDS;
-        let growth = match missed {
-            share if share > 0.5 => 1.5 * share,
-            share => GROWTH * (share.sqrt() - goal.sqrt()),
-        };
         let first_added = round.bank.len();
-        match round.placement.kept.len() {
-            _ if is_last => {}
-            0 => round.add_templates(&open, FIRST_TEMPLATES)?,
-            own => round.add_templates(&open, (growth * own as f64).ceil() as usize)?,
+        let wanted = match (missed, first_added as f64) {
+            (share, size) if share > 0.5 => (1.5 * share * size).max(FIRST_TEMPLATES),
+            (share, size) => GROWTH * (share.sqrt() - goal.sqrt()) * size,
+        };
+        if !is_last {
+            round.add_templates(&open, wanted.ceil() as usize)?;
         }
         round.nudge(first_added)?;
         placement.stage = Stage::Nudging {

@@ -3,6 +3,7 @@
 //! A gate's samples take the values for which the strain, filtered by 1/S, is 0 in the gate. No
 //! template then sees them. A taper would spread the noise's lines over the band, and make an event of its own.
 
+use crate::linear::dot;
 use crate::series::RealFft;
 use std::ops::Range;
 
@@ -11,16 +12,6 @@ const RIDGE: f64 = 1e-10;
 /// Conjugate gradients stop when what is left has this SNR, squared. Gates that are far apart take one or two steps.
 const LEFT_OVER: f64 = 1e-4;
 const MOST_STEPS: usize = 40;
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    // Eight sums, which a processor makes side by side.
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b[..a.len()].as_chunks::<8>());
-    let mut sums = [0.0; 8];
-    for (a, b) in a.iter().zip(b) {
-        (0..8).for_each(|lane| sums[lane] += a[lane] * b[lane]);
-    }
-    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
-}
 
 /// Solves T·x = `values` by Levinson's recursion, for the symmetric Toeplitz matrix T with this first `row`.
 fn levinson(row: &[f64], values: &[f64]) -> Vec<f64> {
