@@ -2,7 +2,10 @@
 
 use crate::{Binary, Event};
 use scicube_cli::figure::{ACCENT, FAINT, INK, MOST_POINTS, Panel, envelope};
-use scicube_cli::kuva::prelude::{ColorMap, Heatmap, LinePlot, Plot, ReferenceLine, ScatterPlot};
+use scicube_cli::kuva::prelude::{
+    ColorMap, Heatmap, LinePlot, Plot, ReferenceLine, ScatterPlot, TickFormat,
+};
+use std::sync::Arc;
 
 const MOST_CELLS_ACROSS: usize = 300;
 /// The seconds on either side of a peak.
@@ -36,14 +39,30 @@ pub fn matrix(values: &[Vec<f64>]) -> Panel {
     let map = map
         .with_x_range(-0.5, values[0].len() as f64 - 0.5)
         .with_y_range(-0.5, values.len() as f64 - 0.5);
-    Panel::new(
+    let Panel { plots, layout } = Panel::new(
         vec![Plot::Heatmap(
             map.with_color_map(ColorMap::Viridis)
                 .with_cell_size(1.0)
                 .with_legend("match"),
         )],
-        ["second", "first"],
-    )
+        ["row of the second", "row of the first"],
+    );
+    let is_whole = |place: f64| (place - place.round()).abs() < 1e-9 && place > -0.25;
+    let rows = || {
+        TickFormat::Custom(Arc::new(move |place| {
+            if is_whole(place) {
+                format!("{:.0}", place.abs())
+            } else {
+                String::new()
+            }
+        }))
+    };
+    let layout = (layout.with_x_axis_min(-0.5).with_y_axis_min(-0.5))
+        .with_x_axis_max(values[0].len() as f64 - 0.5)
+        .with_y_axis_max(values.len() as f64 - 0.5)
+        .with_x_tick_format(rows())
+        .with_y_tick_format(rows());
+    Panel { plots, layout }
 }
 
 /// Of rows that were matched one to one: against the first's total mass, or for arrays the row.
@@ -66,7 +85,9 @@ pub fn mismatches(binaries: &[Binary], matches: &[f64]) -> Panel {
     );
     Panel {
         plots,
-        layout: layout.with_log_y(),
+        layout: layout
+            .with_log_y()
+            .with_y_tick_format(TickFormat::Custom(Arc::new(|own| format!("{own:.0e}")))),
     }
 }
 

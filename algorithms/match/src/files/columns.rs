@@ -332,7 +332,19 @@ impl Reader<'_> {
                     numbers.iter().map(|&own| !own.is_nan() && !is_usual(own)),
                 );
             }
-            if !numbers.iter().all(|number| number.is_nan()) {
+            if known.is_some() && self.table.column(column, Content::Numbers).is_err() {
+                // A cell that is no number stays text, for the generator to refuse.
+                let (labels, size) = (self.table.labels(column)?, size?);
+                let cell = |(label, number): (&str, f64)| match number.is_nan() && !label.is_empty()
+                {
+                    true => Parameter::Text(label.to_owned()),
+                    false => Parameter::Number(number * size),
+                };
+                self.others.push((
+                    name.to_owned(),
+                    labels.iter().zip(numbers).map(cell).collect(),
+                ));
+            } else if !numbers.iter().all(|number| number.is_nan()) {
                 let size = size?;
                 self.keep(
                     name,
