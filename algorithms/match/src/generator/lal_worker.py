@@ -143,6 +143,9 @@ def from_time_series(approximant: int, row: Row, f_ref: float, chosen: lal.Dict)
 
 def spectrum(approximant: int, model: str, row: Row, inserted: Row) -> np.ndarray:
     name = sim.GetStringFromApproximant(approximant)
+    for key, value in row.items():
+        if isinstance(value, str) and key not in ("taper", "numrel_data"):
+            raise ValueError(f"its {key} is not a number")
     if row.get("eccentricity") and not ECCENTRIC.search(name):
         raise ValueError("it has no eccentricity")
     chosen, f_ref = options(model, row, inserted), row.get("f_ref") or row["f_lower"]
