@@ -318,10 +318,11 @@ impl Algorithm for Place {
     ) -> Cost {
         let bins = ((params.band.f_high - params.band.f_low) / params.band.delta_f) as usize;
         let (items, [bank, batch]) = match &setup.proposals {
-            Proposals::List(list) => (
-                list.len(),
-                [input.placement.templates.len() + list.len(), list.len()],
-            ),
+            Proposals::List(list) => {
+                // A proposal meets the seeds and the proposals before it, or its own batch.
+                let bank = input.placement.templates.len().saturating_sub(1) + list.len();
+                (list.len(), [bank, list.len()])
+            }
             Proposals::Region(_) => (
                 (10.0 * params.convergence_threshold) as usize,
                 [1 << 20, 1 << 13],
