@@ -1,5 +1,7 @@
 //! The triangle R of a tall matrix's QR factors, built from a block of rows at a time.
 
+use scicube_core::statistics::dot;
+
 /// The last column is the right side.
 #[derive(Clone)]
 pub(crate) struct Triangle {
@@ -135,14 +137,4 @@ impl Triangle {
         }
         variance
     }
-}
-
-/// In eight partial sums, which the compiler can keep in vectors.
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    let mut sums = [0.0; 8];
-    for (a, b) in a.iter().zip(b) {
-        (0..8).for_each(|lane| sums[lane] += a[lane] * b[lane]);
-    }
-    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
 }

@@ -14,6 +14,13 @@ pub struct Spectra {
     pub delta_f: Option<f64>,
 }
 
+impl Spectra {
+    /// The refusal of spectra whose step neither the file nor the user gives.
+    pub(crate) fn lack_of_step() -> Error {
+        Error::input("holds spectra, which need their step").mended_by(&["delta_f"])
+    }
+}
+
 /// Real time series.
 #[derive(Clone, Debug)]
 pub struct Series {

@@ -1,4 +1,19 @@
-//! Robust statistics of values on the host.
+//! Sums and robust statistics of values on the host.
+
+use std::iter::Sum;
+use std::ops::{Add, Mul};
+
+/// Σ aᵢ·bᵢ over the length of `a`, in eight sums that a processor makes side by side.
+#[inline]
+pub fn dot<T: Copy + Default + Add<Output = T> + Mul<Output = T> + Sum>(a: &[T], b: &[T]) -> T {
+    let ((b, b_rest), (a, a_rest)) = (b[..a.len()].as_chunks::<8>(), a.as_chunks::<8>());
+    let mut sums = [T::default(); 8];
+    for (a, b) in a.iter().zip(b) {
+        (0..8).for_each(|lane| sums[lane] = sums[lane] + a[lane] * b[lane]);
+    }
+    let rest = a_rest.iter().zip(b_rest).map(|(&a, &b)| a * b);
+    sums.into_iter().sum::<T>() + rest.sum::<T>()
+}
 
 /// The median of values in any order, which it rearranges; NaN if there are none.
 pub fn median(values: &mut [f64]) -> f64 {

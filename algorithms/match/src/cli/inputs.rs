@@ -154,10 +154,10 @@ impl Inputs {
 /// Tells the user of the first few rows of a file that have no result, and of their number.
 pub fn note_failures<'a>(
     path: &Path,
-    failures: impl Iterator<Item = (usize, &'a str)>,
+    statuses: impl Iterator<Item = (usize, &'a str)>,
     session: &Session,
 ) {
-    let failures = Vec::from_iter(failures);
+    let failures = Vec::from_iter(statuses.filter(|own| own.1 != "ok"));
     for (row, cause) in failures.iter().take(FAILURES_NOTED) {
         session.note(format!(
             "{}: row {row}, counting from 0: {cause}",

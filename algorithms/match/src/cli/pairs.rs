@@ -47,11 +47,7 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
         .map_err(blame)?;
     let statuses = [0, 1].map(|side| matches.statuses(side, given.sizes()[side]));
     for ((_, path), own) in sources.iter().zip(&statuses) {
-        note_failures(
-            path,
-            own.iter().copied().enumerate().filter(|own| own.1 != "ok"),
-            &session,
-        );
+        note_failures(path, own.iter().copied().enumerate(), &session);
     }
     let matrix = |part: fn(&Match) -> f64| {
         Vec::from_iter(

@@ -140,12 +140,8 @@ pub fn run(arguments: &Arguments, mut session: Session) -> Outcome {
         .unzip();
     let templates = Vec::from_iter(fits.iter().map(|fit| fit.template));
     let statuses = Vec::from_iter(fits.iter().map(|fit| fit.status().to_owned()));
-    let failures = (own.start..).zip(statuses.iter().map(String::as_str));
-    note_failures(
-        &arguments.signals,
-        failures.filter(|own| own.1 != "ok"),
-        &session,
-    );
+    let numbered = (own.start..).zip(statuses.iter().map(String::as_str));
+    note_failures(&arguments.signals, numbered, &session);
     let mut columns = vec![
         ("fitting_factor", factors.clone()),
         (

@@ -1,7 +1,7 @@
 //! The band, the step and the noise in which two sets of waveforms meet.
 
 use super::Comparison;
-use crate::{Band, Binary, Given, Noise, Params, Waveforms};
+use crate::{Band, Binary, Given, Noise, Params, Spectra, Waveforms};
 #[cfg(feature = "cli")]
 use scicube_cli::values::positive;
 use scicube_core::{Error, Result, check_positive};
@@ -163,9 +163,7 @@ impl Comparing {
             .find(|(_, set)| matches!(set, Given::Spectra(_)));
         match (step, spectra, longest) {
             (Some(step), ..) => Ok(Some(step)),
-            (_, Some((name, _)), _) => Err(Error::input("holds spectra, which need their step")
-                .in_argument(name)
-                .mended_by(&["delta_f"])),
+            (_, Some((name, _)), _) => Err(Spectra::lack_of_step().in_argument(name)),
             (.., Some(seconds)) => Ok(Some(Params::delta_f_for_series(seconds, binaries, f_low))),
             _ => Ok(None),
         }

@@ -2,8 +2,8 @@
 
 use crate::grid::Grid;
 use crate::{
-    Band, Binary, Complex64, Given, Noise, Params, Strain, TemplateMatch, Triggers, Waveforms,
-    engine, limits, reference, sample, snr,
+    Band, Binary, Complex64, Given, Noise, Params, Spectra, Strain, TemplateMatch, Triggers,
+    Waveforms, engine, limits, reference, sample, snr,
 };
 use rustfft::FftPlanner;
 #[cfg(feature = "cli")]
@@ -95,16 +95,13 @@ impl SnrParams {
         (self.band.f_low, self.band.f_high) = (Some(f_low), Some(f_high));
         let bank = || match given {
             Given::Binaries(binaries) => Ok(Waveforms::Binaries(binaries)),
-            Given::Spectra(spectra) => {
-                match spectra.delta_f.or(self.band.delta_f) {
-                    Some(delta_f) => Ok(Waveforms::Spectra {
-                        delta_f,
-                        rows: spectra.rows,
-                    }),
-                    None => Err(Error::input("holds spectra, which need their step")
-                        .mended_by(&["delta_f"])),
-                }
-            }
+            Given::Spectra(spectra) => match spectra.delta_f.or(self.band.delta_f) {
+                Some(delta_f) => Ok(Waveforms::Spectra {
+                    delta_f,
+                    rows: spectra.rows,
+                }),
+                None => Err(Spectra::lack_of_step()),
+            },
             Given::Series(series) => series.spectra_beside(strain),
             Given::Sources(sources) => {
                 sources

@@ -10,8 +10,8 @@ mod taylorf2;
 
 pub(crate) use envelope::Envelope;
 
-use crate::linear::dot;
 use crate::{Approximant, Binary};
+use scicube_core::statistics::dot;
 use std::f64::consts::{PI, TAU};
 
 const LIGHT_SPEED: f64 = 299_792_458.0;

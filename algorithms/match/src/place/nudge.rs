@@ -7,8 +7,9 @@ use super::Region;
 use crate::Binary;
 use crate::grid::Grid;
 use crate::kernels::screen::CELLS;
-use crate::linear::{dot, solve};
+use crate::linear::solve;
 use crate::screen::{CoarseWaveform, Screen};
+use scicube_core::statistics::dot;
 
 /// A displacement from one waveform.
 pub(super) type Offset = [f32; 2 * CELLS];

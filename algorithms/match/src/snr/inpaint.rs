@@ -3,8 +3,8 @@
 //! A gate's samples take the values for which the strain, filtered by 1/S, is 0 in the gate. No
 //! template then sees them. A taper would spread the noise's lines over the band, and make an event of its own.
 
-use crate::linear::dot;
 use crate::series::RealFft;
+use scicube_core::statistics::dot;
 use std::ops::Range;
 
 /// Added to 1/S, as a share of its greatest value: frequencies with no weight would leave the values open.
