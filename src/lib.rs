@@ -23,6 +23,7 @@ pub fn program() -> scicube_cli::Program {
         .and(matching::cli::program())
         .and(ot::cli::program())
         .and(mie::cli::program())
+        .and(primitives::registry())
 }
 
 /// The algorithms that come with scicube.

@@ -10,6 +10,7 @@
 pub mod batch;
 mod command;
 mod commands;
+mod compare;
 mod failure;
 pub mod figure;
 mod interrupt;

@@ -36,6 +36,8 @@ pub struct Outputs {
     claimed: Mutex<Vec<Output>>,
     /// The inputs so far, for an output that is named late.
     inputs: Mutex<Vec<PathBuf>>,
+    /// Whether another run of the command will read them again.
+    is_repeated: bool,
 }
 
 struct Output {
@@ -48,14 +50,17 @@ struct Output {
 
 impl Outputs {
     /// From here on, every reader of `scicube_formats` refuses to open one of them.
-    pub(crate) fn new() -> Arc<Self> {
+    pub(crate) fn new(is_repeated: bool) -> Arc<Self> {
         scicube_formats::check_inputs_with(|path| {
             let refused = live()
                 .iter()
                 .try_for_each(|outputs| outputs.add_input(path));
             refused.map_err(|failure| failure.to_string())
         });
-        let outputs = Arc::<Self>::default();
+        let outputs = Arc::new(Self {
+            is_repeated,
+            ..Self::default()
+        });
         let mut live = locked(&LIVE);
         live.retain(|earlier| earlier.strong_count() > 0);
         live.push(Arc::downgrade(&outputs));
@@ -64,6 +69,12 @@ impl Outputs {
 
     /// The failure does not name the input.
     pub(crate) fn add_input(&self, path: &Path) -> Outcome {
+        let is_stream = |facts: fs::Metadata| !facts.is_file() && !facts.is_dir();
+        if self.is_repeated && (path == "-" || fs::metadata(path).is_ok_and(is_stream)) {
+            return Err(Failure::input(
+                "can be read only once, and --compare-precisions reads it for each precision: save it as a file",
+            ));
+        }
         let path = if path == "-" {
             Path::new("/dev/stdin")
         } else {

@@ -3,7 +3,7 @@
 use crate::commands::Generic;
 use crate::failure::exit_with;
 use crate::table_job::{TableCommand, TableJob};
-use crate::{Command, CommonFlags, Outcome};
+use crate::{Command, CommonFlags, Outcome, compare};
 use clap::{ArgMatches, Args, FromArgMatches, Subcommand};
 use scicube_core::Registry;
 use std::ffi::OsString;
@@ -97,9 +97,19 @@ impl Program {
         let flags = parsed::<CommonFlags>(&matches);
         let own = (self.commands.iter())
             .find_map(|listed| Some((listed, matches.subcommand_matches(listed.name)?)));
-        exit_with(|| match own {
+        let command = |flags| match own {
             Some((listed, matches)) => (listed.run)(matches, flags),
             None => parsed::<Generic>(&matches).run(&self.registry, flags, &mut self.definition()),
+        };
+        exit_with(|| {
+            if !flags.compare_precisions {
+                return command(flags);
+            }
+            let precisions = match own {
+                Some(_) => compare::usual_precisions(),
+                None => parsed::<Generic>(&matches).precisions(&self.registry)?,
+            };
+            compare::run(flags, precisions, command)
         })
     }
 }

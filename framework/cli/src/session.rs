@@ -1,5 +1,6 @@
 //! What every command shares: its device and precision, notes, progress, timing and output.
 
+use crate::compare::Compared;
 use crate::interrupt::{self, Interruptible};
 use crate::outputs::Outputs;
 use crate::{Failure, Outcome, figure};
@@ -30,10 +31,15 @@ pub struct CommonFlags {
     device: Option<DeviceChoice>,
     /// bf16, f16, f32 or f64 [default: f64, where the device has it]
     #[arg(long, global = true)]
-    precision: Option<Precision>,
+    pub(crate) precision: Option<Precision>,
+    /// Run in f32 and in f64, and show the answers side by side, with their differences and times; files are those of --precision
+    #[arg(long, global = true)]
+    pub(crate) compare_precisions: bool,
+    #[arg(skip)]
+    pub(crate) compared: Option<Compared>,
     /// Print one JSON object and nothing else
     #[arg(long, global = true)]
-    json: bool,
+    pub(crate) json: bool,
     /// Write the full table, as .csv, .npy or .parquet
     #[arg(long, global = true, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -111,7 +117,7 @@ impl Session {
             seconds: vec![0.0; flags.repeat.unwrap_or(1) as usize],
             bar: ProgressBar::new(PROGRESS_STEPS).with_style(style),
             files: Vec::new(),
-            outputs: Outputs::new(),
+            outputs: Outputs::new(flags.compared.is_some()),
             flags,
             selector,
             precision,
@@ -180,6 +186,9 @@ impl Session {
     /// Tells the user something, on standard error.
     pub fn note(&self, note: impl AsRef<str>) {
         let note = note.as_ref().replace(char::is_control, " ");
+        if self.compared().is_some_and(|own| !own.is_new(&note)) {
+            return;
+        }
         self.bar
             .suspend(|| drop(writeln!(std::io::stderr(), "note: {note}")));
     }
@@ -252,6 +261,11 @@ impl Session {
         self.flags.out.as_deref()
     }
 
+    /// Under `--compare-precisions`, what this run shares with the others.
+    pub(crate) fn compared(&self) -> Option<&Compared> {
+        self.flags.compared.as_ref()
+    }
+
     /// Whether `--json` was given.
     pub fn wants_json(&self) -> bool {
         self.flags.json
@@ -321,7 +335,9 @@ impl Session {
         print: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Outcome {
         self.bar.finish_and_clear();
-        self.write_files(table)?;
+        if self.compared().is_none_or(Compared::writes_files) {
+            self.write_files(table)?;
+        }
         let mut object =
             json!({ "device": self.device().to_string(), "precision": self.precision });
         let mut ending = String::new();
@@ -345,7 +361,10 @@ impl Session {
             opening = object.to_string();
             ending = opening.split_off(opening.len() - 1) + "\n";
         }
-        let mut sink = BufWriter::new(io::stdout().lock());
+        let mut sink: BufWriter<Box<dyn Write>> = BufWriter::new(match self.compared() {
+            Some(compared) => Box::new(compared.clone()),
+            None => Box::new(io::stdout().lock()),
+        });
         let printed = (sink.write_all(opening.as_bytes()))
             .and_then(|()| print(&mut sink))
             .and_then(|()| sink.write_all(ending.as_bytes()))

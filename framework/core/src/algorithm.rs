@@ -1,5 +1,6 @@
 //! The one trait that a plugin implements.
 
+use crate::conformance::numbers_in;
 use crate::{Device, Error, Precision, Real, Result, Solver, Verdict, Watch};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -88,6 +89,23 @@ pub trait Algorithm: Sized + 'static {
         Verdict::failed("it has no `compare`")
     }
 
+    /// The numbers on which precisions are compared, as one list for each quantity. By default,
+    /// each field of the output is one.
+    fn quantities(output: &Self::Output) -> Vec<Vec<f64>> {
+        numbers_in(output).into_values().collect()
+    }
+
+    /// Options that ask of every precision only what `params` ask of `precision`, so that times can
+    /// be compared at equal tolerance. `None` if all precisions do the same work anyway.
+    fn at_tolerance_of(_params: &Self::Params, _precision: Precision) -> Option<Self::Params> {
+        None
+    }
+
+    /// The directions in which it loses digits, for `bench --sweep`.
+    fn sweeps() -> Vec<Sweep<Self>> {
+        Vec::new()
+    }
+
     /// What was put into [`Algorithm::sample`]'s problem, beside what `output` found in it.
     fn findings(_size: SampleSize, _seed: u64, _output: &Self::Output) -> Vec<Finding> {
         Vec::new()
@@ -158,6 +176,8 @@ pub struct Variant<A: Algorithm> {
     pub(crate) name: String,
     pub(crate) make: Box<dyn Fn() -> Case<A>>,
     pub(crate) steps_per_unit: usize,
+    /// Set if it is the sample of seed 0.
+    pub(crate) sample: Option<SampleSize>,
 }
 
 impl<A: Algorithm> Variant<A> {
@@ -167,11 +187,15 @@ impl<A: Algorithm> Variant<A> {
             name: name.into(),
             make: Box::new(make),
             steps_per_unit: usize::MAX,
+            sample: None,
         }
     }
 
     fn of_sample(name: &str, size: SampleSize) -> Vec<Self> {
-        Vec::from_iter(A::has_sample().then(|| Self::new(name, move || A::sample(size, 0))))
+        Vec::from_iter(A::has_sample().then(|| Self {
+            sample: Some(size),
+            ..Self::new(name, move || A::sample(size, 0))
+        }))
     }
 
     /// Lowers [`Limits::steps_per_unit`](crate::Limits), so that a small case takes the path of a long one.
@@ -179,6 +203,32 @@ impl<A: Algorithm> Variant<A> {
         Self {
             steps_per_unit,
             ..self
+        }
+    }
+}
+
+/// A sample, made harder step by step.
+pub struct Sweep<A: Algorithm> {
+    pub(crate) quantity: &'static str,
+    pub(crate) size: SampleSize,
+    pub(crate) values: Vec<f64>,
+    pub(crate) change: fn(&mut Case<A>, f64),
+}
+
+impl<A: Algorithm> Sweep<A> {
+    /// `change` gives the sample of this size each of the positive `values` of a `quantity` in turn.
+    /// [`Algorithm::findings`] is given the outputs, and only what it finds is used.
+    pub fn new(
+        quantity: &'static str,
+        size: SampleSize,
+        values: impl Into<Vec<f64>>,
+        change: fn(&mut Case<A>, f64),
+    ) -> Self {
+        Self {
+            quantity,
+            size,
+            values: values.into(),
+            change,
         }
     }
 }
@@ -197,6 +247,11 @@ pub enum SampleSize {
     Large,
 }
 
+impl SampleSize {
+    /// Every size, the smallest first.
+    pub const ALL: [Self; 4] = [Self::Tiny, Self::Small, Self::Medium, Self::Large];
+}
+
 impl fmt::Display for SampleSize {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&format!("{self:?}").to_lowercase())
@@ -207,7 +262,7 @@ impl FromStr for SampleSize {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        [Self::Tiny, Self::Small, Self::Medium, Self::Large]
+        Self::ALL
             .into_iter()
             .find(|size| name.eq_ignore_ascii_case(&size.to_string()))
             .ok_or_else(|| {
@@ -244,7 +299,7 @@ impl Cost {
 pub struct Finding {
     /// The quantity, with its unit.
     pub quantity: String,
-    /// What the simulation put in.
+    /// What the simulation put in; NaN if it would take too long to work out.
     pub truth: f64,
     /// What the algorithm found.
     pub found: f64,

@@ -134,6 +134,7 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
                 T::type_name()
             )));
         }
+        device.note_array_of::<T>();
         let most = device.limits().buffer_bytes;
         let bytes = (shape.size_checked())
             .and_then(|len| len.max(1).checked_mul(size_of::<T>())?.checked_next_multiple_of(PADDING_BYTES))
@@ -222,7 +223,8 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
     /// copy. A kernel that failed to compile or to run gives an error here.
     pub fn read<R>(&self, read: impl FnOnce(&[T]) -> R) -> Result<R> {
         let handle = self.handle.clone();
-        let bytes = self.device.wait(|client| client.read_one(handle))?;
+        let fetch = || self.device.wait(|client| client.read_one(handle));
+        let bytes = self.device.timing_transfer(self.bytes, fetch)?;
         let bytes = &bytes[..self.len() * size_of::<T>()];
         Ok(match bytemuck::try_cast_slice(bytes) {
             Ok(values) => read(values),

@@ -5,9 +5,10 @@
 //! page has an example.
 
 use crate::checked::Mode;
-use crate::{Device, Error, Limits, Result, Watch};
+use crate::{Device, Error, Limits, Precision, Real, Result, Watch};
 use cubecl::prelude::*;
 use std::ops::Range;
+use std::panic::Location;
 
 /// Cubes of a CPU launch: enough for interleaved runs to even out items of unequal cost.
 const CPU_CUBES: usize = 64;
@@ -37,6 +38,7 @@ pub struct Launch {
     /// The iterations of the long loop, and the steps of each.
     long_loop: [usize; 2],
     longest_pass: usize,
+    operations: Option<(Precision, f64)>,
     watch: Watch,
 }
 
@@ -54,6 +56,7 @@ impl Launch {
             steps: 1,
             long_loop: [0; 2],
             longest_pass: usize::MAX,
+            operations: None,
             watch: Watch::default(),
         }
     }
@@ -97,6 +100,15 @@ impl Launch {
         }
     }
 
+    /// The arithmetic operations in `F` that all items together need, with a multiply-add as two.
+    /// It changes no launch: `bench` sets it against the device's [`Peak`](crate::Peak).
+    pub fn operations<F: Real>(self, count: f64) -> Self {
+        Self {
+            operations: Some((F::Acc::PRECISION, count)),
+            ..self
+        }
+    }
+
     /// Reports progress after each piece, and stops there if cancelled.
     pub fn watch(self, watch: &Watch) -> Self {
         Self {
@@ -107,6 +119,7 @@ impl Launch {
 
     /// Calls `launch` for each piece; never, if there are no items. The last piece is left
     /// running: reading an array waits for it. Another device's array is an error.
+    #[track_caller]
     pub fn run(&self, device: &Device, mut launch: impl FnMut(Piece<'_>)) -> Result<()> {
         self.try_run(device, |piece| {
             launch(piece);
@@ -114,12 +127,16 @@ impl Launch {
         })
     }
 
+    #[track_caller]
     pub(crate) fn try_run(
         &self,
         device: &Device,
         mut launch: impl FnMut(Piece<'_>) -> Result<()>,
     ) -> Result<()> {
-        let limits = device.limits();
+        let (limits, site) = (device.limits(), Location::caller());
+        if let Some((precision, count)) = self.operations {
+            device.note_operations(precision, count);
+        }
         let count = (self.shape.iter())
             .try_fold(1usize, |count, &len| count.checked_mul(len))
             .filter(|&count| count <= i32::MAX as usize)
@@ -154,7 +171,7 @@ impl Launch {
                 self.watch
                     .report((pass.start as f64 + done) / len.max(1) as f64)?;
                 let piece = self.piece(device, range, pass.clone(), steps);
-                device.launching(|| launch(piece))?;
+                device.timing_launch(site, || device.launching(|| launch(piece)))?;
             }
         }
         Ok(())

@@ -44,6 +44,7 @@ pub mod launch;
 pub mod math;
 mod matrix;
 mod precision;
+pub mod primitives;
 mod private;
 mod real;
 mod records;
@@ -59,14 +60,16 @@ mod view;
 mod watch;
 mod workload;
 
-pub use algorithm::{Algorithm, Case, Cost, Finding, SampleSize, Variant};
+pub use algorithm::{Algorithm, Case, Cost, Finding, SampleSize, Sweep, Variant};
 pub use array::{DeviceArray, Ragged};
-pub use benchmark::Timing;
+pub use benchmark::{Errors, Peak, Timing};
 pub use buffer::{Arg, Buffer, BufferExpand};
 pub use cache::KernelCache;
 pub use check::{check_count, check_finite, check_positive};
 pub use cubecl;
-pub use device::{Device, DeviceChoice, DeviceKind, DeviceSelector, Limits, limit_threads};
+pub use device::{
+    Device, DeviceChoice, DeviceKind, DeviceSelector, KernelTime, Limits, Profile, limit_threads,
+};
 pub use element::Element;
 pub use error::{Error, InputError, Result};
 pub use half::{bf16, f16};
@@ -83,7 +86,7 @@ pub use stored::{HostParts, Plain, Stored};
 pub use verdict::Verdict;
 pub use view::{View, View1, View2, View3, View4, ViewArg, ViewExpand};
 pub use watch::Watch;
-pub use workload::{NamedCase, Prepared, Workload};
+pub use workload::{NamedCase, NamedSweep, Prepared, Workload};
 
 /// What a file of kernels and their launches needs: CubeCL's prelude and the everyday types.
 pub mod prelude {

@@ -1,8 +1,8 @@
 //! Algorithms by name, with their types erased, for commands that serve them all.
 
 use crate::{
-    Algorithm, Device, Error, NamedCase, Precision, Result, SampleSize, Workload, case_json,
-    conformance,
+    Algorithm, Device, Error, NamedCase, NamedSweep, Precision, Result, SampleSize, Workload,
+    case_json, conformance,
 };
 
 /// A list of algorithms.
@@ -27,6 +27,7 @@ impl Registry {
             sample: Workload::sample::<A>,
             variants: || A::variants().into_iter().map(NamedCase::new).collect(),
             workloads: || A::workloads().into_iter().map(NamedCase::new).collect(),
+            sweeps: || A::sweeps().into_iter().map(NamedSweep::new).collect(),
             parse: |json| case_json::parse::<A>(json).map(Workload::new),
             check: conformance::check::<A>,
         });
@@ -69,6 +70,7 @@ pub struct Entry {
     sample: fn(SampleSize, u64) -> Workload,
     variants: fn() -> Vec<NamedCase>,
     workloads: fn() -> Vec<NamedCase>,
+    sweeps: fn() -> Vec<NamedSweep>,
     parse: fn(&str) -> Result<Workload, String>,
     check: fn(&Device, Precision) -> Result<Vec<String>>,
 }
@@ -114,6 +116,11 @@ impl Entry {
     /// [`Algorithm::workloads`]
     pub fn workloads(&self) -> Vec<NamedCase> {
         (self.workloads)()
+    }
+
+    /// [`Algorithm::sweeps`]
+    pub fn sweeps(&self) -> Vec<NamedSweep> {
+        (self.sweeps)()
     }
 
     /// A [`Case`](crate::Case) from its JSON. A key that the algorithm does not know is an error,

@@ -1,8 +1,8 @@
 //! A case, and a plan for it, with the algorithm and the precision erased.
 
 use crate::{
-    Algorithm, Case, Cost, Device, Error, Finding, Precision, Result, SampleSize, Solver, Variant,
-    Verdict, Watch, conformance,
+    Algorithm, Case, Cost, Device, Error, Errors, Finding, Precision, Result, SampleSize, Solver,
+    Sweep, Variant, Verdict, Watch, conformance,
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -14,18 +14,17 @@ pub struct Workload(Box<dyn AnyCase>);
 
 impl Workload {
     pub(crate) fn new<A: Algorithm>(case: Case<A>) -> Self {
-        Self(Box::new(Problem {
-            case,
-            origin: None,
-            reference: OnceCell::new(),
-        }))
+        Self::of(case, Origin::Given)
     }
 
     pub(crate) fn sample<A: Algorithm>(size: SampleSize, seed: u64) -> Self {
-        let case = A::sample(size, seed);
+        Self::of(A::sample(size, seed), Origin::Sample(size, seed))
+    }
+
+    fn of<A: Algorithm>(case: Case<A>, origin: Origin) -> Self {
         Self(Box::new(Problem {
             case,
-            origin: Some((size, seed)),
+            origin,
             reference: OnceCell::new(),
         }))
     }
@@ -44,6 +43,17 @@ impl Workload {
     pub fn plan(&self, device: &Device, precision: Precision) -> Result<Prepared<'_>> {
         self.0.plan(device, precision).map(Prepared)
     }
+
+    /// The plan in `precision` for the options of [`Algorithm::at_tolerance_of`] `other`, if it has any.
+    pub fn plan_at_tolerance_of(
+        &self,
+        other: Precision,
+        device: &Device,
+        precision: Precision,
+    ) -> Option<Result<Prepared<'_>>> {
+        let plan = self.0.plan_at_tolerance_of(other, device, precision)?;
+        Some(plan.map(Prepared))
+    }
 }
 
 /// A [`Variant`] of any algorithm.
@@ -56,9 +66,10 @@ pub struct NamedCase {
 
 impl NamedCase {
     pub(crate) fn new<A: Algorithm>(variant: Variant<A>) -> Self {
+        let origin = (variant.sample).map_or(Origin::Given, |size| Origin::Sample(size, 0));
         Self {
             name: variant.name,
-            make: Box::new(move || Workload::new((variant.make)())),
+            make: Box::new(move || Workload::of((variant.make)(), origin)),
             steps_per_unit: variant.steps_per_unit,
         }
     }
@@ -73,6 +84,38 @@ impl NamedCase {
         device.with_limits(|limits| {
             limits.steps_per_unit = limits.steps_per_unit.min(self.steps_per_unit);
         })
+    }
+}
+
+/// A [`Sweep`] of any algorithm.
+pub struct NamedSweep {
+    /// What it varies.
+    pub quantity: &'static str,
+    /// The size of the sample that it starts from.
+    pub size: SampleSize,
+    /// The quantity's values.
+    pub values: Vec<f64>,
+    make: Box<dyn Fn(f64) -> Workload>,
+}
+
+impl NamedSweep {
+    pub(crate) fn new<A: Algorithm>(sweep: Sweep<A>) -> Self {
+        let Sweep { size, change, .. } = sweep;
+        Self {
+            quantity: sweep.quantity,
+            size,
+            values: sweep.values,
+            make: Box::new(move |value| {
+                let mut case = A::sample(size, 0);
+                change(&mut case, value);
+                Workload::of(case, Origin::Changed(size))
+            }),
+        }
+    }
+
+    /// Makes the case for one value.
+    pub fn workload(&self, value: f64) -> Workload {
+        (self.make)(value)
     }
 }
 
@@ -96,9 +139,28 @@ impl Prepared<'_> {
     }
 
     /// How the last output compares with that of another plan of the same workload, to the lesser
-    /// of their precisions. It serves where the reference would take too long.
+    /// of their precisions. It serves where the reference would take too long. Findings that have
+    /// tolerances take its place.
     pub fn verdict_beside(&self, other: &Self) -> Result<Verdict> {
-        self.0.verdict_beside(other.0.erased()?)
+        let found = self.verdict_of_findings()?;
+        found.map_or_else(|| self.0.verdict_beside(other.0.erased()?), Ok)
+    }
+
+    /// Whether the findings that have a tolerance are within it, if any has.
+    pub fn verdict_of_findings(&self) -> Result<Option<Verdict>> {
+        let findings = self.findings()?;
+        let is_checked = findings.iter().any(|own| own.tolerance.is_some());
+        Ok(is_checked.then(|| Verdict::of_findings(&findings)))
+    }
+
+    /// How far the last output is from the reference; [`Error::NoReference`] if there is none.
+    pub fn errors(&self) -> Result<Errors> {
+        self.0.errors(None)
+    }
+
+    /// How far it is from that of another plan of the same workload.
+    pub fn errors_beside(&self, other: &Self) -> Result<Errors> {
+        self.0.errors(Some(other.0.erased()?.0))
     }
 
     /// [`Algorithm::findings`] in the last output; none unless the workload is a sample.
@@ -111,6 +173,12 @@ trait AnyCase {
     fn to_json(&self) -> Result<Value>;
     fn cost(&self, precision: Precision) -> Cost;
     fn plan(&self, device: &Device, precision: Precision) -> Result<Box<dyn AnyPlan + '_>>;
+    fn plan_at_tolerance_of(
+        &self,
+        other: Precision,
+        device: &Device,
+        precision: Precision,
+    ) -> Option<Result<Box<dyn AnyPlan + '_>>>;
 }
 
 trait AnyPlan {
@@ -119,6 +187,7 @@ trait AnyPlan {
     fn verdict(&self) -> Result<Verdict>;
     fn erased(&self) -> Result<(&dyn Any, Precision)>;
     fn verdict_beside(&self, other: (&dyn Any, Precision)) -> Result<Verdict>;
+    fn errors(&self, other: Option<&dyn Any>) -> Result<Errors>;
     fn findings(&self) -> Result<Vec<Finding>>;
 }
 
@@ -127,11 +196,53 @@ fn json(value: &impl Serialize) -> Result<Value> {
         .map_err(|error| Error::input(format!("it has no JSON form: {error}")))
 }
 
+#[derive(Clone, Copy)]
+enum Origin {
+    Given,
+    Sample(SampleSize, u64),
+    /// The sample of seed 0, changed by a sweep, so that its truths no longer hold.
+    Changed(SampleSize),
+}
+
 struct Problem<A: Algorithm> {
     case: Case<A>,
-    /// The size and seed of a sample.
-    origin: Option<(SampleSize, u64)>,
+    origin: Origin,
     reference: OnceCell<Result<A::Output>>,
+}
+
+impl<A: Algorithm> Problem<A> {
+    fn plan_with(
+        &self,
+        params: &A::Params,
+        device: &Device,
+        precision: Precision,
+    ) -> Result<Box<dyn AnyPlan + '_>> {
+        Ok(Box::new(Planned {
+            solver: A::open(device, precision, params, &self.case.setup)?,
+            precision,
+            problem: self,
+            output: None,
+        }))
+    }
+
+    fn reference(&self) -> Result<&A::Output> {
+        let reference = self.reference.get_or_init(|| A::reference(&self.case));
+        reference.as_ref().map_err(Clone::clone)
+    }
+
+    fn findings(&self, output: &A::Output) -> Vec<Finding> {
+        match self.origin {
+            Origin::Given => Vec::new(),
+            Origin::Sample(size, seed) => A::findings(size, seed, output),
+            Origin::Changed(size) => (A::findings(size, 0, output).into_iter())
+                .map(|own| Finding::new(own.quantity, f64::NAN, own.found))
+                .collect(),
+        }
+    }
+}
+
+fn output_of<A: Algorithm>(other: &dyn Any) -> Result<&A::Output> {
+    (other.downcast_ref()).ok_or_else(|| Error::input("the other plan is another algorithm's"))
 }
 
 impl<A: Algorithm> AnyCase for Problem<A> {
@@ -144,12 +255,17 @@ impl<A: Algorithm> AnyCase for Problem<A> {
     }
 
     fn plan(&self, device: &Device, precision: Precision) -> Result<Box<dyn AnyPlan + '_>> {
-        Ok(Box::new(Planned {
-            solver: self.case.open(device, precision)?,
-            precision,
-            problem: self,
-            output: None,
-        }))
+        self.plan_with(&self.case.params, device, precision)
+    }
+
+    fn plan_at_tolerance_of(
+        &self,
+        other: Precision,
+        device: &Device,
+        precision: Precision,
+    ) -> Option<Result<Box<dyn AnyPlan + '_>>> {
+        let params = A::at_tolerance_of(&self.case.params, other)?;
+        Some(self.plan_with(&params, device, precision))
     }
 }
 
@@ -180,13 +296,11 @@ impl<A: Algorithm> AnyPlan for Planned<'_, A> {
     }
 
     fn verdict(&self) -> Result<Verdict> {
-        let Problem {
-            case, reference, ..
-        } = self.problem;
-        match reference.get_or_init(|| A::reference(case)) {
+        let case = &self.problem.case;
+        match self.problem.reference() {
             Ok(want) => Ok(conformance::judge(case, self.last()?, want, self.precision)),
             Err(Error::NoReference) => Ok(Verdict::of_findings(&self.findings()?)),
-            Err(error) => Err(error.clone()),
+            Err(error) => Err(error),
         }
     }
 
@@ -195,8 +309,7 @@ impl<A: Algorithm> AnyPlan for Planned<'_, A> {
     }
 
     fn verdict_beside(&self, (other, precision): (&dyn Any, Precision)) -> Result<Verdict> {
-        let want = other.downcast_ref();
-        let want = want.ok_or_else(|| Error::input("the other plan is another algorithm's"))?;
+        let want = output_of::<A>(other)?;
         let precision = precision.min(self.precision);
         Ok(conformance::judge(
             &self.problem.case,
@@ -206,11 +319,14 @@ impl<A: Algorithm> AnyPlan for Planned<'_, A> {
         ))
     }
 
+    fn errors(&self, other: Option<&dyn Any>) -> Result<Errors> {
+        let want = other.map_or_else(|| self.problem.reference(), output_of::<A>)?;
+        let both = [self.last()?, want];
+        let findings = both.map(|output| self.problem.findings(output));
+        Ok(Errors::new(both.map(A::quantities), findings))
+    }
+
     fn findings(&self) -> Result<Vec<Finding>> {
-        let output = self.last()?;
-        Ok(self
-            .problem
-            .origin
-            .map_or_else(Vec::new, |(size, seed)| A::findings(size, seed, output)))
+        Ok(self.problem.findings(self.last()?))
     }
 }

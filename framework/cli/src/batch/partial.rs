@@ -41,7 +41,14 @@ pub struct Partial {
 impl Resuming {
     /// The file beside `out`, for a run whose result depends on these settings and on the precision.
     pub fn beside(&self, out: &Path, mut settings: Value, session: &Session) -> Outcome<Partial> {
+        if self.resume && session.compared().is_some() {
+            return Err(Failure::input(
+                "--compare-precisions does the whole job in each precision: leave out --resume",
+            ));
+        }
         let path = out.with_added_extension("partial");
+        let elsewhere = session.compared().and_then(|own| own.partial_for(&path));
+        let path = elsewhere.unwrap_or(path);
         settings["precision"] = json!(session.precision());
         Ok(Partial {
             _locks: session.resumes_from(&path)?,

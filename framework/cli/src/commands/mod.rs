@@ -5,9 +5,11 @@ mod cases;
 mod check;
 mod lists;
 
+pub use bench::Benchmarks;
+
 use crate::{CommonFlags, Failure, Outcome, Session, Table};
 use clap_complete::Shell;
-use scicube_core::{Device, Entry, Registry, SampleSize};
+use scicube_core::{Device, Entry, Precision, Registry, SampleSize};
 use scicube_formats::output::Column;
 use serde_json::Value;
 use std::io::{ErrorKind, Write};
@@ -52,9 +54,9 @@ pub enum Generic {
     Bench {
         /// Only this algorithm
         name: Option<String>,
-        /// tiny, small, medium or large; the error given for large is that of medium
-        #[arg(long, default_value = "medium")]
-        size: SampleSize,
+        /// What to time.
+        #[command(flatten)]
+        benchmarks: Benchmarks,
     },
     /// Print a shell's completions, as in `source <(scicube completions bash)`
     Completions {
@@ -64,6 +66,19 @@ pub enum Generic {
 }
 
 impl Generic {
+    /// Those that `--compare-precisions` tries, if the command solves anything.
+    pub(crate) fn precisions(&self, registry: &Registry) -> Outcome<Vec<Precision>> {
+        match self {
+            Self::Run { name, .. } | Self::Demo { name: Some(name) } => {
+                Ok(registry.get(name)?.precisions())
+            }
+            Self::Demo { name: None } => Ok(crate::compare::usual_precisions()),
+            _ => Err(Failure::input(
+                "this command has no answer to compare: leave out --compare-precisions",
+            )),
+        }
+    }
+
     /// Runs the command and prints its result.
     pub fn run(
         &self,
@@ -105,7 +120,7 @@ impl Generic {
             }
             Self::Run { name, case } => cases::run(registry.get(name)?, case, session),
             Self::Check { name } => check::run(chosen(name)?, session),
-            Self::Bench { name, size } => bench::run(chosen(name)?, *size, runs, session),
+            Self::Bench { name, benchmarks } => benchmarks.run(chosen(name)?, runs, session),
             Self::Completions { .. } => unreachable!("it needs no session"),
         }
     }

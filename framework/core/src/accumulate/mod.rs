@@ -49,6 +49,7 @@ pub(crate) use bins::bin_at;
 pub use bins::{Bins, BinsExpand};
 pub use cube::{CubeHistogram, CubeHistogramExpand};
 pub use histogram::histogram;
+pub(crate) use histogram::{equal_edges, weigh};
 pub use strategy::Strategy;
 pub use unit::{UnitHistogram, UnitHistogramExpand};
 

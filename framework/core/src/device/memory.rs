@@ -71,10 +71,15 @@ impl Device {
         };
         // Waiting for the answer stalls the queue, so it is skipped where the pool has had the room before.
         let created = fill().and_then(|contents| {
+            let is_upload = contents.is_some();
             // On a CPU, the contents become the array.
-            match fits_pool || self.kind == DeviceKind::Cpu && contents.is_some() {
+            let create = || match fits_pool || self.kind == DeviceKind::Cpu && is_upload {
                 true => Ok(self.create(bytes, contents)),
                 false => self.create_and_wait(bytes, contents),
+            };
+            match is_upload {
+                true => self.timing_transfer(bytes, create),
+                false => create(),
             }
         });
         if created.is_ok() {

@@ -7,6 +7,7 @@ mod cpu;
 mod faults;
 mod limits;
 mod memory;
+mod profile;
 mod refusal;
 mod selector;
 mod threads;
@@ -16,6 +17,7 @@ pub use choice::{DeviceChoice, DeviceKind};
 pub(crate) use limits::Card;
 pub use limits::Limits;
 pub(crate) use memory::{MOST_POOLED_BYTES, no_host_room, reserve};
+pub use profile::{KernelTime, Profile};
 pub(crate) use refusal::{check_local, refuse_argument};
 pub use selector::DeviceSelector;
 pub use threads::limit_threads;
@@ -63,6 +65,7 @@ pub struct Device {
     /// The loop steps launched since [`Device::pace`] last waited.
     queued_steps: Arc<AtomicUsize>,
     pub(crate) memory: Arc<MemoryMeter>,
+    profiler: Option<Arc<profile::Profiler>>,
     /// Fills uninitialised arrays with NaN, so that reading one shows.
     pub(crate) poisoned: bool,
     pub(crate) is_checked: bool,
@@ -182,6 +185,7 @@ impl Device {
             number: 0,
             is_software: false,
             memory: Arc::default(),
+            profiler: None,
             poisoned: false,
             is_checked: false,
         }

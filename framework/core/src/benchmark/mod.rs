@@ -1,53 +1,93 @@
-//! Times of any algorithm.
+//! Times and errors of any algorithm.
 
-use crate::{Device, Precision, Prepared, Result, Watch, Workload};
-use std::time::{Duration, Instant};
+mod errors;
+mod peak;
 
-/// Unless told how many, warm runs go on for this long, within [`RUNS`].
-const PATIENCE: Duration = Duration::from_secs(1);
+pub use errors::Errors;
+pub use peak::Peak;
+
+use crate::{Device, Precision, Prepared, Profile, Result, Watch, Workload};
+use std::time::Instant;
+
+/// Unless told how many, warm runs go on for this many seconds, within [`RUNS`].
+const PATIENCE: f64 = 0.3;
 const RUNS: std::ops::Range<usize> = 3..100;
+/// Of up to so many profiled runs, the one with the quickest kernels is kept.
+const PROFILES: usize = 3;
 
 /// How long a [`Workload`] takes, from arrays on the host to its output on the host.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Timing {
     /// The median of the warm runs of one plan.
     pub seconds: f64,
+    /// The distance between their quartiles, over the median.
+    pub spread: f64,
+    /// Their number.
+    pub runs: usize,
     /// How much longer the first plan and run took than a second plan and run. Kernels that the
     /// process had already compiled add nothing.
     pub compile_seconds: f64,
+    /// That of a further warm run.
+    pub profile: Profile,
+}
+
+impl Timing {
+    /// The part of a warm run that kernels and transfers do not account for.
+    pub fn host_seconds(&self) -> f64 {
+        (self.seconds - self.profile.kernel_seconds() - self.profile.transfer_seconds).max(0.0)
+    }
+}
+
+impl Prepared<'_> {
+    /// The seconds of `runs` runs, or by default of 0.3 s of them and at least 3, the quickest first.
+    pub fn time(&mut self, runs: Option<usize>) -> Result<Vec<f64>> {
+        let runs = runs.map_or(RUNS, |runs| runs.max(1)..runs);
+        let mut times = Vec::new();
+        while times.len() < runs.start
+            || times.len() < runs.end && times.iter().sum::<f64>() < PATIENCE
+        {
+            let start = Instant::now();
+            self.run(&Watch::default())?;
+            times.push(start.elapsed().as_secs_f64());
+        }
+        times.sort_by(f64::total_cmp);
+        Ok(times)
+    }
 }
 
 impl Workload {
-    /// Times `runs` warm runs, or by default a second's worth, and returns their plan too.
+    /// Times warm runs, as [`Prepared::time`] does, and returns their plan too.
     pub fn time(
         &self,
         device: &Device,
         precision: Precision,
         runs: Option<usize>,
     ) -> Result<(Timing, Prepared<'_>)> {
-        let watch = Watch::default();
+        let (watch, (device, profiler)) = (Watch::default(), device.profiled());
         let afresh = || -> Result<_> {
             let start = Instant::now();
-            let mut prepared = self.plan(device, precision)?;
+            let mut prepared = self.plan(&device, precision)?;
             prepared.run(&watch)?;
             Ok((start.elapsed(), prepared))
         };
         let cold = afresh()?.0;
         let (again, mut prepared) = afresh()?;
-        let runs = runs.map_or(RUNS, |runs| runs.max(1)..runs);
-        let mut times: Vec<Duration> = Vec::new();
-        while times.len() < runs.start
-            || times.len() < runs.end && times.iter().sum::<Duration>() < PATIENCE
-        {
-            let start = Instant::now();
-            prepared.run(&watch)?;
-            times.push(start.elapsed());
+        let times = prepared.time(runs)?;
+        let quartile = |number: usize| times[number * times.len() / 4];
+        let mut profile = profiler.during(|| prepared.run(&watch))?;
+        for _ in 1..PROFILES.min((PATIENCE / quartile(2)) as usize) {
+            let other = profiler.during(|| prepared.run(&watch))?;
+            if other.kernel_seconds() < profile.kernel_seconds() {
+                profile = other;
+            }
         }
-        times.sort();
         let timing = Timing {
-            seconds: times[times.len() / 2].as_secs_f64(),
+            seconds: quartile(2),
+            spread: (quartile(3) - quartile(1)) / quartile(2),
+            runs: times.len(),
             compile_seconds: cold.saturating_sub(again).as_secs_f64(),
+            profile,
         };
         Ok((timing, prepared))
     }
