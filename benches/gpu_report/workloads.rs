@@ -95,6 +95,12 @@ fn beside_the_cpu(workload: &Workload, device: &Device, precision: Precision) ->
     let mut plan = workload.plan(device, precision)?;
     let mut figures = measure(device, || plan.run(&watch))?;
     figures["items"] = workload.cost(precision).items.into();
+    if device.kind() != DeviceKind::Cpu {
+        let profile = workload.time(device, precision, Some(1))?.0.profile;
+        figures["kernel_seconds"] = profile.kernel_seconds().into();
+        figures["transfer_seconds"] = profile.transfer_seconds.into();
+        figures["kernels"] = json!(profile.kernels);
+    }
     let is_that_one = device.kind() == DeviceKind::Cpu && precision == Precision::F64;
     let other = if is_that_one {
         Precision::F32

@@ -6,7 +6,7 @@ use scicube::fft::{Direction, Fft};
 use scicube::formula::{self, Pairs};
 use scicube::prelude::*;
 use scicube::reduce::{self, Rows};
-use scicube::{Element, bf16, f16};
+use scicube::{Element, Peak, bf16, f16};
 
 pub fn everything(recorder: &mut Recorder) -> Outcome {
     arrays::<f32>(recorder)?;
@@ -15,6 +15,7 @@ pub fn everything(recorder: &mut Recorder) -> Outcome {
     arrays::<f64>(recorder)?;
     formulas::<f64>(recorder)?;
     plugins(recorder)?;
+    recorder.compile("peak", Peak::measure)?;
     arrays::<f16>(recorder)?;
     arrays::<bf16>(recorder)
 }

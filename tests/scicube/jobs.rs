@@ -29,7 +29,7 @@ fn each_job_runs_its_own_sample_in_the_best_precision_built() {
     let names = Vec::from_iter(names);
     assert_eq!(
         names.join(" "),
-        "bls bls-search lsp lsp-prewhiten match match-verify match-place match-snr ot ot-fit ot-score ot-locate mie mie-fields"
+        "bls bls-search lsp lsp-prewhiten match match-verify match-place match-snr ot ot-fit ot-score ot-locate mie mie-fields sum histogram"
     );
     for name in names {
         std::fs::write(&path, scicube(&format!("sample {name}"), &[]).stdout).unwrap();

@@ -196,7 +196,7 @@ pub(crate) fn compare(
         )
     };
     let exact = precision == Precision::F64;
-    match method {
+    let mut verdict = match method {
         Method::Fast => at_peak(if exact { 1e-8 } else { 1e-3 }),
         _ if exact => at_peak(1e-8).and(Verdict::within(
             "the power at 99.9% of periods",
@@ -214,5 +214,12 @@ pub(crate) fn compare(
                 share(0.995),
                 0.05,
             )),
-    }
+    };
+    // The tests differ with the precision, and the measure must not.
+    verdict.error = at_peak(0.0).error.max(if method == Method::Fast {
+        0.0
+    } else {
+        share(0.95)
+    });
+    verdict
 }

@@ -111,6 +111,16 @@ pub(crate) fn short(points: usize, periods: usize, seed: u64) -> Simulation {
     observe(rng, time, grid, [2.3, 0.2, 0.01, 2e-3])
 }
 
+/// 3000 random times over so many `cycles` of a planet, searched at the 301 periods nearest its own.
+pub(crate) fn long(cycles: f64) -> Simulation {
+    let (rng, period) = (&mut Rng::with_seed(0), 2.3);
+    let mut time = Vec::from_iter((0..3000).map(|_| 2_450_000.0 + cycles * period * rng.f64()));
+    time.sort_by(f64::total_cmp);
+    let periods = (-150..=150).map(|step| period / (1.0 + 0.02 * f64::from(step) / cycles));
+    let grid = Grid::new(periods.collect(), vec![0.1, 0.17, 0.3]);
+    observe(rng, time, grid, [period, 0.2, 0.01, 2e-3])
+}
+
 fn even_in_frequency(shortest: f64, longest: f64, step: f64) -> Vec<f64> {
     let count = ((1.0 / shortest - 1.0 / longest) / step) as usize + 1;
     (0..count)

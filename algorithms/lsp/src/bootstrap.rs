@@ -19,8 +19,14 @@ pub(crate) fn maxima<F: Real>(
     watch: &Watch,
 ) -> Result<Maxima> {
     let (count, curve) = (bootstrap.draws(), &job.curve);
-    let (scheme, _) =
-        Scheme::choose::<F>(engine.device().limits(), job, params.method, false, count)?;
+    let (scheme, _) = Scheme::choose::<F>(
+        engine.device().limits(),
+        job,
+        params.method,
+        engine.window,
+        false,
+        count,
+    )?;
     let most_points = POINTS_AT_ONCE.min(engine.device().limits().batch_len(8));
     let at_once = (most_points / curve.len()).clamp(1, DRAWS_AT_ONCE);
     let mut maxima = Vec::with_capacity(count);

@@ -4,12 +4,12 @@ use crate::grid::Grids;
 use crate::periodogram::Job;
 use crate::sample::{self, Simulation, Workload};
 use crate::{
-    Bootstrap, Frequencies, Method, Model, Params, Periodogram, Plan, Series, Solution, device,
-    reference,
+    Bootstrap, Frequencies, Method, Model, Normalization, Params, Periodogram, Plan, Series,
+    Solution, device, reference,
 };
 use scicube_core::{
-    Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Variant, Verdict,
-    Watch, unless_all_failed,
+    Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Sweep, Variant,
+    Verdict, Watch, unless_all_failed,
 };
 
 /// The periodograms of a batch of series, as an [`Algorithm`]. A series that cannot be used has
@@ -120,6 +120,44 @@ impl Algorithm for Lsp {
                 Verdict::failed(format!("only one side refused a series: {reason}"))
             }
         })
+    }
+
+    fn quantities(outcomes: &Outcomes) -> Vec<Vec<f64>> {
+        let powers = |found: &Periodogram| match found.power.is_empty() {
+            true => found.peaks.iter().map(|peak| peak.power).collect(),
+            false => found.power.clone(),
+        };
+        outcomes.iter().flatten().map(powers).collect()
+    }
+
+    fn at_tolerance_of(params: &Params, precision: Precision) -> Option<Params> {
+        Some(Params {
+            stencil_of: Some(precision),
+            ..params.clone()
+        })
+    }
+
+    fn sweeps() -> Vec<Sweep<Self>> {
+        fn near_a_signal(case: &mut Case<Lsp>, cycles: f64, ratio: f64) {
+            let (series, frequencies) = sample::sinusoid(cycles, ratio);
+            (case.params.bootstrap, case.setup, case.input) = (None, frequencies, vec![series]);
+        }
+        let (size, cycles) = (SampleSize::Small, [1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9]);
+        vec![
+            Sweep::new("cycles in the span", size, cycles, |case, cycles| {
+                near_a_signal(case, cycles, 4.0)
+            }),
+            Sweep::new(
+                "amplitude over noise",
+                size,
+                [1e0, 1e1, 1e2, 1e3, 1e4, 1e5],
+                |case, ratio| {
+                    near_a_signal(case, 1e3, ratio);
+                    // Of all the scales, this one magnifies the error of a nearly perfect fit the most.
+                    case.params.normalization = Normalization::Model;
+                },
+            ),
+        ]
     }
 
     fn findings(size: SampleSize, seed: u64, outcomes: &Outcomes) -> Vec<Finding> {

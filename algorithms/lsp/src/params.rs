@@ -256,6 +256,11 @@ pub struct Params {
     /// Whether prewhitening returns the amplitude spectra; false by default.
     #[cfg_attr(feature = "cli", arg(skip))]
     pub keep_amplitudes: bool,
+    /// For benchmarks at equal tolerance: makes the sums only as exact as this precision's are.
+    #[doc(hidden)]
+    #[serde(skip)]
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub stencil_of: Option<scicube_core::Precision>,
 }
 
 impl Default for Params {
@@ -271,6 +276,7 @@ impl Default for Params {
             prewhiten: None,
             snr: None,
             keep_amplitudes: false,
+            stencil_of: None,
             keep_power: true,
             bootstrap: None,
         }

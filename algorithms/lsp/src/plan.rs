@@ -29,7 +29,7 @@ impl<F: Real> Plan<F> {
         params.check()?;
         Ok(Self {
             grids: Grids::new(frequencies)?,
-            engine: Engine::new(device),
+            engine: Engine::new(device, params),
             params: params.clone(),
         })
     }

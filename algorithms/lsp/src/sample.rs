@@ -116,6 +116,24 @@ pub(crate) fn ground(
     }
 }
 
+/// 300 random times over so many `cycles` of a sinusoid, which is `ratio` times the noise, and the
+/// 4001 frequencies nearest its own.
+pub(crate) fn sinusoid(cycles: f64, ratio: f64) -> (Series, Frequencies) {
+    let (rng, days) = (&mut Rng::with_seed(0), 1000.0);
+    let mut time = Vec::from_iter((0..300).map(|_| days * rng.f64()));
+    time.sort_by(f64::total_cmp);
+    let (frequency, step, noise) = (cycles / days, 0.2 / days, 0.2 / ratio);
+    let grid = Frequencies::Regular {
+        first: frequency - 2000.0 * step,
+        step,
+        count: 4001,
+    };
+    (
+        observe(rng, time, frequency, 0.2, (0.8 * noise, 1.2 * noise)),
+        grid,
+    )
+}
+
 /// The frequency and the amplitude of each mode of a δ Scuti star, in cycles a day and in magnitudes.
 pub(crate) const PULSATIONS: [(f64, f64); 5] = [
     (11.83, 0.03),

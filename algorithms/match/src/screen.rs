@@ -256,6 +256,8 @@ impl Screen {
                 .steps(2 * CELLS)
                 .long_loop(per_slice, steps)
                 .longest_pass(at_once)
+                // A cell takes 11 for the line and 11 for the estimate.
+                .operations::<f32>((22 * CELLS * part.len()) as f64 * signals.len() as f64)
                 .watch(&watch.stage(done(first), done(first + part.len())));
             let lists = [slices * signals.len(), keep];
             launch!(

@@ -14,11 +14,11 @@ use crate::response::{Powers, Tally};
 use crate::riccati::Waves;
 use crate::scene::check_orders;
 use crate::solution::{Amplitudes, first_scattering};
-use crate::solver::{Solver, budget};
+use crate::solver::{NARROW_TOLERANCE, Solver, budget, pays_to_refine};
 use crate::tmatrix::{COLUMN_WEIGHT, Columns, Correlations, Origin};
 use crate::{Complex64, Method, Optics, Orientation, Params, Response, Scene, Solution, forces};
 use rayon::prelude::*;
-use scicube_core::{Device, Error, Real, Result, Watch};
+use scicube_core::{Device, Error, Precision, Real, Result, Watch};
 use std::cell::OnceCell;
 use std::sync::Arc;
 
@@ -46,6 +46,8 @@ struct Systems<'a, F: Real> {
     batches: &'a Batches<'a>,
     scenes: Vec<&'a Scene>,
     outgoing: Coupler<'a, F>,
+    /// The same in f32, if the iterations are to use that.
+    narrow: Option<Coupler<'a, f32>>,
     /// It is made after the first solve, whose vectors are then gone.
     regular: OnceCell<Result<Coupler<'a, F>>>,
 }
@@ -74,8 +76,16 @@ impl<'a, F: Real> Systems<'a, F> {
     fn new(batches: &'a Batches<'a>, scenes: &'a [Arc<Scene>]) -> Result<Self> {
         let scenes = Vec::from_iter(scenes.iter().map(|scene| &**scene));
         let (options, routes) = &batches.couplings[0];
+        let Batches { device, layout, .. } = batches;
+        let loose = Options {
+            tolerance: options.tolerance.max(NARROW_TOLERANCE),
+            ..*options
+        };
+        let narrow = (F::PRECISION == Precision::F64 && pays_to_refine(routes))
+            .then(|| Coupler::approximate(device, &scenes, layout, routes, &loose));
         Ok(Self {
-            outgoing: Coupler::new(batches.device, &scenes, &batches.layout, routes, options)?,
+            narrow: narrow.transpose()?,
+            outgoing: Coupler::new(device, &scenes, layout, routes, options)?,
             regular: OnceCell::new(),
             batches,
             scenes,
@@ -112,6 +122,7 @@ impl<'a, F: Real> Systems<'a, F> {
         }
         let solver = Solver {
             coupler: &self.outgoing,
+            narrow: self.narrow.as_ref(),
             scenes: &self.scenes,
             params,
             restart: *restart,

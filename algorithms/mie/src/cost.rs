@@ -71,7 +71,9 @@ pub(crate) fn peak_bytes(
 
     let tables = (order + 2).pow(4) * size;
     let all = tables + far_field + vectors + sums + preconditioner;
-    (all as f64 + link_numbers(count, order, solves, degree, params) * size as f64) as u64
+    // A solve in f64 may hold the tables in f32 too.
+    let of_link = size + if size > 4 { 4 } else { 0 };
+    (all as f64 + link_numbers(count, order, solves, degree, params) * of_link as f64) as u64
 }
 
 /// The numbers in the tables of links and in a GPU's scratch for them, if the far field has this `degree`.

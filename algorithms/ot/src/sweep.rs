@@ -404,7 +404,12 @@ impl<F: Real> Sweep<'_, F> {
         let work = Launch::grid([slices, candidates.len().div_ceil(group), rows])
             .steps(2 * steps)
             .long_loop(rows.div_ceil(lanes).div_ceil(slices), steps)
-            .longest_pass(MOST_STRIPS);
+            .longest_pass(MOST_STRIPS)
+            // Only the first block of each distance is sure to be needed.
+            .operations::<F>(
+                (rows * rows / (1 + usize::from(is_half))) as f64
+                    * (3 * BLOCK * candidates.len().div_ceil(group)) as f64,
+            );
         launch!(
             work.watch(&progress.next_sweep()),
             device,

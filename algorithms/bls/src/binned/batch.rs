@@ -60,6 +60,12 @@ pub(super) fn run<F: Real>(
         schedule,
         launch: launch
             .steps(most(&|job| schedule.steps(device.limits(), job)))
+            .operations::<F>(
+                parts
+                    .iter()
+                    .map(|part| part.job.operations(part.periods))
+                    .sum(),
+            )
             .watch(watch),
         jobs: Records::new(device, &records.jobs)?,
         widths: DeviceArray::from_slice(device, &records.widths)?,

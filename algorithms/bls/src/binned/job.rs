@@ -110,6 +110,17 @@ impl<'a, F: Real> Job<'a, F> {
         self.most_bins + self.widest.max(self.seam) + 2
     }
 
+    /// A fold adds two sums from each cell, or places each point and adds it. A box takes two
+    /// differences and its score.
+    pub(super) fn operations(&self, periods: &[f64]) -> f64 {
+        let fold = match self.fold {
+            Fold::Points => 8 * self.curve.len(),
+            Fold::RoundedRows | Fold::ExactRows => 2 * self.row_length(),
+        };
+        let boxes = periods.iter().sum::<f64>() / self.bin * self.widths.len() as f64;
+        (fold * periods.len()) as f64 + 6.0 * boxes
+    }
+
     /// The columns of a table row, its padding included.
     pub(super) fn row_length(&self) -> usize {
         (self.curve.span() / self.bin) as usize + 2 + 2 * ROW_PADDING

@@ -89,6 +89,19 @@ impl Algorithm for BlsSearch {
         Verdict::close("a period", &periods(got), &periods(want), 1e-4)
     }
 
+    fn quantities(reports: &Reports) -> Vec<Vec<f64>> {
+        let candidates = || {
+            reports
+                .iter()
+                .flatten()
+                .flat_map(|report| &report.candidates)
+        };
+        let each = |quantity: usize| {
+            Vec::from_iter(candidates().map(|own| [own.period, own.depth, own.snr][quantity]))
+        };
+        (0..3).map(each).collect()
+    }
+
     fn findings(size: SampleSize, seed: u64, reports: &Reports) -> Vec<Finding> {
         let mut findings = Vec::new();
         for (star, report) in simulations(size, seed).iter().zip(reports) {

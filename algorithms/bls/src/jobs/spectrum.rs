@@ -3,8 +3,8 @@
 use crate::sample::{self, Simulation, Survey};
 use crate::{Grid, LightCurve, Method, Objective, Params, Spectrum, binned, reference, spectra};
 use scicube_core::{
-    Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Variant, Verdict,
-    Watch,
+    Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Sweep, Variant,
+    Verdict, Watch,
 };
 
 /// The spectra of a batch of light curves on one grid, as an [`Algorithm`].
@@ -103,6 +103,25 @@ impl Algorithm for Bls {
                 false => Verdict::failed("a spectrum has another length"),
             }
         })
+    }
+
+    fn quantities(spectra: &Vec<Spectrum>) -> Vec<Vec<f64>> {
+        let powers = |spectrum: &Spectrum| spectrum.fits.iter().map(|fit| fit.power).collect();
+        spectra.iter().map(powers).collect()
+    }
+
+    fn sweeps() -> Vec<Sweep<Self>> {
+        let lengthen = |case: &mut Case<Self>, cycles| {
+            let star = sample::long(cycles);
+            (case.setup, case.input) = (star.grid, vec![star.curve]);
+        };
+        let cycles = [1e1, 1e2, 1e3, 1e4, 1e5, 1e6];
+        vec![Sweep::new(
+            "cycles in the span",
+            SampleSize::Small,
+            cycles,
+            lengthen,
+        )]
     }
 
     fn findings(size: SampleSize, seed: u64, spectra: &Vec<Spectrum>) -> Vec<Finding> {

@@ -135,21 +135,25 @@ impl<F: Real> Batch<'_, F> {
             )?,
             terms,
         };
+        let lens = || {
+            tracks
+                .iter()
+                .map(|track| super::runs::points(&track.job.curve))
+        };
+        let operations = self.tile_operations(lens().sum::<usize>() / tracks.len());
+        let work = |launch: Launch| launch.operations::<F>(operations).watch(watch);
         match &self.tables.fft {
-            Some(fft) if self.scheme.is_fused(device.limits()) => {
-                let lens = tracks
-                    .iter()
-                    .map(|track| super::runs::points(&track.job.curve));
-                self.fused(
-                    &points,
-                    fft,
-                    lens.max().unwrap_or(0),
-                    same_weights,
-                    &sums,
-                    watch,
-                )
+            Some(fft) if self.scheme.is_fused(device.limits()) => self.fused(
+                &points,
+                fft,
+                lens().max().unwrap_or(0),
+                same_weights,
+                &sums,
+                work(Launch::items(self.groups())),
+            ),
+            Some(fft) if self.scheme.is_shared => {
+                self.shared(&points, &layout, fft, work(Launch::cubes(self.groups())))
             }
-            Some(fft) if self.scheme.is_shared => self.shared(&points, &layout, fft, watch),
             Some(fft) => {
                 self.gather(&points, &layout, &sums, watch)?;
                 fft.scramble(&sums)?;
@@ -168,7 +172,12 @@ impl<F: Real> Batch<'_, F> {
     }
 
     fn fine_grid(&self) -> FineGridLaunch<F> {
-        FineGridLaunch::new(self.tables.stencil.arg(), self.bits(), self.scheme.tile)
+        FineGridLaunch::new(
+            self.tables.stencil.arg(),
+            self.bits(),
+            self.scheme.tile,
+            self.scheme.window,
+        )
     }
 
     fn fit(&self, points: &Points<F>) -> FitLaunch<F> {
@@ -198,6 +207,13 @@ impl<F: Real> Batch<'_, F> {
         )
     }
 
+    /// Of spreading so many points in each tile, and of the transforms.
+    fn tile_operations(&self, points: usize) -> f64 {
+        let spreading = 4 * self.scheme.window.taps * self.scheme.terms.slots() * points;
+        let transforms = (5 * self.slots() * self.bits() as usize) << self.bits();
+        (self.groups() * self.lanes()) as f64 * (spreading + transforms) as f64
+    }
+
     fn power_count(&self) -> usize {
         self.groups() * self.scheme.tile * self.lanes()
     }
@@ -224,7 +240,7 @@ impl<F: Real> Batch<'_, F> {
         most_points: usize,
         same_weights: bool,
         scratch: &DeviceArray<F>,
-        watch: &Watch,
+        work: Launch,
     ) -> Result<Powers<F>> {
         let powers = self.unwritten_powers()?;
         let steps = most_points * 8 * self.scheme.terms.slots()
@@ -233,7 +249,7 @@ impl<F: Real> Batch<'_, F> {
         // Only a CPU takes this kernel, and no driver cuts its loops short.
         let steps = steps.min(self.device.limits().steps_per_unit);
         launch!(
-            Launch::items(self.groups()).steps(steps).watch(watch),
+            work.steps(steps),
             self.device,
             tiles::fused::<F>[self.lanes()](
                 points.groups.view(),
@@ -253,7 +269,7 @@ impl<F: Real> Batch<'_, F> {
         points: &Points<F>,
         layout: &Layout<F>,
         fft: &Fft<F>,
-        watch: &Watch,
+        work: Launch,
     ) -> Result<Powers<F>> {
         let limits = self.device.limits();
         let powers = self.unwritten_powers()?;
@@ -264,7 +280,7 @@ impl<F: Real> Batch<'_, F> {
         // The choice of scheme has bounded the steps too, by the number of points.
         let steps = steps.min(limits.steps_per_unit);
         launch!(
-            Launch::cubes(self.groups()).steps(steps).watch(watch),
+            work.steps(steps),
             self.device,
             gather::in_shared::<F>(
                 points.groups.view(),

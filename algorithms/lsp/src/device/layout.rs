@@ -6,7 +6,6 @@ use super::{Row, Track};
 use crate::Grid;
 use crate::curve::Curve;
 use crate::kernels::inputs::Group;
-use crate::kernels::tiles::taps;
 use rayon::prelude::*;
 use scicube_core::math::phase;
 use scicube_core::{Real, Result};
@@ -109,7 +108,12 @@ impl<F: Real> Layout<F> {
             for run in first_bound..self.bounds.len() - 1 {
                 let points = self.bounds[run] as usize..self.bounds[run + 1] as usize;
                 for multiple in 1..=2 * batch.scheme.terms.harmonics as u64 {
-                    self.push_list(first, points.clone(), multiple, bits);
+                    self.push_list(
+                        first,
+                        points.clone(),
+                        multiple,
+                        [1 << bits, batch.scheme.window.taps],
+                    );
                 }
             }
         }
@@ -117,8 +121,14 @@ impl<F: Real> Layout<F> {
     }
 
     /// A counting sort of a run's points by their first cell.
-    fn push_list(&mut self, first: usize, points: Range<usize>, multiple: u64, bits: u32) {
-        let (cells, taps) = (1usize << bits, taps(F::PRECISION));
+    fn push_list(
+        &mut self,
+        first: usize,
+        points: Range<usize>,
+        multiple: u64,
+        [cells, taps]: [usize; 2],
+    ) {
+        let bits = cells.ilog2();
         let cell = |point: usize| {
             let [high, low] = self.steps[first + point].map(u64::from);
             ((((high << 32) | low).wrapping_mul(multiple) >> (64 - bits)) as usize + cells + 1

@@ -17,8 +17,9 @@ pub(crate) use resampler::Resampler;
 pub(crate) use scheme::{Scheme, peak_bytes};
 pub(crate) use track::Track;
 
-use crate::Method;
+use crate::kernels::tiles::Window;
 use crate::periodogram::Job;
+use crate::{Method, Params};
 use rayon::prelude::*;
 use scicube_core::{Device, Real, Result, Watch};
 use sweeper::{Row, Sweeper};
@@ -28,14 +29,16 @@ use sweeper::{Row, Sweeper};
 const USUAL_BATCH: usize = 1 << 22;
 
 pub(crate) struct Engine<F: Real> {
+    pub window: Window,
     exact: Sweeper<F>,
     /// [Samples](coarse) only choose the powers to compute, so f32 is enough in any precision.
     sampling: Sweeper<f32>,
 }
 
 impl<F: Real> Engine<F> {
-    pub fn new(device: &Device) -> Self {
+    pub fn new(device: &Device, params: &Params) -> Self {
         Self {
+            window: Window::of(params.stencil_of.unwrap_or(F::PRECISION).min(F::PRECISION)),
             exact: Sweeper::new(device),
             sampling: Sweeper::new(device),
         }
@@ -48,7 +51,14 @@ impl<F: Real> Engine<F> {
     /// The quickest scheme for one spectrum of a job, and its operations.
     pub fn scheme(&self, job: &Job, method: Method, keeps_powers: bool) -> Result<(Scheme, f64)> {
         let copies = (USUAL_BATCH / (job.curve.len() + job.grid.count())).max(1);
-        Scheme::choose::<F>(self.device().limits(), job, method, keeps_powers, copies)
+        Scheme::choose::<F>(
+            self.device().limits(),
+            job,
+            method,
+            self.window,
+            keeps_powers,
+            copies,
+        )
     }
 
     /// Gives each track its powers, by its own scheme. They come back in the same order.

@@ -3,7 +3,7 @@
 use super::{coarse, runs};
 use crate::curve::Curve;
 use crate::kernels::inputs::Terms;
-use crate::kernels::tiles::{MOST_TAPS, taps};
+use crate::kernels::tiles::{MOST_TAPS, Window};
 use crate::periodogram::Job;
 use crate::{Bootstrap, Grid, Method, Params};
 use scicube_core::{Error, Limits, Precision, Real, Result, fft};
@@ -29,6 +29,7 @@ const MOST_F32_TERMS: f64 = 16384.0;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Scheme {
     pub(super) terms: Terms,
+    pub(super) window: Window,
     /// log₂ of the fine grid's cells; `None` for direct sums.
     pub(super) bits: Option<u32>,
     pub(super) tile: usize,
@@ -51,9 +52,10 @@ fn fine_grid_budget(points: usize) -> usize {
 }
 
 impl Scheme {
-    fn tiled(terms: Terms, stride: usize, bits: u32) -> Self {
+    fn tiled(terms: Terms, window: Window, stride: usize, bits: u32) -> Self {
         let mut scheme = Self {
             bits: Some(bits),
+            window,
             ..Self::direct(terms, stride, 0)
         };
         scheme.tile = (scheme.tile_share() * f64::from(1 << bits)) as usize;
@@ -77,6 +79,7 @@ impl Scheme {
     fn direct(terms: Terms, stride: usize, tile: usize) -> Self {
         Self {
             terms,
+            window: Window::of(Precision::F32),
             bits: None,
             tile,
             segment: tile,
@@ -95,12 +98,20 @@ impl Scheme {
         limits: &Limits,
         job: &Job,
         method: Method,
+        window: Window,
         keeps_powers: bool,
         copies: usize,
     ) -> Result<(Self, f64)> {
-        let whole = Self::with_stride::<F>(limits, job, 1, method, copies)?;
+        let whole = Self::with_stride::<F>(limits, job, 1, method, window, copies)?;
         match coarse::stride(job).filter(|_| !keeps_powers && whole.0.bits.is_some()) {
-            Some(stride) => Self::with_stride::<f32>(limits, job, stride, method, copies),
+            Some(stride) => Self::with_stride::<f32>(
+                limits,
+                job,
+                stride,
+                method,
+                Window::of(Precision::F32),
+                copies,
+            ),
             None => Ok(whole),
         }
     }
@@ -110,6 +121,7 @@ impl Scheme {
         job: &Job,
         stride: usize,
         method: Method,
+        window: Window,
         copies: usize,
     ) -> Result<(Self, f64)> {
         let (curve, terms) = (&job.curve, job.curve.terms());
@@ -121,7 +133,7 @@ impl Scheme {
         let (lanes, slots) = (limits.lanes::<F>(), runs::count(curve) * terms.slots());
         let points = runs::points(curve) as f64;
         let harmonics = terms.harmonics as f64;
-        let taps = taps(F::PRECISION) as f64;
+        let taps = window.taps as f64;
         let is_single = F::PRECISION == Precision::F32;
         let solve = terms.steps(runs::count(curve)) as f64;
 
@@ -153,7 +165,10 @@ impl Scheme {
         );
 
         for bits in FINE_GRID_BITS.filter(|_| is_even && method != Method::Direct) {
-            let (mut scheme, cells) = (Self::tiled(terms, stride, bits), f64::from(1 << bits));
+            let (mut scheme, cells) = (
+                Self::tiled(terms, window, stride, bits),
+                f64::from(1 << bits),
+            );
             scheme.is_shared = scheme.fits_a_cube::<F>(limits, curve);
             let groups = scheme.groups::<F>(limits, grid);
             let at_once = if limits.cooperative {
@@ -325,9 +340,16 @@ mod tests {
         );
         let grids = Grids::new(&star.frequencies).unwrap();
         let job = Job::new(&star.series[0], &grids, &star.params).unwrap();
-        Scheme::choose::<f32>(limits, &job, Method::Auto, true, copies)
-            .unwrap()
-            .0
+        Scheme::choose::<f32>(
+            limits,
+            &job,
+            Method::Auto,
+            Window::of(Precision::F32),
+            true,
+            copies,
+        )
+        .unwrap()
+        .0
     }
 
     #[test]

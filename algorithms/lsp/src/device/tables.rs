@@ -3,7 +3,7 @@
 //! It is the Kaiser–Bessel window φ(x) = I₀(β√(1 − x²)) / I₀(β), with x from −1 to 1 over the n taps.
 
 use super::scheme::Scheme;
-use crate::kernels::tiles::{MOST_TAPS, coefficients, taps};
+use crate::kernels::tiles::{MOST_TAPS, Window};
 use scicube_core::fft::Fft;
 use scicube_core::{Device, DeviceArray, Precision, Real, Result};
 use std::f64::consts::PI;
@@ -25,14 +25,14 @@ fn bessel(square: f64) -> f64 {
 fn stencil<F: Real>(device: &Device, scheme: Scheme) -> Result<DeviceArray<F>> {
     // Working it out takes longer than a small periodogram.
     static TABLES: [[OnceLock<Vec<f64>>; 2]; 2] = [const { [const { OnceLock::new() }; 2] }; 2];
-    let table =
-        &TABLES[usize::from(F::PRECISION == Precision::F32)][usize::from(scheme.stride > 1)];
-    let table = table.get_or_init(|| polynomials(F::PRECISION, scheme.tile_share()));
+    let table = &TABLES[usize::from(scheme.window == Window::of(Precision::F32))]
+        [usize::from(scheme.stride > 1)];
+    let table = table.get_or_init(|| polynomials(scheme.window, scheme.tile_share()));
     DeviceArray::from_f64(device, table.iter().copied())
 }
 
-fn polynomials(precision: Precision, tile_share: f64) -> Vec<f64> {
-    let (taps, count) = (taps(precision), coefficients(precision));
+fn polynomials(window: Window, tile_share: f64) -> Vec<f64> {
+    let (taps, count) = (window.taps, window.coefficients);
     let (half, square) = (0.5 * taps as f64, shape(taps as f64, tile_share).powi(2));
     let nodes =
         Vec::from_iter((0..count).map(|k| 0.5 * (PI * (k as f64 + 0.5) / count as f64).cos()));
@@ -80,7 +80,7 @@ impl<F: Real> Tables<F> {
     pub fn new(device: &Device, scheme: Scheme) -> Result<Self> {
         let cells = scheme.bits.map_or(0, |bits| 1 << bits);
         let fft = scheme.bits.map(|_| Fft::new(device, cells)).transpose()?;
-        let taps = taps(F::PRECISION) as f64;
+        let taps = scheme.window.taps as f64;
         let (square, centre) = (shape(taps, scheme.tile_share()).powi(2), scheme.tile / 2);
         let peak = bessel(square);
         // The stencil's transform at bin d is n·sinh(r) / (r·I₀(β)), with r² = β² − (πnd/M)².

@@ -5,7 +5,7 @@
 
 use super::inputs::{FineGrid, Fit, Group, One, Points, Spectra};
 use super::power::power;
-use super::tiles::{MOST_TAPS, coefficients, locate, taps};
+use super::tiles::{MOST_TAPS, locate};
 use scicube_core::fft;
 use scicube_core::lanes::larger;
 use scicube_core::math::Complex;
@@ -36,11 +36,11 @@ impl<F: Real> Gathering<F> {
         let centre = Vector::cast_from(group.first + self.grid.tile / 2);
         let phase = self.points.starts[group.points + point] + step.times(centre);
         let (sine, cosine) = phase.times(Vector::cast_from(m)).sincos::<F>();
-        let (first_cell, place) = locate::<F>(step, m, self.grid.bits);
+        let (first_cell, place) = locate::<F>(step, m, &self.grid);
         let tap = (cell + self.cells() - first_cell) & (self.cells() - 1);
         let mut factor = self.grid.stencil[tap];
         #[unroll]
-        for power in 1..comptime!(coefficients(F::PRECISION)) {
+        for power in 1..comptime!(self.grid.window.coefficients) {
             factor = fma(factor, place, self.grid.stencil[power * MOST_TAPS + tap]);
         }
         Complex::<F, One>::new(cosine, sine).scale(Vector::new(factor))
@@ -65,7 +65,7 @@ impl<F: Real> Gathering<F> {
             let (first_point, end_point) = self.points.of_run(group, run);
             let count = end_point - first_point;
             let list = group.lists + layer * (cells + 1) + layers * first_point + m * count;
-            let farthest = (cell + cells - comptime!(taps(F::PRECISION) - 1)) & (cells - 1);
+            let farthest = (cell + cells - comptime!(self.grid.window.taps - 1)) & (cells - 1);
             let start = self.lists[list + farthest];
             let end = self.lists[list + cell + 1] + select(farthest > cell, count, 0usize);
             for entry in start + from..min(end, start + to) {

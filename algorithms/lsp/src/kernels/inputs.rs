@@ -105,6 +105,8 @@ pub struct FineGrid<F: Real> {
     pub bits: u32,
     /// The frequencies of a tile.
     pub tile: usize,
+    #[cube(comptime)]
+    pub window: super::tiles::Window,
 }
 
 /// What turns a tile's sums into powers.

@@ -12,21 +12,28 @@ use scicube_core::math::phase::Phase;
 use scicube_core::prelude::*;
 use scicube_core::{fft, lanes};
 
-/// The cells that a point is spread over.
-pub const fn taps(precision: Precision) -> usize {
-    if matches!(precision, Precision::F32) {
-        8
-    } else {
-        14
-    }
+/// The window that spreads a point over the fine grid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Window {
+    /// The cells that it covers.
+    pub taps: usize,
+    /// The coefficients of each tap's polynomial.
+    pub coefficients: usize,
 }
 
-/// The coefficients of each tap's polynomial.
-pub const fn coefficients(precision: Precision) -> usize {
-    if matches!(precision, Precision::F32) {
-        8
-    } else {
-        13
+impl Window {
+    /// The one whose error is near this precision's rounding.
+    pub const fn of(precision: Precision) -> Self {
+        match precision {
+            Precision::F64 => Self {
+                taps: 14,
+                coefficients: 13,
+            },
+            _ => Self {
+                taps: 8,
+                coefficients: 8,
+            },
+        }
     }
 }
 
@@ -38,12 +45,13 @@ const BLOCK: usize = 16;
 
 /// The first of a point's cells, and its place between two cells, from −½ to ½.
 #[cube]
-pub fn locate<F: Real>(step: Phase<One>, multiple: usize, bits: u32) -> (usize, F) {
+pub fn locate<F: Real>(step: Phase<One>, multiple: usize, grid: &FineGrid<F>) -> (usize, F) {
+    let bits = grid.bits;
     let phase = step.times(Vector::new(multiple as u32));
     let (high, low) = (phase.high.extract(0usize), phase.low.extract(0usize));
     let cells = 1u32 << bits;
-    let first = ((high >> (32 - bits)) + cells - comptime!(taps(F::PRECISION) as u32 / 2 - 1))
-        & (cells - 1);
+    let first =
+        ((high >> (32 - bits)) + cells - comptime!(grid.window.taps as u32 / 2 - 1)) & (cells - 1);
     let within = Phase::<One>::new(
         Vector::new(((high << bits) | (low >> (32 - bits))) ^ 0x8000_0000u32),
         Vector::new(low << bits),
@@ -119,7 +127,7 @@ impl<F: Real> Transform<F> {
     /// Wraps the spare cells round to the start, and transforms.
     fn apply<N: Size>(&self, cells: &mut View1<Complex<F, N>>) {
         let len = (1u32 << self.grid.bits) as usize;
-        for cell in 0..comptime!(taps(F::PRECISION)) {
+        for cell in 0..comptime!(self.grid.window.taps) {
             cells[cell] = cells[cell] + cells[len + cell];
         }
         fft::in_unit::<F, N>(cells.as_mut_slice(), 0usize, self.grid.bits, &self.twiddles);
@@ -147,7 +155,7 @@ fn spread<F: Real, N: Size>(
     run: usize,
     #[comptime] harmonics: usize,
 ) {
-    let taps = comptime!(taps(F::PRECISION));
+    let taps = comptime!(grid.window.taps);
     let mut phasors = View1::<Complex<F, N>>::private(BLOCK);
     let mut waves = View1::<Complex<F, N>>::private(BLOCK);
     let mut first_cells = View1::<u32>::private(BLOCK);
@@ -168,14 +176,9 @@ fn spread<F: Real, N: Size>(
         }
         for m in 0..select(first_slot < 2 * harmonics, 2 * harmonics, harmonics) {
             for i in 0..count {
-                let (cell, place) = locate::<F>(points.steps[point + i], m + 1, grid.bits);
+                let (cell, place) = locate::<F>(points.steps[point + i], m + 1, grid);
                 first_cells[i] = cell as u32;
-                evaluate_stencil::<F, N>(
-                    &grid.stencil,
-                    place,
-                    factors.as_mut_slice(),
-                    i * MOST_TAPS,
-                );
+                evaluate_stencil::<F, N>(grid, place, factors.as_mut_slice(), i * MOST_TAPS);
             }
             for i in 0..count {
                 let wave = waves[i];
@@ -211,13 +214,13 @@ fn spread<F: Real, N: Size>(
 
 /// Every tap's factor for a point at `place`, by Horner's rule with vectors across the taps.
 #[cube]
-fn evaluate_stencil<F: Real, N: Size>(stencil: &[F], place: F, factors: &mut [F], at: usize) {
+fn evaluate_stencil<F: Real, N: Size>(grid: &FineGrid<F>, place: F, factors: &mut [F], at: usize) {
     let lanes = N::value();
     let per_row = comptime!(MOST_TAPS / lanes);
-    let rows = comptime!(coefficients(F::PRECISION));
-    let table = lanes::load_many::<F, N>(stencil, 0usize, comptime!(rows * per_row));
+    let rows = comptime!(grid.window.coefficients);
+    let table = lanes::load_many::<F, N>(&grid.stencil, 0usize, comptime!(rows * per_row));
     #[unroll]
-    for part in 0..comptime!(taps(F::PRECISION).div_ceil(lanes)) {
+    for part in 0..comptime!(grid.window.taps.div_ceil(lanes)) {
         let mut factor = table[part];
         #[unroll]
         for row in 1..rows {

@@ -70,6 +70,23 @@ impl Algorithm for Prewhiten {
         )
     }
 
+    fn quantities(outcomes: &Outcomes) -> Vec<Vec<f64>> {
+        let stars = || outcomes.iter().flatten().flat_map(|own| &own.prewhitened);
+        let modes = || {
+            stars()
+                .flat_map(|star| &star.modes)
+                .map(|mode| &mode.sinusoid)
+        };
+        vec![
+            modes().map(|own| own.frequency).collect(),
+            modes().map(|own| own.amplitude).collect(),
+        ]
+    }
+
+    fn at_tolerance_of(params: &Params, precision: Precision) -> Option<Params> {
+        Lsp::at_tolerance_of(params, precision)
+    }
+
     fn findings(size: SampleSize, _: u64, outcomes: &Outcomes) -> Vec<Finding> {
         let first = outcomes
             .first()

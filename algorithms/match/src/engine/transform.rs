@@ -41,6 +41,11 @@ impl Schedule {
     }
 }
 
+/// Of so many transforms of 2^`bits` lags, by the usual count of 5·n·log₂n.
+pub(super) fn operations(count: usize, bits: u32) -> f64 {
+    count as f64 * f64::from(5 * bits) * f64::from(bits).exp2()
+}
+
 /// The tables of one length.
 pub(super) struct Transform<F: Real> {
     pub fft: Fft<F>,
@@ -113,12 +118,13 @@ impl<F: Real> Engine<F> {
         let scratch = |rows: usize| DeviceArray::<F>::uninit(device, 2 * len * rows);
         let places = len.div_ceil(limits.units);
         let peak_steps = 4 * places + (places.min(MOST_PEAKS_OF_UNIT as usize) + 1) * PEAK_STEPS;
+        let operations = operations(count, bits);
         match schedule {
             Schedule::Lanes => {
                 let rows = limits.units.min(count);
                 let scratch = scratch(rows)?;
                 launch!(
-                    Launch::items(count).steps(len),
+                    Launch::items(count).steps(len).operations::<F>(operations),
                     device,
                     kernel::in_lanes::<F>[lanes](
                         search(),
@@ -131,7 +137,9 @@ impl<F: Real> Engine<F> {
                 )?;
             }
             Schedule::Shared(held) => launch!(
-                Launch::cubes(count).steps(places + cube_steps(limits, len, bits) + peak_steps),
+                Launch::cubes(count)
+                    .steps(places + cube_steps(limits, len, bits) + peak_steps)
+                    .operations::<F>(operations),
                 device,
                 kernel::in_shared::<F>(
                     search(),

@@ -1,7 +1,7 @@
 //! The launches that take pairs of rows to the highest overlap in each window of delays.
 
 use super::locate::{Peak, read_peak};
-use super::transform::{MOST_SCRATCH_BYTES, Transform};
+use super::transform::{MOST_SCRATCH_BYTES, Transform, operations};
 use super::{Block, Engine};
 use crate::kernels::peaks::{LagPeak, PairSearch};
 use crate::kernels::transform::products;
@@ -52,7 +52,9 @@ impl<F: Real> Engine<F> {
                 )?;
             } else {
                 launch!(
-                    Launch::items(count).steps(len / 4),
+                    Launch::items(count)
+                        .steps(len / 4)
+                        .operations::<F>(operations(count, bits)),
                     device,
                     kernel::in_lanes::<F>[lanes](
                         jobs.view(),

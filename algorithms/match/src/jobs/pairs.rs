@@ -1,11 +1,12 @@
 //! `match`
 
 use crate::{
-    Complex64, Match, Noise, Params, Plan, Waveforms, engine, grid, limits, reference, sample,
+    Binary, Complex64, Match, Noise, Params, Plan, Waveforms, engine, grid, limits, reference,
+    sample,
 };
 use scicube_core::{
-    Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Variant, Verdict,
-    Watch,
+    Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Sweep, Variant,
+    Verdict, Watch,
 };
 use std::f64::consts::TAU;
 
@@ -124,29 +125,56 @@ impl Algorithm for TemplateMatch {
         })
     }
 
+    fn quantities(matches: &Vec<Vec<Match>>) -> Vec<Vec<f64>> {
+        vec![matches.iter().flatten().map(|own| own.value).collect()]
+    }
+
+    fn sweeps() -> Vec<Sweep<Self>> {
+        // Neutron stars, from the frequency at which they have so long to go.
+        let lengthen = |case: &mut Case<Self>, seconds: f64| {
+            let first = sample::neutron_stars(1, 0)[0];
+            let f_low = 30.0 * (first.duration(30.0) / seconds).powf(0.375);
+            // A change of mass that costs a few radians.
+            let heavier = 1.0 + 2.0 / (seconds * f_low);
+            let second = Binary {
+                masses: first.masses.map(|mass| mass * heavier),
+                ..first
+            };
+            case.params = Params::new(f_low, 512.0, 1.0 / seconds);
+            case.input = [first, second].map(|own| Waveforms::Binaries(vec![own]));
+        };
+        let seconds = [2.0, 8.0, 32.0, 128.0, 512.0, 2048.0];
+        vec![Sweep::new(
+            "signal's length (s)",
+            SampleSize::Small,
+            seconds,
+            lengthen,
+        )]
+    }
+
     fn findings(size: SampleSize, _: u64, matches: &Vec<Vec<Match>>) -> Vec<Finding> {
         let own = |number: usize| {
             let found = matches[number][number];
+            // The largest sample's signals are not its templates.
+            let known = if size == SampleSize::Large {
+                f64::NAN
+            } else {
+                1.0
+            };
             [
                 Finding::new(
                     format!("signal {number}: match with its template"),
-                    1.0,
+                    known,
                     found.value,
                 ),
                 Finding::new(
                     format!("signal {number}: delay (ms)"),
-                    1e3 * SAMPLE_DELAY * (number + 1) as f64,
+                    known * 1e3 * SAMPLE_DELAY * (number + 1) as f64,
                     1e3 * found.delay,
                 ),
             ]
         };
-        (0..if size == SampleSize::Large {
-            0
-        } else {
-            matches.len().min(2)
-        })
-            .flat_map(own)
-            .collect()
+        (0..matches.len().min(2)).flat_map(own).collect()
     }
 
     fn workloads() -> Vec<Variant<Self>> {

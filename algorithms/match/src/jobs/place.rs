@@ -351,6 +351,10 @@ impl Algorithm for Place {
         )
     }
 
+    fn quantities(placed: &Placed) -> Vec<Vec<f64>> {
+        vec![vec![placed.placement.templates.len() as f64]]
+    }
+
     fn findings(size: SampleSize, seed: u64, placed: &Placed) -> Vec<Finding> {
         let truth = (size != SampleSize::Large).then(|| Self::reference(&Self::sample(size, seed)));
         let count = |placed: &Placed| placed.placement.templates.len() as f64;

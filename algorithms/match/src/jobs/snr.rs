@@ -241,6 +241,14 @@ impl Algorithm for Snr {
         Cost::new((samples.len() * case.setup.len()) as u64, bytes)
     }
 
+    fn quantities(found: &Triggers) -> Vec<Vec<f64>> {
+        let triggers = || found.triggers.iter().flatten();
+        vec![
+            triggers().map(|own| own.snr).collect(),
+            triggers().map(|own| own.reduced_chisq).collect(),
+        ]
+    }
+
     fn findings(size: SampleSize, _: u64, found: &Triggers) -> Vec<Finding> {
         let merger = SAMPLE_MERGER * sample_shape(size).0 as f64;
         let [snr, time, chisq] =

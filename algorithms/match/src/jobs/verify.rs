@@ -127,6 +127,10 @@ impl Algorithm for Verify {
         })
     }
 
+    fn quantities(fits: &Vec<Fit>) -> Vec<Vec<f64>> {
+        vec![fits.iter().map(|fit| fit.fitting_factor).collect()]
+    }
+
     fn findings(_: SampleSize, _: u64, fits: &Vec<Fit>) -> Vec<Finding> {
         let template = fits[0].template.map_or(f64::NAN, |row| row as f64);
         vec![

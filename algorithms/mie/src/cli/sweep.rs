@@ -129,7 +129,7 @@ impl<'a> Sweep<'a> {
         session: &mut Session,
     ) -> Outcome<(Vec<Row>, Journal<Row>)> {
         let partial = outputs.resuming.beside_table(
-            || json!({ "command": "mie", "problems": self.checksum }),
+            || json!({ "command": "mie", "problems": self.checksum, "method": "mixed precision" }),
             session,
         )?;
         // Fields are too large to keep twice, so a run that has them starts anew.

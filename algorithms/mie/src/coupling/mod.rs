@@ -99,6 +99,17 @@ impl<'a, F: Real> Coupler<'a, F> {
         for scene in scenes {
             check_phase::<F>("a sphere", scene.wavenumber * scene.cluster.reach)?;
         }
+        Self::approximate(device, scenes, layout, routes, options)
+    }
+
+    /// The same however few digits of its phases `F` keeps, for products whose errors are corrected.
+    pub fn approximate(
+        device: &'a Device,
+        scenes: &[&Scene],
+        layout: &'a Layout,
+        routes: &Routes,
+        options: &Options,
+    ) -> Result<Self> {
         let (mut pairs, mut multipoles) = (Vec::new(), Vec::new());
         for spheres in &routes.paired {
             match (scenes.len() == 1)

@@ -47,6 +47,8 @@ pub(crate) struct Pairs<F: Real> {
     reach_square: F,
     neighbours: DeviceArray<u32>,
     most_neighbours: usize,
+    /// Of one product with one wave.
+    operations: f64,
     starts: DeviceArray<u32>,
     scenes: usize,
     wavenumbers: DeviceArray<F>,
@@ -133,6 +135,10 @@ impl<F: Real> Pairs<F> {
             centre.into_iter().chain(cell.map(f64::from))
         });
         let (neighbours, most_neighbours) = neighbours(spheres.len(), lanes, tree);
+        let sources = |tile: usize| f64::from(neighbours[2 * tile + 1] - neighbours[2 * tile]);
+        let pairs: f64 = (0..spheres.len())
+            .map(|sphere| sources(sphere / lanes))
+            .sum();
         let pays = order <= MOST_FIXED_ORDER
             && spheres.len().pow(2).saturating_mul(options.solves) >= LEAST_FIXED_PAIRS;
         Ok(Self {
@@ -149,6 +155,7 @@ impl<F: Real> Pairs<F> {
             reach_square: F::narrow(tree.map_or(1, |tree| tree.reach_square).into()),
             neighbours: DeviceArray::from_vec(device, neighbours)?,
             most_neighbours,
+            operations: pairs * kernel::operations(order) as f64,
             starts: DeviceArray::from_vec(
                 device,
                 spheres.iter().map(|sphere| sphere.start as u32).collect(),
@@ -188,6 +195,7 @@ impl<F: Real> Pairs<F> {
         let items = Launch::grid([count, slices, tiles])
             .steps(2 * pairs)
             .long_loop(self.most_neighbours.div_ceil(slices), kernel::steps(order))
+            .operations::<F>(count as f64 * self.operations)
             .watch(watch);
         launch!(
             items,

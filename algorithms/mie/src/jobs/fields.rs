@@ -318,6 +318,14 @@ impl Algorithm for MieFields {
         })
     }
 
+    fn quantities(all: &Vec<Fields>) -> Vec<Vec<f64>> {
+        all.iter().flat_map(Fields::parts).collect()
+    }
+
+    fn at_tolerance_of(params: &Params, precision: Precision) -> Option<Params> {
+        Mie::at_tolerance_of(params, precision)
+    }
+
     fn findings(size: SampleSize, seed: u64, all: &Vec<Fields>) -> Vec<Finding> {
         let mut case = Self::sample(size, seed);
         case.input.optics.truncate(1);
@@ -330,14 +338,14 @@ impl Algorithm for MieFields {
                 .map(|field| field.e.iter().map(Complex64::norm_sqr).sum());
             squares.fold(0.0, f64::max).sqrt()
         };
-        let beside = |truth: Vec<_>| {
-            Finding::new(
-                "the strongest |E|, by direct sums",
-                strongest(&truth),
-                strongest(all),
-            )
-        };
-        truth.into_iter().flatten().map(beside).collect()
+        let truth = truth
+            .and_then(Result::ok)
+            .map_or(f64::NAN, |own| strongest(&own));
+        vec![Finding::new(
+            "the strongest |E|, by direct sums",
+            truth,
+            strongest(all),
+        )]
     }
 
     fn variants() -> Vec<Variant<Self>> {

@@ -6,8 +6,8 @@ use crate::{
     Preconditioner, Response, Sphere, cost, reference,
 };
 use scicube_core::{
-    Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Variant, Verdict,
-    Watch,
+    Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Sweep, Variant,
+    Verdict, Watch,
 };
 
 /// The responses of one cluster at several wavelengths, as an [`Algorithm`].
@@ -115,6 +115,51 @@ impl Algorithm for Mie {
         })
     }
 
+    fn quantities(responses: &Vec<Response>) -> Vec<Vec<f64>> {
+        let of = |own: &Response| {
+            [
+                vec![own.c_ext, own.c_sca, own.c_abs],
+                own.c_abs_per_sphere.clone(),
+            ]
+        };
+        responses.iter().flat_map(of).collect()
+    }
+
+    fn at_tolerance_of(params: &Params, precision: Precision) -> Option<Params> {
+        Some(Params {
+            tolerance: Some(params.tolerance_in(precision)),
+            ..params.clone()
+        })
+    }
+
+    fn sweeps() -> Vec<Sweep<Self>> {
+        fn dimer(case: &mut Case<Mie>, radius: f64, apart: f64, index: Complex64, order: usize) {
+            case.setup = [0.0, apart]
+                .map(|x| Sphere::new([x, 0.0, 0.0], radius, 0))
+                .into();
+            case.input = vec![Optics::new(600.0, 1.0, vec![index])];
+            case.params.order = Order::Fixed(order);
+            (case.params.asymmetry, case.params.angles) = (false, 0);
+        }
+        const GOLD: Complex64 = Complex64::new(0.25, 3.07);
+        const GLASS: Complex64 = Complex64::new(1.5, 1e-3);
+        let size = SampleSize::Tiny;
+        vec![
+            Sweep::new(
+                "gap over radius",
+                size,
+                [1e-4, 1e-3, 1e-2, 1e-1, 1.0],
+                |case, gap| dimer(case, 30.0, 30.0 * (2.0 + gap), GOLD, 12),
+            ),
+            Sweep::new(
+                "distance over wavelength",
+                size,
+                [1.0, 1e1, 1e2, 1e3, 1e4],
+                |case, apart| dimer(case, 200.0, 600.0 * apart, GLASS, 5),
+            ),
+        ]
+    }
+
     fn findings(_: SampleSize, _: u64, responses: &Vec<Response>) -> Vec<Finding> {
         // What the spheres take from the wave must turn up as scattered or absorbed light.
         let balance = |response: &Response| {
@@ -150,6 +195,11 @@ impl Algorithm for Mie {
                 case.params.order = Order::Fixed(1);
                 case.params.method = Method::Multipole;
                 case.params.tolerance = Some(1e-5);
+            }),
+            variant("mixed precision", SampleSize::Medium, |case| {
+                case.setup = sample::packing(100, 80.0, 0);
+                (case.params.asymmetry, case.params.angles) = (false, 0);
+                case.params.tolerance = Some(1e-1);
             }),
             variant("nested", SampleSize::Tiny, nest),
             variant("beam", SampleSize::Tiny, |case| {

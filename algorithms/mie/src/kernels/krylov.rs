@@ -173,16 +173,34 @@ pub fn subtract<F: Real, N: Size>(
 
 /// solution += step. An item is one slot of one member.
 #[cube(launch)]
-pub fn advance<F: Real, N: Size>(
+pub fn advance<F: Real, G: Real, N: Size>(
     items: Items,
     members: &View1<Member>,
-    step: &View2<Vector<F, N>>,
+    step: &View2<Vector<G, N>>,
     solutions: &mut View2<Vector<F, N>>,
 ) {
     for item in items.start()..items.end() {
         let (_, number, k) = items.position(item);
         let place = members[number].place;
-        solutions[(place, k)] += step[(place, k)];
+        solutions[(place, k)] += Vector::cast_from(step[(place, k)]);
+    }
+}
+
+/// v₀ = `copy` = the residual, rounded. An item is one slot of one member.
+#[cube(launch)]
+pub fn narrow<F: Real, G: Real, N: Size>(
+    items: Items,
+    members: &View1<Member>,
+    residuals: &View2<Vector<F, N>>,
+    basis: &mut View3<Vector<G, N>>,
+    copy: &mut View2<Vector<G, N>>,
+) {
+    for item in items.start()..items.end() {
+        let (_, number, k) = items.position(item);
+        let place = members[number].place;
+        let rounded = Vector::<G, N>::cast_from(residuals[(place, k)]);
+        basis[(0usize, place, k)] = rounded;
+        copy[(place, k)] = rounded;
     }
 }
 

@@ -17,6 +17,16 @@ use scicube_core::lanes::broadcast;
 use scicube_core::math::Complex;
 use scicube_core::prelude::*;
 
+/// The operations of one pair and one wave: the rotations about y and z, the sums for A and B, and
+/// the translation.
+pub fn operations(order: usize) -> usize {
+    let of_degree = |l: usize| {
+        let (rotations, higher) = (32 * (l + 1) * (l + 1) + 96 * l, order - l);
+        rotations + (2 * l + 1) * (4 * (l + 1) * (higher + 1) + 16 * (2 * higher + 1))
+    };
+    (1..=order).map(of_degree).sum()
+}
+
 /// An upper bound on the loop steps of one pair.
 pub fn steps(order: usize) -> usize {
     let rotations: usize = (1..=order)

@@ -3,6 +3,8 @@
 use crate::Complex64;
 
 pub(super) struct Hessenberg {
+    /// The residual at which its cycle ends.
+    pub aim: f64,
     columns: Vec<Vec<Complex64>>,
     /// (c, s) of the rotation (a, b) → (c̄·a + s·b, c·b − s·a).
     rotations: Vec<(Complex64, f64)>,
@@ -10,8 +12,9 @@ pub(super) struct Hessenberg {
 }
 
 impl Hessenberg {
-    pub fn new(residual: f64) -> Self {
+    pub fn new(residual: f64, aim: f64) -> Self {
         Self {
+            aim,
             columns: Vec::new(),
             rotations: Vec::new(),
             right_side: vec![residual.into()],

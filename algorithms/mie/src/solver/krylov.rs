@@ -247,9 +247,24 @@ impl<'a, F: Real> Krylov<'a, F> {
         Ok((0..members.len() * waves).map(column).collect())
     }
 
-    /// u += M⁻¹·Σ weightᵢ·vᵢ, with the weights of each wave.
-    pub fn advance(
+    /// Takes the first row of a system in more digits as its own.
+    pub fn start_from<Wide: Real>(&self, members: &Members, wide: &Krylov<Wide>) -> Result<()> {
+        launch!(
+            Launch::grid([members.len(), self.input.shape[1]]),
+            self.coupler.device,
+            kernel::narrow::<Wide, F>[self.input.lanes](
+                members.records.view(),
+                wide.input.view(),
+                self.basis.view_as(self.basis_shape()),
+                self.input.view()
+            )
+        )
+    }
+
+    /// solutions += M⁻¹·Σ weightᵢ·vᵢ, with the weights of each wave.
+    pub fn advance<Wide: Real>(
         &self,
+        solutions: &Vectors<Wide>,
         members: &Members,
         weights: &[Vec<Complex64>],
         blocks: Option<&Blocks<F>>,
@@ -283,10 +298,10 @@ impl<'a, F: Real> Krylov<'a, F> {
         launch!(
             Launch::grid([members.len(), self.input.shape[1]]),
             device,
-            kernel::advance::<F>[self.input.lanes](
+            kernel::advance::<Wide, F>[self.input.lanes](
                 members.records.view(),
                 self.input.view(),
-                self.solutions.view()
+                solutions.view()
             )
         )
     }

@@ -1,5 +1,8 @@
 //! Restarted GMRES on a batch of balanced systems, u − S·W·u = S·σa, with the vectors on the device.
 //! The host sees only one column of each Hessenberg matrix an iteration.
+//!
+//! A large system in f64 is solved by iterative refinement (Turner and Walker 1992, SIAM J. Sci. Stat.
+//! Comput. 13, 815): each cycle runs in f32, from a residual that is worked out in f64.
 
 mod blocks;
 mod hessenberg;
@@ -8,8 +11,11 @@ mod krylov;
 pub(crate) use blocks::{MOST_BLOCK_SPHERES, MOST_BLOCK_UNKNOWNS};
 
 use crate::coupling::Coupler;
+use crate::coupling::pairs;
+use crate::coupling::routes::Routes;
 use crate::coupling::vectors::{Members, Vectors};
 use crate::kernels::pairs::Member;
+use crate::layout::Expansion;
 use crate::{Complex64, Params, Preconditioner, Scene};
 use blocks::Blocks;
 use hessenberg::Hessenberg;
@@ -27,6 +33,18 @@ const CPU_BATCH_BYTES: usize = 1 << 20;
 const STALLED: f64 = 0.98;
 /// One pass of Gram–Schmidt takes GMRES to about the root of the rounding error.
 const LEAST_ONE_PASS_TOLERANCE: f64 = 5e-7;
+/// A cycle in f32 is asked to leave no less of its residual than this.
+pub(crate) const NARROW_TOLERANCE: f64 = 5e-6;
+/// f32 cannot hold a system if a cycle leaves more of the residual than this, and over ten times its own estimate.
+const MOST_NARROW_SHARE: f64 = 1e-2;
+/// A product with fewer multiply-adds takes under a millisecond, and does not repay further kernels.
+const LEAST_REFINED_OPERATIONS: f64 = 4e6;
+
+/// It depends on the cluster and its orders alone, so no solve depends on the others of its batch.
+pub(crate) fn pays_to_refine(routes: &Routes) -> bool {
+    let of = |own: &Vec<Expansion>| (own.len() as f64).powi(2) * pairs::operations(own[0].order);
+    routes.paired.iter().map(of).sum::<f64>() >= LEAST_REFINED_OPERATIONS
+}
 
 /// The iterations between restarts and the groups in a batch, in the memory allowed. A group's vector has these `bytes`.
 pub(crate) fn budget(limits: &Limits, memory: usize, bytes: usize) -> (usize, usize) {
@@ -55,10 +73,22 @@ pub(crate) struct Solved {
     pub iterations: usize,
     /// The true residual over the right side's scale.
     pub residual: f64,
+    /// The most that the last cycle can have left, unless f32 is too short for it.
+    most_residual: Option<f64>,
 }
 
+impl Solved {
+    fn needs_digits(&self, tolerance: f64) -> bool {
+        (self.most_residual)
+            .is_some_and(|most| self.residual.is_nan() || self.residual > most.max(tolerance))
+    }
+}
+
+#[derive(Clone, Copy)]
 pub(crate) struct Solver<'a, F: Real> {
     pub coupler: &'a Coupler<'a, F>,
+    /// The same in f32, for the cycles.
+    pub narrow: Option<&'a Coupler<'a, f32>>,
     pub scenes: &'a [&'a Scene],
     pub params: &'a Params,
     pub restart: usize,
@@ -71,9 +101,61 @@ struct Going {
     hessenbergs: Vec<Option<Hessenberg>>,
 }
 
+/// The weights of the basis vectors, for each wave.
+fn steps(going: &[Going]) -> Vec<Vec<Complex64>> {
+    let hessenbergs = going.iter().flat_map(|own| &own.hessenbergs);
+    (hessenbergs.map(|own| own.as_ref().map_or(Vec::new(), Hessenberg::least_squares))).collect()
+}
+
 impl<F: Real> Solver<'_, F> {
     /// The right sides come in equal groups, one for each of `scene_of`. Each is solved to the tolerance times its scale.
     pub fn solve(
+        &self,
+        right_sides: &[Vec<Complex64>],
+        scales: &[f64],
+        scene_of: &[usize],
+        watch: &Watch,
+    ) -> Result<Vec<Solved>> {
+        let mut solved = self.iterate(right_sides, scales, scene_of, watch)?;
+        let waves = right_sides.len() / scene_of.len();
+        let tolerance = self.params.tolerance_in(F::PRECISION);
+        let places = |group: usize| group * waves..(group + 1) * waves;
+        let is_unfinished = |&group: &usize| {
+            solved[places(group)]
+                .iter()
+                .any(|own| own.needs_digits(tolerance))
+        };
+        let groups = Vec::from_iter((0..scene_of.len()).filter(is_unfinished));
+        if !groups.is_empty() {
+            let places = || groups.iter().flat_map(|&group| places(group));
+            let again = Self {
+                narrow: None,
+                ..*self
+            }
+            .iterate(
+                &Vec::from_iter(places().map(|place| right_sides[place].clone())),
+                &Vec::from_iter(places().map(|place| scales[place])),
+                &Vec::from_iter(groups.iter().map(|&group| scene_of[group])),
+                watch,
+            )?;
+            (places().zip(again)).for_each(|(place, own)| solved[place] = own);
+        }
+        Ok(solved)
+    }
+
+    /// The residual at which a cycle ends. In f32, the way is cut into equal steps.
+    fn aim(&self, residual: f64) -> f64 {
+        // A little under, so that rounding seldom leaves the true residual just above.
+        let last = 0.9 * self.params.tolerance_in(F::PRECISION);
+        match (last / residual).log(NARROW_TOLERANCE).ceil() {
+            cycles if self.narrow.is_some() && cycles > 1.0 => {
+                residual * (last / residual).powf(cycles.recip())
+            }
+            _ => last,
+        }
+    }
+
+    fn iterate(
         &self,
         right_sides: &[Vec<Complex64>],
         scales: &[f64],
@@ -93,14 +175,20 @@ impl<F: Real> Solver<'_, F> {
         let mut coupled = Vectors::zeros(device, right.shape, right.lanes)?;
         let reorthogonalises =
             F::PRECISION != Precision::F64 || tolerance < LEAST_ONE_PASS_TOLERANCE;
-        let krylov = Krylov::new(coupler, self.scenes, right, self.restart, reorthogonalises)?;
+        let in_f32 = |coupler| {
+            let unused = Vectors::zeros(device, right.shape, right.lanes)?;
+            Krylov::new(coupler, self.scenes, unused, self.restart, true)
+        };
+        let narrow = self.narrow.map(in_f32).transpose()?;
+        let restart = if narrow.is_some() { 0 } else { self.restart };
+        let krylov = Krylov::new(coupler, self.scenes, right, restart, reorthogonalises)?;
         let unsolved = Solved {
             residual: f64::INFINITY,
             ..Solved::default()
         };
         let mut solved = vec![unsolved; right_sides.len()];
         let mut members = Members::all(device, scene_of.iter().copied())?;
-        let mut blocks = None;
+        let (mut blocks, mut narrow_blocks) = (None, None);
         let mut may_precondition = params.preconditioner != Preconditioner::None;
         loop {
             krylov.residuals(&members, &coupled)?;
@@ -113,8 +201,9 @@ impl<F: Real> Solver<'_, F> {
                     solve.residual = residual;
                     let goes_on = residual > tolerance
                         && solve.iterations < params.max_iterations
-                        && !has_stalled;
-                    goes_on.then(|| Hessenberg::new(residual))
+                        && !has_stalled
+                        && !solve.needs_digits(tolerance);
+                    goes_on.then(|| Hessenberg::new(residual, self.aim(residual)))
                 };
                 let own = solved[member.place * waves..][..waves].iter_mut();
                 let hessenbergs = Vec::from_iter(own.zip(&mut residuals).map(start));
@@ -147,15 +236,31 @@ impl<F: Real> Solver<'_, F> {
             if may_precondition
                 && (has_struggled || params.preconditioner == Preconditioner::Blocks)
             {
-                blocks = Blocks::new(coupler, self.scenes, waves, params.memory, watch)?;
+                match self.narrow {
+                    Some(coupler) => {
+                        narrow_blocks =
+                            Blocks::new(coupler, self.scenes, waves, params.memory, watch)?
+                    }
+                    None => {
+                        blocks = Blocks::new(coupler, self.scenes, waves, params.memory, watch)?
+                    }
+                }
                 may_precondition = false;
             }
             members = Members::new(device, going.iter().map(|own| own.member).collect())?;
-            self.cycle(&krylov, blocks.as_ref(), &mut going, &mut solved, watch)?;
-            let hessenbergs = going.iter().flat_map(|own| &own.hessenbergs);
-            let steps =
-                hessenbergs.map(|own| own.as_ref().map_or(Vec::new(), Hessenberg::least_squares));
-            krylov.advance(&members, &Vec::from_iter(steps), blocks.as_ref())?;
+            let (going, solutions) = (&mut going[..], &krylov.solutions);
+            match &narrow {
+                Some(narrow) => {
+                    narrow.start_from(&members, &krylov)?;
+                    let blocks = narrow_blocks.as_ref();
+                    self.cycle(narrow, blocks, going, &mut solved, watch)?;
+                    narrow.advance(solutions, &members, &steps(going), blocks)?;
+                }
+                None => {
+                    self.cycle(&krylov, blocks.as_ref(), going, &mut solved, watch)?;
+                    krylov.advance(solutions, &members, &steps(going), blocks.as_ref())?;
+                }
+            }
             coupled = coupler.product(&members, &krylov.solutions, &watch.standstill())?;
         }
         for (solve, own) in solved
@@ -168,16 +273,15 @@ impl<F: Real> Solver<'_, F> {
     }
 
     /// Extends each basis until its solves have converged or it is full.
-    fn cycle(
+    fn cycle<G: Real>(
         &self,
-        krylov: &Krylov<F>,
-        blocks: Option<&Blocks<F>>,
+        krylov: &Krylov<G>,
+        blocks: Option<&Blocks<G>>,
         going: &mut [Going],
         solved: &mut [Solved],
         watch: &Watch,
     ) -> Result<()> {
-        // A little under, so that rounding seldom leaves the true residual just above.
-        let aim = 0.9 * self.params.tolerance_in(F::PRECISION);
+        let tolerance = self.params.tolerance_in(F::PRECISION);
         let waves = going[0].hessenbergs.len();
         let mut active = Vec::from_iter(going.iter_mut());
         let members_of = |active: &[&mut Going]| {
@@ -195,7 +299,7 @@ impl<F: Real> Solver<'_, F> {
                 .iter()
                 .flat_map(|own| own.hessenbergs.iter().flatten());
             let worst = hessenbergs.map(Hessenberg::residual).fold(0.0, f64::max);
-            let done = (worst.ln() / aim.ln()).clamp(0.0, 1.0);
+            let done = (worst.ln() / tolerance.ln()).clamp(0.0, 1.0);
             watch.remark(|| {
                 format!(
                     "iteration {}, residual {worst:.1e}",
@@ -211,12 +315,15 @@ impl<F: Real> Solver<'_, F> {
                     own.hessenbergs.iter_mut().zip(solves).zip(&mut columns)
                 {
                     let is_open = |own: &Hessenberg, solve: &Solved| {
-                        own.residual() > aim && solve.iterations < self.params.max_iterations
+                        own.residual() > own.aim && solve.iterations < self.params.max_iterations
                     };
                     if let Some(hessenberg) = hessenberg.as_mut().filter(|own| is_open(own, solve))
                     {
                         hessenberg.push(column);
                         solve.iterations += 1;
+                        solve.most_residual = (G::PRECISION < F::PRECISION).then(|| {
+                            (10.0 * hessenberg.residual()).max(MOST_NARROW_SHARE * solve.residual)
+                        });
                         goes_on |= is_open(hessenberg, solve);
                     }
                 }

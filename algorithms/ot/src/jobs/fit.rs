@@ -55,6 +55,12 @@ impl Algorithm for FitSurvey {
         )
     }
 
+    fn quantities(found: &SurveyedMap) -> Vec<Vec<f64>> {
+        [&found.map.means, &found.map.covariance]
+            .map(|own| own.as_slice().to_vec())
+            .into()
+    }
+
     fn findings(size: SampleSize, _: u64, found: &SurveyedMap) -> Vec<Finding> {
         let (side, sensors, _) = sample_shape(size);
         let truth = sample::building(side, sensors, 0);

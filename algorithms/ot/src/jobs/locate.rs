@@ -352,6 +352,10 @@ impl Algorithm for Locate {
         ))
     }
 
+    fn quantities(found: &Located) -> Vec<Vec<f64>> {
+        vec![found.fixes.iter().map(|fix| fix.best[0].1).collect()]
+    }
+
     fn findings(_: SampleSize, _: u64, found: &Located) -> Vec<Finding> {
         let beside = |(row, fix): (usize, &Fix)| {
             Finding::new(

@@ -164,11 +164,7 @@ impl Algorithm for Scoring {
     }
 
     fn compare(_: &Case<Self>, got: &Report, want: &Report, precision: Precision) -> Verdict {
-        let losses = |scores: &Scores| {
-            let all = [Some(scores.union), scores.distance, Some(scores.o_t)];
-            Vec::from_iter(all.into_iter().flatten().map(|score| score.ln_loss))
-        };
-        let [(scores, hits), (true_scores, true_hits)] = [got, want].map(whole_set);
+        let [hits, true_hits] = [got, want].map(|own| whole_set(own).1);
         let scatter = hits
             .standard_error
             .hypot(true_hits.standard_error)
@@ -180,28 +176,25 @@ impl Algorithm for Scoring {
         );
         let objectives = Verdict::close(
             "an objective",
-            &losses(scores),
-            &losses(true_scores),
+            &Self::quantities(got)[0],
+            &Self::quantities(want)[0],
             reference::tolerance(precision),
         );
         // The accuracy's error is that of sampling, and says nothing of the precision.
         accuracy.fault.map_or(objectives, Verdict::failed)
     }
 
+    fn quantities(report: &Report) -> Vec<Vec<f64>> {
+        let scores = whole_set(report).0;
+        let all = [Some(scores.union), scores.distance, Some(scores.o_t)];
+        vec![all.iter().flatten().map(|score| score.ln_loss).collect()]
+    }
+
     fn findings(size: SampleSize, seed: u64, report: &Report) -> Vec<Finding> {
         let truth = (size != SampleSize::Large).then(|| Self::reference(&Self::sample(size, seed)));
-        let beside = |truth: Report| {
-            let [(scores, hits), (true_scores, true_hits)] = [report, &truth].map(whole_set);
-            [
-                Finding::new(
-                    "O_T, by brute force",
-                    true_scores.o_t.value,
-                    scores.o_t.value,
-                ),
-                Finding::new("accuracy, in other trials", true_hits.mean, hits.mean),
-            ]
-        };
-        truth.into_iter().flatten().flat_map(beside).collect()
+        let o_t = |report: &Report| whole_set(report).0.o_t.value;
+        let truth = truth.and_then(Result::ok).map_or(f64::NAN, |own| o_t(&own));
+        vec![Finding::new("O_T, by brute force", truth, o_t(report))]
     }
 
     fn variants() -> Vec<Variant<Self>> {

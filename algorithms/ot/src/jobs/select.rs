@@ -2,8 +2,8 @@
 
 use crate::{Goal, Method, Network, Objective, RadioMap, Rule, Selection, reference, sample};
 use scicube_core::{
-    Algorithm, Case, Cost, Device, Error, Finding, Precision, Real, Result, SampleSize, Variant,
-    Verdict, Watch,
+    Algorithm, Case, Cost, Device, Error, Finding, Precision, Real, Result, SampleSize, Sweep,
+    Variant, Verdict, Watch,
 };
 use serde::{Deserialize, Serialize};
 
@@ -124,31 +124,43 @@ impl Algorithm for SensorSelection {
         ))
     }
 
-    fn findings(size: SampleSize, seed: u64, selection: &Selection) -> Vec<Finding> {
-        let case = Self::sample(size, seed);
-        let checked = (size != SampleSize::Large)
-            .then(|| Self::reference(&case).ok())
-            .flatten();
-        let beside = |truth: Selection| {
-            let sensors = (1..)
-                .zip(truth.sensors.iter().zip(&selection.sensors))
-                .take(3);
-            let sensors = sensors.map(|(step, (&truth, &found))| {
-                Finding::new(
-                    format!("sensor of step {step}, by brute force"),
-                    truth as f64,
-                    found as f64,
-                )
-            });
-            sensors
-                .chain([Finding::new(
-                    "union error, by brute force",
-                    truth.score.value,
-                    selection.score.value,
-                )])
-                .collect()
+    fn quantities(selection: &Selection) -> Vec<Vec<f64>> {
+        vec![vec![selection.score.ln_loss]]
+    }
+
+    fn sweeps() -> Vec<Sweep<Self>> {
+        // The chances of error fall as e^(−1/noise²).
+        let scale = |case: &mut Case<Self>, noise: f64| {
+            let entries = case.input.covariance.iter_mut().flatten();
+            entries.for_each(|entry| *entry *= (noise / 1.5).powi(2));
         };
-        checked.map(beside).unwrap_or_default()
+        let noises = [0.003, 0.03, 0.3, 3.0, 30.0, 300.0];
+        vec![Sweep::new("noise (dB)", SampleSize::Small, noises, scale)]
+    }
+
+    fn findings(size: SampleSize, seed: u64, selection: &Selection) -> Vec<Finding> {
+        let truth = (size != SampleSize::Large).then(|| Self::reference(&Self::sample(size, seed)));
+        let truth = truth.and_then(Result::ok);
+        let sensor = |(step, &found): (usize, &usize)| {
+            let truth = truth.as_ref().and_then(|truth| truth.sensors.get(step));
+            Finding::new(
+                format!("sensor of step {}, by brute force", step + 1),
+                truth.map_or(f64::NAN, |&truth| truth as f64),
+                found as f64,
+            )
+        };
+        let error = Finding::new(
+            "union error, by brute force",
+            truth.as_ref().map_or(f64::NAN, |truth| truth.score.value),
+            selection.score.value,
+        );
+        (selection
+            .sensors
+            .iter()
+            .enumerate()
+            .map(sensor)
+            .chain([error]))
+        .collect()
     }
 
     fn workloads() -> Vec<Variant<Self>> {

@@ -33,9 +33,19 @@ pub struct Timing {
 }
 
 impl Timing {
-    /// The part of a warm run that kernels and transfers do not account for.
+    /// The part of a warm run that is transfers. In a profile each is waited for, so that short
+    /// ones seem longer: they are given no more than the kernels leave.
+    pub fn transfer_seconds(&self) -> f64 {
+        self.profile.transfer_seconds.min(self.beside_kernels())
+    }
+
+    /// The part that is neither kernels nor transfers.
     pub fn host_seconds(&self) -> f64 {
-        (self.seconds - self.profile.kernel_seconds() - self.profile.transfer_seconds).max(0.0)
+        self.beside_kernels() - self.transfer_seconds()
+    }
+
+    fn beside_kernels(&self) -> f64 {
+        (self.seconds - self.profile.kernel_seconds()).max(0.0)
     }
 }
 

@@ -78,7 +78,7 @@ impl Device {
                 false => self.create_and_wait(bytes, contents),
             };
             match is_upload {
-                true => self.timing_transfer(bytes, create),
+                true => self.timing_upload(bytes, create),
                 false => create(),
             }
         });

@@ -134,6 +134,20 @@ impl Device {
         Ok(())
     }
 
+    /// An upload is left to go on by itself, unless it is being timed.
+    pub(crate) fn timing_upload<R>(
+        &self,
+        bytes: usize,
+        upload: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        match self.profiling() {
+            Some(_) => {
+                self.timing_transfer(bytes, || upload().and_then(|own| self.sync().map(|()| own)))
+            }
+            None => upload(),
+        }
+    }
+
     pub(crate) fn timing_transfer<R>(
         &self,
         bytes: usize,
@@ -145,7 +159,6 @@ impl Device {
         let _turn = profiler.turn.lock();
         let start = Instant::now();
         let moved = transfer()?;
-        self.sync()?;
         profiler.record(|run| {
             run.transfer_seconds += start.elapsed().as_secs_f64();
             run.transfer_bytes += bytes as u64;

@@ -137,7 +137,8 @@ impl<F: Real> Fft<F> {
                 .steps(cube::tile_steps(limits, held_bits));
             for (top, low) in cube::stages(bits, held_bits) {
                 launch!(
-                    work,
+                    work.clone()
+                        .operations::<F>(5.0 * points as f64 * f64::from(top - low)),
                     device,
                     cube::tiles::<F>(
                         data.arg(),

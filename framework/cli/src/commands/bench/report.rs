@@ -37,9 +37,7 @@ const FIGURES: [(&str, Figure); 16] = [
     ("kernel_seconds", |_, own| {
         own.timing.profile.kernel_seconds()
     }),
-    ("transfer_seconds", |_, own| {
-        own.timing.profile.transfer_seconds
-    }),
+    ("transfer_seconds", |_, own| own.timing.transfer_seconds()),
     ("host_seconds", |_, own| own.timing.host_seconds()),
     ("spread", |_, own| own.timing.spread),
     ("runs", |_, own| own.timing.runs as f64),

@@ -4,7 +4,7 @@ use super::measure::{Figures, Row, SIZE};
 use super::report::mixed_with;
 use crate::commands::short_name;
 use crate::{Table, rounded};
-use scicube_core::{Device, Peak, Precision};
+use scicube_core::{Device, Error, Peak, Precision};
 
 const TIMES: [&str; 10] = [
     "warm (ms)",
@@ -38,7 +38,7 @@ fn times(row: &Row, figures: &Figures) -> [String; 10] {
         ms(timing.seconds),
         format!("{:.0}%", 100.0 * timing.spread),
         ms(timing.profile.kernel_seconds()),
-        ms(timing.profile.transfer_seconds),
+        ms(timing.transfer_seconds()),
         ms(timing.host_seconds()),
         format!("{:.0}", 1e3 * timing.compile_seconds),
         usual,
@@ -86,20 +86,8 @@ pub fn text(rows: &[Row], peaks: &[(&Device, Peak)]) -> String {
     let names = ["algorithm", "device", "precision", "case"];
     let names = &names[..3 + usize::from(is_sweep)];
     let mut tables = [&TIMES[..], &ERRORS].map(|own| Table::new(&[names, own].concat()));
-    let mut reasons: Vec<String> = Vec::new();
     for row in rows {
         let device = short_name(&row.device);
-        if let Some(reason) = row.reason() {
-            let case = place(row).map_or(String::new(), |place| format!(" ({place})"));
-            let line = match row.is_refused {
-                true => format!("{}{case}: {reason}\n", row.algorithm),
-                false => format!(
-                    "{}{case} FAILED on {device} in {}: {reason}\n",
-                    row.algorithm, row.precision
-                ),
-            };
-            reasons.extend((!reasons.contains(&line)).then_some(line));
-        }
         let Ok(figures) = &row.outcome else { continue };
         let names = [row.algorithm.into(), device, row.precision.to_string()];
         let names = || names.clone().into_iter().chain(place(row));
@@ -119,6 +107,43 @@ pub fn text(rows: &[Row], peaks: &[(&Device, Peak)]) -> String {
         }
         text += "\n";
     }
+    let reasons = reasons(rows);
     let gap = if reasons.is_empty() { "" } else { "\n" };
-    format!("{text}\n{}{gap}{}", tables[1], reasons.concat())
+    format!("{text}\n{}{gap}{reasons}", tables[1])
+}
+
+/// Each once, after the algorithms and the precisions that it holds for.
+fn reasons(rows: &[Row]) -> String {
+    let mut reasons = Vec::<(String, [Vec<String>; 2])>::new();
+    for row in rows {
+        let reason = match (&row.outcome, row.reason()) {
+            (_, None) => continue,
+            (Err(Error::Precision { reason, .. }), _) if row.is_refused => {
+                format!("refused: {reason}")
+            }
+            (_, Some(reason)) if row.is_refused => format!("refused: {reason}"),
+            (_, Some(reason)) => format!("FAILED on {}: {reason}", short_name(&row.device)),
+        };
+        let known = reasons.iter().position(|own| own.0 == reason);
+        let known = known.unwrap_or_else(|| {
+            reasons.push((reason, Default::default()));
+            reasons.len() - 1
+        });
+        let case = place(row).map_or(String::new(), |place| format!(" ({place})"));
+        let names = [
+            format!("{}{case}", row.algorithm),
+            row.precision.to_string(),
+        ];
+        for (all, name) in reasons[known].1.iter_mut().zip(names) {
+            all.extend((!all.contains(&name)).then_some(name));
+        }
+    }
+    let line = |(reason, [cases, precisions]): &(String, [Vec<String>; 2])| {
+        format!(
+            "{} in {} {reason}\n",
+            cases.join(", "),
+            precisions.join(", ")
+        )
+    };
+    reasons.iter().map(line).collect()
 }
