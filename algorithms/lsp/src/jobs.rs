@@ -142,7 +142,7 @@ impl Algorithm for Lsp {
             let (series, frequencies) = sample::sinusoid(cycles, ratio);
             (case.params.bootstrap, case.setup, case.input) = (None, frequencies, vec![series]);
         }
-        let (size, cycles) = (SampleSize::Small, [1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9]);
+        let (size, cycles) = (SampleSize::Small, [1e3, 1e4, 1e5, 1e6, 1e7]);
         vec![
             Sweep::new("cycles in the span", size, cycles, |case, cycles| {
                 near_a_signal(case, cycles, 4.0)

@@ -7,7 +7,7 @@ use crate::curve::Curve;
 use crate::kernels::screen;
 use crate::{least_squares, limits};
 use rayon::prelude::*;
-use scicube_core::prelude::{DeviceArray, Real};
+use scicube_core::prelude::{DeviceArray, Precision, Real};
 use scicube_core::{Result, formula};
 
 pub(super) fn collect<F: Real>(
@@ -152,7 +152,16 @@ fn in_frequency_order<F: Real>(vectors: &[F], run: usize, lanes: usize, out: &mu
         .for_each(group);
 }
 
-/// Redoes in f64 the powers that the device marked as ill-conditioned.
+/// Up to this power, the sums' errors leave four digits of 1 − P in f32, and six in f64. The `model`
+/// and `log` scales need those.
+const fn most_trusted(precision: Precision) -> f64 {
+    match precision {
+        Precision::F64 => 1.0 - 1e-6,
+        _ => 0.99,
+    }
+}
+
+/// Redoes in f64 the powers that the device marked as ill-conditioned, and those of nearly perfect fits.
 fn repair<F: Real>(
     batch: &Batch<F>,
     (curve, grid): (&Curve, &Grid),
@@ -164,7 +173,7 @@ fn repair<F: Real>(
         powers
             .iter_mut()
             .enumerate()
-            .filter(|(_, power)| !(0.0..=1.0).contains(*power)),
+            .filter(|(_, power)| !(0.0..=most_trusted(F::PRECISION)).contains(*power)),
     );
     if marked.is_empty() {
         return Ok(());

@@ -141,6 +141,7 @@ impl Algorithm for TemplateMatch {
                 ..first
             };
             case.params = Params::new(f_low, 512.0, 1.0 / seconds);
+            case.setup = Noise::white();
             case.input = [first, second].map(|own| Waveforms::Binaries(vec![own]));
         };
         let seconds = [2.0, 8.0, 32.0, 128.0, 512.0, 2048.0];

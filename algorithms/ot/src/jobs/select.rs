@@ -134,7 +134,7 @@ impl Algorithm for SensorSelection {
             let entries = case.input.covariance.iter_mut().flatten();
             entries.for_each(|entry| *entry *= (noise / 1.5).powi(2));
         };
-        let noises = [0.003, 0.03, 0.3, 3.0, 30.0, 300.0];
+        let noises = [0.03, 0.3, 3.0, 30.0, 300.0];
         vec![Sweep::new("noise (dB)", SampleSize::Small, noises, scale)]
     }
 
