@@ -84,9 +84,10 @@ def faults_of(kernels: list[Kernel], exceptions: dict[str, list[dict[str, Any]]]
 
     source = kernels_in_source()
     for_cpus = {name for entry in exceptions["cpu_only"] for name in entry["kernels"]}
+    wide = {name for entry in exceptions["f64_only"] for name in entry["kernels"]}
     launched = {(kernel.name, kernel.precision) for kernel in kernels}
     for name, is_generic in source.items():
-        for precision in ["f32", "f64"] if is_generic else ["f32"]:
+        for precision in ["f64"] if name in wide else ["f32", "f64"] if is_generic else ["f32"]:
             if name not in for_cpus and (name, precision) not in launched:
                 faults.append(f"{name} was not launched in {precision}: add it to tour.rs")
     names = {kernel.name for kernel in kernels}

@@ -252,14 +252,20 @@ fn run(arguments: &Arguments, session: Session) -> Outcome {
         json!({
             "command": "lsp", "kind_of_table": arguments.peaks_only, "grid": frequencies, "model": params.model, "normalization": params.normalization,
             "method": params.method, "number_of_peaks": params.peaks, "bootstrap": params.bootstrap, "formula": params.false_alarm,
-            "band": arguments.band, "window": arguments.window,
+            "band": arguments.band, "window": arguments.window, "method_for_nearly_perfect_fits": "f64",
             "kind_of_solution": [json!(params.most_harmonics), json!(params.prewhiten), json!(params.snr), json!(arguments.velocities), json!(arguments.no_offsets)],
         })
     };
     let files = arguments.files.list(&session)?;
     let mut partial = arguments.resuming.beside_table(settings, &session)?;
     if let Some(partial) = &mut partial {
-        partial.derived = &["grid", "model", "formula", "kind_of_solution"];
+        partial.derived = &[
+            "grid",
+            "model",
+            "formula",
+            "kind_of_solution",
+            "method_for_nearly_perfect_fits",
+        ];
     }
     let run = Run {
         arguments,

@@ -133,7 +133,8 @@ impl<'a> Sweep<'a> {
             session,
         )?;
         // Fields are too large to keep twice, so a run that has them starts anew.
-        let partial = partial.filter(|_| !asked.has_fields() && outputs.tmatrix.is_none());
+        let mut partial = partial.filter(|_| !asked.has_fields() && outputs.tmatrix.is_none());
+        partial.iter_mut().for_each(|own| own.derived = &["method"]);
         let (mut rows, path) = (Vec::new(), partial.as_ref().map(|own| own.path.clone()));
         let mut journal = Journal::open(partial, session, |row| {
             rows.push(row);

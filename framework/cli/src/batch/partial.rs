@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 const FORMAT: u64 = 1;
 /// Raised when the same files and flags come to give another result. scicube 0.1 wrote none.
-const REVISION: u64 = 4;
+const REVISION: u64 = 5;
 const MOST_HEADER_BYTES: u64 = 4 << 30;
 
 /// The flag `--resume`.
