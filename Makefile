@@ -13,7 +13,7 @@ export XDG_RUNTIME_DIR ?= /tmp
 # Builds come and go here, and would push the kernels of an installed scicube out of its cache.
 export SCICUBE_CACHE_DIR ?= $(abspath $(TARGET))/kernels
 
-.PHONY: build demo test test-full package-under-test test-python test-f32 wheel examples bench compare ptx gpu-bundle
+.PHONY: build demo test test-full package-under-test test-python test-f32 wheel examples bench compare precision ptx gpu-bundle
 
 build:
 	@scripts/setup.sh
@@ -80,6 +80,10 @@ compare: build package-under-test $(PEERS)/installed
 	cargo build $(CARGO_FLAGS) --example write_workloads --example host_sum --example plain_plugins
 	$(TARGET)/release/examples/write_workloads $(TARGET)/workloads
 	PYTHONPATH=benches:$(TARGET)/package-under-test $(PEERS)/bin/python -m compare $(TARGET)/release/scicube $(TARGET)/workloads $(ONLY)
+
+# The table and the plot of docs/precision.md.
+precision: build
+	python3 benches/precision_table.py $(TARGET)/release/scicube
 
 $(PEERS)/installed: benches/compare/requirements.txt
 	python3 -m venv $(PEERS)

@@ -93,35 +93,6 @@ fn check_passes_or_gives_the_reason() {
 }
 
 #[test]
-fn bench_compares_precisions() {
-    let folder = tempfile::tempdir().unwrap();
-    let [table, plot] = ["rows.csv", "rows.svg"].map(|name| folder.path().join(name));
-    let line = format!(
-        "bench lsp --size small --device cpu --repeat 1 --out {} --plot",
-        table.display()
-    );
-    let object = json(&line, &[&plot]);
-    let [_, half, single, double] = &object["rows"].as_array().unwrap()[..] else {
-        panic!("{object}");
-    };
-    assert!(half["refused"] == true && half["reason"].as_str().unwrap().contains("at least f32"));
-    assert!((1e-9..1e-3).contains(&number(&single["error"])), "{single}");
-    assert!(
-        number(&double["error"]) < 1e-9 && number(&double["seconds"]) > 0.0,
-        "{double}"
-    );
-    let table = std::fs::read_to_string(table).unwrap();
-    assert!(table.starts_with(
-        "algorithm,device,precision,seconds,compile_seconds,items_per_second,error,reason"
-    ));
-    assert!(
-        std::fs::read_to_string(plot)
-            .unwrap()
-            .contains("lsp on cpu")
-    );
-}
-
-#[test]
 fn every_algorithm_refuses_half_precision_with_its_reason() {
     for name in ["bls", "lsp", "match", "ot", "mie"] {
         assert_refused(

@@ -4,6 +4,7 @@ use crate::support::{assert_refused, json, scicube};
 use scicube::matching::{Snr, SnrParams, Verify, Waveforms};
 use scicube::{Algorithm, Device, Error, Precision, Registry, SampleSize, Watch, bls, lsp, ot};
 use serde_json::Value;
+use std::collections::BTreeSet;
 
 scicube::conformance!(in scicube::registry());
 
@@ -46,6 +47,25 @@ fn each_job_runs_its_own_sample_in_the_best_precision_built() {
             &[],
             "turn on the cargo feature `f64`",
         );
+    }
+}
+
+/// A kernel's type has its name in the program, with its precision.
+#[test]
+fn a_build_with_only_f32_holds_only_the_wider_kernels_that_the_manual_names() {
+    let program = std::fs::read(env!("CARGO_BIN_EXE_scicube")).unwrap();
+    let text = String::from_utf8_lossy(&program);
+    let path_before = |(at, _): (usize, &str)| {
+        let is_in_path = |letter: char| letter.is_ascii_alphanumeric() || "_:".contains(letter);
+        let word = text[..at].rsplit(|letter| !is_in_path(letter)).next()?;
+        Some(&word[word.rfind("scicube_")?..])
+    };
+    let mut wide = BTreeSet::from_iter(text.match_indices("<f64").filter_map(path_before));
+    wide.retain(|path| !path.contains("::buffer::") && !path.contains("::reduce::"));
+    let sweep = "scicube_ot::kernels::pairs::sweep::Sweep";
+    match cfg!(feature = "f64") {
+        true => assert!(wide.contains(sweep) && wide.len() > 40, "{wide:?}"),
+        false => assert_eq!(wide, BTreeSet::from([sweep])),
     }
 }
 

@@ -41,6 +41,7 @@ mod ot_reference;
 mod ot_survey_files;
 mod ot_surveys;
 mod outputs;
+mod precisions;
 mod properties;
 mod reference_pages;
 mod refusals;

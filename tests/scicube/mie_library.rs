@@ -10,7 +10,8 @@ device_tests!(
     the_preconditioner_saves_iterations,
     little_memory_changes_nothing,
     tangential_fields_are_continuous,
-    distant_spheres_keep_their_phase
+    distant_spheres_keep_their_phase,
+    a_large_cluster_keeps_all_its_digits
 );
 
 fn cpu() -> Device {
@@ -320,5 +321,35 @@ fn no_contrast_scatters_nothing() {
     assert!(
         got.converged && got.c_ext.abs() < 1e-20 && got.g.unwrap().is_finite(),
         "{got:?}"
+    );
+}
+
+/// In f64 its cycles are in f32. A sphere far off is past the reach of f32's phases.
+fn a_large_cluster_keeps_all_its_digits<F: Real>(device: &Device) {
+    let (mut spheres, mut params) = (sample::packing(280, 60.0, 1), at_order(1));
+    if F::PRECISION == Precision::F64 {
+        params.tolerance = Some(1e-12);
+        spheres.push(Sphere::new([3e6, 0.0, 0.0], 60.0, 0));
+    }
+    params.polarization = Polarization::Tm;
+    let case = Case::<Mie>::new(params, spheres, vec![glass(500.0), glass(700.0)]);
+    let found = case.solve::<F>(device).unwrap();
+    let alone = solve::<F>(device, &case.setup, &case.input[1], &case.params).unwrap();
+    assert_eq!(
+        (found[1].c_ext, found[1].iterations),
+        (alone.c_ext, alone.iterations)
+    );
+    // Light that is taken from the wave is scattered or absorbed, to the accuracy of the solution.
+    let most = if F::PRECISION == Precision::F64 {
+        1e-10
+    } else {
+        1e-4
+    };
+    assert!(
+        found
+            .iter()
+            .all(|own| own.converged && own.energy_balance.abs() < most),
+        "{:e}",
+        found[0].energy_balance
     );
 }

@@ -9,6 +9,9 @@ use std::collections::HashMap;
 /// A list of up to so many whole numbers, such as the chosen sensors, is one answer.
 const MOST_LISTED: usize = 12;
 
+/// Past so many rows, only the fields that differ are shown.
+const MOST_EQUAL_ROWS: usize = 10;
+
 /// One key, in all the members of the lists that hold it.
 #[derive(Serialize)]
 pub struct Difference {
@@ -122,8 +125,8 @@ fn shown(value: &Value, relative: f64) -> String {
     }
 }
 
-/// The numbers, and whatever else differs.
-pub fn table(differences: &[Difference], precisions: [Precision; 2]) -> Table {
+/// The first numbers, and whatever differs.
+pub fn table(differences: &[Difference], precisions: [Precision; 2]) -> String {
     let [own, exact] = precisions.map(|own| own.to_string());
     let mut table = Table::new(&[
         "answer",
@@ -140,12 +143,14 @@ pub fn table(differences: &[Difference], precisions: [Precision; 2]) -> Table {
             format!("{number:.1e}")
         }
     };
+    let mut rows = 0;
     for field in differences {
         let [own, exact] = &field.first;
         let has_numbers = exact.is_number() || exact[0].is_number();
-        if !has_numbers && field.largest_relative == 0.0 {
+        if field.largest_relative == 0.0 && !(has_numbers && rows < MOST_EQUAL_ROWS) {
             continue;
         }
+        rows += 1;
         let gap = own
             .as_f64()
             .zip(exact.as_f64())
@@ -164,7 +169,10 @@ pub fn table(differences: &[Difference], precisions: [Precision; 2]) -> Table {
             largest,
         ]);
     }
-    table
+    match differences.len() - rows {
+        0 => table.to_string(),
+        others => format!("{table}fields left out, which are the same in both: {others}\n"),
+    }
 }
 
 #[cfg(test)]

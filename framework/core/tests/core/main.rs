@@ -24,6 +24,7 @@ mod lanes;
 mod launch;
 mod phase;
 mod platform;
+mod primitives;
 mod properties;
 mod random;
 mod reduce;

@@ -109,7 +109,7 @@ impl Benchmarks {
             match self.sweep {
                 Some(_) => {
                     let panels = plot::sweeps(&rows);
-                    session.draw(if panels.len() > 6 { 4 } else { 2 }, panels)?
+                    session.draw(if panels.len() > 20 { 4 } else { 2 }, panels)?
                 }
                 None => session.draw(1, vec![plot::error_against_time(&rows)?])?,
             }
