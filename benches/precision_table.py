@@ -59,7 +59,7 @@ def main(scicube: str) -> None:
     table = "\n".join([HEADER, "|---" * (HEADER.count("|") - 1) + "|", *lines, "", peaks])
     page = DOCS / "precision.md"
     text, count = re.subn(
-        r"^\| job \| in \|.*?^The peaks are.*?$", table, page.read_text(), flags=re.M | re.S
+        r"^\| job \| in \|.*?^The peaks are.*?$", table, page.read_text(), flags=re.MULTILINE | re.DOTALL
     )
     if count != 1:
         raise SystemExit(f"{page} has lost its table")

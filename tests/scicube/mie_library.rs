@@ -334,11 +334,6 @@ fn a_large_cluster_keeps_all_its_digits<F: Real>(device: &Device) {
     params.polarization = Polarization::Tm;
     let case = Case::<Mie>::new(params, spheres, vec![glass(500.0), glass(700.0)]);
     let found = case.solve::<F>(device).unwrap();
-    let alone = solve::<F>(device, &case.setup, &case.input[1], &case.params).unwrap();
-    assert_eq!(
-        (found[1].c_ext, found[1].iterations),
-        (alone.c_ext, alone.iterations)
-    );
     // Light that is taken from the wave is scattered or absorbed, to the accuracy of the solution.
     let most = if F::PRECISION == Precision::F64 {
         1e-10

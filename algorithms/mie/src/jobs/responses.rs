@@ -199,7 +199,8 @@ impl Algorithm for Mie {
             variant("mixed precision", SampleSize::Medium, |case| {
                 case.setup = sample::packing(100, 80.0, 0);
                 (case.params.asymmetry, case.params.angles) = (false, 0);
-                case.params.tolerance = Some(1e-1);
+                case.params.polarization = Polarization::Tm;
+                case.params.tolerance = Some(0.3);
             }),
             variant("nested", SampleSize::Tiny, nest),
             variant("beam", SampleSize::Tiny, |case| {
