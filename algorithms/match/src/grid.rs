@@ -10,6 +10,7 @@ use std::ops::Range;
 const ROUNDING: f64 = 1e-12;
 
 /// Bins count from the band's first.
+#[derive(Clone)]
 pub(crate) struct Grid {
     band: Params,
     pub delta_f: f64,

@@ -17,6 +17,9 @@ const PAIR_HALVINGS: u32 = 3;
 /// A band, its noise and their tables, for computations in `F` on one device.
 pub struct Plan<F: Real> {
     pub(crate) engine: Engine<F>,
+    /// In f64, it locates the peaks of arrays. Their transforms take most of the time, and give
+    /// heights to only five digits anyway.
+    narrow: Option<Engine<f32>>,
     pub(crate) params: Params,
     screen: OnceLock<Screen>,
 }
@@ -24,8 +27,11 @@ pub struct Plan<F: Real> {
 impl<F: Real> Plan<F> {
     /// Checks the band, and that the noise covers its start.
     pub fn new(device: &Device, noise: &Noise, params: &Params) -> Result<Self> {
+        let grid = Grid::new(noise, params)?;
+        let narrow = (F::PRECISION == Precision::F64).then(|| Engine::new(device, grid.clone()));
         Ok(Self {
-            engine: Engine::new(device, Grid::new(noise, params)?)?,
+            engine: Engine::new(device, grid)?,
+            narrow: narrow.transpose()?,
             params: *params,
             screen: OnceLock::new(),
         })
@@ -33,7 +39,11 @@ impl<F: Real> Plan<F> {
 
     /// Goes on in another noise.
     pub(crate) fn set_noise(&mut self, noise: &Noise) -> Result<()> {
-        self.engine.reweight(Grid::new(noise, &self.params)?);
+        let grid = Grid::new(noise, &self.params)?;
+        self.narrow
+            .iter_mut()
+            .for_each(|own| own.reweight(grid.clone()));
+        self.engine.reweight(grid);
         self.screen.take();
         Ok(())
     }
@@ -56,13 +66,14 @@ impl<F: Real> Plan<F> {
         first: &'a WaveformSet<'a>,
         second: &'a WaveformSet<'a>,
     ) -> Search<'a, F> {
-        let grid = &self.engine.grid;
+        let sides = [first, second];
+        let has_arrays = sides
+            .iter()
+            .any(|side| matches!(side, WaveformSet::Spectra(_)));
+        let narrow = self.narrow.as_ref().filter(|_| has_arrays);
         Search {
-            engine: &self.engine,
-            sides: [first, second],
-            maximum: self.params.maximum,
-            lags: 2 * (grid.first + grid.len()),
-            kept: Default::default(),
+            narrow: narrow.map(|engine| Box::new(Search::new(engine, sides, self.params.maximum))),
+            ..Search::new(&self.engine, sides, self.params.maximum)
         }
     }
 

@@ -56,6 +56,7 @@ impl Arguments {
         settings["method"] = format!("{:?}", self.options.method).into();
         settings["no_detrend"] = (settings["detrend"].take() == false).into();
         settings["detrending"] = "spline in red noise".into();
+        settings["first_pass"] = "f32".into();
         settings
     }
 
@@ -217,7 +218,7 @@ pub fn run(arguments: &Arguments, session: Session) -> Outcome {
         .resuming
         .beside_table(|| arguments.settings(), &session)?;
     if let Some(partial) = &mut partial {
-        partial.derived = &["detrending"];
+        partial.derived = &["detrending", "first_pass"];
         partial.optional = &["limb_darkening"];
     }
     batch::run(

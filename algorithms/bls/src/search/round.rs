@@ -1,5 +1,6 @@
 //! One more signal for each of many stars. What runs on the device is one batch for all of them.
 
+use super::filter::Filter;
 use super::signal::{Searched, Signal};
 use super::star_search::StarSearch;
 use super::trials::Family;
@@ -8,9 +9,10 @@ use crate::binned::Job;
 use crate::curve::Prepared;
 use crate::spectrum::run_jobs;
 use crate::transit::fit_all;
-use crate::{Fit, Params, Spectrum};
+use crate::{Fit, Method, Params, Spectrum};
 use rayon::prelude::*;
-use scicube_core::{Device, Error, Real, Result, Watch};
+use scicube_core::{Device, Error, Precision, Real, Result, Watch};
+use std::borrow::Cow;
 
 /// A signal is flattened and fitted at most so often.
 const MOST_FITS: usize = 4;
@@ -33,13 +35,12 @@ pub(super) fn run<F: Real>(
     let filters = each(
         &stars,
         stars.iter().map(|_| Ok(())).collect(),
-        |star, ()| {
-            let filter = star.flat.own_filter::<F>(star.flattening, star.is_masked)?;
-            Ok((Prepared::<F>::new(&filter.to_curve())?, filter))
-        },
+        |star, ()| star.flat.own_filter::<F>(star.flattening, star.is_masked),
     )?;
-    let searched = first_pass(device, &stars, filters, options, watch)?;
-    let mut signals = each(&stars, searched, |star, (filter, spectra)| {
+    let spectra = first_pass::<F>(device, &stars, &filters, options, watch)?;
+    let searched =
+        (filters.into_iter().zip(spectra)).map(|(filter, spectra)| Ok((filter?, spectra?)));
+    let mut signals = each(&stars, searched.collect(), |star, (filter, spectra)| {
         Signal::pick(star, &filter, spectra)
     })?;
 
@@ -91,18 +92,48 @@ fn each<'a, T: Send, U: Send>(
     stars.par_iter().zip(states).map(own).collect()
 }
 
-/// Each star's spectra, in which a box's power is its SNR in that star's noise.
-fn first_pass<F: Real, T>(
+/// Each star's spectra. They only choose the signal to refine and fit, and the fast fold's own
+/// rounding is far coarser than f32's, so that takes f32 wherever it can hold the star.
+fn first_pass<F: Real>(
     device: &Device,
     stars: &[Searched<'_>],
-    filters: Vec<Result<(Prepared<F>, T)>>,
+    filters: &[Result<Cow<'_, Filter>>],
     options: &Options,
     watch: &Watch,
-) -> Each<(T, Vec<Spectrum>)> {
+) -> Each<Vec<Spectrum>> {
+    let filters = Vec::from_iter(
+        filters
+            .iter()
+            .map(|own| own.as_deref().map_err(Error::clone)),
+    );
+    if F::PRECISION == Precision::F32 || options.method != Method::Fast {
+        return spectra::<F>(device, stars, filters, options, watch);
+    }
+    let mut all = spectra::<f32>(device, stars, filters.clone(), options, watch)?;
+    for (place, own) in all.iter_mut().enumerate() {
+        if matches!(own, Err(Error::Precision { .. })) {
+            let (star, filter) = (&stars[place..=place], vec![filters[place].clone()]);
+            *own = spectra::<F>(device, star, filter, options, &watch.standstill())?.remove(0);
+        }
+    }
+    Ok(all)
+}
+
+/// Each star's spectra, in which a box's power is its SNR in that star's noise.
+fn spectra<F: Real>(
+    device: &Device,
+    stars: &[Searched<'_>],
+    filters: Vec<Result<&Filter>>,
+    options: &Options,
+    watch: &Watch,
+) -> Each<Vec<Spectrum>> {
+    let curves = each(stars, filters, |_, filter| {
+        Prepared::<F>::new(&filter.to_curve())
+    })?;
     let params = Params::new(options.method);
     let mut jobs = Vec::new();
-    let queued = Vec::from_iter(stars.iter().zip(&filters).map(|(star, filter)| {
-        let (curve, _) = filter.as_ref().map_err(Error::clone)?;
+    let queued = Vec::from_iter(stars.iter().zip(&curves).map(|(star, curve)| {
+        let curve = curve.as_ref().map_err(Error::clone)?;
         let bands = star
             .trials
             .families
@@ -130,28 +161,26 @@ fn first_pass<F: Real, T>(
         Ok(())
     }));
     let mut bands = run_jobs(device, &jobs, &params, watch)?.into_iter();
-    let searched =
-        stars
-            .iter()
-            .zip(filters)
-            .zip(queued)
-            .map(|((star, filter), queued): (_, Result<()>)| {
-                let (_, filter) = queued.and(filter)?;
-                let in_noise = |fit: Fit| Fit {
-                    power: fit.power / star.flat.spreads.at(fit.duration).deviation,
-                    ..fit
-                };
-                let spectrum = |family: &Family| Spectrum {
-                    fits: bands
-                        .by_ref()
-                        .take(family.bands.len())
-                        .flatten()
-                        .map(in_noise)
-                        .collect(),
-                    span: star.trials.span,
-                    dropped_rows: 0,
-                };
-                Ok((filter, star.trials.families.iter().map(spectrum).collect()))
-            });
+    let searched = stars
+        .iter()
+        .zip(queued)
+        .map(|(star, queued): (_, Result<()>)| {
+            queued?;
+            let in_noise = |fit: Fit| Fit {
+                power: fit.power / star.flat.spreads.at(fit.duration).deviation,
+                ..fit
+            };
+            let spectrum = |family: &Family| Spectrum {
+                fits: bands
+                    .by_ref()
+                    .take(family.bands.len())
+                    .flatten()
+                    .map(in_noise)
+                    .collect(),
+                span: star.trials.span,
+                dropped_rows: 0,
+            };
+            Ok(star.trials.families.iter().map(spectrum).collect())
+        });
     Ok(searched.collect())
 }

@@ -49,6 +49,9 @@ pub(super) fn read_peak<F: Real>(peak: LagPeak<F>, bits: u32) -> (f64, f64) {
 impl<F: Real> Search<'_, F> {
     /// On cells halved so many more times than they need be, which narrows the bounds.
     pub fn locate(&self, pairs: &[Pair], halvings: u32) -> Result<Vec<Located>> {
+        if let Some(narrow) = &self.narrow {
+            return narrow.locate(pairs, halvings);
+        }
         let layouts = self.layouts(pairs, halvings);
         let mut located = Vec::from_iter(pairs.iter().map(|&pair| Located {
             pair,

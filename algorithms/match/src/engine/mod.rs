@@ -63,6 +63,12 @@ pub(crate) fn peak_bytes(bins: usize, sides: [usize; 2], size: usize) -> u64 {
     let sums = sums.min(Limits::BATCH_BUDGET / size);
     // Those of all levels and lengths.
     let tables = 1024 * (bins + 128);
+    // In f64, arrays are located from a copy in f32.
+    let (rows, tables) = if size > 4 {
+        (2 * rows, 2 * tables)
+    } else {
+        (rows, tables)
+    };
     (rows + tables + (scratch + peaks).max(2 * sums * size)) as u64
 }
 
@@ -146,7 +152,7 @@ impl<T> Cache<T> {
 pub(crate) struct Engine<F: Real> {
     pub device: Device,
     pub grid: Grid,
-    filter: DeviceArray<F>,
+    filter: Cache<DeviceArray<F>>,
     axes: Cache<Axis<F>>,
     terms: Cache<TermTables<F>>,
     transforms: Cache<Transform<F>>,
@@ -155,14 +161,10 @@ pub(crate) struct Engine<F: Real> {
 impl<F: Real> Engine<F> {
     pub fn new(device: &Device, grid: Grid) -> Result<Self> {
         TemplateMatch::require::<F>(device)?;
-        let filter = DeviceArray::from_vec(
-            device,
-            filter::coefficients().into_iter().map(F::narrow).collect(),
-        )?;
         Ok(Self {
             device: device.clone(),
             grid,
-            filter,
+            filter: Cache(Mutex::default()),
             axes: Cache(Mutex::default()),
             terms: Cache(Mutex::default()),
             transforms: Cache(Mutex::default()),
@@ -231,6 +233,8 @@ impl<F: Real> Engine<F> {
 /// The sides whose pairs are matched, and how.
 pub(crate) struct Search<'a, F: Real> {
     pub engine: &'a Engine<F>,
+    /// The same in f32, if that is to locate the peaks.
+    pub narrow: Option<Box<Search<'a, f32>>>,
     pub sides: [&'a WaveformSet<'a>; 2],
     pub maximum: Maximum,
     /// The grid's lags in one period.
@@ -263,7 +267,18 @@ impl<F: Real> Block<F> {
     }
 }
 
-impl<F: Real> Search<'_, F> {
+impl<'a, F: Real> Search<'a, F> {
+    pub fn new(engine: &'a Engine<F>, sides: [&'a WaveformSet<'a>; 2], maximum: Maximum) -> Self {
+        Self {
+            engine,
+            narrow: None,
+            sides,
+            maximum,
+            lags: 2 * (engine.grid.first + engine.grid.len()),
+            kept: Default::default(),
+        }
+    }
+
     /// The bins in which both waveforms have power.
     fn shared(&self, pair: Pair) -> Range<usize> {
         let [a, b] = [0, 1].map(|side| self.sides[side].support(&self.engine.grid, pair[side]));

@@ -1,6 +1,6 @@
 //! The launches that take pairs of rows to the peaks of their overlaps.
 
-use super::{Block, Engine};
+use super::{Block, Engine, filter};
 use crate::kernels::peaks::{LagPeak, PEAK_STEPS, PEAKS, PairSearch};
 use crate::kernels::transform::{self as kernel, MOST_PEAKS_OF_UNIT, PeakSearchLaunch};
 use rayon::prelude::*;
@@ -112,8 +112,10 @@ impl<F: Real> Engine<F> {
         let (limits, lanes, len, count) =
             (device.limits(), self.lanes(), 1usize << bits, jobs.len());
         let tables = self.transforms.get(bits, || Transform::new(device, bits))?;
+        let filter =
+            (self.filter).get(0, || DeviceArray::from_f64(device, filter::coefficients()))?;
         let jobs = Records::new(device, jobs)?;
-        let search = || PeakSearchLaunch::new(jobs.view(), self.filter.arg(), bits - lanes.ilog2());
+        let search = || PeakSearchLaunch::new(jobs.view(), filter.arg(), bits - lanes.ilog2());
         let out = Records::uninit(device, count * PEAKS)?;
         let scratch = |rows: usize| DeviceArray::<F>::uninit(device, 2 * len * rows);
         let places = len.div_ceil(limits.units);

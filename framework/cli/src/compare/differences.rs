@@ -22,9 +22,13 @@ pub struct Difference {
     first: [Value; 2],
     /// Over the larger magnitude of the two. It is 1 for unequal values that are not both numbers.
     first_relative: f64,
+    /// The largest difference over the field's largest magnitude, so that a 0 among them raises no alarm.
     largest_relative: f64,
     /// The places in lists at which that is.
     largest_at: Vec<usize>,
+    /// That difference, which is infinite unless both are numbers, and that magnitude.
+    #[serde(skip)]
+    largest: [f64; 2],
 }
 
 #[derive(Default)]
@@ -34,13 +38,20 @@ struct Walk {
     places: Vec<usize>,
 }
 
-fn relative(own: &Value, exact: &Value) -> f64 {
+/// The difference of two values, and their larger magnitude.
+fn gap_and_size(own: &Value, exact: &Value) -> [f64; 2] {
     match own.as_f64().zip(exact.as_f64()) {
-        _ if own == exact => 0.0,
-        Some((own, exact)) => {
-            (own - exact).abs() / own.abs().max(exact.abs()).max(f64::MIN_POSITIVE)
-        }
-        None => 1.0,
+        Some((own, exact)) => [(own - exact).abs(), own.abs().max(exact.abs())],
+        None if own == exact => [0.0; 2],
+        None => [f64::INFINITY, 0.0],
+    }
+}
+
+fn relative([gap, size]: [f64; 2]) -> f64 {
+    if gap.is_infinite() {
+        1.0
+    } else {
+        gap / size.max(f64::MIN_POSITIVE)
     }
 }
 
@@ -76,23 +87,26 @@ impl Walk {
     }
 
     fn record(&mut self, field: &str, own: &Value, exact: &Value) {
-        let relative = relative(own, exact);
+        let [gap, size] = gap_and_size(own, exact);
         let Some(&known) = self.known.get(field) else {
             self.known.insert(field.to_owned(), self.fields.len());
             return self.fields.push(Difference {
                 field: field.to_owned(),
                 count: 1,
                 first: [own.clone(), exact.clone()],
-                first_relative: relative,
-                largest_relative: relative,
+                first_relative: relative([gap, size]),
+                largest_relative: relative([gap, size]),
+                largest: [gap, size],
                 largest_at: self.places.clone(),
             });
         };
         let known = &mut self.fields[known];
         known.count += 1;
-        if relative > known.largest_relative {
-            (known.largest_relative, known.largest_at) = (relative, self.places.clone());
+        if gap > known.largest[0] {
+            known.largest_at.clone_from(&self.places);
         }
+        known.largest = [gap.max(known.largest[0]), size.max(known.largest[1])];
+        known.largest_relative = relative(known.largest);
     }
 }
 
