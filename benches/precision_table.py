@@ -49,7 +49,7 @@ def line(row: dict[str, Any]) -> str:
 
 
 def main(scicube: str) -> None:
-    found = bench(scicube)
+    found = bench(scicube, "--repeat", "100")
     lines = [line(row) for row in found["rows"] if "refused" not in row]
     peak = found["peaks"][0]
     rates = " and ".join(
