@@ -118,16 +118,6 @@ impl<'a> Trial<'a> {
         in_f64: &OnceCell<Option<Prepared<'a>>>,
     ) -> Result<Figures> {
         let (timing, plan) = self.workload.time(self.device, precision, self.runs)?;
-        let loosened = (precision > Precision::F32)
-            .then(|| (self.workload).plan_at_tolerance_of(Precision::F32, self.device, precision));
-        let equal_tolerance_seconds = match loosened.flatten().transpose()? {
-            Some(mut plan) => {
-                plan.run(&Watch::default())?;
-                let times = plan.time(self.runs)?;
-                times[times.len() / 2]
-            }
-            None => timing.seconds,
-        };
         let by_reference = match self.size {
             SampleSize::Large => Err(Error::NoReference),
             _ => plan.errors(),
@@ -148,6 +138,18 @@ impl<'a> Trial<'a> {
                 let (errors, verdict) = (errors?, plan.verdict()?);
                 (Some(("reference", errors)), verdict.error, verdict.fault)
             }
+        };
+        // So that the next plan finds the memory as this one did.
+        drop(plan);
+        let loosened = (precision > Precision::F32)
+            .then(|| (self.workload).plan_at_tolerance_of(Precision::F32, self.device, precision));
+        let equal_tolerance_seconds = match loosened.flatten().transpose()? {
+            Some(mut plan) => {
+                plan.run(&Watch::default())?;
+                let times = plan.time(self.runs)?;
+                times[times.len() / 2]
+            }
+            None => timing.seconds,
         };
         Ok(Figures {
             peak_share: self.peak.share(&timing.profile),

@@ -111,7 +111,7 @@ impl Benchmarks {
                     let panels = plot::sweeps(&rows);
                     session.draw(if panels.len() > 20 { 4 } else { 2 }, panels)?
                 }
-                None => session.draw(1, vec![plot::error_against_time(&rows)?])?,
+                None => session.draw(1, plot::error_against_time(&rows)?)?,
             }
         }
         report::set_table(&rows, &mut session)?;

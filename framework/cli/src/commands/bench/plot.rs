@@ -54,9 +54,14 @@ fn with_axes(layout: Layout, [x, y]: [[f64; 3]; 2]) -> Layout {
         .with_y_tick_format(powers())
 }
 
-/// A line through the precisions of each algorithm and device.
-pub fn error_against_time(rows: &[Row]) -> Outcome<Panel> {
-    let series = |row: &Row| format!("{} on {}", row.algorithm, short_name(&row.device));
+type Shown<'a> = (&'a Row, (f64, f64));
+
+fn series(row: &Row) -> String {
+    format!("{} on {}", row.algorithm, short_name(&row.device))
+}
+
+/// A line through the precisions of each algorithm and device, in panels of as many as there are colours.
+pub fn error_against_time(rows: &[Row]) -> Outcome<Vec<Panel>> {
     let shown =
         Vec::from_iter((rows.iter()).filter_map(|row| Some((row, (time(row)?, error(row)?)))));
     if shown.is_empty() {
@@ -64,17 +69,20 @@ pub fn error_against_time(rows: &[Row]) -> Outcome<Panel> {
             "no error was measured, so there is nothing to draw: leave out --plot to see why",
         ));
     }
-    let lines = shown.chunk_by(|a, b| series(a.0) == series(b.0));
-    let plots = lines
-        .zip(COLOURS.iter().cycle())
-        .flat_map(|(line, colour)| {
-            marked_line(
-                &Vec::from_iter(line.iter().map(|own| own.1)),
-                colour,
-                series(line[0].0),
-            )
-        });
+    let lines = Vec::from_iter(shown.chunk_by(|a, b| series(a.0) == series(b.0)));
+    Ok(lines.chunks(COLOURS.len()).map(labelled_lines).collect())
+}
+
+fn labelled_lines(lines: &[&[Shown]]) -> Panel {
+    let plots = lines.iter().zip(COLOURS).flat_map(|(line, colour)| {
+        marked_line(
+            &Vec::from_iter(line.iter().map(|own| own.1)),
+            colour,
+            series(line[0].0),
+        )
+    });
     let Panel { plots, mut layout } = Panel::new(plots.collect(), [TIME_LABEL, ERROR_LABEL]);
+    let shown = lines.concat();
     for (row, (time, error)) in &shown {
         layout = layout.with_annotation(TextAnnotation::new(
             row.precision.to_string(),
@@ -83,11 +91,11 @@ pub fn error_against_time(rows: &[Row]) -> Outcome<Panel> {
         ));
     }
     let x = ticks(shown.iter().map(|own| own.1.0));
-    let y = ticks(shown.iter().flat_map(|own| [own.1.1, own.1.1 + 1.0]));
-    Ok(Panel {
+    let y = ticks(shown.iter().flat_map(|own| [own.1.1, own.1.1 + 2.0]));
+    Panel {
         plots,
         layout: with_axes(layout, [x, y]),
-    })
+    }
 }
 
 /// For each sweep, its errors and its times.
