@@ -621,3 +621,32 @@ fn the_flattened_curve_and_the_sheet_are_written() {
     let table = std::fs::read_to_string(&flat).unwrap();
     assert!(table.starts_with("id,time,") && table.lines().count() == 1 + rows.len() + 1296);
 }
+
+/// In f64 the first pass is in f32, unless that refuses the star.
+#[test]
+fn a_period_of_too_many_cycles_for_f32_is_found_in_f64() {
+    let Some(device) = testing::device(DeviceKind::Cpu, Precision::F64) else {
+        return;
+    };
+    let mut rng = fastrand::Rng::with_seed(1);
+    let time = Vec::from_iter((0..3000).map(|day| f64::from(day) + rng.f64()));
+    let flux = |time: &f64| {
+        1.0 + 0.002 * normal_from(|| rng.f64()) - 0.02 * f64::from((time / 0.02).fract() < 0.08)
+    };
+    let flux = time.iter().map(flux).collect();
+    let stars = [Star::new(vec![LightCurve::new(time, flux, None)])];
+    let mut options = Options::default();
+    (options.min_period, options.max_period) = (Some(0.019_999), Some(0.020_001));
+    (options.durations, options.detrend, options.planets) = (Some(vec![0.0016]), false, 1);
+    let watch = Watch::default();
+    let refusal = search::<f32>(&device, &stars, &options, &watch)
+        .unwrap()
+        .remove(0)
+        .err();
+    assert!(matches!(refusal, Some(scicube::Error::Precision { .. })));
+    let report = search::<f64>(&device, &stars, &options, &watch)
+        .unwrap()
+        .remove(0)
+        .unwrap();
+    assert_close(report.candidates[0].period, 0.02, 1e-7);
+}

@@ -336,3 +336,79 @@ impl<F: Real> Solver<'_, F> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::basis::norm;
+    use crate::coupling::{Options, Scaling};
+    use crate::incidence::Incidences;
+    use crate::layout::Layout;
+    use crate::riccati::Waves;
+    use crate::solution::first_scattering;
+    use crate::{Method, Optics, sample};
+    use scicube_core::{DeviceKind, testing};
+
+    /// The cycles of the second scene are given the first one's matrix, as if f32 had lost all its digits.
+    #[test]
+    fn only_a_solve_that_f32_cannot_advance_is_done_again_in_f64() -> Result<()> {
+        let Some(device) = testing::device(DeviceKind::Cpu, Precision::F64) else {
+            return Ok(());
+        };
+        let spheres = sample::packing(12, 100.0, 0);
+        let scene =
+            |wavelength| Scene::new(&spheres, &Optics::new(wavelength, 1.0, vec![2.0.into()]), 2);
+        let (first, second) = (scene(500.0)?, scene(800.0)?);
+        let (scenes, layout) = ([&first, &second], Layout::new(&first));
+        let options = Options {
+            waves: Waves::Outgoing,
+            scaling: Scaling::Balanced,
+            method: Method::Direct,
+            tolerance: 1e-8,
+            solves: 2,
+        };
+        let routes = Routes::new::<f64>(&device, &first, &layout, &options)?;
+        let coupler = Coupler::<f64>::new(&device, &scenes, &layout, &routes, &options)?;
+        let narrow = Coupler::new(&device, &[&first; 2], &layout, &routes, &options)?;
+        let params = Params::default();
+        let wave = Incidences::new(&params, 0.0, 2)?
+            .of(0, &params)
+            .next()
+            .unwrap();
+        let right_side = |scene: &&Scene| {
+            Ok(first_scattering(
+                scene,
+                &layout,
+                &scene.times_sigma(&scene.incident(&wave)?),
+            ))
+        };
+        let right_sides = scenes.iter().map(right_side).collect::<Result<Vec<_>>>()?;
+        let scales = Vec::from_iter(right_sides.iter().map(|own| norm(own)));
+        let solve = |narrow| {
+            let solver = Solver {
+                coupler: &coupler,
+                narrow,
+                scenes: &scenes,
+                params: &params,
+                restart: 50,
+            };
+            solver.solve(&right_sides, &scales, &[0, 1], &Watch::default())
+        };
+        let (mixed, plain) = (solve(Some(&narrow))?, solve(None)?);
+        for (mixed, plain) in mixed.iter().zip(&plain) {
+            let gaps = Vec::from_iter(
+                mixed
+                    .solution
+                    .iter()
+                    .zip(&plain.solution)
+                    .map(|(a, b)| a - b),
+            );
+            assert!(mixed.residual <= 1e-8 && norm(&gaps) < 1e-6 * norm(&plain.solution));
+        }
+        assert_eq!(
+            [0, 1].map(|place| mixed[place].most_residual.is_some()),
+            [true, false]
+        );
+        Ok(())
+    }
+}
