@@ -15,7 +15,11 @@ pub fn everything(recorder: &mut Recorder) -> Outcome {
     arrays::<f64>(recorder)?;
     formulas::<f64>(recorder)?;
     plugins(recorder)?;
-    recorder.compile("peak", Peak::measure)?;
+    recorder.run("peak", |device| {
+        Peak::measure(
+            &device.with_limits(|limits| (limits.buffer_bytes, limits.busy_units) = (1 << 24, 256)),
+        )
+    })?;
     arrays::<f16>(recorder)?;
     arrays::<bf16>(recorder)
 }
