@@ -50,7 +50,9 @@ def kernels_in_source() -> dict[str, bool]:
 
 def assemble(ptxas: str, folder: Path, entry: dict[str, Any]) -> Kernel:
     path = entry["type"].split("<")[0].removeprefix("scicube_").rsplit("::", 1)[0]
-    kernel = Kernel(path, entry["precision"], entry["variant"], entry["seconds"], entry.get("error", ""))
+    # The peak is measured in all precisions at once.
+    precision = "f32" if "MultiplyAdd<f32" in entry["type"] else entry["precision"]
+    kernel = Kernel(path, precision, entry["variant"], entry["seconds"], entry.get("error", ""))
     if kernel.error:
         return kernel
     ptx = folder / entry["file"]
