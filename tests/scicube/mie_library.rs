@@ -348,3 +348,15 @@ fn a_large_cluster_keeps_all_its_digits<F: Real>(device: &Device) {
         found[0].energy_balance
     );
 }
+
+/// The preconditioner of a solve in f64 is in f32, like its cycles, however far the cluster reaches.
+#[test]
+fn a_cluster_too_wide_for_f32_is_preconditioned_in_f64() {
+    let (mut spheres, mut params) = (sample::packing(280, 60.0, 1), at_order(1));
+    spheres.push(Sphere::new([3e6, 0.0, 0.0], 60.0, 0));
+    let plain = solve::<f64>(&cpu(), &spheres, &glass(500.0), &params).unwrap();
+    params.preconditioner = Preconditioner::Blocks;
+    let found = solve::<f64>(&cpu(), &spheres, &glass(500.0), &params).unwrap();
+    assert!(found.converged);
+    assert_close(found.c_ext, plain.c_ext, 1e-7);
+}

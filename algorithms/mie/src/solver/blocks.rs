@@ -208,7 +208,7 @@ fn invert_block<F: Real>(
         solves: units.len(),
     };
     let routes = Routes::new::<F>(device, scene, &layout, &options)?;
-    let coupler = Coupler::<F>::new(device, &[scene], &layout, &routes, &options)?;
+    let coupler = Coupler::<F>::approximate(device, &[scene], &layout, &routes, &options)?;
     let columns = coupler.products(&units, &vec![0; units.len() / waves])?;
     let row = |&(place, [magnetic, electric]): &(usize, [Complex64; 2])| {
         let entry = |(column, unit): (&Vec<Complex64>, &Vec<Complex64>)| {
