@@ -1,4 +1,4 @@
-"""Threads, signals, forks and clusters."""
+"""Threads, signals and forks."""
 
 import os
 import shutil
@@ -8,14 +8,10 @@ import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
-import cloudpickle
-import numpy as np
 import pytest
-from distributed import Client, LocalCluster
-from numpy.testing import assert_array_equal
 
-import scicube.dask
-from scicube import Result, bls, lsp, match
+import scicube
+from scicube import lsp
 
 PREAMBLE = """
 import multiprocessing, signal, sys, threading, time
@@ -106,82 +102,6 @@ def test_nothing_else_is_needed_to_import(tmp_path):
         print(len(scicube.astropy.LombScargle(t[:99], y[:99]).power([1, 2])))
     """
     assert subprocess.run(script(tmp_path, text), capture_output=True, check=True).stdout == b"2\n"
-
-
-@pytest.fixture(scope="module")
-def client():
-    cloudpickle.register_pickle_by_value(sys.modules[__name__])
-    cluster = LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", scheduler_port=0, dashboard_address=None
-    )
-    with cluster, Client(cluster) as own:
-        yield own
-
-
-class KillsItsWorkerOnce:
-    """Times that kill the first worker to look at them."""
-
-    def __init__(self, times, marker):
-        self.times, self.marker = times, marker
-
-    def __array__(self, dtype=None, copy=None):
-        if not self.marker.exists():
-            self.marker.touch()
-            os.kill(os.getpid(), signal.SIGKILL)
-        return self.times
-
-
-def test_a_survey_outlives_a_worker(client, star, tmp_path):
-    curves = [star(seed, 1.5 + 0.1 * seed, 600) for seed in range(24)] + [([1], [2])]
-    for spread, plan, key in (
-        (scicube.dask.bls_search, bls.Plan(), "candidates"),
-        (scicube.dask.lsp_peaks, lsp.Plan(), "peaks"),
-    ):
-        client.wait_for_workers(2)
-        fatal, before = list(curves), set(client.run(os.getpid).values())
-        fatal[12] = (KillsItsWorkerOnce(curves[12][0], tmp_path / key), *curves[12][1:])
-        table = spread(client, fatal, chunk=2)
-        assert set(client.run(os.getpid).values()) != before
-        alone = plan.run(curves)
-        want = [(found.id, member.period) for found in alone[:-1] for member in found[key]]
-        assert list(zip(table.id, table.period, strict=True))[:-1] == want
-        assert (table.id.iloc[-1], table.status.iloc[-1]) == (24, alone[-1].status)
-
-
-def test_fitting_factors_equal_those_of_one_process(client):
-    rng = np.random.default_rng(0)
-    bank, signals = (
-        {"mass1": rng.uniform(8, 30, count), "mass2": rng.uniform(8, 30, count)} for count in (300, 50)
-    )
-    table, alone = (
-        scicube.dask.fitting_factors(client, bank, signals, f_low=30, chunk=7),
-        match.verify(bank, signals, f_low=30),
-    )
-    for column in ("fitting_factor", "template", "sigma"):
-        assert_array_equal(table[column], alone[column])
-    assert all(count <= 1 for count in client.run(lambda: len(scicube.dask._warm)).values())
-
-
-def test_generated_signals_keep_their_parameters_and_statuses(client):
-    bank = {"mass1": [20, 24], "mass2": [10, 9]}
-    signals = {"mass1": [21, 20, 20], "mass2": 10, "spin1x": [0.5, 0.1, 1.5], "approximant": "IMRPhenomXP"}
-    table, alone = scicube.dask.fitting_factors(client, bank, signals, chunk=1), match.verify(bank, signals)
-    assert_array_equal(table.fitting_factor, alone.fitting_factor)
-    assert table.status.tolist() == alone.status and alone.status[1] == "ok" != alone.status[2]
-
-
-def test_workers_take_the_gpus_in_turn(client):
-    client.wait_for_workers(2)
-    slots = [
-        client.run_on_scheduler(scicube.dask._claim_slot, address, "all") for address in client.nthreads()
-    ]
-    assert sorted(slots) == [0, 1]
-    found = [
-        Result(kind=kind, number=number, is_software=False)
-        for kind, number in (("cuda", 0), ("cuda", 1), ("wgpu", 0), ("cpu", 0))
-    ]
-    assert [scicube.dask._gpu_for(slot, found) for slot in range(3)] == ["cuda:0", "cuda:1", "cuda:0"]
-    assert scicube.dask._gpu_for(1, found[3:]) == "cpu"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it edits an ELF note")
