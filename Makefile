@@ -7,13 +7,34 @@ NVCC := $(TARGET)/nvcc
 # These crates would turn both precisions on.
 ONE_PRECISION := --no-default-features --exclude scicube-native --exclude 'pair-counts*'
 PTXAS := $(NVCC)/nvidia/cu13/bin/ptxas
+# Each architecture, with the CUDA version of a driver: 535, 550 and 580.
+CARDS := 80:12020 89:12040 90:13000
+HOST_SHARE := $(TARGET)/release/examples/host_share --records $(TARGET)/records
+
+# The wheel and the bundle need only glibc 2.28 if they can be built so; otherwise they need this machine's.
+ifeq ($(shell command -v micromamba >/dev/null && uname -sm),Linux x86_64)
+PORTABLY := scripts/portable.sh $(TARGET)/portable
+WHEEL_FLAGS := --compatibility manylinux_2_28 --auditwheel check
+CHECK_GLIBC := ! objdump -T $(TARGET)/gpu-bundle/bin/* | grep -E 'GLIBC_2\.(29|[3-9][0-9])|GLIBCXX'
+else
+PORTABLY := scripts/setup.sh && echo "without micromamba on x86-64 Linux, this build is only for systems as new as this one" &&
+WHEEL_FLAGS := --auditwheel repair
+endif
+
+# The mock of NVIDIA's driver is for Linux.
+ifeq ($(shell uname),Linux)
+test test-full: $(PTXAS)
+export SCICUBE_PTXAS := $(abspath $(PTXAS))
+endif
+
+.DEFAULT_GOAL := build
 
 # Mesa complains at every start-up without it.
 export XDG_RUNTIME_DIR ?= /tmp
 # Builds come and go here, and would push the kernels of an installed scicube out of its cache.
 export SCICUBE_CACHE_DIR ?= $(abspath $(TARGET))/kernels
 
-.PHONY: build demo test test-full package-under-test test-python test-f32 wheel examples bench compare precision ptx gpu-bundle
+.PHONY: build demo test test-full package-under-test test-python test-f32 wheel examples bench compare precision host-share ptx check-builds gpu-bundle
 
 build:
 	@scripts/setup.sh
@@ -29,13 +50,17 @@ test:
 	tests/rebuild/check.sh $(TARGET) $(CARGO_FLAGS)
 	$(MAKE) test-python
 
-# Adds the cases that are slow on a software Vulkan driver, and CUDA where there is a card.
+# Adds the cases that are slow on a software Vulkan driver, CUDA where there is a card, and the other builds.
 test-full:
 	@scripts/setup.sh --tests
 	cargo test $(CARGO_FLAGS) --tests -- --include-ignored
 	cargo test $(CARGO_FLAGS) --doc
 	tests/rebuild/check.sh $(TARGET) $(CARGO_FLAGS)
-	$(MAKE) test-python
+	$(MAKE) test-python host-share ptx check-builds
+
+check-builds:
+	@scripts/setup.sh --hip
+	scripts/check_builds.sh $(TARGET)/other-builds
 
 # The package is put together beside the build, which spares compiling a wheel.
 package-under-test:
@@ -59,12 +84,12 @@ $(PYTHON)/installed: python/tests/requirements.txt
 	$(PYTHON)/bin/pip install --quiet -r $<
 	touch $@
 
-# maturin copies the system's libraries that LLVM needs into the wheel.
 wheel:
-	@scripts/setup.sh
 	python3 -m venv $(TARGET)/maturin
 	$(TARGET)/maturin/bin/pip install --quiet 'maturin[patchelf]>=1.9,<2'
-	PATH="$(abspath $(TARGET))/maturin/bin:$$PATH" maturin build --release --locked --auditwheel repair --manifest-path python/Cargo.toml --out $(TARGET)/wheels
+	rm -rf $(TARGET)/wheels
+	export PATH="$(abspath $(TARGET))/maturin/bin:$$PATH" && \
+		$(PORTABLY) maturin build --release --locked $(WHEEL_FLAGS) --manifest-path python/Cargo.toml --out $(TARGET)/wheels
 
 examples:
 	@scripts/setup.sh --tests
@@ -90,12 +115,18 @@ $(PEERS)/installed: benches/compare/requirements.txt
 	$(PEERS)/bin/pip install --quiet -r $<
 	touch $@
 
+# The host's share of each workload on a GPU. `HOST_SHARE_FLAGS=--quick` only holds the quick ones to their counts.
+host-share:
+	@scripts/setup.sh --tests
+	cargo build $(CARGO_FLAGS) --example host_share
+	$(HOST_SHARE) $(HOST_SHARE_FLAGS)
+
 # With no toolkit to be found, a kernel that needs libdevice fails to compile.
 ptx: $(PTXAS)
 	@scripts/setup.sh --tests
 	cargo build $(CARGO_FLAGS) --example ptx
 	rm -rf $(TARGET)/ptx
-	CUDA_PATH=/none $(TARGET)/release/examples/ptx $(TARGET)/ptx
+	CUDA_PATH=/none $(TARGET)/release/examples/ptx $(TARGET)/ptx $(CARDS)
 	python3 tests/ptx/assemble.py $(PTXAS) $(TARGET)/ptx
 
 $(PTXAS):
@@ -103,8 +134,8 @@ $(PTXAS):
 	$(NVCC)/venv/bin/pip install --quiet --no-deps --target $(NVCC) nvidia-cuda-nvcc==13.0.88
 
 gpu-bundle:
-	@scripts/setup.sh
 	mkdir -p $(TARGET)
-	cargo build $(CARGO_FLAGS) --example gpu_report --test scicube --test core \
+	$(PORTABLY) cargo build $(CARGO_FLAGS) --example gpu_report --test scicube --test core \
 		--message-format json-render-diagnostics >$(TARGET)/programs.json
 	benches/gpu_report/pack.sh $(TARGET)/programs.json $(TARGET)
+	$(CHECK_GLIBC)

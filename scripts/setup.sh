@@ -1,5 +1,5 @@
 #!/bin/sh
-# Prepares this machine to build scicube and, with --tests, to test it. Safe to repeat.
+# Prepares this machine to build scicube: with --tests to test it, with --hip for that feature. Safe to repeat.
 set -eu
 
 llvm_packages="llvm-22-dev libpolly-22-dev libzstd-dev zlib1g-dev libxml2-dev"
@@ -63,4 +63,9 @@ fi
 if [ "${1:-}" = --tests ] && [ "$(uname)" = Linux ] && ! provide $vulkan_packages; then
     say "the wgpu tests need a Vulkan driver, and are skipped without one."
     say "Mesa's software driver will do; on Debian or Ubuntu: sudo apt-get install $vulkan_packages"
+fi
+
+if [ "${1:-}" = --hip ] && grep -qs llvm-config-22 "$llvm_home/bin/llvm-config" && ! provide liblld-22-dev; then
+    say "with Debian's LLVM, the feature hip needs its linker too: sudo apt-get install liblld-22-dev"
+    exit 1
 fi

@@ -46,7 +46,7 @@ def limit_threads(count: int) -> None:
 
 
 def algorithms() -> list[Result]:
-    """The `name`, `summary` and `precisions` of each algorithm that `run` takes."""
+    """The `name`, `summary` and `precisions` of each algorithm that `run` takes, and whether it `is_batch`."""
     return [Result(algorithm) for algorithm in _native.algorithms()]
 
 

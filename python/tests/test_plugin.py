@@ -65,6 +65,14 @@ def test_its_shards_make_up_the_whole(clouds, tmp_path):
     assert [own for part in range(3) for own in objects("--shard", f"{part}/3")] == objects()
 
 
+def test_two_devices_share_its_files(clouds, tmp_path):
+    if not any(device["kind"] == "wgpu" for device in pairs.devices()):
+        pytest.skip("no Vulkan driver")
+    words = ["pairs", "0.csv", "1.csv", "2.csv", "3.csv", *RADII, "--json", "--device", "cpu,wgpu"]
+    objects = json.loads(command(*words, cwd=tmp_path).stdout)["objects"]
+    assert [own["pairs"] for own in objects] == [brute_force(own, 20) for own in clouds]
+
+
 def test_it_goes_on_after_an_interruption(clouds, tmp_path):
     os.mkfifo(tmp_path / "late.csv")
     words = ["pairs", "0.csv", "1.csv", "2.csv", "late.csv", *RADII, "--out", "all.csv"]

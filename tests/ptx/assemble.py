@@ -1,4 +1,4 @@
-"""Assembles the PTX of every kernel for sm_90, prints what each takes, and fails on a fault.
+"""Assembles the PTX of every kernel for its architecture, prints what each takes, and fails on a fault.
 
 Usage: assemble.py PTXAS FOLDER
 """
@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).parents[2]
+# The exceptions are those of sm_90. Another architecture may take this much more, spilt or not.
 MOST_STACK_BYTES = 256
 LAUNCHED = re.compile(r"^#\[cube\(launch.*?\bfn (\w+)(<[^(]*)?\(", re.MULTILINE | re.DOTALL)
 
@@ -23,6 +24,7 @@ class Kernel:
     name: str
     precision: str
     variant: str
+    sm: int
     seconds: float
     error: str = ""
     registers: int = 0
@@ -31,7 +33,7 @@ class Kernel:
     spilt: int = 0
 
     def label(self) -> str:
-        return f"{self.name} {self.precision} {self.variant}"
+        return f"sm_{self.sm} {self.name} {self.precision} {self.variant}"
 
 
 def kernels_in_source() -> dict[str, bool]:
@@ -52,11 +54,12 @@ def assemble(ptxas: str, folder: Path, entry: dict[str, Any]) -> Kernel:
     path = entry["type"].split("<")[0].removeprefix("scicube_").rsplit("::", 1)[0]
     # The peak is measured in all precisions at once.
     precision = "f32" if "MultiplyAdd<f32" in entry["type"] else entry["precision"]
-    kernel = Kernel(path, precision, entry["variant"], entry["seconds"], entry.get("error", ""))
+    kernel = Kernel(path, precision, entry["variant"], entry["sm"], entry["seconds"], entry.get("error", ""))
     if kernel.error:
         return kernel
     ptx = folder / entry["file"]
-    command = [ptxas, "--verbose", "--gpu-name", "sm_90a", ptx, "--output-file", ptx.with_suffix(".cubin")]
+    architecture = "sm_90a" if kernel.sm == 90 else f"sm_{kernel.sm}"
+    command = [ptxas, "--verbose", "--gpu-name", architecture, ptx, "--output-file", ptx.with_suffix(".cubin")]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     usage = re.search(
         r"(\d+) bytes stack frame, (\d+) bytes spill stores.*?Used (\d+) registers", done.stderr, re.DOTALL
@@ -81,7 +84,8 @@ def faults_of(kernels: list[Kernel], exceptions: dict[str, list[dict[str, Any]]]
     }
     heavy = [kernel for kernel in kernels if kernel.spilt or kernel.stack > MOST_STACK_BYTES]
     for kernel in heavy:
-        if kernel.stack > excused.get((kernel.name, f"{kernel.precision} {kernel.variant}"), -1):
+        most = excused.get((kernel.name, f"{kernel.precision} {kernel.variant}"), -1)
+        if kernel.stack > (most if kernel.sm == 90 else max(most, 0) + MOST_STACK_BYTES):
             faults.append(f"{kernel.label()} has a stack of {kernel.stack} bytes and spills {kernel.spilt}")
 
     source = kernels_in_source()
@@ -106,9 +110,9 @@ def main(ptxas: str, folder: Path) -> int:
         kernels = sorted(
             pool.map(lambda entry: assemble(ptxas, folder, entry), entries), key=lambda kernel: kernel.name
         )
-    print(f"{'kernel, precision, first use':<84}registers  shared  stack  spills  to PTX (s)")
+    print(f"{'architecture, kernel, precision, first use':<90}registers  shared  stack  spills  to PTX (s)")
     for k in kernels:
-        print(f"{k.label():<84}{k.registers:>9}{k.shared:>8}{k.stack:>7}{k.spilt:>8}{k.seconds:>12.2f}")
+        print(f"{k.label():<90}{k.registers:>9}{k.shared:>8}{k.stack:>7}{k.spilt:>8}{k.seconds:>12.2f}")
     faults = faults_of(kernels, tomllib.loads((Path(__file__).parent / "exceptions.toml").read_text()))
     print(
         f"{len(kernels)} variants of {len({kernel.name for kernel in kernels})} kernels; {len(faults)} faults"

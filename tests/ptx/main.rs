@@ -1,14 +1,18 @@
-//! `ptx FOLDER` writes the PTX of every kernel as an H100 would launch it, and `kernels.json`,
-//! which lists them for `assemble.py`.
+//! `ptx FOLDER SM:DRIVER...` writes the PTX of every kernel as an H100 would launch it, for each
+//! architecture and driver, and `kernels.json`, which lists them for `assemble.py`.
 
+#[path = "../cuda/stand_in.rs"]
 mod stand_in;
 mod tour;
 
-use scicube::{Device, Precision, testing};
+use scicube::{Device, Precision};
 use serde_json::{Value, json};
-use stand_in::{COMPILED, ONLY_COMPILES};
+use stand_in::{COMPILED, ONLY_COMPILES, TARGETS, Target};
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
+
+/// The manual says that every kernel runs on a device that binds one more than this.
+const MOST_ARRAYS: usize = 15;
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
 
@@ -49,7 +53,7 @@ impl Recorder {
     fn keep(&mut self, variant: &str) -> Outcome {
         self.device.sync()?;
         for kernel in COMPILED.lock().unwrap().drain(..) {
-            let mut entry = json!({ "type": kernel.name, "precision": self.precision, "variant": variant, "seconds": kernel.seconds });
+            let mut entry = json!({ "type": kernel.name, "precision": self.precision, "variant": variant, "sm": kernel.target.sm, "seconds": kernel.seconds });
             match kernel.outcome {
                 Ok((ptx, shared)) => {
                     let file = format!("{}.ptx", self.kernels.len());
@@ -65,12 +69,21 @@ impl Recorder {
 }
 
 fn main() -> Outcome {
-    let folder = PathBuf::from(std::env::args_os().nth(1).ok_or("usage: ptx FOLDER")?);
+    const USAGE: &str = "usage: ptx FOLDER SM:DRIVER..., as in 90:13000";
+    let mut arguments = std::env::args().skip(1);
+    let folder = PathBuf::from(arguments.next().ok_or(USAGE)?);
+    let target = |text: String| {
+        let (sm, driver) = text.split_once(':')?;
+        Some(Target {
+            sm: sm.parse().ok()?,
+            driver: driver.parse().ok()?,
+        })
+    };
+    let targets = arguments.map(target).collect::<Option<_>>().ok_or(USAGE)?;
+    TARGETS.get_or_init(|| targets);
     std::fs::create_dir_all(&folder)?;
-    let device = stand_in::open();
-    assert_eq!(device.limits(), &testing::gpus()[0].1);
     let mut recorder = Recorder {
-        device,
+        device: stand_in::open().with_limits(|limits| limits.arrays_per_kernel = MOST_ARRAYS),
         folder,
         precision: Precision::F32,
         kernels: Vec::new(),

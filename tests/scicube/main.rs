@@ -8,6 +8,8 @@ mod bls_reference;
 mod bls_search;
 mod cancelling;
 mod commands;
+mod cuda_driver;
+mod devices;
 mod examples;
 mod files;
 mod formats;

@@ -1,8 +1,10 @@
 //! Light curves, and their reduction to the sums that every search needs.
 
+use crate::grid::range;
 use crate::{Fit, Objective};
 use scicube_core::{Error, Precision, Real, Result, fixed};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::marker::PhantomData;
 
 /// Brightness against time, in any order. A transit is a dip, so negate magnitudes.
@@ -76,9 +78,25 @@ impl LightCurve {
         Ok(parts.map(|rows| self.select(rows)).collect())
     }
 
+    /// Whether all rows are usable and in time order. No pass stops early, so each is done in vectors.
+    fn is_clean(&self) -> bool {
+        let all_between = |values: &[f64], low: f64| {
+            let is_within = |all, &value: &f64| all & (low < value) & (value < f64::INFINITY);
+            values.len() == self.len() && values.iter().fold(true, is_within)
+        };
+        let pairs = self.time.iter().zip(self.time.get(1..).unwrap_or_default());
+        all_between(&self.time, f64::NEG_INFINITY)
+            && all_between(&self.flux, f64::NEG_INFINITY)
+            && self.error.iter().all(|errors| all_between(errors, 0.0))
+            && pairs.fold(true, |all, (earlier, later)| all & (earlier <= later))
+    }
+
     /// The usable rows in time order, if they span some time.
-    pub(crate) fn cleaned(&self) -> Result<Self> {
-        let clean = self.select(&self.usable_rows()?);
+    pub(crate) fn cleaned(&self) -> Result<Cow<'_, Self>> {
+        let clean = match self.is_clean() {
+            true => Cow::Borrowed(self),
+            false => Cow::Owned(self.select(&self.usable_rows()?)),
+        };
         match clean.time[..] {
             [] => Err(Error::input("the light curve has no usable rows")),
             [first, .., last] if last > first && (last - first).is_finite() => Ok(clean),
@@ -105,6 +123,8 @@ pub(crate) struct Prepared<F: Real> {
     /// Σ(s, w) over the points before each point, then over all. Rounding these running sums,
     /// and not the terms, keeps the error of any run of points under one unit.
     pub running: Vec<[i64; 2]>,
+    /// The least time between two points that differ in time.
+    pub closest: f64,
     /// The rows left out.
     pub dropped: usize,
     /// The flux that one unit of s stands for, as a share of the total weight.
@@ -119,12 +139,13 @@ impl<F: Real> Prepared<F> {
 
     pub fn new(curve: &LightCurve) -> Result<Self> {
         let clean = curve.cleaned()?;
-        let least_error = (0..clean.len())
-            .map(|row| clean.error_at(row))
-            .fold(f64::INFINITY, f64::min);
-        let weights: Vec<f64> = (0..clean.len())
-            .map(|row| (least_error / clean.error_at(row)).powi(2))
-            .collect();
+        let least_error = clean.error.as_deref().map_or(1.0, |errors| range(errors).0);
+        let weights = match &clean.error {
+            Some(errors) => {
+                Vec::from_iter(errors.iter().map(|error| (least_error / error).powi(2)))
+            }
+            None => vec![1.0; clean.len()],
+        };
         let weight: f64 = weights.iter().sum();
         // Less the first flux, so that the mean is right to the digits of the variation.
         let pairs = || {
@@ -144,17 +165,23 @@ impl<F: Real> Prepared<F> {
         let (mut sum_s, mut sum_w) = (0.0, 0.0);
         let units =
             |sum: f64, whole: f64| (sum / whole * Self::TOTAL + 0.5f64.copysign(sum)) as i64;
-        for (y, w) in pairs() {
-            running.push([units(sum_s, magnitude), units(sum_w, weight)]);
+        running.extend(pairs().map(|(y, w)| {
+            let before = [units(sum_s, magnitude), units(sum_w, weight)];
             sum_s += w * (y - mean);
             sum_w += w;
-        }
+            before
+        }));
         running.push([0, Self::TOTAL as i64]);
         Self::check_weights(&running)?;
 
+        let origin = clean.time[0];
+        let elapsed = Vec::from_iter(clean.time.iter().map(|time| time - origin));
+        let gaps = (elapsed.iter().zip(&elapsed[1..])).map(|(earlier, later)| later - earlier);
+        let gaps = Vec::from_iter(gaps.map(|gap| if gap > 0.0 { gap } else { f64::INFINITY }));
         Ok(Self {
-            origin: clean.time[0],
-            elapsed: clean.time.iter().map(|time| time - clean.time[0]).collect(),
+            origin,
+            closest: range(&gaps).0,
+            elapsed,
             running,
             dropped: curve.len() - clean.len(),
             flux_unit: magnitude / weight / Self::TOTAL,

@@ -6,7 +6,7 @@ use crate::{Bls, Ephemeris, LightCurve};
 use rayon::prelude::*;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Records};
 use scicube_core::statistics::median;
-use scicube_core::{Algorithm, Error, Result, check_positive, launch};
+use scicube_core::{Algorithm, Result, check_positive, launch};
 use std::ops::Range;
 
 /// Ordinary windows settle in about ten rounds.
@@ -149,7 +149,7 @@ fn locations<F: Real>(
     let steps = widest.div_ceil(lanes) + 2;
     let rounds = (device.limits().steps_per_unit / steps).min(ROUNDS_PER_LAUNCH);
     if rounds == 0 {
-        return Err(Error::input(format!(
+        return Err(device.limits().refusal(format!(
             "a detrending window of {widest} points is too long for {device}: shorten it, or use the cpu device"
         )));
     }

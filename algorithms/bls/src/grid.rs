@@ -14,15 +14,20 @@ pub struct Grid {
     pub durations: Vec<f64>,
 }
 
-fn range(values: &[f64]) -> (f64, f64) {
-    values
-        .iter()
-        .fold((f64::INFINITY, 0.0), |(least, most), &value| {
-            (
-                if value < least { value } else { least },
-                if value > most { value } else { most },
-            )
-        })
+/// The least and the greatest of values that are not negative, in several chains that a CPU runs side by side.
+pub(crate) fn range(values: &[f64]) -> (f64, f64) {
+    let less = |a: f64, b: f64| if b < a { b } else { a };
+    let more = |a: f64, b: f64| if b > a { b } else { a };
+    let (blocks, rest) = values.as_chunks::<8>();
+    let (mut least, mut most) = ([f64::INFINITY; 8], [0.0; 8]);
+    for block in blocks {
+        least = std::array::from_fn(|lane| less(least[lane], block[lane]));
+        most = std::array::from_fn(|lane| more(most[lane], block[lane]));
+    }
+    (
+        least.iter().chain(rest).copied().fold(f64::INFINITY, less),
+        most.iter().chain(rest).copied().fold(0.0, more),
+    )
 }
 
 impl Grid {

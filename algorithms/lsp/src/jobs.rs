@@ -8,8 +8,8 @@ use crate::{
     Solution, device, reference,
 };
 use scicube_core::{
-    Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Sweep, Variant,
-    Verdict, Watch, unless_all_failed,
+    Algorithm, Batch, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Sweep,
+    Variant, Verdict, Watch, unless_all_failed,
 };
 
 /// The periodograms of a batch of series, as an [`Algorithm`]. A series that cannot be used has
@@ -55,6 +55,7 @@ impl Algorithm for Lsp {
         Precision::F32,
         "half precision cannot hold the small differences of large sums from which a power is made",
     ));
+    const BATCH: Option<Batch<Self>> = Batch::OF_MEMBERS;
 
     type Params = Params;
     type Setup = Frequencies;

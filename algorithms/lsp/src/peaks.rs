@@ -157,6 +157,25 @@ impl<'a> Summits<'a> {
         self.recent = [before, top];
     }
 
+    /// The same, given a bound on each segment of so many powers. Most are then not looked into.
+    pub fn take_below(&mut self, first: usize, powers: &[f64], segment: usize, bounds: &[f64]) {
+        let mut bar = self.bar();
+        for (first, (run, &bound)) in (first..)
+            .step_by(segment)
+            .zip(powers.chunks(segment).zip(bounds))
+        {
+            match run {
+                &[.., before, last] if bound <= bar && self.recent[1] <= bar => {
+                    (self.next, self.recent) = (first + run.len(), [before, last]);
+                }
+                _ => {
+                    self.take(first, run);
+                    bar = self.bar();
+                }
+            }
+        }
+    }
+
     /// Takes the powers at some rising ranks, in place of all. They hold the wanted peaks and their neighbours.
     pub fn take_some(&mut self, ranks: &[usize], powers: &[f64]) {
         if self.wants_only_the_highest {

@@ -65,7 +65,7 @@ pub struct Band {
     #[cfg_attr(feature = "cli", arg(long, value_name = "F", value_parser = not_negative))]
     #[cfg_attr(feature = "cli", arg(aliases = ["flow", "low-frequency-cutoff", "filter-low-frequency-cutoff"]))]
     pub f_low: Option<f64>,
-    /// In Hz; by default 1024, or as far as the waveforms and the noise have weight; for arrays, their last bin.
+    /// In Hz; by default 1024, or as far as the waveforms and the noise have weight; for arrays, their last bin; for strain, 1024 or half the sample rate.
     #[cfg_attr(feature = "cli", arg(long, value_name = "F", value_parser = positive))]
     #[cfg_attr(feature = "cli", arg(aliases = ["fhigh-max", "high-frequency-cutoff"]))]
     pub f_high: Option<f64>,

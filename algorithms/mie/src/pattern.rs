@@ -5,7 +5,7 @@ use crate::limits::MOST_DEGREE;
 use crate::tables::gauss_legendre;
 use crate::{Complex64, Params, Scene, Solution};
 use rayon::prelude::*;
-use scicube_core::{Device, Real, Result, check_count};
+use scicube_core::{Error, Device, Real, Result, check_count};
 use serde::{Deserialize, Serialize};
 use std::f64::consts::{PI, TAU};
 
@@ -63,7 +63,12 @@ impl Angular {
     pub fn new(scene: &Scene, params: &Params, is_lone: bool) -> Result<Self> {
         let (angles, mut nodes, mut azimuths) = (params.angles, Vec::new(), 3);
         if !is_lone && (params.asymmetry || angles > 0 || params.beam.is_some()) {
-            let degree = scene.far_degree()?;
+            let degree = scene.far_degree().map_err(|refusal| match params.beam {
+                Some(_) => refusal,
+                None => Error::input(format!(
+                    "{refusal}; the cross-sections need no such limit, with `angles` 0 and no `asymmetry` (in the shell, --no-report)"
+                )),
+            })?;
             azimuths = 2 * degree + 2;
             if params.beam.is_some() {
                 // A rule for each hemisphere.

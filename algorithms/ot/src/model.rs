@@ -140,14 +140,21 @@ impl<'a> Model<'a> {
         fill: impl Fn(usize, &mut [F]) -> Result<()> + Sync,
     ) -> Result<DeviceArray<F>> {
         let len = self.pitch::<F>() * self.device.limits().lanes::<F>();
-        let mut values = vec![F::narrow(0.0); count.max(1) * len];
-        let filled: Vec<_> = values[..count * len]
-            .par_chunks_mut(len)
-            .with_min_len((1usize << 15).div_ceil(len))
-            .enumerate()
-            .map(|(column, out)| fill(column, out))
-            .collect();
-        filled.into_iter().collect::<Result<()>>()?;
-        DeviceArray::from_vec(&self.device, values)
+        let mut filled = Vec::new();
+        let columns = DeviceArray::filled_by(&self.device, count.max(1) * len, |values| {
+            let one = |(column, out): (usize, &mut [F])| {
+                out.fill(F::narrow(0.0));
+                if column < count {
+                    fill(column, out)
+                } else {
+                    Ok(())
+                }
+            };
+            let each = values
+                .par_chunks_mut(len)
+                .with_min_len((1usize << 15).div_ceil(len));
+            filled = each.enumerate().map(one).collect();
+        });
+        filled.into_iter().collect::<Result<()>>().and(columns)
     }
 }

@@ -1,5 +1,6 @@
 //! Algorithms and their commands, gathered into one program.
 
+use crate::batch::Shard;
 use crate::commands::Generic;
 use crate::failure::exit_with;
 use crate::table_job::{TableCommand, TableJob};
@@ -94,7 +95,8 @@ impl Program {
     /// point: it takes over Ctrl-C, and ends the process on bad usage.
     pub fn run(&self, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
         let matches = self.definition().get_matches_from(arguments);
-        let flags = parsed::<CommonFlags>(&matches);
+        let mut flags = parsed::<CommonFlags>(&matches);
+        flags.turn = Shard::in_command(&matches).map_or(0, Shard::index);
         let own = (self.commands.iter())
             .find_map(|listed| Some((listed, matches.subcommand_matches(listed.name)?)));
         let command = |flags| match own {

@@ -26,7 +26,7 @@ type Fill<'a> = dyn FnMut(&mut dyn Write) -> io::Result<()> + 'a;
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Common options", about = None, long_about = None)]
 pub struct CommonFlags {
-    /// auto (cpu, or a real GPU if the job repays its start), cpu, cuda[:N], wgpu[:N], a GPU's number, or checked[:gpu] to find a kernel's faults [default: auto]
+    /// auto (cpu, or a real GPU if the job repays its start), cpu, cuda[:N], wgpu[:N], a GPU's number, a list of those or all GPUs to share a batch, or checked[:gpu] to find a kernel's faults [default: auto]
     #[arg(long, global = true)]
     device: Option<DeviceChoice>,
     /// bf16, f16, f32 or f64 [default: f64, where the device has it]
@@ -55,6 +55,9 @@ pub struct CommonFlags {
     /// The `--out` that a command has taken away.
     #[arg(skip)]
     taken_out: Option<PathBuf>,
+    /// The index of `--shard`, by which shards take a machine's GPUs in turn.
+    #[arg(skip)]
+    pub(crate) turn: usize,
 }
 
 impl CommonFlags {
@@ -108,7 +111,7 @@ impl Session {
         }
         flags.precision.map_or(Ok(()), Precision::require_built)?;
         flags.threads.map_or(Ok(()), scicube_core::limit_threads)?;
-        let selector = DeviceSelector::new(flags.device.unwrap_or_default())?;
+        let selector = DeviceSelector::in_turn(flags.device.unwrap_or_default(), flags.turn)?;
         let precision = flags.precision.unwrap_or(selector.usual_precision());
         let style = ProgressStyle::with_template("{bar:40} {done}  {msg}")
             .unwrap_or(ProgressStyle::default_bar())
@@ -152,10 +155,10 @@ impl Session {
         checked.map_err(|failure| failure.about(path.display()))
     }
 
-    /// The device that `--device` names, or else all of them.
+    /// The devices that `--device` names, or else all of them.
     pub(crate) fn devices(&self) -> Outcome<Vec<Device>> {
         Ok(match self.flags.device {
-            Some(choice) => vec![Device::open(choice)?],
+            Some(choice) => Device::open(choice)?.members(),
             None => Device::all(),
         })
     }

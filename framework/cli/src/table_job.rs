@@ -4,7 +4,7 @@ use crate::batch::{self, Cells, Fed, Files, Headers, Item, Record, Resuming, Sea
 use crate::figure::{INK, Panel};
 use crate::{Command, CommonFlags, Failure, Outcome, Session, rounded};
 use kuva::prelude::{LinePlot, Plot};
-use scicube_core::{Algorithm, Solver, Watch};
+use scicube_core::{Algorithm, DeviceSelector, Error, Solver, Watch, Workers};
 use scicube_formats::Table;
 use serde_json::{Value, json};
 
@@ -14,7 +14,9 @@ const MOST_PLOTTED: usize = 8;
 /// An algorithm that takes a table and gives one. [`Program::with_table_job`](crate::Program::with_table_job)
 /// makes its command: a flag for each parameter, any number of files in any format, `--out`,
 /// `--plot`, progress, `--resume` and `--shard`.
-pub trait TableJob: Algorithm<Params: clap::Args + Clone + Send, Setup = ()> {
+pub trait TableJob:
+    Algorithm<Params: clap::Args + Clone + Send, Setup = (), Input: Sync, Output: Send>
+{
     /// The names of the result's columns.
     const COLUMNS: &'static [&'static str];
 
@@ -53,6 +55,7 @@ pub(crate) struct TableCommand<A: TableJob> {
 struct Read<A: TableJob> {
     id: String,
     input: Outcome<A::Input>,
+    devices: usize,
 }
 
 impl<A: TableJob> Item for Read<A> {
@@ -60,9 +63,9 @@ impl<A: TableJob> Item for Read<A> {
         &self.id
     }
 
-    /// An input's size is not known, so each is a batch of its own.
+    /// An input's size is not known, so a batch has one for each device.
     fn rows(&self) -> usize {
-        batch::MOST_ROWS
+        batch::MOST_ROWS.div_ceil(self.devices)
     }
 
     fn fingerprint(&self) -> u32 {
@@ -72,7 +75,7 @@ impl<A: TableJob> Item for Read<A> {
 
 struct Run<A: TableJob> {
     params: A::Params,
-    solver: Solver<A>,
+    solvers: Workers<Solver<A>>,
     /// `None` without `--plot`.
     panels: Option<Vec<Panel>>,
 }
@@ -130,10 +133,24 @@ impl<A: TableJob> Search for Run<A> {
         session: &mut Session,
         watch: &Watch,
     ) -> Outcome<Vec<Record<()>>> {
-        let mut records = Vec::new();
-        for Read { id, input } in files {
-            let output = input.and_then(|input| {
-                let output = session.timed(|_| self.solver.run(&input, watch));
+        let inputs = Vec::from_iter(files.iter().filter_map(|file| file.input.as_ref().ok()));
+        // One file's refusal is its own status, and ends no other's run.
+        let solve = |solver: &mut Solver<A>, place: usize, watch: &Watch| match solver
+            .run(inputs[place], watch)
+        {
+            Err(error @ (Error::Device(_) | Error::Cancelled)) => Err(error),
+            output => Ok(output),
+        };
+        let outputs = session.timed(|_| {
+            self.solvers
+                .share(inputs.len(), watch, |solver, part, watch| {
+                    part.map(|place| solve(solver, place, watch)).collect()
+                })
+        })?;
+        let (mut outputs, mut records) = (outputs.into_iter(), Vec::new());
+        for Read { id, input, .. } in files {
+            let output = input.and_then(|_| {
+                let output = outputs.next().expect("an output for each input");
                 output.map_err(|error| Failure::from(error).about(&id))
             });
             records.push(match output {
@@ -168,13 +185,15 @@ impl<A: TableJob> Search for Run<A> {
 impl<A: TableJob> Command for TableCommand<A> {
     fn run(self, flags: CommonFlags) -> Outcome {
         let session = Session::start(flags)?;
-        let solver = session.open::<A>(&self.params, &())?;
+        let members = session.selector().members();
+        let open = |own: &DeviceSelector| own.open::<A>(session.precision(), &self.params, &());
+        let solvers = Workers::new(members.iter().map(open).collect::<Result<_, _>>()?);
         let files = self.files.list(&session)?;
         let settings = || json!({ "command": A::NAME, "set_of_parameters": self.params });
         let partial = self.resuming.beside_table(settings, &session)?;
         let run = Run {
             params: self.params,
-            solver,
+            solvers,
             panels: session.wants_plot().then(Vec::new),
         };
         let own = files.shard.members(0, 1, files.paths.len());
@@ -186,6 +205,7 @@ impl<A: TableJob> Command for TableCommand<A> {
                     let read = Read {
                         id: path.display().to_string(),
                         input: table.and_then(|table| A::read(&table)),
+                        devices: members.len(),
                     };
                     feed(Fed::Item(read, f64::from(count) / own.len() as f64))
                 })

@@ -1,7 +1,7 @@
 //! The one trait that a plugin implements.
 
 use crate::conformance::numbers_in;
-use crate::{Device, Error, Precision, Real, Result, Solver, Verdict, Watch};
+use crate::{Batch, Device, Error, Precision, Real, Result, Solver, Verdict, Watch};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -21,6 +21,9 @@ pub trait Algorithm: Sized + 'static {
     /// The least precision that can give a right answer, and why less cannot. The commands neither
     /// compile nor run the algorithm below it.
     const LEAST_PRECISION: Option<(Precision, &'static str)> = None;
+    /// [`Batch::OF_MEMBERS`] for a job that runs in batches. Several devices, or Dask's workers,
+    /// can then share one input.
+    const BATCH: Option<Batch<Self>> = None;
 
     /// Scalar options.
     type Params: Serialize + DeserializeOwned;

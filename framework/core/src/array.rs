@@ -106,7 +106,7 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
     }
 
     /// The elements that `fill` writes, in row-major order. It must write them all. On a CPU, it is
-    /// given the array's own memory.
+    /// given the array's own memory, and on CUDA the memory that the card copies from.
     pub fn filled_by(
         device: &Device,
         shape: impl IntoDimension<Dim = D>,
@@ -114,7 +114,7 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
     ) -> Result<Self> {
         let shape = shape.into_dimension();
         Self::allocate(device, shape.clone(), |size| {
-            let mut bytes = host_bytes(size).ok_or_else(|| no_host_room(size))?;
+            let mut bytes = device.upload_bytes(size)?;
             let (values, padding) = bytes.split_at_mut(shape.size() * size_of::<T>());
             fill(bytemuck::cast_slice_mut(values));
             padding.fill(0);
@@ -222,18 +222,11 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
     /// Waits for the kernels that write it and lends its elements to `read`, without a further
     /// copy. A kernel that failed to compile or to run gives an error here.
     pub fn read<R>(&self, read: impl FnOnce(&[T]) -> R) -> Result<R> {
-        let handle = self.handle.clone();
-        let fetch = || self.device.wait(|client| client.read_one(handle));
-        let bytes = self.device.timing_transfer(self.bytes, fetch)?;
-        let bytes = &bytes[..self.len() * size_of::<T>()];
-        Ok(match bytemuck::try_cast_slice(bytes) {
-            Ok(values) => read(values),
-            Err(_) => read(&Vec::from_iter(
-                bytes
-                    .chunks(size_of::<T>())
-                    .map(bytemuck::pod_read_unaligned),
-            )),
-        })
+        self.begin_read()?.read(read)
+    }
+
+    pub(crate) fn handle(&self) -> Handle {
+        self.handle.clone()
     }
 
     /// Its elements on the host, in row-major order.

@@ -1,6 +1,6 @@
 //! A [`DeviceArray`](crate::DeviceArray) as a kernel sees it.
 
-use crate::device::check_local;
+use crate::device::check_bindable;
 use crate::{Element, checked};
 use cubecl::prelude::*;
 use cubecl::server::Handle;
@@ -72,7 +72,7 @@ impl<T: Element> Arg<T> {
 impl<T> Arg<T> {
     /// For a CubeCL kernel that takes a plain slice, whose element type nothing checks.
     pub fn untyped(self) -> BufferArg {
-        check_local(&self.handle);
+        check_bindable(&self.handle);
         // SAFETY: the allocation holds `len` elements, and CubeCL bounds a kernel by its size.
         unsafe { BufferArg::from_raw_parts(self.handle, self.len) }
     }

@@ -15,6 +15,7 @@ pub fn check_count(name: &str, count: usize, range: RangeInclusive<usize>) -> Re
 }
 
 /// Fails with an [`Error::Input`] unless `value` is positive and finite.
+#[inline]
 pub fn check_positive(name: &str, value: f64) -> Result<()> {
     if value > 0.0 && value.is_finite() {
         return Ok(());

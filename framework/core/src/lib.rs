@@ -24,6 +24,7 @@
 pub mod accumulate;
 mod algorithm;
 mod array;
+mod batch;
 mod benchmark;
 mod buffer;
 mod cache;
@@ -46,6 +47,7 @@ mod matrix;
 mod precision;
 pub mod primitives;
 mod private;
+mod reading;
 mod real;
 mod records;
 pub mod reduce;
@@ -62,13 +64,15 @@ mod workload;
 
 pub use algorithm::{Algorithm, Case, Cost, Finding, SampleSize, Sweep, Variant};
 pub use array::{DeviceArray, Ragged};
+pub use batch::{Batch, Members, Workers};
 pub use benchmark::{Errors, Peak, Timing};
 pub use buffer::{Arg, Buffer, BufferExpand};
 pub use cache::KernelCache;
 pub use check::{check_count, check_finite, check_positive};
 pub use cubecl;
 pub use device::{
-    Device, DeviceChoice, DeviceKind, DeviceSelector, KernelTime, Limits, Profile, limit_threads,
+    Device, DeviceChoice, DeviceKind, DeviceSelector, DeviceSet, KernelTime, Limits, Profile,
+    limit_threads,
 };
 pub use element::Element;
 pub use error::{Error, InputError, Result};
@@ -78,6 +82,7 @@ pub use matrix::Matrix;
 pub use ndarray;
 pub use precision::Precision;
 pub use private::uninit_array;
+pub use reading::Reading;
 pub use real::{Fixed, Real, constant};
 pub use records::Records;
 pub use registry::{Entry, Registry};

@@ -51,16 +51,23 @@ impl<R: Plain> Records<R> {
 
     /// A copy on the host.
     pub fn to_vec(&self) -> Result<Vec<R>> {
-        let len = self.len();
-        self.columns.read(|parts| {
-            let record = |row: usize| {
-                let mut place = row;
-                R::from_parts(&mut || {
-                    place += len;
-                    parts[place - len]
-                })
-            };
-            (0..len).map(record).collect()
+        self.begin_read()?()
+    }
+
+    /// As [`DeviceArray::begin_read`]. Calling the result waits for the records.
+    pub fn begin_read(&self) -> Result<impl FnOnce() -> Result<Vec<R>> + use<R>> {
+        let (len, reading) = (self.len(), self.columns.begin_read()?);
+        Ok(move || {
+            reading.read(|parts| {
+                let record = |row: usize| {
+                    let mut place = row;
+                    R::from_parts(&mut || {
+                        place += len;
+                        parts[place - len]
+                    })
+                };
+                (0..len).map(record).collect()
+            })
         })
     }
 }

@@ -22,6 +22,7 @@ impl Registry {
         self.entries.push(Entry {
             name: A::NAME,
             summary: A::SUMMARY,
+            is_batch: A::BATCH.is_some(),
             least: A::LEAST_PRECISION,
             has_sample: A::has_sample,
             sample: Workload::sample::<A>,
@@ -65,6 +66,8 @@ pub struct Entry {
     pub name: &'static str,
     /// [`Algorithm::SUMMARY`]
     pub summary: &'static str,
+    /// Whether it has an [`Algorithm::BATCH`].
+    pub is_batch: bool,
     pub(crate) least: Option<(Precision, &'static str)>,
     has_sample: fn() -> bool,
     sample: fn(SampleSize, u64) -> Workload,

@@ -56,9 +56,11 @@ macro_rules! one_part {
 one_part!([T: Element] T, [T: Element, N: Size] Vector<T, N>, [T: Element] Atomic<T>);
 
 impl<T: Element> HostParts<T> for T {
+    #[inline]
     fn from_parts(next: &mut impl FnMut() -> T) -> T {
         next()
     }
+    #[inline]
     fn to_parts(&self, take: &mut impl FnMut(T)) {
         take(*self)
     }
@@ -79,9 +81,11 @@ impl Stored for usize {
 
 /// No array has more than `u32::MAX` elements, so a larger index stays out of bounds.
 impl HostParts<u32> for usize {
+    #[inline]
     fn from_parts(next: &mut impl FnMut() -> u32) -> usize {
         next() as usize
     }
+    #[inline]
     fn to_parts(&self, take: &mut impl FnMut(u32)) {
         take(u32::try_from(*self).unwrap_or(u32::MAX))
     }
@@ -104,9 +108,11 @@ macro_rules! tuples {
         }
 
         impl<T: Element, A: HostParts<T>, $($S: HostParts<T>),+> HostParts<T> for (A, $($S),+) {
+            #[inline]
             fn from_parts(next: &mut impl FnMut() -> T) -> Self {
                 (A::from_parts(next), $($S::from_parts(next)),+)
             }
+            #[inline]
             fn to_parts(&self, take: &mut impl FnMut(T)) {
                 self.0.to_parts(take);
                 $(self.$i.to_parts(take);)+
@@ -190,9 +196,11 @@ macro_rules! record {
             where
                 $($Field: HostParts<Number>),+
             {
+                #[inline]
                 fn from_parts(next: &mut impl FnMut() -> Number) -> Self {
                     Self { $($field: HostParts::from_parts(next)),+ }
                 }
+                #[inline]
                 fn to_parts(&self, take: &mut impl FnMut(Number)) {
                     $(HostParts::to_parts(&self.$field, take);)+
                 }

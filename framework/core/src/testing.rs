@@ -45,11 +45,13 @@ pub fn device(kind: DeviceKind, precision: Precision) -> Option<Device> {
     }
 }
 
-/// The limits of an H100, of a laptop's GPU with 4 GiB, and of the least that WebGPU allows, by
-/// name: for testing a choice of schedule with no device.
+/// The limits of an H100, of a laptop's GPU with 4 GiB, and of a software driver with the least that
+/// WebGPU allows, by name: for testing a choice of schedule with no device.
 pub fn gpus() -> [(&'static str, Limits); 3] {
-    let nvidia = |processors, shared_kib: usize, memory_gib: usize| Card {
-        kind: DeviceKind::Cuda,
+    let nvidia = |processors, shared_kib: usize, memory_gib: usize, launch_factor| Card {
+        is_software: false,
+        arrays_per_kernel: 1023,
+        launch_factor,
         processors: Some(processors),
         units: 1024,
         shared_bytes: shared_kib << 10,
@@ -58,7 +60,9 @@ pub fn gpus() -> [(&'static str, Limits); 3] {
         cubes_per_axis: 65_535,
     };
     let least = Card {
-        kind: DeviceKind::Wgpu,
+        is_software: true,
+        arrays_per_kernel: 6,
+        launch_factor: 1,
         processors: None,
         units: 256,
         shared_bytes: 16 << 10,
@@ -67,8 +71,8 @@ pub fn gpus() -> [(&'static str, Limits); 3] {
         cubes_per_axis: 65_535,
     };
     [
-        ("H100", nvidia(132, 227, 80)),
-        ("laptop", nvidia(20, 99, 4)),
+        ("H100", nvidia(132, 227, 80, 32)),
+        ("laptop", nvidia(20, 99, 4, 1)),
         ("WebGPU's minimum", least),
     ]
     .map(|(name, card)| (name, Limits::of_card(&card)))

@@ -49,9 +49,14 @@ impl Watch {
 
     /// The watch for a stage that takes the whole from the fraction `from` to the fraction `to`.
     pub fn stage(&self, from: f64, to: f64) -> Self {
+        self.mapped(move |done| from + done * (to - from))
+    }
+
+    /// The watch for a part, where `of_whole` turns its fraction into that of the whole.
+    pub(crate) fn mapped(&self, of_whole: impl Fn(f64) -> f64 + Send + Sync + 'static) -> Self {
         match self.observer.clone() {
             Some(whole) => Self {
-                observer: Some(Arc::new(move |done| whole(from + done * (to - from)))),
+                observer: Some(Arc::new(move |done| whole(of_whole(done)))),
                 ..self.clone()
             },
             None => self.clone(),

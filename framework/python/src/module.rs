@@ -75,10 +75,10 @@ fn sample<'py>(py: Python<'py>, name: &str, size: &str, seed: u64) -> PyResult<O
     )
 }
 
-/// Each algorithm's `name`, `summary` and `precisions`.
+/// Each algorithm's `name`, `summary` and `precisions`, and whether it `is_batch`.
 #[pyfunction]
 fn algorithms(py: Python<'_>) -> PyResult<Object<'_>> {
-    let describe = |entry: &Entry| json!({ "name": entry.name, "summary": entry.summary, "precisions": entry.precisions() });
+    let describe = |entry: &Entry| json!({ "name": entry.name, "summary": entry.summary, "precisions": entry.precisions(), "is_batch": entry.is_batch });
     object(
         py,
         &Vec::from_iter(program().registry().entries().iter().map(describe)),

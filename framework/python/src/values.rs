@@ -71,7 +71,11 @@ pub(crate) fn parse<T: DeserializeOwned>(name: &str, value: &Object<'_>) -> PyRe
             .next()
             .filter(|_| value.is_instance_of::<PyDict>());
         let name = key.map_or(name.to_owned(), ToString::to_string);
-        exception(Error::input(format!("{name}: {}", error.inner())))
+        let cause = match error.inner().to_string() {
+            cause if cause.starts_with("OverflowError") => "it is negative, or too large".into(),
+            cause => cause,
+        };
+        exception(Error::input(format!("{name}: {cause}")))
     })
 }
 

@@ -1,7 +1,7 @@
 //! One launch of the binned search: upload, fold, and turn the best boxes into fits.
 
 use super::job::{Fold, Job};
-use super::layout::{Points, Tables, TrialList, ceil};
+use super::layout::{Points, Tables, TrialList};
 use super::schedule::{Schedule, group_len};
 use crate::kernels::fold::ROW_PADDING;
 use crate::kernels::records::{
@@ -9,8 +9,12 @@ use crate::kernels::records::{
 };
 use crate::kernels::{cooperative, lanes};
 use crate::{Fit, Objective};
+use rayon::prelude::*;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Records, Watch};
 use scicube_core::{Result, fixed, launch};
+
+/// Fewer fits than this are not worth another thread.
+const PARALLEL_FITS: usize = 1 << 13;
 
 /// Some periods of one job.
 pub(super) struct Part<'a, F: Real> {
@@ -36,14 +40,14 @@ struct Batch<'a, F: Real> {
     likelihood: bool,
 }
 
-/// Appends the fits of each part to its owner's. All parts have the same fold.
-pub(super) fn run<F: Real>(
+/// Launches the search of some parts, which all have the same fold. Calling the result waits for it,
+/// and appends the fits of each part to its owner's.
+pub(super) fn launch<'a, F: Real>(
     device: &Device,
-    parts: &[Part<F>],
+    parts: Vec<Part<'a, F>>,
     objective: Objective,
     watch: &Watch,
-    fits: &mut [Vec<Fit>],
-) -> Result<()> {
+) -> Result<impl FnOnce(&mut [Vec<Fit>]) -> Result<()> + use<'a, F>> {
     let schedule = Schedule::of::<F>(device.limits());
     let mut records = TrialList::<F>::default();
     parts
@@ -77,22 +81,26 @@ pub(super) fn run<F: Real>(
         likelihood: objective == Objective::Likelihood,
     };
     match parts[0].job.fold {
-        Fold::Points => batch.fold_points(parts)?,
-        fold => batch.fold_rows(parts, fold == Fold::ExactRows)?,
+        Fold::Points => batch.fold_points(&parts)?,
+        fold => batch.fold_rows(&parts, fold == Fold::ExactRows)?,
     }
-    let mut results = batch.results.to_vec()?.into_iter();
-    for Part {
-        job,
-        periods,
-        owner,
-    } in parts
-    {
-        fits[*owner].extend(periods.iter().map(|&period| {
-            let stretches = schedule.stretches(job, ceil(period / job.bin));
-            best_of(job, period, results.by_ref().take(stretches), objective)
-        }));
-    }
-    Ok(())
+    let (results, ends) = (batch.results.begin_read()?, records.ends);
+    Ok(move |fits: &mut [Vec<Fit>]| {
+        let (results, mut first) = (results()?, 0);
+        for part in parts {
+            let fit = |(number, &period): (usize, &f64)| {
+                let start = (first + number)
+                    .checked_sub(1)
+                    .map_or(0, |before| ends[before]);
+                let stretches = &results[start as usize..ends[first + number] as usize];
+                best_of(part.job, period, stretches, objective)
+            };
+            let periods = part.periods.par_iter().enumerate();
+            fits[part.owner].par_extend(periods.with_min_len(PARALLEL_FITS).map(fit));
+            first += part.periods.len();
+        }
+        Ok(())
+    })
 }
 
 impl<F: Real> Batch<'_, F> {
@@ -116,7 +124,7 @@ impl<F: Real> Batch<'_, F> {
         parts.iter().for_each(|part| points.push(part.job));
         let wholes = DeviceArray::from_slice(device, &points.wholes)?;
         let rests = DeviceArray::from_slice(device, &points.rests)?;
-        let terms = DeviceArray::from_slice(device, &points.terms)?;
+        let terms = DeviceArray::from_slice(device, points.terms.as_flattened())?;
         match self.schedule {
             Schedule::Lanes => {
                 let histograms = DeviceArray::zeros(device, [units, 4 * self.capacity])?;
@@ -206,11 +214,11 @@ impl<F: Real> Batch<'_, F> {
 fn best_of<F: Real>(
     job: &Job<F>,
     period: f64,
-    stretches: impl Iterator<Item = BestBox<F>>,
+    stretches: &[BestBox<F>],
     objective: Objective,
 ) -> Fit {
     let mut best = (Fit::none(period), f64::NEG_INFINITY, 0);
-    for BestBox {
+    for &BestBox {
         duration,
         first_bin,
         inside,

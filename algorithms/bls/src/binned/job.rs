@@ -138,8 +138,9 @@ impl<'a, F: Real> Job<'a, F> {
     fn choose_fold(&mut self, device: &Limits, method: Method) -> Result<()> {
         let (periods, span) = (&self.grid.periods, self.curve.span());
         let count = periods.len() as f64;
-        let bins = periods.iter().sum::<f64>() / self.bin;
-        let cycles = periods.iter().map(|period| span / period).sum::<f64>();
+        let add = |(sum, cycles), period: &f64| (sum + period, cycles + span / period);
+        let (sum, cycles) = periods.iter().fold((0.0, 0.0), add);
+        let bins = sum / self.bin;
         let overhang = (ROW_PADDING / 2 + if self.seam > 0 { 0 } else { self.widest }) as f64;
         let table_reads =
             count * span / self.bin + cycles * overhang + 1.5 * (bins + count * overhang);
@@ -170,8 +171,7 @@ impl<'a, F: Real> Job<'a, F> {
 
     /// The fewest row bits with which different times are in different cells, if few enough do.
     pub(super) fn bits_that_separate_times(&self) -> Option<u32> {
-        let gaps = self.curve.elapsed.windows(2).map(|pair| pair[1] - pair[0]);
-        let closest = gaps.filter(|&gap| gap > 0.0).fold(f64::INFINITY, f64::min);
+        let closest = self.curve.closest;
         // The margin covers the rounding of times to cells.
         (0..=8).find(|&bits| self.bin * (1.0 + 1e-6) <= closest * f64::from(1 << bits))
     }

@@ -12,13 +12,16 @@ use scicube_core::{Device, DeviceArray, Fixed, Real, Result, fixed};
 /// from this many distant stretches of the curve in turn. No vector has more lanes.
 pub(super) const STRETCHES: usize = 16;
 
+/// Fewer cells than this are not worth another thread.
+const PARALLEL_CELLS: usize = 1 << 16;
+
 /// The points of jobs that fold them one by one.
 #[derive(Default)]
 pub(super) struct Points<F: Real> {
     pub wholes: Vec<i32>,
     pub rests: Vec<F>,
     /// (s, w) of each point.
-    pub terms: Vec<Fixed<F>>,
+    pub terms: Vec<[Fixed<F>; 2]>,
 }
 
 impl<F: Real> Points<F> {
@@ -36,16 +39,19 @@ impl<F: Real> Points<F> {
             1
         };
         let stretch = job.data_len() / stretches;
-        for place in 0..job.data_len() {
-            let point = place % stretches * stretch + place / stretches;
-            let (time, term) = match job.curve.elapsed.get(point) {
-                Some(elapsed) => (elapsed / job.bin, job.curve.term(point)),
-                None => (0.0, [0, 0]),
-            };
-            let (whole, rest) = split_time::<F>(time, job.most_bins as f64);
-            self.wholes.push(whole);
-            self.rests.push(rest);
-            self.terms.extend(term.map(fixed::from_i64::<F>));
+        let (first, end) = (self.wholes.len(), self.wholes.len() + job.data_len());
+        // The padding stays at time 0, with no weight.
+        self.wholes.resize(end, 0);
+        self.rests.resize(end, F::narrow(0.0));
+        self.terms.resize(end, [0, 0].map(fixed::from_i64::<F>));
+        for (lane, times) in job.curve.elapsed.chunks(stretch).enumerate() {
+            for (step, elapsed) in times.iter().enumerate() {
+                let place = first + step * stretches + lane;
+                (self.wholes[place], self.rests[place]) =
+                    split_time::<F>(elapsed / job.bin, job.most_bins as f64);
+                self.terms[place] =
+                    (job.curve.term(lane * stretch + step)).map(fixed::from_i64::<F>);
+            }
         }
     }
 }
@@ -100,16 +106,19 @@ impl<F: Real> Tables<F> {
             total += *count;
             *count = total;
         }
-        for (row, sums) in sums.chunks_mut(2 * row_length).enumerate() {
-            for (pair, &points) in sums
-                .as_chunks_mut()
-                .0
-                .iter_mut()
-                .zip(before[row..].iter().step_by(rows))
-            {
-                *pair = job.curve.running[points as usize].map(fixed::from_i64::<F>);
-            }
-        }
+        let rows_of_sums = sums.par_chunks_mut(2 * row_length).enumerate();
+        rows_of_sums
+            .with_min_len(PARALLEL_CELLS.div_ceil(row_length))
+            .for_each(|(row, sums)| {
+                for (pair, &points) in sums
+                    .as_chunks_mut()
+                    .0
+                    .iter_mut()
+                    .zip(before[row..].iter().step_by(rows))
+                {
+                    *pair = job.curve.running[points as usize].map(fixed::from_i64::<F>);
+                }
+            });
     }
 }
 
@@ -121,6 +130,8 @@ pub(super) struct TrialList<F: Real> {
     pub weights: Vec<F>,
     pub trials: Vec<TrialRecord>,
     pub rests: Vec<F>,
+    /// Where each period's trials end.
+    pub ends: Vec<u32>,
     data: usize,
 }
 
@@ -147,6 +158,7 @@ impl<F: Real> TrialList<F> {
         self.data += job.data_len();
         self.trials.reserve(periods.len());
         self.rests.reserve(periods.len());
+        self.ends.reserve(periods.len());
         for period in periods {
             let length = period / job.bin;
             let bins = ceil(length);
@@ -162,6 +174,7 @@ impl<F: Real> TrialList<F> {
                 });
                 self.rests.push(rest);
             }
+            self.ends.push(self.trials.len() as u32);
         }
     }
 }

@@ -32,13 +32,16 @@ pub(crate) fn best_fits<F: Real>(
         .map(|job| Vec::with_capacity(job.grid.periods.len()))
         .collect();
     let total: usize = jobs.iter().map(|job| job.grid.periods.len()).sum();
-    let mut done = 0;
+    let (mut done, mut running) = (0, None);
     for parts in batches(device, jobs) {
         let before = done;
         done += parts.iter().map(|part| part.periods.len()).sum::<usize>();
         let watch = watch.stage(before as f64 / total as f64, done as f64 / total as f64);
-        batch::run(device, &parts, objective, &watch, &mut fits)?;
+        // The last batch's fits are worked out while a GPU runs this one.
+        let last = running.replace(batch::launch(device, parts, objective, &watch)?);
+        last.map_or(Ok(()), |finish| finish(&mut fits))?;
     }
+    running.map_or(Ok(()), |finish| finish(&mut fits))?;
     Ok(fits)
 }
 

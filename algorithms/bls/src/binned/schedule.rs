@@ -1,7 +1,7 @@
 //! How a device's units share the binned search: a pure function of the job and the limits.
 
 use super::job::{Fold, Job};
-use scicube_core::{Error, Limits, Real, Result};
+use scicube_core::{Limits, Real, Result};
 
 /// The shared memory a unit that the cube's reductions take, at most.
 const REDUCTION_BYTES: usize = 32;
@@ -57,7 +57,7 @@ impl Schedule {
             }
             _ => return Ok(()),
         };
-        Err(Error::input(format!(
+        Err(limits.refusal(format!(
             "{problem}: use a smaller oversample or fewer durations, or the cpu device"
         )))
     }
@@ -74,6 +74,7 @@ impl Schedule {
     pub fn stretches<F: Real>(self, job: &Job<F>, bins: usize) -> usize {
         match self {
             Self::Lanes => 1,
+            Self::Cooperative { .. } if bins < self.boxes_per_stretch(job) => 1,
             // With astropy's seam the shortest box has one place more than there are bins.
             Self::Cooperative { .. } => (bins + 1).div_ceil(self.boxes_per_stretch(job)),
         }

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 pub struct Arguments {
     /// A light curve: FITS or a text table, gzipped or not
     file: PathBuf,
-    /// The lengths of the boxes, in the file's unit of time
+    /// The lengths of the boxes, in days, or in the file's unit of time if it states none
     #[arg(
         long,
         required = true,

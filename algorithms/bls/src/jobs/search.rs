@@ -5,8 +5,8 @@ use crate::sample::{self, Simulation};
 use crate::search::{Options, Report, Star, search};
 use crate::{Bls, Grid, Params, binned};
 use scicube_core::{
-    Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Variant, Verdict,
-    Watch, unless_all_failed,
+    Algorithm, Batch, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Variant,
+    Verdict, Watch, unless_all_failed,
 };
 
 /// The whole search of a batch of stars, as an [`Algorithm`]. A star that cannot be searched has
@@ -28,6 +28,7 @@ impl Algorithm for BlsSearch {
     const NAME: &'static str = "bls-search";
     const SUMMARY: &'static str = "Clean and detrend light curves, then find, vet and fit transits";
     const LEAST_PRECISION: Option<(Precision, &str)> = Bls::LEAST_PRECISION;
+    const BATCH: Option<Batch<Self>> = Batch::OF_MEMBERS;
 
     type Params = Options;
     type Setup = ();

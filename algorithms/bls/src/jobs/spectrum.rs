@@ -3,8 +3,8 @@
 use crate::sample::{self, Simulation, Survey};
 use crate::{Grid, LightCurve, Method, Objective, Params, Spectrum, binned, reference, spectra};
 use scicube_core::{
-    Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Sweep, Variant,
-    Verdict, Watch,
+    Algorithm, Batch, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Sweep,
+    Variant, Verdict, Watch,
 };
 
 /// The spectra of a batch of light curves on one grid, as an [`Algorithm`].
@@ -37,6 +37,7 @@ impl Algorithm for Bls {
         Precision::F32,
         "half precision cannot place a point within a transit, whose phase needs five digits or more",
     ));
+    const BATCH: Option<Batch<Self>> = Batch::OF_MEMBERS;
 
     type Params = Params;
     type Setup = Grid;

@@ -61,7 +61,7 @@ impl Joined {
             time.extend(part.time);
         }
         let unsorted = LightCurve::new(time, flux, has_errors.then_some(error));
-        let curve = unsorted.cleaned()?;
+        let curve = unsorted.cleaned()?.into_owned();
         if curve.len() < LEAST_POINTS {
             return Err(Error::input(format!(
                 "the light curve has {} usable rows, and a search needs {LEAST_POINTS}",

@@ -14,13 +14,18 @@ use scicube_core::fft::Fft;
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Records, Size, Watch};
 use scicube_core::reduce::{self, Rows};
 use scicube_core::{Result, ViewArg, launch};
+use std::ops::Range;
 
 pub(super) struct Batch<'a, F: Real> {
-    pub device: &'a Device,
+    /// Cancelled by the batch's watch.
+    pub device: Device,
+    pub watch: Watch,
     pub ridges: [f64; 2],
     pub scheme: Scheme,
     pub tables: &'a Tables<F>,
-    pub rows: &'a [Row],
+    /// The tracks that it covers, and its part of each.
+    pub tracks: Range<usize>,
+    pub rows: Vec<Row>,
     /// The most that a curve has.
     pub runs: usize,
 }
@@ -85,7 +90,10 @@ impl<F: Real> Batch<'_, F> {
         let each = self
             .scheme
             .group_bytes::<F>(self.device.limits(), self.slots());
-        DeviceArray::uninit(self.device, self.groups_in_memory() * each / size_of::<F>())
+        DeviceArray::uninit(
+            &self.device,
+            self.groups_in_memory() * each / size_of::<F>(),
+        )
     }
 
     /// By (group, slot, place).
@@ -97,13 +105,12 @@ impl<F: Real> Batch<'_, F> {
     pub fn powers(
         &self,
         tracks: &[Track],
+        mut layout: Layout<F>,
         resampler: Option<&Resampler<F>>,
-        watch: &Watch,
     ) -> Result<Powers<F>> {
-        let device = self.device;
+        let Self { device, watch, .. } = self;
         // First, or a smaller array would take the page of the pool that held the last batch's sums.
         let sums = self.sums()?;
-        let mut layout = Layout::new(self, tracks)?;
         let same_weights =
             resampler.is_some() && !tracks[0].job.curve.has_errors && self.scheme.bits.is_some();
         if same_weights {
@@ -220,8 +227,8 @@ impl<F: Real> Batch<'_, F> {
 
     fn unwritten_powers(&self) -> Result<Powers<F>> {
         Ok(Powers {
-            all: DeviceArray::uninit(self.device, self.power_count())?,
-            maxima: DeviceArray::uninit(self.device, self.power_count() / self.scheme.segment)?,
+            all: DeviceArray::uninit(&self.device, self.power_count())?,
+            maxima: DeviceArray::uninit(&self.device, self.power_count() / self.scheme.segment)?,
         })
     }
 
@@ -250,7 +257,7 @@ impl<F: Real> Batch<'_, F> {
         let steps = steps.min(self.device.limits().steps_per_unit);
         launch!(
             work.steps(steps),
-            self.device,
+            &self.device,
             tiles::fused::<F>[self.lanes()](
                 points.groups.view(),
                 points.arg(),
@@ -273,7 +280,7 @@ impl<F: Real> Batch<'_, F> {
     ) -> Result<Powers<F>> {
         let limits = self.device.limits();
         let powers = self.unwritten_powers()?;
-        let lists = DeviceArray::from_slice(self.device, &layout.lists)?;
+        let lists = DeviceArray::from_slice(&self.device, &layout.lists)?;
         let cells = (self.runs * 2 * self.scheme.terms.harmonics) << self.bits();
         let steps = cells.div_ceil(limits.units) * layout.most_terms
             + self.scheme.cube_steps(limits, self.runs);
@@ -281,7 +288,7 @@ impl<F: Real> Batch<'_, F> {
         let steps = steps.min(limits.steps_per_unit);
         launch!(
             work.steps(steps),
-            self.device,
+            &self.device,
             gather::in_shared::<F>(
                 points.groups.view(),
                 self.gathering(points, &lists),
@@ -302,12 +309,12 @@ impl<F: Real> Batch<'_, F> {
         grids: &DeviceArray<F>,
         watch: &Watch,
     ) -> Result<()> {
-        let lists = DeviceArray::from_slice(self.device, &layout.lists)?;
+        let lists = DeviceArray::from_slice(&self.device, &layout.lists)?;
         let layers = self.runs * 2 * self.scheme.terms.harmonics;
         let cells = Launch::grid([self.groups(), layers, 1 << self.bits()]);
         launch!(
             cells.long_loop(layout.most_terms, 1).watch(watch),
-            self.device,
+            &self.device,
             gather::in_memory::<F>(
                 points.groups.view(),
                 self.gathering(points, &lists),
@@ -324,14 +331,14 @@ impl<F: Real> Batch<'_, F> {
         watch: &Watch,
     ) -> Result<()> {
         let harmonics = self.scheme.terms.harmonics;
-        let wholes = DeviceArray::from_slice(self.device, &layout.wholes)?;
-        let rests = DeviceArray::from_slice(self.device, &layout.rests)?;
+        let wholes = DeviceArray::from_slice(&self.device, &layout.wholes)?;
+        let rests = DeviceArray::from_slice(&self.device, &layout.rests)?;
         let vectors = Launch::grid([self.groups(), self.runs, self.scheme.tile]);
         launch!(
             vectors
                 .long_loop(layout.most_terms, 3 * harmonics + 2)
                 .watch(watch),
-            self.device,
+            &self.device,
             direct::sums::<F>[self.lanes()](
                 points.groups.view(),
                 points.arg(),
@@ -345,11 +352,11 @@ impl<F: Real> Batch<'_, F> {
     /// Powers and their maxima from sums in memory.
     fn solve(&self, points: &Points<F>, sums: &DeviceArray<F>) -> Result<Powers<F>> {
         let Scheme { tile, segment, .. } = self.scheme;
-        let all = DeviceArray::uninit(self.device, self.power_count())?;
+        let all = DeviceArray::uninit(&self.device, self.power_count())?;
         let shape = [self.groups(), tile];
         launch!(
             Launch::grid(shape).steps(self.scheme.terms.steps(self.runs)),
-            self.device,
+            &self.device,
             power::powers::<F>[self.lanes()](
                 points.groups.view(),
                 self.fit(points),

@@ -6,6 +6,7 @@
 //! height. That fails where a fit is nearly singular, so the device marks such frequencies generously,
 //! and all the steps about them are computed.
 
+use super::track::Kept;
 use super::{Engine, Resampler, Scheme, Track};
 use crate::Method;
 use crate::periodogram::Job;
@@ -174,7 +175,7 @@ impl<F: Real> Engine<F> {
                 return Ok((self.scheme(track.job, Method::Auto, true)?.0, Vec::new()));
             }
             track.grid = grid.at_ranks(&ranks);
-            track.spectrum = vec![0.0; ranks.len()];
+            track.kept = Kept::Few;
             Ok((scheme.for_few::<F>(&limits), ranks))
         };
         let passes: Vec<(Scheme, Vec<usize>)> = tracks

@@ -41,7 +41,7 @@ impl<F: Real> Layout<F> {
         let mut layout = Self::default();
         let (tile, lanes) = (batch.scheme.tile, batch.lanes());
         let (mut curve_at, mut listed) = ([0; 3], (0, 0..0));
-        for (number, (track, row)) in tracks.iter().zip(batch.rows).enumerate() {
+        for (number, (track, row)) in tracks.iter().zip(&batch.rows).enumerate() {
             let curve = &track.job.curve;
             let is_new = number == 0 || track.draw.is_none();
             if is_new {

@@ -20,7 +20,6 @@ pub(crate) use track::Track;
 use crate::kernels::tiles::Window;
 use crate::periodogram::Job;
 use crate::{Method, Params};
-use rayon::prelude::*;
 use scicube_core::{Device, Real, Result, Watch};
 use sweeper::{Row, Sweeper};
 
@@ -106,11 +105,6 @@ impl<F: Real> Engine<F> {
         if scheme.stride > 1 {
             return self.sweep_coarsely(scheme, tracks, resampler, watch);
         }
-        self.exact.sweep(scheme, tracks, resampler, watch)?;
-        let kept = tracks
-            .par_iter_mut()
-            .filter(|track| !track.spectrum.is_empty());
-        kept.for_each(|track| track.summits.take(0, &track.spectrum));
-        Ok(())
+        self.exact.sweep(scheme, tracks, resampler, watch)
     }
 }

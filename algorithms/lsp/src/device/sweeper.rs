@@ -1,8 +1,10 @@
 //! Packs the groups of tiles of many spectra into batches, each of a few launches.
 
 use super::batch::Batch;
+use super::collect::Launched;
+use super::layout::Layout;
 use super::tables::Tables;
-use super::{Resampler, Scheme, Track, collect, runs};
+use super::{Resampler, Scheme, Track, runs};
 use scicube_core::{Device, Real, Result, Watch};
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::ops::Range;
@@ -56,6 +58,7 @@ impl<F: Real> Sweeper<F> {
         let total: usize = tracks.iter().map(|track| track.grid.count()).sum();
 
         let (mut next_track, mut next_rank, mut done) = (0, 0, 0);
+        let mut running: Option<Launched<F>> = None;
         while next_track < tracks.len() {
             let (first_track, before) = (next_track, done);
             let (mut rows, mut groups, mut points) = (Vec::new(), 0, 0);
@@ -80,19 +83,31 @@ impl<F: Real> Sweeper<F> {
                     (next_track, end)
                 };
             }
-            let tracks = &mut tracks[first_track..first_track + rows.len()];
+            let own = first_track..first_track + rows.len();
             let watch = watch.stage(before as f64 / total as f64, done as f64 / total as f64);
             let batch = Batch {
-                device: &device.cancelled_by(&watch),
-                ridges: tracks[0].job.curve.model.ridges(),
+                device: device.cancelled_by(&watch),
+                watch,
+                ridges: tracks[first_track].job.curve.model.ridges(),
                 scheme,
                 tables,
-                rows: &rows,
+                tracks: own.clone(),
+                rows,
                 runs,
             };
-            let powers = batch.powers(tracks, resampler, &watch)?;
-            collect::collect(&batch, &powers, tracks, resampler)?;
+            // A GPU is at work on the last batch during the layout, and on this one while that is collected.
+            let layout = Layout::new(&batch, &tracks[own.clone()])?;
+            let last = running.take().map(|last| last.fetch(tracks)).transpose()?;
+            let powers = batch.powers(&tracks[own], layout, resampler)?;
+            let launched = Launched::new(batch, powers)?;
+            last.map_or(Ok(()), |last| last.collect(tracks, resampler))?;
+            match device.limits().cooperative {
+                true => running = Some(launched),
+                false => launched.fetch(tracks)?.collect(tracks, resampler)?,
+            }
         }
-        Ok(())
+        running.map_or(Ok(()), |last| {
+            last.fetch(tracks)?.collect(tracks, resampler)
+        })
     }
 }

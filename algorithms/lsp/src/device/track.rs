@@ -15,8 +15,18 @@ pub(crate) struct Track<'a> {
     /// Its number in a [`Resampler`](super::Resampler).
     pub draw: Option<usize>,
     pub summits: Summits<'a>,
-    /// Standard powers in order of frequency; empty if they are not kept.
+    pub(super) kept: Kept,
+    /// The standard powers that are kept, in order of frequency.
     pub spectrum: Vec<f64>,
+}
+
+/// Which powers a track keeps.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kept {
+    None,
+    All,
+    /// Those of a few ranks, from which the summits are taken afterwards.
+    Few,
 }
 
 impl<'a> Track<'a> {
@@ -27,7 +37,8 @@ impl<'a> Track<'a> {
             samples: None,
             draw,
             summits,
-            spectrum: vec![0.0; if keep { job.grid.count() } else { 0 }],
+            kept: if keep { Kept::All } else { Kept::None },
+            spectrum: Vec::new(),
         }
     }
 }

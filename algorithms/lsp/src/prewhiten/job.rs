@@ -4,7 +4,9 @@ use super::Modes;
 use crate::jobs::Outcomes;
 use crate::sample::{self, PULSATIONS};
 use crate::{Automatic, Frequencies, Lsp, Params, Plan, Series};
-use scicube_core::{Algorithm, Case, Device, Finding, Precision, Real, Result, SampleSize, Watch};
+use scicube_core::{
+    Algorithm, Batch, Case, Device, Finding, Precision, Real, Result, SampleSize, Watch,
+};
 
 /// [`Lsp`] with [`Params::prewhiten`], which is [`Modes::Auto`] unless it is given.
 pub struct Prewhiten;
@@ -23,6 +25,7 @@ impl Algorithm for Prewhiten {
     const NAME: &'static str = "lsp-prewhiten";
     const SUMMARY: &'static str = "Prewhitening: find and fit all the modes of each series";
     const LEAST_PRECISION: Option<(Precision, &str)> = Lsp::LEAST_PRECISION;
+    const BATCH: Option<Batch<Self>> = Batch::OF_MEMBERS;
 
     type Params = Params;
     type Setup = Frequencies;

@@ -12,7 +12,7 @@ const FAILURES_NOTED: usize = 5;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Noise and band")]
 pub struct Inputs {
-    /// Frequencies and a power spectral density, as two columns or LIGO_LW XML [default: Advanced LIGO's in O4; for arrays, none]
+    /// Frequencies and a power spectral density, as two columns or LIGO_LW XML [default: Advanced LIGO's in O4; for arrays, none; for strain, its own]
     #[arg(
         long,
         alias = "reference-psd",

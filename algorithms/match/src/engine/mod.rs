@@ -69,7 +69,7 @@ pub(crate) fn peak_bytes(bins: usize, sides: [usize; 2], size: usize) -> u64 {
     } else {
         (rows, tables)
     };
-    (rows + tables + (scratch + peaks).max(2 * sums * size)) as u64
+    (rows + tables + scratch + peaks.max(2 * sums * size)) as u64
 }
 
 /// Whitened waveforms on the device.
@@ -156,6 +156,8 @@ pub(crate) struct Engine<F: Real> {
     axes: Cache<Axis<F>>,
     terms: Cache<TermTables<F>>,
     transforms: Cache<Transform<F>>,
+    /// For a GPU's long transforms. It is too large for the pool, and allocating it stalls the device.
+    scratch: Mutex<Option<DeviceArray<F>>>,
 }
 
 impl<F: Real> Engine<F> {
@@ -168,6 +170,7 @@ impl<F: Real> Engine<F> {
             axes: Cache(Mutex::default()),
             terms: Cache(Mutex::default()),
             transforms: Cache(Mutex::default()),
+            scratch: Mutex::default(),
         })
     }
 
@@ -204,6 +207,15 @@ impl<F: Real> Engine<F> {
                 let write = |(row, &member): (&mut [F], &usize)| {
                     let spectrum = &spectra[member];
                     row[2 * (spectrum.bins_in_band() / lanes * lanes)..].fill(F::narrow(0.0));
+                    if lanes == 1 {
+                        let pairs = row
+                            .as_chunks_mut()
+                            .0
+                            .iter_mut()
+                            .zip(spectrum.whitened(grid));
+                        return pairs
+                            .for_each(|(pair, own)| *pair = [own.re, own.im].map(F::narrow));
+                    }
                     for (bin, value) in spectrum.whitened(grid).enumerate() {
                         let at = 2 * bin - (bin & (lanes - 1));
                         (row[at], row[at + lanes]) = (F::narrow(value.re), F::narrow(value.im));

@@ -8,6 +8,27 @@ use rayon::prelude::*;
 use scicube_core::{Error, Result, check_count};
 use std::ops::Range;
 
+/// No square that matters to such a sum has left the range of f64.
+const USUAL_POWERS: Range<f64> = 1e-250..1e250;
+
+/// Σ |value·weight·scale|², in several chains that a CPU adds side by side.
+fn power(values: &[Complex64], weights: &[f64], scale: f64) -> f64 {
+    let mut sums = [0.0; 8];
+    let mut add = |values: &[Complex64], weights: &[f64]| {
+        for ((sums, value), weight) in sums.chunks_exact_mut(2).zip(values).zip(weights) {
+            sums[0] += (value.re * weight * scale).powi(2);
+            sums[1] += (value.im * weight * scale).powi(2);
+        }
+    };
+    let ((blocks, rest), weights) = (
+        values.as_chunks::<4>(),
+        weights[..values.len()].as_chunks::<4>(),
+    );
+    (blocks.iter().zip(weights.0)).for_each(|(values, weights)| add(values, weights));
+    add(rest, weights.1);
+    sums.iter().sum()
+}
+
 pub(crate) struct Spectrum<'a> {
     /// The bins in the band.
     values: &'a [Complex64],
@@ -20,36 +41,39 @@ pub(crate) struct Spectrum<'a> {
 impl<'a> Spectrum<'a> {
     pub fn new(grid: &Grid, row: &'a [Complex64]) -> Result<Self> {
         let values = &row[grid.first.min(row.len())..(grid.first + grid.len()).min(row.len())];
+        let whitened =
+            || (values.iter().zip(&grid.whitening)).map(|(value, weight)| value * weight);
+        let power = power(values, &grid.whitening, 1.0);
+        let norm = match USUAL_POWERS.contains(&power) {
+            true => power.sqrt(),
+            false => Self::unusual_norm(grid, values)?,
+        };
+        let is_heard = |value: Complex64| value != Complex64::ZERO;
+        let first = whitened().position(is_heard).unwrap_or(0);
+        Ok(Self {
+            values,
+            len: row.len(),
+            support: first
+                ..whitened()
+                    .rposition(is_heard)
+                    .map_or(first, |last| last + 1),
+            norm,
+        })
+    }
+
+    /// For values whose squares are not finite, or may have lost digits.
+    fn unusual_norm(grid: &Grid, values: &[Complex64]) -> Result<f64> {
         if let Some(bin) = values.iter().position(|value| !value.is_finite()) {
             return Err(Error::input(format!(
                 "bin {} is not finite",
                 grid.first + bin
             )));
         }
-        let whitened = || {
-            values
-                .iter()
-                .zip(&grid.whitening)
-                .map(|(value, weight)| value * weight)
-        };
-        let largest = whitened().fold(0.0, |largest, value| f64::max(largest, value.l1_norm()));
-        let is_heard = |value: Complex64| value != Complex64::ZERO;
-        match (
-            whitened().position(is_heard),
-            whitened().rposition(is_heard),
-        ) {
-            (Some(first), Some(last)) if largest.is_normal() => {
-                let inverse = largest.recip();
-                Ok(Self {
-                    values,
-                    len: row.len(),
-                    support: first..last + 1,
-                    norm: largest
-                        * whitened()
-                            .map(|value| (value * inverse).norm_sqr())
-                            .sum::<f64>()
-                            .sqrt(),
-                })
+        let sizes =
+            (values.iter().zip(&grid.whitening)).map(|(value, weight)| (value * weight).l1_norm());
+        match sizes.fold(0.0, f64::max) {
+            largest if largest.is_normal() => {
+                Ok(largest * power(values, &grid.whitening, largest.recip()).sqrt())
             }
             _ => Err(Error::input(
                 "it has no power in the band, or too much to count",

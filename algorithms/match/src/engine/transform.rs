@@ -8,6 +8,7 @@ use scicube_core::fft::{Fft, cube_steps};
 use scicube_core::prelude::{Device, DeviceArray, Launch, Real, Records};
 use scicube_core::{Limits, Result, launch};
 use std::f64::consts::TAU;
+use std::sync::PoisonError;
 
 /// For the long transforms of one batch on a GPU.
 pub(super) const MOST_SCRATCH_BYTES: usize = 512 << 20;
@@ -90,13 +91,12 @@ impl<F: Real> Engine<F> {
         } else {
             jobs.len()
         };
-        // All batches are launched before any is read, so that a GPU never waits for the host.
-        let launched = jobs
-            .chunks(at_once)
-            .map(|batch| self.launch(schedule, block, batch, bits));
+        // All batches are queued before any is waited for, so that a GPU never waits for the host.
+        let queued = (jobs.chunks(at_once))
+            .map(|batch| self.launch(schedule, block, batch, bits)?.begin_read());
         let mut found = Vec::with_capacity(jobs.len() * PEAKS);
-        for out in launched.collect::<Result<Vec<_>>>()? {
-            found.extend(out.to_vec()?);
+        for wait in queued.collect::<Result<Vec<_>>>()? {
+            found.extend(wait()?);
         }
         Ok(found)
     }
@@ -153,19 +153,23 @@ impl<F: Real> Engine<F> {
                 )
             )?,
             Schedule::Memory(_) => {
-                let scratch = scratch(count)?;
+                let mut kept = self.scratch.lock().unwrap_or_else(PoisonError::into_inner);
+                let fitting = kept.take().filter(|own| own.len() >= 2 * len * count);
+                let scratch = fitting.map_or_else(|| scratch(count), Ok)?;
                 let transforms = || scratch.view_as([count, len]);
                 launch!(
                     Launch::grid([count, len]),
                     device,
                     kernel::products::<F>(jobs.view(), block.arg(), transforms())
                 )?;
-                tables.fft.scramble(&scratch)?;
+                tables.fft.scramble_first(&scratch, count)?;
                 launch!(
                     Launch::cubes(count).steps(peak_steps),
                     device,
                     kernel::in_memory::<F>(search(), transforms(), out.view(), limits.units)
                 )?;
+                let is_large = scratch.len() * size_of::<F>() > Limits::BATCH_BUDGET;
+                *kept = is_large.then_some(scratch);
             }
         }
         Ok(out)

@@ -7,8 +7,8 @@ use crate::{
     sample,
 };
 use scicube_core::{
-    Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Variant, Verdict,
-    Watch,
+    Algorithm, Batch, Case, Cost, Device, Finding, Members, Precision, Real, Result, SampleSize,
+    Variant, Verdict, Watch,
 };
 use serde::{Deserialize, Serialize};
 
@@ -39,10 +39,21 @@ fn case(params: Params, bank: Vec<crate::Binary>, signals: Vec<crate::Binary>) -
     Case::new(params, setup, Waveforms::Binaries(signals))
 }
 
+impl Members for Waveforms {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn select(&self, members: std::ops::Range<usize>) -> Self {
+        self.part(members)
+    }
+}
+
 impl Algorithm for Verify {
     const NAME: &'static str = "match-verify";
     const SUMMARY: &'static str = "The fitting factor of each signal in a bank";
     const LEAST_PRECISION: Option<(Precision, &str)> = TemplateMatch::LEAST_PRECISION;
+    const BATCH: Option<Batch<Self>> = Batch::OF_MEMBERS;
 
     type Params = Params;
     type Setup = BankInNoise;

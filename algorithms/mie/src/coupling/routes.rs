@@ -8,7 +8,7 @@ use crate::layout::{Expansion, Layout};
 use crate::riccati::Waves;
 use crate::{Method, Scene};
 use rayon::prelude::*;
-use scicube_core::{Device, Error, Real, Result};
+use scicube_core::{Device, Real, Result};
 use std::collections::BTreeMap;
 
 /// Fewer spheres leave the lanes of the pairs' kernel idle, and do not repay compiling it.
@@ -83,7 +83,7 @@ impl Routes {
                 orders,
             });
             if all.bytes > most {
-                return Err(Error::input(format!(
+                return Err(device.limits().refusal(format!(
                     "the translations among {} spheres of orders up to {} need over {} MiB of tables, and {device} has no room left for them",
                     cluster.len(),
                     scene.order(),

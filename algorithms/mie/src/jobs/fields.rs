@@ -10,8 +10,8 @@ use crate::{
     stokes,
 };
 use scicube_core::{
-    Algorithm, Case, Cost, Device, Error, Finding, Precision, Real, Result, SampleSize, Variant,
-    Verdict, Watch,
+    Algorithm, Batch, Case, Cost, Device, Error, Finding, Members, Precision, Real, Result,
+    SampleSize, Variant, Verdict, Watch,
 };
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +40,19 @@ pub struct Places {
     pub stokes: bool,
     /// Whether to return the spheres' scattered coefficients.
     pub coefficients: bool,
+}
+
+impl Members for Places {
+    fn count(&self) -> usize {
+        self.optics.len()
+    }
+
+    fn select(&self, members: std::ops::Range<usize>) -> Self {
+        Self {
+            optics: self.optics.select(members),
+            ..self.clone()
+        }
+    }
 }
 
 /// The fields at one wavelength. There are none if its solve did not converge.
@@ -131,6 +144,7 @@ impl Algorithm for MieFields {
     const NAME: &'static str = "mie-fields";
     const SUMMARY: &'static str = "The near and far fields of a cluster of spheres";
     const LEAST_PRECISION: Option<(Precision, &str)> = Mie::LEAST_PRECISION;
+    const BATCH: Option<Batch<Self>> = Batch::OF_MEMBERS;
 
     type Params = Params;
     type Setup = Vec<Sphere>;

@@ -6,8 +6,8 @@ use crate::{
     Preconditioner, Response, Sphere, cost, reference,
 };
 use scicube_core::{
-    Algorithm, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Sweep, Variant,
-    Verdict, Watch,
+    Algorithm, Batch, Case, Cost, Device, Finding, Precision, Real, Result, SampleSize, Sweep,
+    Variant, Verdict, Watch,
 };
 
 /// The responses of one cluster at several wavelengths, as an [`Algorithm`].
@@ -40,6 +40,7 @@ impl Algorithm for Mie {
         Precision::F32,
         "half precision cannot hold the Hankel functions, which span many powers of ten, or a residual of 1e-5",
     ));
+    const BATCH: Option<Batch<Self>> = Batch::OF_MEMBERS;
 
     type Params = Params;
     type Setup = Vec<Sphere>;

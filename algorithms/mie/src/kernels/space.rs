@@ -1,7 +1,7 @@
 //! Positions and directions.
 
 use scicube_core::lanes::broadcast;
-use scicube_core::math::Complex;
+use scicube_core::math::{Complex, settled};
 use scicube_core::prelude::*;
 
 pub const POSITION_VALUES: usize = 6;
@@ -57,9 +57,9 @@ impl<F: Real, N: Size> Position<F, N> {
     /// The distance and the direction from `origin`.
     pub fn seen_from(self, origin: Self) -> (Vector<F, N>, Direction<F, N>) {
         let one = constant::<F, N>(1.0);
-        let x = (self.x - origin.x) + (self.x_rest - origin.x_rest);
-        let y = (self.y - origin.y) + (self.y_rest - origin.y_rest);
-        let z = (self.z - origin.z) + (self.z_rest - origin.z_rest);
+        let x = difference::<F, N>(self.x, self.x_rest, origin.x, origin.x_rest);
+        let y = difference::<F, N>(self.y, self.y_rest, origin.y, origin.y_rest);
+        let z = difference::<F, N>(self.z, self.z_rest, origin.z, origin.z_rest);
         let planar_square = fma(x, x, y * y);
         let planar = planar_square.sqrt();
         let distance = fma(z, z, planar_square).sqrt();
@@ -75,6 +75,17 @@ impl<F: Real, N: Size> Position<F, N> {
         };
         (distance, direction)
     }
+}
+
+/// (a − b) + (a_rest − b_rest), in that order. Metal's compiler may reorder sums, and would lose the rests.
+#[cube]
+fn difference<F: Real, N: Size>(
+    a: Vector<F, N>,
+    a_rest: Vector<F, N>,
+    b: Vector<F, N>,
+    b_rest: Vector<F, N>,
+) -> Vector<F, N> {
+    settled::<F, N>(a - b) + settled::<F, N>(a_rest - b_rest)
 }
 
 /// powers[m] = baseᵐ, for m from 0 to `order`.

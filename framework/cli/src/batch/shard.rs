@@ -40,6 +40,18 @@ impl FromStr for Shard {
 }
 
 impl Shard {
+    /// The `--shard` of any subcommand.
+    pub(crate) fn in_command(matches: &clap::ArgMatches) -> Option<Self> {
+        match matches.subcommand() {
+            Some((_, inner)) => Self::in_command(inner),
+            None => matches.try_get_one("shard").ok()?.copied(),
+        }
+    }
+
+    pub(crate) fn index(self) -> usize {
+        self.index as usize
+    }
+
     /// Where its share of `len` starts and ends, times the number of shards.
     fn ends(self, len: u128) -> [u128; 2] {
         [0, 1].map(|end| (u128::from(self.index) + end) * len)

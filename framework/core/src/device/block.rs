@@ -109,3 +109,34 @@ impl AllocationController for Block {
         Ok(unsafe { &mut *(&raw mut self.storage[self.start..] as *mut _) })
     }
 }
+
+/// Stands for `len` bytes that are not written yet. It has no memory, and copying it does nothing.
+pub(super) fn placeholder(len: usize) -> Bytes {
+    // SAFETY: every access is refused.
+    unsafe { Bytes::from_controller(Box::new(Placeholder), len) }
+}
+
+struct Placeholder;
+
+impl AllocationController for Placeholder {
+    fn alloc_align(&self) -> usize {
+        ALIGNMENT
+    }
+
+    fn property(&self) -> AllocationProperty {
+        AllocationProperty::Other
+    }
+
+    fn memory(&self, _: AccessPolicy) -> Result<&[MaybeUninit<u8>], AccessError> {
+        Err(AccessError::WouldCopy)
+    }
+
+    unsafe fn memory_mut(
+        &mut self,
+        _: AccessPolicy,
+    ) -> Result<&mut [MaybeUninit<u8>], AccessError> {
+        Err(AccessError::WouldCopy)
+    }
+
+    unsafe fn copy_into(&self, _: &mut [u8]) {}
+}

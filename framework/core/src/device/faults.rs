@@ -15,8 +15,25 @@ thread_local! {
     static IS_EXPECTED: Cell<bool> = const { Cell::new(false) };
 }
 
+/// Makes each panic known to its thread's [`Panics`], unless it is expected.
+fn hook() {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let next = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if IS_EXPECTED.get() {
+                return;
+            }
+            let message = panic.payload_as_str().unwrap_or(NO_REASON);
+            let _ = PANICS.try_with(|panics| panics.messages().push(message.into()));
+            next(panic);
+        }));
+    });
+}
+
 /// The message if `work` panics, which is then neither printed nor held against the device.
 pub fn catch_quietly<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    hook();
     let outer = IS_EXPECTED.replace(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(work));
     IS_EXPECTED.set(outer);
@@ -43,18 +60,7 @@ pub struct Faults {
 
 impl Faults {
     pub fn watch(client: &Client) -> Self {
-        static HOOK: Once = Once::new();
-        HOOK.call_once(|| {
-            let next = panic::take_hook();
-            panic::set_hook(Box::new(move |panic| {
-                if IS_EXPECTED.get() {
-                    return;
-                }
-                let message = panic.payload_as_str().unwrap_or(NO_REASON);
-                let _ = PANICS.try_with(|panics| panics.messages().push(message.into()));
-                next(panic);
-            }));
-        });
+        hook();
         // If the thread is gone, every read fails by itself.
         let panics = client
             .exclusive(|| PANICS.with(Panics::clone))

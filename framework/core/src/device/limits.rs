@@ -1,4 +1,5 @@
 use super::DeviceKind;
+use crate::Error;
 use cubecl::prelude::DeviceProperties;
 
 /// What a device can take, and the shape of work that suits it.
@@ -18,8 +19,10 @@ pub struct Limits {
     pub shared_bytes: usize,
     /// The size of the largest array.
     pub buffer_bytes: usize,
-    /// The size of all arrays together.
+    /// The size of all arrays together: on CUDA, what was free when the device was opened.
     pub memory_bytes: usize,
+    /// The arrays that one kernel may take.
+    pub arrays_per_kernel: usize,
     /// The cubes along each axis of one launch.
     pub cubes_per_axis: usize,
     /// The loop iterations that one unit may run in one launch, all its loops together.
@@ -31,14 +34,19 @@ pub struct Limits {
 
 /// What a GPU says of itself.
 pub(crate) struct Card {
-    pub kind: DeviceKind,
+    /// Whether it is imitated on the processor, as by Mesa.
+    pub is_software: bool,
     /// Its multiprocessors; wgpu does not tell.
     pub processors: Option<usize>,
     pub units: usize,
     pub shared_bytes: usize,
     pub buffer_bytes: usize,
     pub memory_bytes: usize,
+    pub arrays_per_kernel: usize,
     pub cubes_per_axis: usize,
+    /// How many times the steps of a desktop card's launch it may take. Fast f64 ends them as soon,
+    /// and without a watchdog nothing is lost if they run longer.
+    pub launch_factor: usize,
 }
 
 const UNITS_PER_PROCESSOR: usize = 2048;
@@ -49,7 +57,7 @@ const USUAL_PROCESSORS: usize = 32;
 const MOST_SHARED_BYTES: usize = 32 << 10;
 /// Mesa's software driver leaves a shader's loops after 65,535 iterations in all, with no error.
 /// Half of that leaves room for the iterations that end a loop, which it counts too.
-const SHADER_STEPS: usize = 1 << 15;
+const SOFTWARE_STEPS: usize = 1 << 15;
 /// Half a second, if every step waits half a microsecond for memory.
 const LONE_UNIT_STEPS: usize = 1 << 20;
 /// For each unit of a full card: a fifth of a second, at 20 operations a step and at the two f64
@@ -58,12 +66,13 @@ const BUSY_UNIT_STEPS: usize = 1 << 14;
 /// The units of a checked cube: enough for a tree of sums to have several levels.
 const CHECKED_UNITS: usize = 8;
 
-impl Limits {
-    pub(super) fn of(kind: DeviceKind, properties: &DeviceProperties, threads: usize) -> Self {
+impl Card {
+    /// As far as CubeCL knows it.
+    pub(super) fn of(properties: &DeviceProperties) -> Self {
         let (hardware, memory) = (&properties.hardware, &properties.memory);
         let (x, y, _) = hardware.max_cube_count;
-        let card = Card {
-            kind,
+        Self {
+            is_software: false,
             processors: hardware
                 .num_streaming_multiprocessors
                 .map(|count| count as usize),
@@ -73,8 +82,17 @@ impl Limits {
             memory_bytes: memory
                 .max_memory()
                 .map_or(usize::MAX, |bytes| bytes as usize),
+            // CubeCL binds one more, for the scalars.
+            arrays_per_kernel: (hardware.max_bindings as usize).saturating_sub(1),
             cubes_per_axis: x.min(y) as usize,
-        };
+            launch_factor: 1,
+        }
+    }
+}
+
+impl Limits {
+    pub(super) fn of(kind: DeviceKind, properties: &DeviceProperties, threads: usize) -> Self {
+        let card = Card::of(properties);
         if kind != DeviceKind::Cpu {
             return Self::of_card(&card);
         }
@@ -83,7 +101,7 @@ impl Limits {
             cooperative: false,
             units,
             busy_units: units,
-            vector_bytes: hardware.load_width as usize / 8,
+            vector_bytes: properties.hardware.load_width as usize / 8,
             shared_bytes: card.shared_bytes,
             steps_per_unit: u32::MAX as usize,
             steps_per_launch: units << 27,
@@ -95,32 +113,35 @@ impl Limits {
         let busy_units = card.processors.unwrap_or(USUAL_PROCESSORS) * UNITS_PER_PROCESSOR;
         Self {
             cooperative: true,
-            units: 1 << card.units.min(256).ilog2(),
+            units: 1 << card.units.clamp(1, 256).ilog2(),
             busy_units,
             vector_bytes: 0,
             shared_bytes: card.shared_bytes.min(MOST_SHARED_BYTES),
             // Kernels hold lengths in 32 bits.
-            buffer_bytes: card.buffer_bytes.min(u32::MAX as usize),
+            buffer_bytes: (card.buffer_bytes.min(card.memory_bytes)).min(u32::MAX as usize),
             memory_bytes: card.memory_bytes,
+            arrays_per_kernel: card.arrays_per_kernel,
             cubes_per_axis: card.cubes_per_axis,
-            steps_per_unit: match card.kind {
-                DeviceKind::Wgpu => SHADER_STEPS,
-                _ => LONE_UNIT_STEPS,
+            steps_per_unit: match card.is_software {
+                true => SOFTWARE_STEPS,
+                false => LONE_UNIT_STEPS,
             },
-            steps_per_launch: busy_units * BUSY_UNIT_STEPS,
+            steps_per_launch: busy_units * BUSY_UNIT_STEPS * card.launch_factor,
         }
     }
 
     /// A CPU's limits for checked mode, where a race needs two units even on one core.
     pub(super) fn to_check(&self, as_gpu: bool) -> Self {
         let gpu = Self::of_card(&Card {
-            kind: DeviceKind::Wgpu,
+            is_software: true,
             processors: Some(1),
             units: CHECKED_UNITS,
             shared_bytes: MOST_SHARED_BYTES,
             buffer_bytes: self.buffer_bytes,
             memory_bytes: self.memory_bytes,
+            arrays_per_kernel: self.arrays_per_kernel,
             cubes_per_axis: self.cubes_per_axis,
+            launch_factor: 1,
         });
         let cpu = Self {
             units: 2,
@@ -130,6 +151,15 @@ impl Limits {
         Self {
             steps_per_launch: gpu.steps_per_launch,
             ..if as_gpu { gpu } else { cpu }
+        }
+    }
+
+    /// The error for a problem that is past these limits. On a GPU it is an [`Error::Device`], after
+    /// which `auto` turns to the CPU; on the CPU it is the input's fault.
+    pub fn refusal(&self, reason: String) -> Error {
+        match self.cooperative {
+            true => Error::Device(reason),
+            false => Error::input(reason),
         }
     }
 

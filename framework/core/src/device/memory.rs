@@ -2,12 +2,15 @@
 
 use super::{Device, DeviceKind, STREAM, faults};
 use crate::{Error, Result};
-use cubecl::bytes::Bytes;
+use cubecl::bytes::{AllocationProperty, Bytes};
 use cubecl::server::Handle;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// CubeCL sizes every page of its pool to the largest array that it has held, so larger ones stay out of it.
 pub(crate) const MOST_POOLED_BYTES: usize = 128 << 20;
+
+/// A smaller copy takes no longer than asking for pinned memory, and a larger one is not worth pinning.
+const PINNED_BYTES: std::ops::Range<usize> = 256 << 10..100 << 20;
 
 /// The bytes that a device's arrays hold.
 #[derive(Default)]
@@ -91,6 +94,19 @@ impl Device {
             self.memory.release(bytes);
         }
         created
+    }
+
+    /// Host memory with arbitrary contents, to be filled and then uploaded. CubeCL would copy ordinary
+    /// memory into pinned memory on one thread, so a large array on CUDA starts there.
+    pub(crate) fn upload_bytes(&self, len: usize) -> Result<Bytes> {
+        if self.kind == DeviceKind::Cuda && PINNED_BYTES.contains(&len) {
+            let mut bytes = super::block::placeholder(len);
+            self.client.staging(std::iter::once(&mut bytes), false);
+            if bytes.property() == AllocationProperty::Pinned {
+                return Ok(bytes);
+            }
+        }
+        super::host_bytes(len).ok_or_else(|| no_host_room(len))
     }
 
     fn create(&self, bytes: usize, contents: Option<Bytes>) -> Handle {

@@ -1,38 +1,42 @@
-//! Finding and opening devices.
+//! An open device.
 
+#[cfg(feature = "wgpu")]
+mod adapters;
 mod block;
 mod choice;
 #[cfg(feature = "cpu")]
 mod cpu;
+#[cfg(all(feature = "cuda", not(target_os = "macos")))]
+mod cuda;
 mod faults;
 mod limits;
 mod memory;
+mod open;
 mod profile;
 mod refusal;
 mod selector;
 mod threads;
 
 pub(crate) use block::host_bytes;
-pub use choice::{DeviceChoice, DeviceKind};
+pub use choice::{DeviceChoice, DeviceKind, DeviceSet};
 pub(crate) use limits::Card;
 pub use limits::Limits;
 pub(crate) use memory::{MOST_POOLED_BYTES, no_host_room, reserve};
+pub(crate) use open::warn;
 pub use profile::{KernelTime, Profile};
-pub(crate) use refusal::{check_local, refuse_argument};
+pub(crate) use refusal::{check_bindable, refuse_argument};
 pub use selector::DeviceSelector;
 pub use threads::limit_threads;
 
 use crate::{Error, Precision, Result, Watch, bf16, f16};
-use cubecl::device::{DeviceId, RuntimeId, WgpuDeviceKind};
 use cubecl::prelude::{Client, Scalar};
 use cubecl::server::ServerError;
 use cubecl_environment::stream::StreamId;
 use faults::Faults;
 use memory::MemoryMeter;
-use std::path::Path;
+use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::{fmt, panic};
 
 /// The one queue of each device. CubeCL would give every thread its own, with its own pool of
 /// memory, and would not wait for one thread's kernels when another reads their output.
@@ -62,113 +66,18 @@ pub struct Device {
     watch: Watch,
     /// Set while a job may yet move to a GPU.
     pub(crate) trial: Option<Arc<selector::Trial>>,
-    /// The loop steps launched since [`Device::pace`] last waited.
+    /// The loop steps launched since the last wait.
     queued_steps: Arc<AtomicUsize>,
     pub(crate) memory: Arc<MemoryMeter>,
     profiler: Option<Arc<profile::Profiler>>,
     /// Fills uninitialised arrays with NaN, so that reading one shows.
     pub(crate) poisoned: bool,
     pub(crate) is_checked: bool,
+    /// The rest of its group.
+    others: Option<Arc<[Device]>>,
 }
 
 impl Device {
-    /// A real GPU if there is one, else the CPU; never a software driver.
-    pub fn auto() -> Result<Self> {
-        Self::open(DeviceChoice::Auto)
-    }
-
-    /// Opens a device, or says what is missing.
-    pub fn open(choice: DeviceChoice) -> Result<Self> {
-        match choice {
-            DeviceChoice::Auto | DeviceChoice::Gpu(0) => {
-                Self::gpu(0).or_else(|_| Self::numbered(DeviceKind::Cpu, 0))
-            }
-            DeviceChoice::Gpu(number) => Self::gpu(number),
-            DeviceChoice::Numbered(kind, number) => Self::numbered(kind, number),
-            DeviceChoice::Checked { as_gpu } => Self::checked(as_gpu),
-        }
-    }
-
-    /// The CPU in checked mode, which is many times slower. An index out of bounds, a race and a
-    /// missing barrier are errors that name the kernel, and arrays that no kernel has written hold NaN.
-    ///
-    /// With `as_gpu`, it has the [`Limits`] of a small GPU, so that a plugin's cooperative kernels run.
-    pub fn checked(as_gpu: bool) -> Result<Self> {
-        let cpu = Self::numbered(DeviceKind::Cpu, 0)?;
-        Ok(Self {
-            limits: cpu.limits.to_check(as_gpu),
-            poisoned: true,
-            is_checked: true,
-            ..cpu
-        })
-    }
-
-    /// Every device that opens, the preferred back ends first.
-    pub fn all() -> Vec<Self> {
-        let open_all = |kind| {
-            let found = discover(kind).into_iter().enumerate();
-            found.filter_map(move |(number, device)| Self::start(kind, number, &device).ok())
-        };
-        DeviceKind::ALL.into_iter().flat_map(open_all).collect()
-    }
-
-    /// Counts within the first back end that has a GPU, since wgpu lists CUDA's cards again.
-    fn gpu(number: usize) -> Result<Self> {
-        for kind in DeviceKind::ALL {
-            if kind == DeviceKind::Wgpu && !may_have_gpu() {
-                continue;
-            }
-            let gpus: Vec<_> = discover(kind).into_iter().filter(is_gpu).collect();
-            if let Some(device) = gpus.get(number) {
-                return Self::start(kind, number, device);
-            } else if !gpus.is_empty() {
-                break;
-            }
-        }
-        Err(Error::NoDevice(format!(
-            "this machine has no GPU number {number}"
-        )))
-    }
-
-    fn numbered(kind: DeviceKind, number: usize) -> Result<Self> {
-        let found = discover(kind);
-        if let Some(device) = found.get(number) {
-            return Self::start(kind, number, device);
-        }
-        let (built, needs) = match kind {
-            DeviceKind::Cpu => (cfg!(feature = "cpu"), "a processor that LLVM knows"),
-            DeviceKind::Cuda => (cfg!(feature = "cuda"), "an NVIDIA card and its driver"),
-            DeviceKind::Hip => (cfg!(feature = "hip"), "an AMD card and ROCm"),
-            DeviceKind::Wgpu => (cfg!(feature = "wgpu"), "a Vulkan, Metal or DirectX driver"),
-        };
-        Err(Error::NoDevice(match found.len() {
-            _ if !built => {
-                format!("this build has no {kind} back end: turn on the cargo feature `{kind}`")
-            }
-            0 => format!("no {kind} device was found: it needs {needs}"),
-            count => format!(
-                "there is no {kind}:{number}; the last is {kind}:{}",
-                count - 1
-            ),
-        }))
-    }
-
-    fn start(kind: DeviceKind, number: usize, device: &cubecl::Device) -> Result<Self> {
-        let open = || match kind {
-            #[cfg(feature = "cpu")]
-            DeviceKind::Cpu => cpu::client(),
-            _ => device.client(),
-        };
-        // CubeCL reports a driver that fails to start by panicking.
-        let client = panic::catch_unwind(open)
-            .map_err(|_| Error::Device(format!("the driver of {kind}:{number} failed to start")))?;
-        Ok(Self {
-            number,
-            is_software: kind != DeviceKind::Cpu && !is_gpu(device),
-            ..Self::on(client, kind)
-        })
-    }
-
     /// The first device of its kind, on a client that is already open.
     #[doc(hidden)]
     pub fn on(mut client: Client, kind: DeviceKind) -> Self {
@@ -188,7 +97,38 @@ impl Device {
             profiler: None,
             poisoned: false,
             is_checked: false,
+            others: None,
         }
+    }
+
+    /// The first of `members`, which stands for them all. One that comes twice counts once.
+    fn group(members: impl Iterator<Item = Result<Self>>) -> Result<Self> {
+        let mut members = members.collect::<Result<Vec<_>>>()?;
+        members.sort_by_key(|own| (own.kind == DeviceKind::Cpu, own.kind as u8, own.number));
+        members.dedup_by_key(|own| (own.kind, own.number));
+        let first = members.remove(0);
+        Ok(Self {
+            others: (!members.is_empty()).then(|| members.into()),
+            ..first
+        })
+    }
+
+    /// The devices that a list or `all` named, GPUs first; otherwise only itself. Such a group acts
+    /// as its first member, but [`Algorithm::open`](crate::Algorithm::open) shares a batch among them all.
+    pub fn members(&self) -> Vec<Self> {
+        let first = Self {
+            others: None,
+            ..self.clone()
+        };
+        let others = self
+            .others()
+            .iter()
+            .map(|own| own.cancelled_by(&self.watch));
+        [first].into_iter().chain(others).collect()
+    }
+
+    fn others(&self) -> &[Self] {
+        self.others.as_deref().unwrap_or_default()
     }
 
     /// The back end.
@@ -251,6 +191,7 @@ impl Device {
 
     /// Fails if it cannot compute in this precision, or in the integers of its sums.
     pub fn require(&self, precision: Precision) -> Result<()> {
+        (self.others().iter()).try_for_each(|own| own.require(precision))?;
         let works = match precision {
             Precision::Bf16 => {
                 self.has::<bf16>() && (self.kind != DeviceKind::Cpu || cpu_rounds_to_bf16())
@@ -281,6 +222,7 @@ impl Device {
         &self,
         call: impl FnOnce(&Client) -> Result<R, ServerError> + Send,
     ) -> Result<R> {
+        self.queued_steps.store(0, Relaxed);
         let call = || call(&self.client);
         let outcome = match self.kind {
             // If another thread's work finishes just as a wait times out, wgpu 30 panics on the thread
@@ -302,8 +244,8 @@ impl Device {
     pub(crate) fn pace(&self, steps: usize) -> Result<()> {
         let steps = steps.min(self.limits.steps_per_launch);
         if self.queued_steps.fetch_add(steps, Relaxed) > self.limits.steps_per_launch - steps {
+            self.sync()?;
             self.queued_steps.store(steps, Relaxed);
-            return self.sync();
         }
         Ok(())
     }
@@ -321,7 +263,8 @@ impl Device {
     }
 }
 
-/// The spelling that [`DeviceChoice`] parses, then the maker's name: `cuda:0 (NVIDIA H100)`.
+/// The spelling that [`DeviceChoice`] parses, then the maker's name: `cuda:0 (NVIDIA H100)`. A
+/// group's members follow one another.
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.kind {
@@ -331,7 +274,8 @@ impl fmt::Display for Device {
             _ if self.is_checked => write!(f, "checked ({})", self.name()),
             DeviceKind::Cpu => write!(f, "cpu ({})", self.name()),
             kind => write!(f, "{kind}:{} ({})", self.number, self.name()),
-        }
+        }?;
+        (self.others().iter()).try_for_each(|own| write!(f, ", {own}"))
     }
 }
 
@@ -349,57 +293,6 @@ fn cpu_rounds_to_bf16() -> bool {
         return !unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"__truncsfbf2".as_ptr()) }.is_null();
     }
     true
-}
-
-/// One back end's devices, real GPUs first. No other back end's driver is loaded.
-fn discover(kind: DeviceKind) -> Vec<cubecl::Device> {
-    let runtime = match kind {
-        DeviceKind::Cpu => RuntimeId::Cpu,
-        DeviceKind::Cuda => RuntimeId::Cuda,
-        DeviceKind::Hip => RuntimeId::Hip,
-        DeviceKind::Wgpu => return adapters(),
-    };
-    let found = cubecl::Device::enumerate(runtime.stamp(DeviceId::new(0, 0)));
-    found.into_iter().map(cubecl::Device::from_id).collect()
-}
-
-#[cfg(feature = "wgpu")]
-fn adapters() -> Vec<cubecl::Device> {
-    use cubecl::__private::Runtime;
-    let found = <cubecl::wgpu::WgpuRuntime>::enumerate_all_devices().into_iter();
-    let mut ids: Vec<_> = found.map(|id| RuntimeId::Wgpu.stamp(id)).collect();
-    // Types count from discrete cards, through integrated ones, to software.
-    ids.sort_by_key(|id| (!is_gpu(&cubecl::Device::from_id(*id)), id.type_id));
-    ids.into_iter().map(cubecl::Device::from_id).collect()
-}
-
-#[cfg(not(feature = "wgpu"))]
-fn adapters() -> Vec<cubecl::Device> {
-    Vec::new()
-}
-
-/// False where Linux shows no GPU at all. Looking for drivers to learn the same takes longer than
-/// a small search. NVIDIA's driver makes its nodes only at its first use.
-fn may_have_gpu() -> bool {
-    let signs = [
-        "/dev/dri",
-        "/dev/dxg",
-        "/dev/kfd",
-        "/dev/nvidiactl",
-        "/dev/nvmap",
-        "/dev/mali0",
-        "/dev/kgsl-3d0",
-        "/proc/driver/nvidia",
-    ];
-    !cfg!(target_os = "linux") || signs.iter().any(|sign| Path::new(sign).exists())
-}
-
-fn is_gpu(device: &cubecl::Device) -> bool {
-    match device {
-        cubecl::Device::Cpu(_) => false,
-        cubecl::Device::Wgpu(adapter) => adapter.kind != WgpuDeviceKind::Cpu,
-        _ => true,
-    }
 }
 
 #[cfg(all(test, feature = "wgpu"))]

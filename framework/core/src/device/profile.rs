@@ -82,6 +82,10 @@ impl Device {
         (self.profiler.as_deref()).filter(|profiler| profiler.run.lock().is_some())
     }
 
+    pub(crate) fn is_profiling(&self) -> bool {
+        self.profiling().is_some()
+    }
+
     pub(crate) fn note_array_of<T: Element>(&self) {
         let Some(profiler) = &self.profiler else {
             return;

@@ -15,19 +15,29 @@ use std::panic::{self, AssertUnwindSafe};
 
 thread_local! {
     static LAUNCHING_ON: Cell<Option<ServiceId>> = const { Cell::new(None) };
+    /// How many more arrays the kernel may take.
+    static ARRAYS_LEFT: Cell<usize> = const { Cell::new(usize::MAX) };
 }
 
 struct Refusal(String);
+struct TooManyArrays;
 
 /// Leaves the enclosing [`Device::launching`], which fails with this reason.
 pub(crate) fn refuse_argument(reason: impl Into<String>) -> ! {
     panic::resume_unwind(Box::new(Refusal(reason.into())))
 }
 
-/// Leaves the enclosing [`Device::launching`], if that is on another device.
-pub(crate) fn check_local(handle: &Handle) {
-    if LAUNCHING_ON.get().is_some_and(|on| on != handle.service) {
+/// Leaves the enclosing [`Device::launching`], if that is on another device or has no room for another array.
+pub(crate) fn check_bindable(handle: &Handle) {
+    let Some(on) = LAUNCHING_ON.get() else {
+        return;
+    };
+    if on != handle.service {
         refuse_argument("an array on another device: copy it through the host");
+    }
+    match ARRAYS_LEFT.get().checked_sub(1) {
+        Some(left) => ARRAYS_LEFT.set(left),
+        None => panic::resume_unwind(Box::new(TooManyArrays)),
     }
 }
 
@@ -35,6 +45,8 @@ impl Device {
     /// Runs `launch`, and fails if that passes a kernel an argument that is refused.
     pub(crate) fn launching(&self, launch: impl FnOnce() -> Result<()>) -> Result<()> {
         let outer = LAUNCHING_ON.replace(Some(self.client.service_id()));
+        let most = self.limits.arrays_per_kernel;
+        ARRAYS_LEFT.set(most);
         let outcome = panic::catch_unwind(AssertUnwindSafe(launch));
         LAUNCHING_ON.set(outer);
         outcome.unwrap_or_else(|payload| {
@@ -46,6 +58,9 @@ impl Device {
                 Ok(refusal) => Err(Error::input(format!(
                     "a kernel on {self} was passed {}",
                     refusal.0
+                ))),
+                Err(payload) if payload.is::<TooManyArrays>() => Err(Error::Device(format!(
+                    "a kernel takes more than the {most} arrays that {self} allows: use another device"
                 ))),
                 Err(payload) => panic::resume_unwind(payload),
             }

@@ -1,9 +1,10 @@
 //! `auto` for a job whose size is not known beforehand.
 
-use super::{Device, DeviceChoice, DeviceKind, may_have_gpu};
+use super::open::may_have_gpu;
+use super::{Device, DeviceChoice, warn};
 use crate::{Algorithm, Error, Precision, Result, Solver, Watch};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Once, OnceLock};
 
 /// What one core does in about a second, which a GPU is taken to need to start and to compile.
 /// The five plugins' kernels run from 10⁸ to 4·10⁹ loop steps a second.
@@ -13,7 +14,8 @@ const STEPS_PER_CORE: usize = 1 << 29;
 ///
 /// With [`DeviceChoice::Auto`], a job begins on the CPU. If its launches grow past what the CPU does
 /// in the time that a GPU takes to start, it begins again on the GPU, as do all later jobs. Loop
-/// steps are counted, not seconds, so the same work always takes the same device.
+/// steps are counted, not seconds, so the same work always takes the same device. A job that the
+/// GPU refuses, or fails on, goes back to the CPU, with a note on standard error.
 #[derive(Clone)]
 pub struct DeviceSelector {
     first: Device,
@@ -22,10 +24,13 @@ pub struct DeviceSelector {
 }
 
 struct Gpu {
-    open: Box<dyn Fn() -> Result<Device> + Send + Sync>,
+    open: Box<dyn Fn() -> Option<Device> + Send + Sync>,
     opened: OnceLock<Option<Device>>,
     /// The steps after which it is worth opening.
     least_steps: usize,
+    /// Whether the latest job went back to the CPU.
+    has_refused: AtomicBool,
+    noted: Once,
 }
 
 /// A job's time on the CPU.
@@ -37,7 +42,7 @@ pub(crate) struct Trial {
 
 impl Gpu {
     fn start(&self, precision: Precision) -> Option<&Device> {
-        self.opened.get_or_init(|| (self.open)().ok());
+        self.opened.get_or_init(&self.open);
         self.started(precision)
     }
 
@@ -64,18 +69,67 @@ impl Trial {
     }
 }
 
+/// The devices of one job, in the order in which it may meet them.
+#[derive(Clone)]
+struct Route {
+    selector: DeviceSelector,
+    precision: Precision,
+    /// The CPU, until the job proves large.
+    trial: Option<Device>,
+}
+
+impl Route {
+    /// Does `job` on the CPU while that is on trial, then on the GPU, and on the CPU if that fails.
+    fn follow<T>(&mut self, mut job: impl FnMut(&Device) -> Result<T>) -> Result<T> {
+        let DeviceSelector { first, gpu, watch } = &self.selector;
+        if let Some(cpu) = &self.trial {
+            let outcome = job(cpu);
+            if cpu
+                .trial
+                .as_ref()
+                .is_none_or(|own| own.successor().is_none())
+            {
+                return outcome;
+            }
+            self.trial = None;
+        }
+        let Some((gpu, device)) = gpu.as_ref().zip(self.selector.gpu(self.precision)) else {
+            return job(&first.cancelled_by(watch));
+        };
+        let outcome = job(&device.cancelled_by(watch));
+        let can_go_back = first.require(self.precision).is_ok();
+        gpu.has_refused.store(false, Relaxed);
+        match outcome {
+            Err(Error::Device(reason)) if can_go_back => {
+                gpu.has_refused.store(true, Relaxed);
+                (gpu.noted)
+                    .call_once(|| warn(format!("{reason}; so such work is done on {first}")));
+                job(&first.cancelled_by(watch))
+            }
+            outcome => outcome,
+        }
+    }
+}
+
 impl DeviceSelector {
     /// Opens the device that `choice` names, or the CPU for `Auto`.
     pub fn new(choice: DeviceChoice) -> Result<Self> {
-        if choice != DeviceChoice::Auto || !cfg!(feature = "cpu") {
-            return Device::open(choice).map(Self::from);
+        Self::in_turn(choice, 0)
+    }
+
+    /// The same for process number `turn` of several on one machine: `Auto` deals out its GPUs in turn.
+    pub fn in_turn(choice: DeviceChoice, turn: usize) -> Result<Self> {
+        let gpu = move || Device::gpu_in_turn(turn);
+        match choice {
+            DeviceChoice::Auto if !may_have_gpu() => Device::cpu().map(Self::from),
+            DeviceChoice::Auto if cfg!(feature = "cpu") => {
+                let cpu = Device::cpu()?;
+                let least_steps = cpu.limits.units * STEPS_PER_CORE;
+                Ok(Self::between(cpu, least_steps, gpu))
+            }
+            DeviceChoice::Auto => gpu().map_or_else(Device::cpu, Ok).map(Self::from),
+            _ => Device::open(choice).map(Self::from),
         }
-        let cpu = Device::numbered(DeviceKind::Cpu, 0)?;
-        if !may_have_gpu() {
-            return Ok(cpu.into());
-        }
-        let least_steps = cpu.limits.units * STEPS_PER_CORE;
-        Ok(Self::between(cpu, least_steps, || Device::gpu(0)))
     }
 
     /// Jobs of more than `least_steps` move from `first` to the device that `open` gives.
@@ -83,12 +137,14 @@ impl DeviceSelector {
     pub fn between(
         first: Device,
         least_steps: usize,
-        open: impl Fn() -> Result<Device> + Send + Sync + 'static,
+        open: impl Fn() -> Option<Device> + Send + Sync + 'static,
     ) -> Self {
         let gpu = Gpu {
             open: Box::new(open),
             opened: OnceLock::new(),
             least_steps,
+            has_refused: AtomicBool::new(false),
+            noted: Once::new(),
         };
         Self {
             gpu: Some(Arc::new(gpu)),
@@ -104,51 +160,61 @@ impl DeviceSelector {
         }
     }
 
+    /// One for each of [`Device::members`].
+    pub fn members(&self) -> Vec<Self> {
+        let with_first = |first| Self {
+            first,
+            ..self.clone()
+        };
+        self.first.members().into_iter().map(with_first).collect()
+    }
+
     /// The best precision of the first device. A GPU that lacks it is not taken, so that a job's
     /// digits do not depend on its size.
     pub fn usual_precision(&self) -> Precision {
         self.first.precisions().pop().unwrap_or(Precision::F32)
     }
 
-    /// Where the next job in this precision begins.
+    /// Where the latest job in this precision ended, or else where the first begins.
     pub fn device(&self, precision: Precision) -> &Device {
-        let gpu = (self.gpu.as_ref()).and_then(|gpu| match self.first.require(precision) {
+        let has_refused = (self.gpu.as_ref()).is_some_and(|gpu| gpu.has_refused.load(Relaxed));
+        (self.gpu(precision).filter(|_| !has_refused)).unwrap_or(&self.first)
+    }
+
+    /// The GPU, once it is in use. It is started at once for a precision that the CPU lacks.
+    fn gpu(&self, precision: Precision) -> Option<&Device> {
+        let gpu = self.gpu.as_ref()?;
+        match self.first.require(precision) {
             Ok(()) => gpu.started(precision),
             Err(_) => gpu.start(precision),
-        });
-        gpu.unwrap_or(&self.first)
+        }
     }
 
-    fn begin(&self, precision: Precision) -> Device {
-        let untried = self.gpu.clone().filter(|gpu| gpu.opened.get().is_none());
-        let mut device = self.device(precision).cancelled_by(&self.watch);
-        device.trial = untried
-            .filter(|_| self.first.require(precision).is_ok())
-            .map(|gpu| {
-                let steps = AtomicUsize::new(0);
-                Arc::new(Trial {
-                    gpu,
-                    precision,
-                    steps,
-                })
-            });
-        device
+    fn route(&self, precision: Precision) -> Route {
+        let is_untried =
+            |gpu: &Arc<Gpu>| gpu.opened.get().is_none() && self.first.require(precision).is_ok();
+        let on_trial = |gpu| Device {
+            trial: Some(Arc::new(Trial {
+                gpu,
+                precision,
+                steps: AtomicUsize::new(0),
+            })),
+            ..self.first.cancelled_by(&self.watch)
+        };
+        Route {
+            selector: self.clone(),
+            precision,
+            trial: self.gpu.clone().filter(is_untried).map(on_trial),
+        }
     }
 
-    /// The GPU, if the job on `device` has outgrown that.
-    fn successor(&self, device: &Device) -> Option<Device> {
-        Some((device.trial.as_ref()?.successor()?).cancelled_by(&self.watch))
-    }
-
-    /// Does `job`, a second time if it moves to the GPU.
+    /// Does `job`, and again each time that it moves to another device.
     pub fn compute<T>(
         &self,
         precision: Precision,
-        mut job: impl FnMut(&Device) -> Result<T>,
+        job: impl FnMut(&Device) -> Result<T>,
     ) -> Result<T> {
-        let device = self.begin(precision);
-        let outcome = job(&device);
-        self.successor(&device).map_or(outcome, |gpu| job(&gpu))
+        self.route(precision).follow(job)
     }
 
     /// [`Algorithm::open`], for a job that is all the runs of the plan.
@@ -158,22 +224,26 @@ impl DeviceSelector {
         params: &A::Params,
         setup: &A::Setup,
     ) -> Result<Solver<A>> {
-        let (mut solver, mut device) = self.compute(precision, |device| {
-            Ok((A::open(device, precision, params, setup)?, device.clone()))
-        })?;
-        if device.trial.is_none() {
-            return Ok(solver);
+        // A plan is kept for each stage of the route.
+        let stage = |device: &Device| (device.kind, device.trial.is_some());
+        let mut route = self.route(precision);
+        let opened = route
+            .follow(|device| Ok((stage(device), A::open(device, precision, params, setup)?)))?;
+        if self.gpu.is_none() {
+            return Ok(opened.1);
         }
-        let (selector, params, setup) = (self.clone(), params.clone(), setup.clone());
-        Ok(Solver(Box::new(move |input, watch| {
-            let outcome = solver.run(input, watch);
-            let Some(gpu) = selector.successor(&device) else {
-                return outcome;
-            };
-            solver = A::open(&gpu, precision, &params, &setup)?;
-            device = gpu;
-            solver.run(input, watch)
-        })))
+        let (mut plans, params, setup) = (vec![opened], params.clone(), setup.clone());
+        Ok(Solver::of(move |input, watch| {
+            route.follow(|device| {
+                plans.retain(|(own, _)| !own.1 || device.trial.is_some());
+                let known = plans.iter().position(|own| own.0 == stage(device));
+                if known.is_none() {
+                    plans.push((stage(device), A::open(device, precision, &params, &setup)?));
+                }
+                let place = known.unwrap_or(plans.len() - 1);
+                plans[place].1.run(input, watch)
+            })
+        }))
     }
 }
 

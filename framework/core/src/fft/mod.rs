@@ -26,7 +26,7 @@ pub use cube::{cube_steps, in_cube};
 pub use unit::{in_unit, spread};
 
 use crate::launch::Launch;
-use crate::{Device, DeviceArray, Error, Real, Result, launch};
+use crate::{Device, DeviceArray, Error, Real, Result, check_count, launch};
 use std::f64::consts::TAU;
 
 const MOST_LEN: usize = 1 << 26;
@@ -130,8 +130,14 @@ impl<F: Real> Fft<F> {
     /// The [`Direction::Backward`] transform of each row of `data`, in place, with each bin left
     /// at its [`Fft::position`].
     pub fn scramble(&self, data: &DeviceArray<F>) -> Result<()> {
+        self.scramble_first(data, self.rows(data)?)
+    }
+
+    /// The same for the first `rows` rows of a longer array.
+    pub fn scramble_first(&self, data: &DeviceArray<F>, rows: usize) -> Result<()> {
         let (device, len) = (self.twiddles.device(), self.len);
-        let (limits, points, bits) = (device.limits(), self.rows(data)? * len, len.ilog2());
+        check_count("the number of rows", rows, 0..=data.len() / (2 * len))?;
+        let (limits, points, bits) = (device.limits(), rows * len, len.ilog2());
         if let Some(held_bits) = cube::held_bits::<F>(limits) {
             let work = Launch::cubes(points.div_ceil(1 << held_bits))
                 .steps(cube::tile_steps(limits, held_bits));

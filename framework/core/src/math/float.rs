@@ -107,7 +107,7 @@ pub fn nan_if<F: Real, N: Size>(condition: Vector<bool, N>, x: Vector<F, N>) -> 
     Vector::<F, N>::reinterpret(select_many(condition, nan, bits::<F, N>(x)))
 }
 
-/// A finite `x`, rounded as written. Mesa merges constants and cancels terms across additions,
+/// A finite `x`, rounded as written. Shader compilers merge constants and reorder additions,
 /// but not across a `max`, even one that never binds. A CPU keeps the order unasked.
 #[cube]
 pub fn settled<F: Real, N: Size>(x: Vector<F, N>) -> Vector<F, N> {

@@ -23,4 +23,5 @@ mod trigonometry;
 
 pub use complex::{Complex, ComplexExpand};
 pub use elementary::{atan2, cbrt, erfc, exp, ln, pow, sincos, sincos_turns};
+pub use float::settled;
 pub use operand::{NoLanes, Operand, Width};

@@ -1,7 +1,37 @@
 use crate::support::*;
+use scicube_core::reduce::{Rows, sum};
 use scicube_core::{Device, DeviceChoice, DeviceKind, Error, Precision, Real, device_tests};
 
-device_tests!(opens_by_the_name_it_prints);
+device_tests!(
+    opens_by_the_name_it_prints,
+    a_kernel_with_too_many_arrays_is_refused,
+    a_read_that_has_begun_is_not_changed_by_later_work
+);
+
+fn a_kernel_with_too_many_arrays_is_refused<F: Real>(device: &Device) {
+    let sum_with = |arrays| {
+        let device = device.with_limits(|limits| limits.arrays_per_kernel = arrays);
+        sum(&upload::<F>(&device, &[1.0, 2.0]), &Rows::whole(2))?.to_f64()
+    };
+    assert_fails(sum_with(1), "takes more than the 1 arrays");
+    assert_eq!(sum_with(6), Ok(vec![3.0]));
+}
+
+fn a_read_that_has_begun_is_not_changed_by_later_work<F: Real>(device: &Device) {
+    // Large enough to be filled in pinned memory on CUDA.
+    let readings = [1.0, 2.0, 3.0].map(|value| upload::<F>(device, &vec![value; 1 << 17]).begin_read());
+    let totals = readings.map(|own| own?.read(|values| values.iter().map(|own| own.widen()).sum()));
+    assert_eq!(totals, [1.0, 2.0, 3.0].map(|value| Ok(value * f64::from(1 << 17))));
+}
+
+#[test]
+fn only_a_software_driver_has_mesas_limit_on_loops() {
+    let [(_, card), _, (_, software)] = scicube_core::testing::gpus();
+    assert!(card.steps_per_unit > 65_535 && software.steps_per_unit < 65_535);
+    for device in Device::all() {
+        assert_eq!(device.limits().steps_per_unit < 65_535, device.is_software(), "{device}");
+    }
+}
 
 #[test]
 fn choices_parse() {

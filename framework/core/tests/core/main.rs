@@ -32,3 +32,4 @@ mod selector;
 mod support;
 mod threads;
 mod views;
+mod workers;

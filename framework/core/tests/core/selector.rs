@@ -46,7 +46,7 @@ fn selector(has_gpu: bool) -> Option<(DeviceSelector, Arc<AtomicUsize>)> {
     let counted = starts.clone();
     let open = move || {
         counted.fetch_add(1, Relaxed);
-        (has_gpu.then(|| gpu.clone())).ok_or(Error::NoDevice("none".into()))
+        has_gpu.then(|| gpu.clone())
     };
     Some((DeviceSelector::between(cpu, LARGE / 256, open), starts))
 }
@@ -98,4 +98,23 @@ fn a_large_job_stays_if_no_gpu_starts() {
         assert_eq!(count(&selector, Precision::F32, LARGE), DeviceKind::Cpu);
     }
     assert_eq!(starts.load(Relaxed), 1);
+}
+
+#[test]
+fn a_run_that_the_gpu_refuses_goes_back_to_the_cpu() {
+    let cpu = testing::device(DeviceKind::Cpu, Precision::F32);
+    let Some((cpu, gpu)) = cpu.zip(testing::device(DeviceKind::Wgpu, Precision::F32)) else {
+        return;
+    };
+    let small_gpu = gpu.with_limits(|limits| limits.buffer_bytes = 4 * LARGE);
+    let selector = DeviceSelector::between(cpu, LARGE / 256, move || Some(small_gpu.clone()));
+    let mut solver = selector.open::<Count>(Precision::F32, &(), &()).unwrap();
+    for (len, kind) in [
+        (2 * LARGE, DeviceKind::Cpu),
+        (LARGE, DeviceKind::Wgpu),
+        (2 * LARGE, DeviceKind::Cpu),
+    ] {
+        assert_eq!(solver.run(&len, &Watch::default()), Ok((len as f64, kind)));
+        assert_eq!(selector.device(Precision::F32).kind(), kind);
+    }
 }

@@ -1,9 +1,9 @@
-//! A device that describes itself as an H100, compiles each kernel launched on it to PTX, and runs
-//! it through wgpu, so that the host code goes on to its next launch as it would on the card.
+//! A device that describes itself as an H100 and runs its kernels through wgpu, so that the host code
+//! goes on to its next launch as it would on the card. It can compile each to PTX, and record its reads.
+
+#![allow(dead_code, reason = "the test and the benchmark each use a part")]
 
 use cubecl::__private::Runtime;
-use cubecl::cuda::compiler::CudaBackend;
-use cubecl::cuda::{CudaCompilationOptions, CudaCompiler, CudaRepresentation, CudaRuntime};
 use cubecl::ir::features::{AtomicUsage, Features};
 use cubecl::ir::nvidia::SmArch;
 use cubecl::ir::{DeviceProperties, FloatKind, MemoryDeviceProperties, Type};
@@ -11,6 +11,8 @@ use cubecl::prelude::{Client, CubeCount};
 use cubecl::server::*;
 use cubecl::{Compiler, CubeKernel, bytes::Bytes, future::DynFut, profile::ProfileDuration};
 use cubecl_common::device::{DeviceId, DeviceService, ServerUtilitiesHandle, ServiceId};
+use cubecl_cuda::compiler::CudaBackend;
+use cubecl_cuda::{CudaCompilationOptions, CudaCompiler, CudaRepresentation, CudaRuntime};
 use cubecl_environment::stream::StreamId;
 use cubecl_llvm::nvptx::ptx_version::PtxVersion;
 use cubecl_llvm::shared::lowered_features::{GpuTarget, restrict_features};
@@ -21,18 +23,25 @@ use cubecl_server::memory_management::{
 use cubecl_server::storage::{ComputeStorage, ManagedResource};
 use cubecl_server::{execution::LaunchMode, id::KernelId, logging::ServerLogger};
 use scicube::cubecl;
-use scicube::{Device, DeviceKind};
+use scicube::{Device, DeviceKind, testing};
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 type WgpuRuntime = cubecl::wgpu::WgpuRuntime;
 type Wgpu = <WgpuRuntime as Runtime>::Server;
 
-/// The CUDA version of driver 580.
-const DRIVER: i32 = 13_000;
+/// A card's architecture, and its driver's CUDA version.
+#[derive(Clone, Copy)]
+pub struct Target {
+    pub sm: u32,
+    pub driver: i32,
+}
 
+/// What each kernel is compiled for.
+pub static TARGETS: OnceLock<Vec<Target>> = OnceLock::new();
+static READS: Mutex<Option<Vec<Vec<u8>>>> = Mutex::new(None);
 /// The kernels compiled since it was last emptied.
 pub static COMPILED: Mutex<Vec<Compiled>> = Mutex::new(Vec::new());
 /// While it is set, kernels are compiled and not run: wgpu lacks some of an H100's types and atomics.
@@ -41,6 +50,7 @@ pub static ONLY_COMPILES: AtomicBool = AtomicBool::new(false);
 pub struct Compiled {
     /// The kernel's type, with its path and its generic arguments.
     pub name: &'static str,
+    pub target: Target,
     /// The PTX and the bytes of shared memory, or the compiler's error.
     pub outcome: Result<(String, usize), String>,
     pub seconds: f64,
@@ -49,7 +59,22 @@ pub struct Compiled {
 pub fn open() -> Device {
     let adapters = WgpuRuntime::enumerate_all_devices();
     let adapter = *adapters.first().expect("a Vulkan driver, such as Mesa's");
-    Device::on(Client::load::<StandIn>(adapter), DeviceKind::Cuda)
+    let device = Device::on(Client::load::<StandIn>(adapter), DeviceKind::Cuda);
+    device.with_limits(|limits| *limits = testing::gpus()[0].1.clone())
+}
+
+/// With no longer loops and no larger arrays than the driver that runs the stand-in's kernels allows.
+pub fn within_mesas_limits(device: &Device) -> Device {
+    let mesa = &testing::gpus()[2].1;
+    device.with_limits(|limits| {
+        (limits.steps_per_unit, limits.buffer_bytes) = (mesa.steps_per_unit, mesa.buffer_bytes);
+    })
+}
+
+/// All that `work` reads from the stand-in, in order.
+pub fn reads_of(work: impl FnOnce() -> scicube::Result<()>) -> scicube::Result<Vec<Vec<u8>>> {
+    *READS.lock().unwrap() = Some(Vec::new());
+    work().map(|()| READS.lock().unwrap().take().unwrap())
 }
 
 /// What CubeCL's CUDA runtime registers for the card, as far as our kernels depend on it.
@@ -76,10 +101,10 @@ fn h100(mut properties: DeviceProperties) -> DeviceProperties {
     properties
 }
 
-fn compile(kernel: &dyn CubeKernel) -> Result<(String, usize), String> {
+fn compile(kernel: &dyn CubeKernel, target: Target) -> Result<(String, usize), String> {
     let mut options = CudaCompilationOptions {
-        arch: Some(SmArch::new(90, true)),
-        ptx_version: PtxVersion::for_driver(DRIVER),
+        arch: Some(SmArch::new(target.sm, true)),
+        ptx_version: PtxVersion::for_driver(target.driver),
         ..Default::default()
     };
     options.cpp.supports_features.grid_constants = true;
@@ -147,19 +172,34 @@ impl Server for StandIn {
         mode: LaunchMode,
     ) {
         if self.seen.insert(kernel.id()) {
-            let start = Instant::now();
-            let outcome = compile(&*kernel);
-            let seconds = start.elapsed().as_secs_f64();
-            COMPILED.lock().unwrap().push(Compiled {
-                name: kernel.name(),
-                outcome,
-                seconds,
-            });
+            for &target in TARGETS.get().into_iter().flatten() {
+                let start = Instant::now();
+                let outcome = compile(&*kernel, target);
+                COMPILED.lock().unwrap().push(Compiled {
+                    name: kernel.name(),
+                    target,
+                    outcome,
+                    seconds: start.elapsed().as_secs_f64(),
+                });
+            }
         }
         if !ONLY_COMPILES.load(Relaxed) {
             // SAFETY: the caller's promises are passed on with the arguments.
             unsafe { self.wgpu.launch(kernel, count, arguments, stream, mode) }
         }
+    }
+
+    fn read(
+        &mut self,
+        copies: Vec<CopyDescriptor>,
+        stream: StreamId,
+    ) -> DynFut<Result<Vec<Bytes>, ServerError>> {
+        // Waited for here, so that reads are recorded in the order in which they were asked for.
+        let read = cubecl::future::block_on(self.wgpu.read(copies, stream));
+        if let (Ok(read), Some(reads)) = (&read, &mut *READS.lock().unwrap()) {
+            reads.extend(read.iter().map(|bytes| bytes.to_vec()));
+        }
+        Box::pin(std::future::ready(read))
     }
 
     fn utilities(&self) -> Arc<ServerUtilities> {
@@ -172,7 +212,6 @@ impl Server for StandIn {
 
     forward! {
         initialize_memory(memory: ManagedMemoryHandle, size: u64, stream: StreamId) -> Result<(), ServerError>;
-        read(copies: Vec<CopyDescriptor>, stream: StreamId) -> DynFut<Result<Vec<Bytes>, ServerError>>;
         write(copies: Vec<(CopyDescriptor, Bytes)>, stream: StreamId);
         sync(handles: Vec<BufferBinding>, stream: StreamId) -> DynFut<Result<(), ServerError>>;
         check(handles: Vec<BufferBinding>, stream: StreamId) -> Result<(), ServerError>;
