@@ -26,7 +26,12 @@ for feature in cpu cuda wgpu vulkan hip; do
 done
 
 # These keep build scripts from fetching LLVM and from compiling C for another system.
-export DOCS_RS=1 ZSTD_SYS_USE_PKG_CONFIG=1 PKG_CONFIG_ALLOW_CROSS=1
+export DOCS_RS=1 TARGET_CC="$folder/no-cc" TARGET_AR="$folder/no-cc"
+cat >"$TARGET_CC" <<'SHIM'
+#!/bin/sh
+for word; do case "$word" in *.o | *.a | *.lib) : >>"/${word#*/}" ;; esac; done
+SHIM
+chmod +x "$TARGET_CC"
 check --target $windows
 check --target $macos
 check --target $macos --package scicube-core --no-default-features --features metal,f32

@@ -11,7 +11,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 /// Enough work for `auto` to leave one core for a GPU.
-const LARGE_JOB: &str = "lsp --threads 1 --method direct --precision f32 --grid 0.01,0.0001,60000";
+const LARGE_JOB: &str =
+    "lsp --threads 1 --method direct --precision f32 --grid 0.01,0.00001,640000";
 
 fn on(driver: &Driver, line: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_scicube"));
@@ -34,7 +35,10 @@ fn outcome(command: &mut Command) -> (Value, String) {
     let Output { stdout, stderr, .. } = command.output().unwrap();
     let messages = String::from_utf8_lossy(&stderr).into_owned();
     assert!(!messages.contains("panicked"), "{messages}");
-    (serde_json::from_slice(&stdout).unwrap_or_default(), messages)
+    (
+        serde_json::from_slice(&stdout).unwrap_or_default(),
+        messages,
+    )
 }
 
 fn kinds(listed: &Value) -> Vec<&str> {
@@ -44,7 +48,11 @@ fn kinds(listed: &Value) -> Vec<&str> {
 
 fn sample(folder: &Path, name: &str, size: &str) -> PathBuf {
     let path = folder.join("case.json");
-    std::fs::write(&path, scicube(&format!("sample {name} --size {size}"), &[]).stdout).unwrap();
+    std::fs::write(
+        &path,
+        scicube(&format!("sample {name} --size {size}"), &[]).stdout,
+    )
+    .unwrap();
     path
 }
 
@@ -58,13 +66,25 @@ fn with_cards(cards: u32) -> Driver {
 #[test]
 fn only_visible_cards_are_found() {
     let driver = with_cards(2);
-    assert_eq!(kinds(&outcome(&mut on(&driver, "devices")).0), ["cuda", "cuda", "cpu"]);
+    assert_eq!(
+        kinds(&outcome(&mut on(&driver, "devices")).0),
+        ["cuda", "cuda", "cpu"]
+    );
     driver.take_counts();
     let hidden = |line: &str| outcome(on(&driver, line).env("CUDA_VISIBLE_DEVICES", ""));
     let (listed, messages) = hidden("devices");
     assert_eq!((kinds(&listed), &messages[..]), (vec!["cpu"], ""));
-    assert!(hidden("list --device cuda").1.contains("CUDA_VISIBLE_DEVICES is ``"));
-    assert!(hidden("list --device all").0["device"].as_str().unwrap().starts_with("cpu"));
+    assert!(
+        hidden("list --device cuda")
+            .1
+            .contains("CUDA_VISIBLE_DEVICES is ``")
+    );
+    assert!(
+        hidden("list --device all").0["device"]
+            .as_str()
+            .unwrap()
+            .starts_with("cpu")
+    );
     assert_eq!(driver.take_counts().cards_started, 0);
 }
 
@@ -77,7 +97,10 @@ fn a_driver_that_fails_to_start_is_reported() {
     let cause = "NVIDIA's driver failed to start: the mock was told to fail (CUDA_ERROR_SYSTEM_DRIVER_MISMATCH)";
     for line in ["list --device cuda", "list --device all", "list --device 1"] {
         let (found, messages) = outcome(&mut on(&driver, line));
-        assert!(found.is_null() && messages.contains(&format!("error: {cause}")), "{messages}");
+        assert!(
+            found.is_null() && messages.contains(&format!("error: {cause}")),
+            "{messages}"
+        );
     }
     for (found, messages) in [
         outcome(&mut on(&driver, "devices")),
@@ -96,7 +119,11 @@ fn auto_passes_over_a_card_that_is_taken() {
         ..Machine::default()
     });
     let cause = "cuda:0 failed to start: the mock was told to fail (CUDA_ERROR_DEVICE_UNAVAILABLE)";
-    assert!(outcome(&mut on(&driver, "list --device cuda")).1.contains(cause));
+    assert!(
+        outcome(&mut on(&driver, "list --device cuda"))
+            .1
+            .contains(cause)
+    );
     let (found, messages) = outcome(on(&driver, LARGE_JOB).arg(light_curve()));
     assert!(messages.contains(cause), "{messages}");
     assert_eq!(found["device"], "cuda:1 (mock of sm_90)");
@@ -109,10 +136,23 @@ fn a_job_that_the_free_memory_cannot_hold_goes_back_to_the_cpu() {
         ..Machine::default()
     });
     let (found, messages) = outcome(on(&driver, LARGE_JOB).arg(light_curve()));
-    assert!(messages.contains("so such work is done on cpu"), "{messages}");
-    assert_eq!(found, json(&format!("{LARGE_JOB} --device cpu"), &[&light_curve()]));
-    let (found, messages) = outcome(on(&driver, LARGE_JOB).args(["--device", "cuda"]).arg(light_curve()));
-    assert!(found.is_null() && messages.contains("4096 bytes"), "{messages}");
+    assert!(
+        messages.contains("so such work is done on cpu"),
+        "{messages}"
+    );
+    assert_eq!(
+        found,
+        json(&format!("{LARGE_JOB} --device cpu"), &[&light_curve()])
+    );
+    let (found, messages) = outcome(
+        on(&driver, LARGE_JOB)
+            .args(["--device", "cuda"])
+            .arg(light_curve()),
+    );
+    assert!(
+        found.is_null() && messages.contains("out of memory"),
+        "{messages}"
+    );
 }
 
 #[test]
@@ -144,7 +184,10 @@ fn shards_take_the_cards_in_turn() {
 #[test]
 fn all_is_every_card() {
     let (found, _) = outcome(&mut on(&with_cards(2), "list --device all"));
-    assert_eq!(found["device"], "cuda:0 (mock of sm_90), cuda:1 (mock of sm_90)");
+    assert_eq!(
+        found["device"],
+        "cuda:0 (mock of sm_90), cuda:1 (mock of sm_90)"
+    );
 }
 
 /// Drivers 535, 580 and 595. The oldest lacks the function with which newer ones time kernels.
@@ -162,14 +205,26 @@ fn old_and_new_drivers_take_the_kernels() {
         });
         for name in ["bls", "lsp", "histogram"] {
             let case = sample(driver.folder(), name, "small");
-            let (found, messages) = outcome(on(&driver, &format!("run {name} --device cuda")).arg(case));
+            let (found, messages) =
+                outcome(on(&driver, &format!("run {name} --device cuda")).arg(case));
             let counts = driver.take_counts();
-            assert!(found.is_object() && counts.modules > 0, "{name} on {version:?}: {messages}");
-            assert!(counts.launches >= counts.modules && counts.reads > 0, "{counts:?}");
-            assert_eq!(messages, "", "{name} on {version:?}");
+            assert!(
+                found.is_object() && counts.modules > 0,
+                "{name} on {version:?}: {messages}"
+            );
+            assert!(
+                counts.launches >= counts.modules && counts.reads > 0,
+                "{counts:?}"
+            );
+            // LLVM 22 says that it does not know the newest driver's PTX, and writes an older one.
+            let is_expected = |line: &str| line.starts_with("'+ptx92' is not");
+            assert!(messages.lines().all(is_expected), "{messages}");
         }
         // Its check fails, since nothing is computed.
-        outcome(&mut on(&driver, "bench sum --size tiny --precision f32 --repeat 1 --device cuda"));
+        outcome(&mut on(
+            &driver,
+            "bench sum --size tiny --precision f32 --repeat 1 --device cuda",
+        ));
         assert!(driver.take_counts().launches > 1);
     }
 }

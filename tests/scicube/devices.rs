@@ -27,7 +27,12 @@ fn a_list_of_devices_gives_each_batch_jobs_answer() {
             plan.run(&Watch::default()).unwrap();
             plan
         });
-        assert_eq!(shared.verdict_beside(&alone).unwrap().fault, None, "{}", entry.name);
+        assert_eq!(
+            shared.verdict_beside(&alone).unwrap().fault,
+            None,
+            "{}",
+            entry.name
+        );
     }
 }
 
@@ -60,14 +65,20 @@ fn the_shell_shares_a_survey() {
     let mut table = "id,time,flux\n".to_owned();
     for (star, period) in periods.iter().enumerate() {
         for time in (0..200).map(|point| f64::from(point).powf(1.1) * 0.1) {
-            table += &format!("{star},{time},{}\n", (std::f64::consts::TAU * time / period).sin());
+            table += &format!(
+                "{star},{time},{}\n",
+                (std::f64::consts::TAU * time / period).sin()
+            );
         }
     }
     let path = folder.path().join("stars.csv");
     std::fs::write(&path, table).unwrap();
     let found = json("lsp --device cpu,wgpu --min-period 0.25", &[&path]);
     let named = found["device"].as_str().unwrap();
-    assert!(named.starts_with("wgpu:0") && named.contains(", cpu ("), "{named}");
+    assert!(
+        named.starts_with("wgpu:0") && named.contains(", cpu ("),
+        "{named}"
+    );
     let period = |star: &Value| star["solution"]["period"].as_f64().unwrap();
     let found = Vec::from_iter(found["objects"].as_array().unwrap().iter().map(period));
     assert_eq!(found.len(), periods.len());
@@ -81,7 +92,10 @@ fn a_list_is_checked() {
     assert_refused("list --device cpu,auto", &[], "`auto` cannot be in a list");
     assert_refused("list --device cpu,", &[], "unknown device ``");
     assert_refused("list --device cpu,wgpu:63", &[], "wgpu");
-    assert_eq!(json("list --device cpu,cpu:0", &[])["device"], json("list --device cpu", &[])["device"]);
+    assert_eq!(
+        json("list --device cpu,cpu:0", &[])["device"],
+        json("list --device cpu", &[])["device"]
+    );
 }
 
 /// A GPU's shared memory does not hold this box, and `auto` must not make that the user's problem.
@@ -97,7 +111,10 @@ fn a_box_that_a_gpu_refuses_is_searched_on_the_cpu() {
     let [gpu, cpu] = <[Device; 2]>::try_from(both.members()).unwrap();
     let want = case.solve::<f64>(&cpu).unwrap();
     let selector = scicube::DeviceSelector::between(cpu, 0, move || Some(gpu.clone()));
-    assert_eq!(selector.compute(Precision::F64, |device| case.solve::<f64>(device)), Ok(want.clone()));
+    assert_eq!(
+        selector.compute(Precision::F64, |device| case.solve::<f64>(device)),
+        Ok(want.clone())
+    );
     let mut shared = case.open(&both, Precision::F64).unwrap();
     assert_eq!(shared.run(&case.input, &Watch::default()), Ok(want));
 }

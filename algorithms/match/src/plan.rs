@@ -6,7 +6,7 @@ use crate::limits::MOST_PAIRS;
 use crate::screen::Screen;
 use crate::{Binary, Complex64, Match, Noise, Params, TemplateMatch, Waveforms};
 use scicube_core::{Device, Error, Precision, Real, Result, Watch, check_count, with_precision};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 /// A tile of pairs takes about this many bins of transforms, which paces progress.
 const TILE_BINS: usize = 1 << 28;
@@ -77,6 +77,10 @@ impl<F: Real> Plan<F> {
         }
     }
 
+    fn tile_pairs(&self) -> usize {
+        (TILE_BINS / self.engine.grid.len()).clamp(1, MOST_TILE_PAIRS)
+    }
+
     /// Every pair of two lists, in tiles whose rows fit on the device together.
     pub(crate) fn tiles<'a>(
         &self,
@@ -84,7 +88,7 @@ impl<F: Real> Plan<F> {
         second: &'a [usize],
     ) -> impl Iterator<Item = Vec<Pair>> + 'a {
         let capacity = self.engine.capacity(0);
-        let pairs = (TILE_BINS / self.engine.grid.len()).min(MOST_TILE_PAIRS);
+        let pairs = self.tile_pairs();
         let columns = second
             .len()
             .min(capacity)
@@ -119,12 +123,21 @@ impl<F: Real> Plan<F> {
             first.len().saturating_mul(second.len()),
             1..=MOST_PAIRS,
         )?;
+        // Of several tiles, each takes only some of the rows.
+        let is_one_tile = first.len() * second.len() <= self.tile_pairs();
         let side = |waveforms, name| {
-            WaveformSet::new(grid, waveforms, name)
-                .and_then(|side| side.check_heard(grid, name).map(|()| side))
+            let (side, rows) = match is_one_tile {
+                true => self.engine.set_and_rows(waveforms, name)?,
+                false => (WaveformSet::new(grid, waveforms, name)?, None),
+            };
+            side.check_heard(grid, name)
+                .map(|()| (side, Mutex::new(rows)))
         };
         let (rows, columns) = (side(first, "first")?, side(second, "second")?);
-        let search = self.search(&rows, &columns);
+        let search = Search {
+            kept: [rows.1, columns.1],
+            ..self.search(&rows.0, &columns.0)
+        };
         let mut matches = vec![vec![Match::default(); second.len()]; first.len()];
         let mut done = 0;
         for tile in self.tiles(
@@ -158,7 +171,7 @@ impl<F: Real> Plan<F> {
         let is_heard = |&row: &usize| sides.iter().all(|side| !side.support(grid, row).is_empty());
         let pairs = Vec::from_iter((0..first.len()).filter(is_heard).map(|row| [row; 2]));
         let mut matches = vec![vec![Match::UNKNOWN]; first.len()];
-        for tile in pairs.chunks((TILE_BINS / grid.len()).clamp(1, MOST_TILE_PAIRS)) {
+        for tile in pairs.chunks(self.tile_pairs()) {
             watch.report(tile[0][0] as f64 / first.len() as f64)?;
             let located = search.locate(tile, self.halvings(PAIR_HALVINGS))?;
             for (&[row, _], exact) in tile.iter().zip(search.exact_matches(&located)?) {

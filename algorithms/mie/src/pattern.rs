@@ -5,7 +5,7 @@ use crate::limits::MOST_DEGREE;
 use crate::tables::gauss_legendre;
 use crate::{Complex64, Params, Scene, Solution};
 use rayon::prelude::*;
-use scicube_core::{Error, Device, Real, Result, check_count};
+use scicube_core::{Device, Error, Real, Result, check_count};
 use serde::{Deserialize, Serialize};
 use std::f64::consts::{PI, TAU};
 

@@ -18,14 +18,26 @@ pub struct Reading<T> {
     element: PhantomData<T>,
 }
 
+type Queued = DynFut<Result<Vec<Bytes>, ServerError>>;
+
 enum Transfer {
-    Queued(DynFut<Result<Vec<Bytes>, ServerError>>),
+    /// `None` once it has been waited for.
+    Queued(Option<Queued>),
     Done(Bytes),
+}
+
+/// The card would go on writing to memory that the next upload may be given.
+impl Drop for Transfer {
+    fn drop(&mut self) {
+        if let Self::Queued(Some(copy)) = self {
+            drop(cubecl::future::block_on(copy));
+        }
+    }
 }
 
 /// CubeCL queues the copy as it makes the future, and blocks when that is polled. The future borrows
 /// the client, so both go into another, which is run up to that point.
-fn queue(client: Client, handle: Handle) -> DynFut<Result<Vec<Bytes>, ServerError>> {
+fn queue(client: Client, handle: Handle) -> Queued {
     let mut copy: DynFut<_> = Box::pin(async move {
         let queued = client.read_async(vec![handle]);
         let mut pause = [Poll::Pending].into_iter();
@@ -45,7 +57,7 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
         let (device, handle) = (self.device(), self.handle());
         let can_overlap = matches!(device.kind(), DeviceKind::Cuda | DeviceKind::Hip);
         let copy = match can_overlap && !device.is_profiling() {
-            true => Transfer::Queued(queue(device.client().clone(), handle)),
+            true => Transfer::Queued(Some(queue(device.client().clone(), handle))),
             false => {
                 Transfer::Done(device.timing_transfer(handle.size_in_used() as usize, || {
                     device.wait(|client| client.read_one(handle))
@@ -63,12 +75,15 @@ impl<T: Element, D: Dimension> DeviceArray<T, D> {
 
 impl<T: Element> Reading<T> {
     /// Waits for the elements and lends them to `read`. A kernel that failed gives an error here.
-    pub fn read<R>(self, read: impl FnOnce(&[T]) -> R) -> Result<R> {
-        let bytes = match self.copy {
-            Transfer::Queued(copy) => {
-                (self.device.wait(|_| cubecl::future::block_on(copy))?).remove(0)
-            }
-            Transfer::Done(bytes) => bytes,
+    pub fn read<R>(mut self, read: impl FnOnce(&[T]) -> R) -> Result<R> {
+        if let Transfer::Queued(queued) = &mut self.copy
+            && let Some(copy) = queued.take()
+        {
+            let mut copied = self.device.wait(|_| cubecl::future::block_on(copy))?;
+            self.copy = Transfer::Done(copied.remove(0));
+        }
+        let Transfer::Done(bytes) = &self.copy else {
+            unreachable!("a copy is waited for only here");
         };
         let bytes = &bytes[..self.len * size_of::<T>()];
         Ok(match bytemuck::try_cast_slice(bytes) {

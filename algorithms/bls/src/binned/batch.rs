@@ -96,7 +96,10 @@ pub(super) fn launch<'a, F: Real>(
                 best_of(part.job, period, stretches, objective)
             };
             let periods = part.periods.par_iter().enumerate();
-            fits[part.owner].par_extend(periods.with_min_len(PARALLEL_FITS).map(fit));
+            // Not before, so that they take the memory that the layout has given up.
+            let own = &mut fits[part.owner];
+            own.reserve_exact(part.job.grid.periods.len() - own.len());
+            own.par_extend(periods.with_min_len(PARALLEL_FITS).map(fit));
             first += part.periods.len();
         }
         Ok(())

@@ -156,15 +156,19 @@ impl<F: Real> TrialList<F> {
         self.weights
             .extend(job.weights.iter().map(|weight| F::narrow(weight * weight)));
         self.data += job.data_len();
-        self.trials.reserve(periods.len());
-        self.rests.reserve(periods.len());
-        self.ends.reserve(periods.len());
-        for period in periods {
+        let (first, mut end) = (self.ends.len(), self.trials.len());
+        self.ends.extend(periods.iter().map(|period| {
+            end += schedule.stretches(job, ceil(period / job.bin));
+            end as u32
+        }));
+        self.trials.reserve(end - self.trials.len());
+        self.rests.reserve(end - self.rests.len());
+        for (period, &end) in periods.iter().zip(&self.ends[first..]) {
             let length = period / job.bin;
             let bins = ceil(length);
             let (whole, rest) = split_length::<F>(length * f64::from(1 << job.row_bits));
             let last_cycle = (job.curve.span() / period) as u32;
-            for stretch in 0..schedule.stretches(job, bins) {
+            for stretch in 0..end as usize - self.trials.len() {
                 self.trials.push(TrialRecord {
                     job: number,
                     bins: bins as u32,
@@ -174,7 +178,6 @@ impl<F: Real> TrialList<F> {
                 });
                 self.rests.push(rest);
             }
-            self.ends.push(self.trials.len() as u32);
         }
     }
 }

@@ -27,10 +27,7 @@ pub(crate) fn best_fits<F: Real>(
     objective: Objective,
     watch: &Watch,
 ) -> Result<Vec<Vec<Fit>>> {
-    let mut fits: Vec<Vec<Fit>> = jobs
-        .iter()
-        .map(|job| Vec::with_capacity(job.grid.periods.len()))
-        .collect();
+    let mut fits = vec![Vec::new(); jobs.len()];
     let total: usize = jobs.iter().map(|job| job.grid.periods.len()).sum();
     let (mut done, mut running) = (0, None);
     for parts in batches(device, jobs) {

@@ -133,17 +133,23 @@ impl<F: Real> Layout<F> {
             let [high, low] = self.steps[first + point].map(u64::from);
             ((((high << 32) | low).wrapping_mul(multiple) >> (64 - bits)) as usize + cells + 1
                 - taps / 2)
-                % cells
+                & (cells - 1)
         };
         let at = self.lists.len();
         self.lists.resize(at + cells + 1 + points.len(), 0);
         let (starts, sorted) = self.lists[at..].split_at_mut(cells + 1);
-        points.clone().for_each(|point| starts[cell(point)] += 1);
-        self.most_terms = starts
-            .iter()
-            .map(|&count| taps * count as usize)
-            .fold(self.most_terms, usize::max);
-        (0..cells).for_each(|cell| starts[cell + 1] += starts[cell]);
+        let mut most = 0;
+        for point in points.clone() {
+            let count = &mut starts[cell(point)];
+            *count += 1;
+            most = most.max(*count);
+        }
+        self.most_terms = self.most_terms.max(taps * most as usize);
+        let mut total = 0;
+        for start in starts.iter_mut() {
+            total += *start;
+            *start = total;
+        }
         for point in points.rev() {
             starts[cell(point)] -= 1;
             sorted[starts[cell(point)] as usize] = point as u32;

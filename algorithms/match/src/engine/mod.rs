@@ -22,12 +22,12 @@ use crate::grid::Grid;
 use crate::kernels::RowSetsLaunch;
 use crate::kernels::moments::{MOMENTS, RUN};
 use crate::kernels::peaks::{PEAKS, PairSearch};
-use crate::{Complex64, Maximum, TemplateMatch};
+use crate::{Complex64, Maximum, TemplateMatch, Waveforms};
 use axis::{Axis, TermTables};
 use rayon::prelude::*;
 use scicube_core::prelude::Size;
 use scicube_core::reduce::{self, Rows as Lines};
-use scicube_core::{Algorithm, Device, DeviceArray, Limits, Real, Result, Stored};
+use scicube_core::{Algorithm, Device, DeviceArray, Error, Limits, Real, Result, Stored};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -201,36 +201,47 @@ impl<F: Real> Engine<F> {
                     &Vec::from_iter(members.iter().map(|&member| binaries[member])),
                 )
             }
-            WaveformSet::Spectra(spectra) => {
-                let (lanes, grid) = (self.lanes(), &self.grid);
-                let pitch = axis::pitch(grid, 0, lanes);
-                let write = |(row, &member): (&mut [F], &usize)| {
-                    let spectrum = &spectra[member];
-                    row[2 * (spectrum.bins_in_band() / lanes * lanes)..].fill(F::narrow(0.0));
-                    if lanes == 1 {
-                        let pairs = row
-                            .as_chunks_mut()
-                            .0
-                            .iter_mut()
-                            .zip(spectrum.whitened(grid));
-                        return pairs
-                            .for_each(|(pair, own)| *pair = [own.re, own.im].map(F::narrow));
-                    }
-                    for (bin, value) in spectrum.whitened(grid).enumerate() {
-                        let at = 2 * bin - (bin & (lanes - 1));
-                        (row[at], row[at + lanes]) = (F::narrow(value.re), F::narrow(value.im));
-                    }
-                };
-                let row_len = 2 * pitch * lanes;
-                let fill =
-                    |rows: &mut [F]| rows.par_chunks_mut(row_len).zip(members).for_each(write);
-                Ok(Rows {
-                    values: DeviceArray::filled_by(&self.device, members.len() * row_len, fill)?,
-                    pitch,
-                    norms: vec![1.0; members.len()],
-                })
-            }
+            WaveformSet::Spectra(spectra) => self.rows_filled_by(members.len(), |rows| {
+                rows.into_par_iter()
+                    .zip(members)
+                    .for_each(|(row, &member)| spectra[member].write(&self.grid, self.lanes(), row))
+            }),
         }
+    }
+
+    fn rows_filled_by(&self, count: usize, fill: impl FnOnce(Vec<&mut [F]>)) -> Result<Rows<F>> {
+        let pitch = axis::pitch(&self.grid, 0, self.lanes());
+        let len = 2 * pitch * self.lanes();
+        let fill = |rows: &mut [F]| fill(rows.chunks_mut(len).collect());
+        Ok(Rows {
+            values: DeviceArray::filled_by(&self.device, count * len, fill)?,
+            pitch,
+            norms: vec![1.0; count],
+        })
+    }
+
+    /// A checked set. Spectra that fit on the device together are uploaded in the same pass over memory.
+    pub fn set_and_rows<'a>(
+        &self,
+        waveforms: &'a Waveforms,
+        name: &'static str,
+    ) -> Result<(WaveformSet<'a>, Option<KeptRows<F>>)> {
+        let (grid, count) = (&self.grid, waveforms.len());
+        if !matches!(waveforms, Waveforms::Spectra { .. })
+            || !(1..=self.capacity(0)).contains(&count)
+        {
+            return Ok((WaveformSet::new(grid, waveforms, name)?, None));
+        }
+        let mut set = Err(Error::Cancelled);
+        let rows = self.rows_filled_by(count, |rows| {
+            let rows = Vec::from_iter(rows.into_iter().map(Mutex::new));
+            set = WaveformSet::visiting(grid, waveforms, name, |row, spectrum| {
+                let mut row = rows[row].lock().unwrap_or_else(PoisonError::into_inner);
+                spectrum.write(grid, self.lanes(), &mut row)
+            });
+        })?;
+        let (members, rows) = ((0..count).collect(), Arc::new(rows));
+        Ok((set?, Some(KeptRows { members, rows })))
     }
 
     /// One member in the band, whitened, with a norm of 1; and its σ.

@@ -5,7 +5,7 @@ use crate::limits::{MOST_CYCLES, MOST_WAVEFORMS};
 use crate::model::strength;
 use crate::{Binary, Complex64, Waveforms};
 use rayon::prelude::*;
-use scicube_core::{Error, Result, check_count};
+use scicube_core::{Error, Real, Result, check_count};
 use std::ops::Range;
 
 /// No square that matters to such a sum has left the range of f64.
@@ -81,8 +81,17 @@ impl<'a> Spectrum<'a> {
         }
     }
 
-    pub fn bins_in_band(&self) -> usize {
-        self.values.len()
+    /// Fills a row for the device: vectors of `lanes` real parts and of imaginary parts, in turn.
+    pub fn write<F: Real>(&self, grid: &Grid, lanes: usize, row: &mut [F]) {
+        row[2 * (self.values.len() / lanes * lanes)..].fill(F::narrow(0.0));
+        if lanes == 1 {
+            let pairs = row.as_chunks_mut().0.iter_mut().zip(self.whitened(grid));
+            return pairs.for_each(|(pair, own)| *pair = [own.re, own.im].map(F::narrow));
+        }
+        for (bin, value) in self.whitened(grid).enumerate() {
+            let at = 2 * bin - (bin & (lanes - 1));
+            (row[at], row[at + lanes]) = (F::narrow(value.re), F::narrow(value.im));
+        }
     }
 
     /// Whitened, with a norm of 1.
@@ -107,6 +116,16 @@ fn about(name: &'static str, row: usize, error: &Error) -> Error {
 impl<'a> WaveformSet<'a> {
     /// `name` is the argument that holds them.
     pub fn new(grid: &Grid, waveforms: &'a Waveforms, name: &'static str) -> Result<Self> {
+        Self::visiting(grid, waveforms, name, |_, _| ())
+    }
+
+    /// The same, calling `visit` with each spectrum and its row while that is in a core's cache.
+    pub fn visiting(
+        grid: &Grid,
+        waveforms: &'a Waveforms,
+        name: &'static str,
+        visit: impl Fn(usize, &Spectrum) + Sync,
+    ) -> Result<Self> {
         check_count(
             "the number of waveforms",
             waveforms.len(),
@@ -127,7 +146,8 @@ impl<'a> WaveformSet<'a> {
                     .par_iter()
                     .enumerate()
                     .map(|(row, values)| {
-                        Spectrum::new(grid, values).map_err(|error| about(name, row, &error))
+                        let spectrum = Spectrum::new(grid, values).inspect(|own| visit(row, own));
+                        spectrum.map_err(|error| about(name, row, &error))
                     })
                     .collect();
                 spectra

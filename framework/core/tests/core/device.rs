@@ -19,9 +19,13 @@ fn a_kernel_with_too_many_arrays_is_refused<F: Real>(device: &Device) {
 
 fn a_read_that_has_begun_is_not_changed_by_later_work<F: Real>(device: &Device) {
     // Large enough to be filled in pinned memory on CUDA.
-    let readings = [1.0, 2.0, 3.0].map(|value| upload::<F>(device, &vec![value; 1 << 17]).begin_read());
+    let readings =
+        [1.0, 2.0, 3.0].map(|value| upload::<F>(device, &vec![value; 1 << 17]).begin_read());
     let totals = readings.map(|own| own?.read(|values| values.iter().map(|own| own.widen()).sum()));
-    assert_eq!(totals, [1.0, 2.0, 3.0].map(|value| Ok(value * f64::from(1 << 17))));
+    assert_eq!(
+        totals,
+        [1.0, 2.0, 3.0].map(|value| Ok(value * f64::from(1 << 17)))
+    );
 }
 
 #[test]
@@ -29,7 +33,11 @@ fn only_a_software_driver_has_mesas_limit_on_loops() {
     let [(_, card), _, (_, software)] = scicube_core::testing::gpus();
     assert!(card.steps_per_unit > 65_535 && software.steps_per_unit < 65_535);
     for device in Device::all() {
-        assert_eq!(device.limits().steps_per_unit < 65_535, device.is_software(), "{device}");
+        assert_eq!(
+            device.limits().steps_per_unit < 65_535,
+            device.is_software(),
+            "{device}"
+        );
     }
 }
 

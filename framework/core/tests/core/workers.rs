@@ -19,7 +19,11 @@ fn all_workers_take_part_and_the_results_keep_their_order() {
         Ok(Vec::from_iter(part.map(|member| (member, *name))))
     };
     let mut workers = Workers::new(Vec::from(['a', 'b', 'c'].map(|name| (name, false))));
-    let (members, names): (Vec<_>, String) = workers.share(500, &watch, work).unwrap().into_iter().unzip();
+    let (members, names): (Vec<_>, String) = workers
+        .share(500, &watch, work)
+        .unwrap()
+        .into_iter()
+        .unzip();
     assert_eq!(members, Vec::from_iter(0..500));
     assert!("abc".chars().all(|name| names.contains(name)));
     assert_eq!(*latest.lock().unwrap(), 1.0);
