@@ -15,7 +15,8 @@ HOST_SHARE := $(TARGET)/release/examples/host_share --records $(TARGET)/records
 ifeq ($(shell command -v micromamba >/dev/null && uname -sm),Linux x86_64)
 PORTABLY := scripts/portable.sh $(TARGET)/portable
 WHEEL_FLAGS := --compatibility manylinux_2_28 --auditwheel check
-CHECK_GLIBC := ! objdump -T $(TARGET)/gpu-bundle/bin/* | grep -E 'GLIBC_2\.(29|[3-9][0-9])|GLIBCXX'
+CHECK_BUNDLE := readelf -n $(TARGET)/gpu-bundle/bin/gpu_report | grep -q 'Build ID' && \
+	! objdump -T $(TARGET)/gpu-bundle/bin/* | grep -E 'GLIBC_2\.(29|[3-9][0-9])|GLIBCXX'
 else
 PORTABLY := scripts/setup.sh && echo "without micromamba on x86-64 Linux, this build is only for systems as new as this one" &&
 WHEEL_FLAGS := --auditwheel repair
@@ -138,4 +139,4 @@ gpu-bundle:
 	$(PORTABLY) cargo build $(CARGO_FLAGS) --example gpu_report --test scicube --test core \
 		--message-format json-render-diagnostics >$(TARGET)/programs.json
 	benches/gpu_report/pack.sh $(TARGET)/programs.json $(TARGET)
-	$(CHECK_GLIBC)
+	$(CHECK_BUNDLE)

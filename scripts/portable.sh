@@ -16,8 +16,10 @@ if [ ! -e "$llvm/.tracel-llvm-installed" ]; then
     }
     micromamba create --yes --quiet --prefix "$toolchain" --override-channels --channel conda-forge \
         llvmdev=22.1 lld=22.1 sysroot_linux-64=2.28 gxx_linux-64=14 zlib zstd-static
-    # GNU ld cannot link CubeCL's crates in the order that cargo gives them.
-    ln -sf ld.lld "$compiler-ld"
+    # GNU ld cannot link CubeCL's crates in the order that cargo gives them. The kernel cache needs a build id.
+    rm "$compiler-ld"
+    printf '#!/bin/sh\nexec "%s" --build-id "$@"\n' "$toolchain/bin/ld.lld" >"$compiler-ld"
+    chmod +x "$compiler-ld"
     # The linker looks here first and finds only archives, so an old system need not have these.
     mkdir -p "$llvm/bin" "$llvm/lib"
     ln -sf "$toolchain"/lib/libLLVM*.a "$toolchain/lib/libz.a" "$toolchain/lib/libzstd.a" \
