@@ -59,7 +59,15 @@ def assemble(ptxas: str, folder: Path, entry: dict[str, Any]) -> Kernel:
         return kernel
     ptx = folder / entry["file"]
     architecture = "sm_90a" if kernel.sm == 90 else f"sm_{kernel.sm}"
-    command = [ptxas, "--verbose", "--gpu-name", architecture, ptx, "--output-file", ptx.with_suffix(".cubin")]
+    command = [
+        ptxas,
+        "--verbose",
+        "--gpu-name",
+        architecture,
+        ptx,
+        "--output-file",
+        ptx.with_suffix(".cubin"),
+    ]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     usage = re.search(
         r"(\d+) bytes stack frame, (\d+) bytes spill stores.*?Used (\d+) registers", done.stderr, re.DOTALL
