@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).parents[2]
-# The exceptions are those of sm_90. Another architecture may take this much more, spilt or not.
+# Where an architecture has no exception of its own, it may also take this much more than sm_90.
 MOST_STACK_BYTES = 256
 LAUNCHED = re.compile(r"^#\[cube\(launch.*?\bfn (\w+)(<[^(]*)?\(", re.MULTILINE | re.DOTALL)
 
@@ -86,14 +86,15 @@ def faults_of(kernels: list[Kernel], exceptions: dict[str, list[dict[str, Any]]]
     faults = [f"{kernel.label()} does not compile: {kernel.error}" for kernel in kernels if kernel.error]
 
     excused = {
-        (entry["kernel"], case): entry["most_bytes"]
+        (entry["kernel"], case, entry.get("sm", 90)): entry["most_bytes"]
         for entry in exceptions["stack"]
         for case in entry["cases"]
     }
     heavy = [kernel for kernel in kernels if kernel.spilt or kernel.stack > MOST_STACK_BYTES]
     for kernel in heavy:
-        most = excused.get((kernel.name, f"{kernel.precision} {kernel.variant}"), -1)
-        if kernel.stack > (most if kernel.sm == 90 else max(most, 0) + MOST_STACK_BYTES):
+        case = (kernel.name, f"{kernel.precision} {kernel.variant}")
+        usual = -1 if kernel.sm == 90 else excused.get((*case, 90), 0) + MOST_STACK_BYTES
+        if kernel.stack > excused.get((*case, kernel.sm), usual):
             faults.append(f"{kernel.label()} has a stack of {kernel.stack} bytes and spills {kernel.spilt}")
 
     source = kernels_in_source()
